@@ -1,0 +1,61 @@
+import type { DecodedEvent } from '../events/event.ts';
+import type { JsonObject } from './json.ts';
+
+export type Emit = (event: DecodedEvent) => void;
+
+/** Where records come from. */
+export interface Origin {
+  /** The file, with forward slashes. Absent for stdin and posted bodies. */
+  path?: string;
+  /** A session id for formats that carry none: stable for this file or stream, and different from any other's. */
+  session: string;
+}
+
+/**
+ * One wire format: a pure decoder from JSON records to events.
+ *
+ * `State` is saved with the file's offset, so it must be small plain JSON and hold none of the agent's text.
+ * An event's `id` is compared across all of the agent's sessions and files. Give one to everything that moves a
+ * counter where the format allows it, so that a copy or a second reading counts nothing.
+ */
+export interface Channel<State = unknown> {
+  /** Saved in checkpoints: never rename one. */
+  readonly name: string;
+  /** Makes this a channel of whole files at such paths: one JSON value each, read again whenever it is replaced. */
+  readonly document?: RegExp;
+  /** Whether this record proves the format. Asked of each record of a stream until some channel says yes. */
+  recognises(record: JsonObject, origin: Origin): boolean;
+  start(origin: Origin): State;
+  /** Sees a line's bytes first. True declines to parse it, and must imply that `decode` would do nothing. */
+  skips?(line: Buffer, state: State): boolean;
+  /** Returns false for a record type that it has never heard of. Throws `BadRecord` for one that cannot be used. */
+  decode(record: JsonObject, state: State, emit: Emit): boolean;
+  /** Emits what `decode` is holding back. Called when the input has paused or ended; it must end no session. */
+  flush?(state: State, emit: Emit): void;
+  /** The document was deleted. */
+  removed?(state: State, emit: Emit): void;
+}
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** Where an agent keeps its files. */
+export interface Discovery {
+  /** The agent's own folders, given a user's home and environment. They need not exist. */
+  homes(userHome: string, env: Environment): string[];
+  /** The subfolders of a home to search, at any depth. */
+  readonly folders: readonly string[];
+  /** The files to read, by path below the home with forward slashes. Nothing else is ever opened. */
+  readonly files: RegExp;
+}
+
+export interface Agent {
+  /** The format's name and the `agent` label. */
+  readonly name: string;
+  readonly channels: readonly Channel[];
+  readonly discovery?: Discovery;
+}
+
+/** A record of a known type that cannot be used. The message names the field and never quotes the record. */
+export class BadRecord extends Error {
+  override readonly name = 'BadRecord';
+}

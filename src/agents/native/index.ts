@@ -1,0 +1,39 @@
+import type { DecodedEvent } from '../../events/event.ts';
+import { eventSchema } from '../../events/vocabulary.ts';
+import { type Agent, BadRecord, type Channel } from '../agent.ts';
+import type { JsonObject } from '../json.ts';
+
+const TYPES: ReadonlySet<unknown> = new Set(eventSchema.options.map((option) => option.shape.type.value));
+
+/** Many JSON writers spell "absent" as null or as an empty string. */
+function withoutBlanks(record: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== null && value !== ''));
+}
+
+function validate(record: JsonObject): DecodedEvent {
+  const asWritten = eventSchema.safeParse(record);
+  if (asWritten.success) return asWritten.data;
+  const result = eventSchema.safeParse(withoutBlanks(record));
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  const field = String(issue?.path[0]);
+  throw new BadRecord(`${record.type}: "${field}": ${record[field] == null ? 'missing' : issue?.message}`);
+}
+
+const events: Channel<null> = {
+  name: 'events',
+  recognises: (record) => TYPES.has(record.type) && record.session !== undefined,
+  start: () => null,
+  decode(record, _state, emit) {
+    if (typeof record.type !== 'string') throw new BadRecord('"type": missing');
+    if (!TYPES.has(record.type)) return false;
+    const event = validate(record);
+    // Writers number their events as they like, so an id need only be unique within its session.
+    if (event.id !== undefined) event.id = `${event.session}\n${event.id}`;
+    if (event.type === 'model_call' && event.alias !== undefined) event.alias = `${event.session}\n${event.alias}`;
+    emit(event);
+    return true;
+  },
+};
+
+export const native: Agent = { name: 'native', channels: [events] };

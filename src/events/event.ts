@@ -1,0 +1,17 @@
+// Types only, so that the hot path and worker threads never load the schema library.
+import type * as z from 'zod';
+import type { eventSchema, parkKind } from './vocabulary.ts';
+
+/** An event as a decoder gives it. `time` is in epoch milliseconds. */
+export type DecodedEvent = z.output<typeof eventSchema>;
+
+/** An event as the fold takes it: ingest has filled in the agent and the time. */
+export type AgentEvent = DecodedEvent & { agent: string; time: number };
+
+export type EventOf<Type extends AgentEvent['type']> = Extract<DecodedEvent, { type: Type }> & {
+  agent: string;
+  time: number;
+};
+
+export type ParkKind = z.output<typeof parkKind>;
+export type Outcome = NonNullable<EventOf<'turn_ended'>['outcome']>;

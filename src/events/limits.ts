@@ -1,0 +1,8 @@
+/** The largest count that one event may carry. Sums of such counts stay exact in a double. */
+export const MAX_COUNT = 1e12;
+/** The longest duration that one event may carry: ten years. */
+export const MAX_SECONDS = 10 * 366 * 86_400;
+/** The latest moment that an event may name. */
+export const MAX_TIME = Date.UTC(2200, 0, 1);
+/** The longest id, name or path. */
+export const MAX_NAME_LENGTH = 1024;

@@ -1,0 +1,22 @@
+import { MAX_TIME } from './limits.ts';
+
+/** Epoch numbers below this are seconds: as milliseconds they would be 1973, as seconds the year 5138. */
+const SECONDS_BELOW = 1e11;
+const ISO_8601 = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(Z|[+-]\d\d(?::?\d\d)?)?$/i;
+
+/** Reads ISO 8601 (UTC when it names no zone), epoch seconds or epoch milliseconds, as epoch milliseconds. */
+export function parseTime(value: unknown): number | undefined {
+  let time = Number.NaN;
+  if (typeof value === 'number') time = Math.round(value < SECONDS_BELOW ? value * 1000 : value);
+  else if (typeof value === 'string') time = parseTimeText(value);
+  return time >= 0 && time <= MAX_TIME ? time : undefined;
+}
+
+function parseTimeText(text: string): number {
+  if (text.length === 24 && text[10] === 'T' && text[23] === 'Z') return Date.parse(text.replace(',', '.'));
+  const match = ISO_8601.exec(text);
+  if (!match) return /^\d+(\.\d+)?$/.test(text) ? (parseTime(Number(text)) ?? Number.NaN) : Number.NaN;
+  const zone = match[1];
+  const suffix = zone === undefined ? 'Z' : zone.length === 3 ? ':00' : '';
+  return Date.parse(text.replace(' ', 'T').replace(',', '.') + suffix);
+}

@@ -1,0 +1,160 @@
+// The one event vocabulary. Every decoder produces these, and as JSON lines they are the `native` format.
+import * as z from 'zod';
+import { MAX_COUNT, MAX_NAME_LENGTH, MAX_SECONDS } from './limits.ts';
+import { parseTime } from './time.ts';
+
+const text = z.string().min(1).max(MAX_NAME_LENGTH);
+const key = z.union([text, z.int().transform(String)], { error: 'expected a non-empty string or an integer' });
+const count = z.int().min(0).max(MAX_COUNT);
+const seconds = z.number().min(0).max(MAX_SECONDS);
+const pid = z.int().positive();
+const MOMENT = 'expected ISO 8601, or epoch seconds or milliseconds, between 1970 and 2200';
+const moment = z
+  .union([z.string(), z.number()], { error: MOMENT })
+  .transform(parseTime)
+  .pipe(z.number({ error: MOMENT }));
+const detail = z.string().describe('Shown on the wall; held in memory only');
+const outcome = z.enum(['completed', 'failed', 'interrupted']);
+const requestKind = z.enum(['permission', 'question']);
+
+export const parkKind = z.enum(['poll', 'sleep', 'rate_limit', 'condition', 'wakeup', 'cron', 'quota', 'background']);
+
+const common = z
+  .object({
+    agent: text.describe('The `agent` label. Default: native'),
+    time: moment.describe('When it happened. Default: when it arrived'),
+    id: key.describe('An event of the same type and id is a repeat, and is ignored'),
+    subagent: key.describe("The subagent that did this. Its events count as the session's"),
+    fallback: z.boolean().describe('Only a sign of life once a fuller channel has started a turn in this session'),
+  })
+  .partial();
+
+const facts = {
+  project: text.describe('The `project` label. Default: the name of the repository that holds `cwd`'),
+  cwd: text,
+  branch: text,
+  mode: z.enum(['headless', 'interactive']),
+  model: text,
+  pid,
+  pid_start: text.describe("The process's start in clock ticks since boot, which guards against pid reuse"),
+  pid_namespace: text.describe('The pid namespace that `pid` belongs to, as in `pid:[4026531836]`'),
+  lock_file: text.describe('A file that is locked for as long as the session has a process'),
+};
+
+function event<const Type extends string, Optional extends z.ZodRawShape, Required extends z.ZodRawShape = EmptyShape>(
+  type: Type,
+  description: string,
+  optional: Optional,
+  required?: Required,
+) {
+  const shape = { ...(required as Required), ...z.object(optional).partial().shape, ...common.shape };
+  return z.object({ type: z.literal(type), session: key, ...shape }).describe(description);
+}
+type EmptyShape = Record<never, never>;
+
+export const eventSchema = z.discriminatedUnion('type', [
+  event('session_started', 'A process took the session up, for the first time or again', {
+    ...facts,
+    expects_signal: z.boolean().describe('It was given work, so silence means that it never booted'),
+  }),
+  event('session_info', 'Facts about a session. Not a sign of life', facts),
+  event('session_ended', 'The session is over, unless a later turn or process takes it up', {
+    outcome,
+    pid: pid.describe('Ignored if the session has moved on to another process'),
+    killed: z.boolean().describe('The process was killed outright, so open work counts as died'),
+  }),
+  event('turn_started', 'Work on a prompt began', {
+    silent: z.boolean().describe('The source says nothing inside a turn, so silence is not a hang'),
+  }),
+  event('turn_ended', 'Work on a prompt stopped', { outcome }),
+  event(
+    'activity',
+    "The agent's own word on its state. It holds until the next, whatever order events arrive in",
+    {},
+    {
+      state: z.enum(['busy', 'idle', 'permission', 'question', 'dialog']),
+    },
+  ),
+  event('model_call', 'A response landed. A repeated `id` adds only what has grown', {
+    model: text,
+    role: z.enum(['main', 'subagent', 'auxiliary']),
+    input: count.describe('Uncached prompt tokens'),
+    cache_read: count,
+    cache_write: count,
+    cache_write_1h: count.describe('The part of `cache_write` that is kept for an hour, which costs more'),
+    output: count.describe('Includes reasoning'),
+    cost_usd: z.number().min(0).max(1e6),
+    duration_seconds: seconds,
+    calls: count.describe('Marks a total over this many calls (0 if not known). A total never moves the context'),
+    alias: key.describe('A second id, by which another channel knows the call'),
+    channel: text.describe('For channels that no id joins: the counters follow whichever has reported more'),
+    thread: key.describe('What the channels are compared over. Default: the session'),
+  }),
+  event('model_retry', 'An attempt failed and will be made again', {}),
+  event('heartbeat', 'A sign of life, such as streamed text', {}),
+  event('stage', 'A stage of a pipeline began', {}),
+  event('loop_detected', 'The agent noticed that it repeats itself', {}),
+  event('context', 'A reading of the context, of its window, or of both', { used: count, window: count }),
+  event('compaction', 'The context shrank to `used`, or to unknown', { used: count, window: count }),
+  event(
+    'tool_started',
+    'A tool call began. MCP tools are named `mcp__*`',
+    { tool: text, timeout_seconds: seconds, detail },
+    { call: key },
+  ),
+  event('tool_output', 'An open tool or a park wrote output', { tool: text, detail }, { call: key }),
+  event('tool_ended', 'A tool call returned', { tool: text, outcome: z.enum(['ok', 'error']) }, { call: key }),
+  event('input_requested', 'The agent is blocked on a person', {
+    request: key,
+    kind: requestKind,
+    call: key.describe('The tool call whose end also answers it'),
+    detail,
+  }),
+  event('input_resolved', 'The person answered `request`, or every request', { request: key, kind: requestKind }),
+  event('parked', 'A deliberate wait began. Repeating an open `park` only moves its deadline', {
+    park: key,
+    kind: parkKind,
+    deadline_seconds: seconds,
+    streams_output: z.boolean().describe('Its output is a sign of life, as that of an open tool is'),
+    detail,
+  }),
+  event('woken', 'The wait `park`, or the latest one, ended with a wake', {
+    park: key,
+    reason: z.string(),
+    polls: count,
+  }),
+  event('park_cancelled', 'The wait `park`, or the latest one, was called off', { park: key }),
+  event(
+    'pull_request',
+    'What is known of a pull request. Facts that are left out keep their value',
+    {
+      state: z.enum(['open', 'merged', 'closed']),
+      draft: z.boolean(),
+      ci: z.enum(['passing', 'failing', 'pending']),
+      review: z.enum(['approved', 'changes_requested', 'required']),
+      merge: z.enum(['ready', 'conflicting', 'unknown']),
+    },
+    { url: text },
+  ),
+  event(
+    'quota',
+    'Use of a rate-limit window. Not a sign of life',
+    {
+      used_ratio: z.number().min(0).max(100),
+      resets_at: moment,
+      profile: text.describe('Which account or home folder'),
+    },
+    { window: key },
+  ),
+  event('tally', 'Counts from a source that reports them only in bulk', {
+    retries: count,
+    tool_calls: count,
+    tool_failures: count,
+    stages: count,
+    loops: count,
+    parks: count,
+    parks_woken: count,
+    park_polls: count,
+    park_deadline_seconds: seconds,
+  }),
+]);

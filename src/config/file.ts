@@ -1,0 +1,83 @@
+// Reads a YAML file and remembers where each key was.
+import { closeSync, openSync, readSync } from 'node:fs';
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
+import { UserError } from './user-error.ts';
+
+const MAX_BYTES = 1024 * 1024;
+
+const READ_FAULTS: Record<string, string> = {
+  ENOENT: 'does not exist. Check the path, or leave out --config to use the defaults.',
+  EISDIR: 'is a folder. Give --config the path of a YAML file.',
+  EACCES: 'may not be read by this user. Check its owner and permissions.',
+};
+
+export interface ConfigFile {
+  values: unknown;
+  /** The line of a key, or of its nearest parent that is written out. */
+  lineOf(path: readonly PropertyKey[]): number;
+}
+
+export function readConfigFile(file: string): ConfigFile {
+  const lines = new LineCounter();
+  const document = parseDocument(decode(readBounded(file)), {
+    lineCounter: lines,
+    prettyErrors: false,
+    stringKeys: true,
+  });
+  const [fault] = [...document.errors, ...document.warnings];
+  if (fault) throw new UserError(`${file}:${lines.linePos(fault.pos[0]).line}: ${explain(fault)}`);
+  try {
+    return { values: document.toJS() ?? {}, lineOf: (path) => lines.linePos(offsetOf(document, path)).line };
+  } catch (cause) {
+    const reason = (cause as Error).message;
+    throw new UserError(`${file}: not valid YAML: ${reason}. Put quotes around a value that starts with *.`, { cause });
+  }
+}
+
+function explain(fault: YAMLError): string {
+  if (fault.code === 'MULTIPLE_DOCS') return 'a second YAML document starts here. Remove the "---".';
+  if (fault.code === 'DUPLICATE_KEY') return 'this key is given twice. Remove one.';
+  return `not valid YAML: ${fault.message}. Indent with spaces, and put quotes around a value with brackets or colons.`;
+}
+
+/** Bounds the read and not the size on disk, which a pipe or a device does not have. */
+function readBounded(file: string): Buffer {
+  const buffer = Buffer.allocUnsafe(MAX_BYTES + 1);
+  let size = 0;
+  try {
+    const descriptor = openSync(file, 'r');
+    try {
+      for (let read = -1; read !== 0 && size <= MAX_BYTES; size += read) {
+        read = readSync(descriptor, buffer, size, buffer.length - size, null);
+      }
+    } finally {
+      closeSync(descriptor);
+    }
+  } catch (cause) {
+    const { code = '', message } = cause as NodeJS.ErrnoException;
+    const fault = READ_FAULTS[code] ?? `cannot be read (${message}). Check the path.`;
+    throw new UserError(`The config file ${file} ${fault}`, { cause });
+  }
+  if (size > MAX_BYTES) throw new UserError(`The config file ${file} is over 1 MiB. Check that it is the right file.`);
+  return buffer.subarray(0, size);
+}
+
+/** YAML's own rule: UTF-16 shows in a byte order mark, or in the zero half of the first character. */
+function decode(bytes: Buffer): string {
+  const [first, second] = bytes;
+  if (first === 0xfe || first === 0) return new TextDecoder('utf-16be').decode(bytes);
+  return new TextDecoder(first === 0xff || second === 0 ? 'utf-16le' : 'utf-8').decode(bytes);
+}
+
+function offsetOf(document: Document, path: readonly PropertyKey[]): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  for (const step of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
+    const start = isSeq(node) ? node.items[Number(step)] : pair?.key;
+    if (!isNode(start)) break;
+    offset = start.range?.[0] ?? offset;
+    node = pair ? pair.value : start;
+  }
+  return offset;
+}

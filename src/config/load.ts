@@ -1,0 +1,78 @@
+import { dirname, resolve } from 'node:path';
+import type { z } from 'zod';
+import { asObject, type JsonObject } from '../agents/json.ts';
+import { readConfigFile } from './file.ts';
+import { type Config, configSchema, defaultConfig } from './schema.ts';
+import { UserError } from './user-error.ts';
+
+export { type Config, defaultConfig };
+
+type KeyPath = readonly PropertyKey[];
+
+const MAX_PROBLEMS_SHOWN = 10;
+/** Deeper than any key. It also ends the walk of a YAML anchor that contains itself. */
+const MAX_DEPTH = 8;
+/** The flags that are not simply their key with dashes. */
+const FLAGS: Record<string, string> = { sources: '--source', discover: '--no-discover' };
+
+/**
+ * The defaults, then the file, then `overrides`: flags by config key, where undefined means not given.
+ * A list given as a flag replaces the file's. Relative paths start from the file's folder, or for a flag, from here.
+ */
+export function loadConfig(file: string | undefined, overrides: Record<string, unknown>): Config {
+  const config = file === undefined ? defaultConfig() : loadFile(file);
+  const given = withoutBlanks(overrides) as JsonObject;
+  return overlay(config, validate(given, process.cwd(), flagOf), given) as Config;
+}
+
+function loadFile(file: string): Config {
+  const { values, lineOf } = readConfigFile(file);
+  const locate = (path: KeyPath): string => `${file}:${lineOf(path)}${path.length > 0 ? `: ${keyOf(path)}` : ''}`;
+  return validate(withoutBlanks(values), dirname(resolve(file)), locate);
+}
+
+function validate(values: unknown, folder: string, locate: (path: KeyPath) => string): Config {
+  const result = configSchema(folder).safeParse(values);
+  if (result.success) return result.data;
+  const problems = result.error.issues.flatMap(problemsOf).map(({ path, message }) => `${locate(path)}: ${message}`);
+  const shown = [...new Set(problems)];
+  const hidden = shown.splice(MAX_PROBLEMS_SHOWN).length;
+  throw new UserError([...shown, ...(hidden > 0 ? [`and ${hidden} more.`] : [])].join('\n'));
+}
+
+function problemsOf(issue: z.core.$ZodIssue): { path: KeyPath; message: string }[] {
+  if (issue.code !== 'unrecognized_keys') return [issue];
+  const messages = issue.message.split('\n');
+  return issue.keys.map((key, index) => ({ path: [...issue.path, key], message: messages[index] ?? issue.message }));
+}
+
+function keyOf(path: KeyPath): string {
+  return path
+    .map((step, index) => (typeof step === 'number' ? `[${step}]` : `${index > 0 ? '.' : ''}${String(step)}`))
+    .join('');
+}
+
+/** A key inside a section, such as `status.hang_timeout`, has a flag of its own. One inside a list does not. */
+function flagOf(path: KeyPath): string {
+  const key = String(typeof path[1] === 'number' ? path[0] : path.at(-1));
+  return FLAGS[key] ?? `--${key.replaceAll('_', '-')}`;
+}
+
+/** Drops flags that were not given and keys with nothing after them, so that they take their defaults. */
+function withoutBlanks(value: unknown, depth = 0): unknown {
+  const mapping = asObject(value);
+  if (!mapping || depth > MAX_DEPTH) return value;
+  const present = Object.entries(mapping).filter(([, child]) => child !== undefined && child !== null);
+  return Object.fromEntries(present.map(([key, child]) => [key, withoutBlanks(child, depth + 1)]));
+}
+
+/** Takes from `parsed` only what was `given`, since the rest of it is defaults that must not hide the file's values. */
+function overlay(base: JsonObject, parsed: JsonObject, given: JsonObject): JsonObject {
+  const merged = { ...base };
+  for (const [key, value] of Object.entries(given)) {
+    const [baseSection, parsedSection, givenSection] = [base[key], parsed[key], value].map(asObject);
+    merged[key] =
+      baseSection && parsedSection && givenSection ? overlay(baseSection, parsedSection, givenSection) : parsed[key];
+  }
+  return merged;
+}

@@ -1,0 +1,90 @@
+import { z } from 'zod';
+import {
+  count,
+  duration,
+  hostName,
+  httpUrl,
+  list,
+  listenAddress,
+  network,
+  pathFrom,
+  positiveDuration,
+  price,
+  section,
+  sourceFrom,
+  toggle,
+} from './values.ts';
+
+const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'] as const;
+
+const status = section({
+  boot_grace: positiveDuration
+    .prefault('120s')
+    .describe('How long a session that was given work may stay silent before it is stalled as `never_booted`.'),
+  hang_timeout: positiveDuration
+    .prefault('10m')
+    .describe('How long an open turn may stay silent with no excuse before it is stalled as `hung`.'),
+  tool_timeout: duration.prefault('15m').describe('How long an open tool call excuses silence.'),
+  mcp_tool_timeout: duration.prefault('15m').describe('How long an open MCP tool call excuses silence.'),
+  park_grace: duration.prefault('60s').describe("How far a park, or a tool's own timeout, may overrun its deadline."),
+  max_silence: positiveDuration
+    .prefault('1h')
+    .describe('How long tool output, CPU use, heartbeats, retries or a park with no deadline can excuse silence.'),
+});
+
+const limits = section({
+  label_values: count
+    .default(200)
+    .describe('The most values of an open-ended label, such as `project` or `tool`. The rest become `other`.'),
+  sessions: count.default(2000).describe('The most sessions that have their own series.'),
+});
+
+const model = section({
+  window: count.optional().describe('The context window in tokens. It wins over what the agent reports.'),
+  input: price.optional().describe('US dollars per million uncached input tokens.'),
+  output: price.optional().describe('US dollars per million output tokens, reasoning included.'),
+  cache_read: price.optional().describe('US dollars per million tokens read from the prompt cache.'),
+  cache_write: price.optional().describe('US dollars per million tokens written to the prompt cache.'),
+});
+
+/** Every config key. Relative paths resolve against `folder`, and durations become milliseconds. */
+export function configSchema(folder: string) {
+  const path = pathFrom(folder);
+  return section({
+    listen: listenAddress
+      .prefault('127.0.0.1:9464')
+      .describe('The address to serve on. `:9464` is every IPv4 interface, and port 0 is any free port.'),
+    state_dir: path.optional().describe('The folder for the checkpoint, which lets counters survive a restart.'),
+    discover: toggle.default(true).describe("Find agents' files under `HOME` and each agent's own variable."),
+    sources: list(sourceFrom(folder)).describe(
+      'More files, folders or globs to follow, each as `FORMAT=PATH` or as `format` and `path`.',
+    ),
+    details: toggle
+      .default(true)
+      .describe('Show what each session is doing, such as its command, on the wall and in `status`. Memory only.'),
+    log_level: z
+      .enum(LOG_LEVELS, { error: `expected one of: ${LOG_LEVELS.join(', ')}.` })
+      .default('info')
+      .describe('The least severe kind of message to log.'),
+    prometheus_url: httpUrl.optional().describe('The Prometheus that scrapes this collector and decides its wakes.'),
+    token_file: path.optional().describe('A file with the bearer token. Once set, every route but health needs it.'),
+    trusted_networks: list(network).describe('Networks, in CIDR form, whose requests count as coming from this host.'),
+    allowed_hosts: list(hostName).describe('More names to accept in the `Host` header of routes only for this host.'),
+    disks: list(path).describe("More paths whose volumes to report, besides those of `HOME` and of agents' work."),
+    status: status.prefault({}).describe('When silence becomes a stall.'),
+    limits: limits.prefault({}).describe('Caps on the number of series.'),
+    models: z
+      .record(z.string(), model, { error: 'expected model names, each with its window or prices.' })
+      .default(() => ({}))
+      .describe('Windows and prices by model name. They win over the bundled table.'),
+    refresh_prices: toggle
+      .default(false)
+      .describe("Download the latest price table from the genai-prices project's GitHub repository."),
+  });
+}
+
+export type Config = z.output<ReturnType<typeof configSchema>>;
+
+export function defaultConfig(): Config {
+  return configSchema(process.cwd()).parse({});
+}

@@ -1,0 +1,76 @@
+import type { EventOf } from '../events/event.ts';
+import { labelValue } from './labels.ts';
+import { abandonParks } from './parks.ts';
+import type { Session } from './session.ts';
+import type { Step } from './state.ts';
+import { closeTurn } from './turns.ts';
+
+/** An end with no outcome that comes this long after the process went is someone else tidying up after a crash. */
+const TIDIED_UP_AFTER_MS = 10_000;
+
+export function setModel(session: Session, model: string | undefined): void {
+  if (model === undefined || model === session.model) return;
+  session.model = model;
+  session.peakPrompt = undefined;
+}
+
+export function noteFacts({ session }: Step, event: EventOf<'session_started' | 'session_info'>): void {
+  // A subagent may work somewhere else, so it only fills in what its parent has not said.
+  const isParent = event.subagent === undefined;
+  if (event.project && (isParent || !session.project)) session.project = labelValue(event.project);
+  if (event.cwd && (isParent || !session.cwd)) session.cwd = event.cwd;
+  if (event.mode && (isParent || !session.mode)) session.mode = event.mode;
+  if (!isParent) return;
+  session.branch = event.branch ?? session.branch;
+  session.lockFile = event.lock_file ?? session.lockFile;
+  setModel(session, event.model);
+  if (event.pid !== undefined && event.time >= (session.process?.at ?? 0)) {
+    const known = session.process?.pid === event.pid ? session.process : undefined;
+    const start = event.pid_start ?? known?.start;
+    session.process = { pid: event.pid, start, namespace: event.pid_namespace ?? known?.namespace, at: event.time };
+  }
+}
+
+export function startSession(step: Step, event: EventOf<'session_started'>): void {
+  const { session } = step;
+  const { time } = event;
+  const overAt = session.ended?.at ?? session.goneAt;
+  const hasNewProcess = event.pid !== undefined && session.process !== undefined && event.pid !== session.process.pid;
+  const isResumed = overAt === undefined ? hasNewProcess && time > session.lastSolidAt : time >= overAt;
+  if (isResumed) {
+    // Whatever the last process left open went with it.
+    dropOpenWork(step, Math.min(time, session.lastEventAt), 'interrupted');
+    if (session.lastTurn) session.lastTurn.outcome = undefined;
+    session.ended = undefined;
+    session.goneAt = undefined;
+    session.process = undefined;
+    session.activity = undefined;
+    session.signalled = undefined;
+  }
+  noteFacts(step, event);
+  if (event.expects_signal && !session.signalled) session.launchedAt = time;
+}
+
+export function endSession(step: Step, event: EventOf<'session_ended'>): void {
+  const { session } = step;
+  const { time, outcome } = event;
+  if (event.pid !== undefined && session.process && session.process.pid !== event.pid) return;
+  if (time < Math.max((session.turn ?? session.lastTurn)?.startedAt ?? 0, session.process?.at ?? 0)) return;
+  if (event.killed) {
+    session.goneAt ??= time;
+  } else if (session.ended) {
+    session.ended.outcome = outcome ?? session.ended.outcome;
+  } else if (outcome !== undefined || time - (session.goneAt ?? time) < TIDIED_UP_AFTER_MS) {
+    session.ended = { at: time, outcome };
+    dropOpenWork(step, time, outcome ?? 'interrupted');
+  }
+}
+
+function dropOpenWork(step: Step, time: number, outcome: 'completed' | 'failed' | 'interrupted'): void {
+  const { session } = step;
+  if (session.turn) closeTurn(step, time, outcome);
+  abandonParks(step, () => true);
+  session.tools = [];
+  session.requests = [];
+  session.launchedAt = undefined;
+}

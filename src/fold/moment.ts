@@ -1,0 +1,39 @@
+import type { Park } from './session.ts';
+import type { StatusLimits } from './state.ts';
+
+/** Facts about a session that no event carries. Absent means "could not tell". */
+export interface ProbeFacts {
+  process?: 'alive' | 'gone';
+  /** The latest write by an open tool or a live Monitor. */
+  outputAt?: number;
+  outputLine?: string;
+  /** Cores that the open tools' processes used over the last 30 s. */
+  toolCpu?: number;
+}
+
+/** The time at which status is judged, and how time is measured up to it. */
+export interface Moment {
+  now: number;
+  limits: StatusLimits;
+  /** Spans in which the host was asleep. */
+  sleeps?: readonly (readonly [from: number, to: number])[];
+}
+
+/** Milliseconds since `time`, without those in which the host slept. */
+export function awakeSince(time: number, { now, sleeps }: Moment): number {
+  let elapsed = now - time;
+  for (const [from, to] of sleeps ?? []) elapsed -= Math.max(0, Math.min(to, now) - Math.max(from, time));
+  return elapsed;
+}
+
+/** A park with no deadline of its own is given `max_silence`. */
+export function parkDeadline(park: Park, limits: StatusLimits): number {
+  if (park.allowedMs !== undefined) return park.startedAt + park.allowedMs;
+  return (park.renewedAt ?? park.startedAt) + limits.max_silence;
+}
+
+/** Whether a park is short of its deadline plus the grace. An agent's timers stop while the host sleeps. */
+export function isParkPending(park: Park, moment: Moment): boolean {
+  const allowed = parkDeadline(park, moment.limits) - park.startedAt;
+  return awakeSince(park.startedAt, moment) < allowed + moment.limits.park_grace;
+}

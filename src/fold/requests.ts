@@ -1,0 +1,45 @@
+import type { EventOf } from '../events/event.ts';
+import { keepDetail } from './details.ts';
+import { type InputRequest, later, type Session } from './session.ts';
+import { addBounded, type Step } from './state.ts';
+
+export function requestInput(step: Step, event: EventOf<'input_requested'>): void {
+  const { session } = step;
+  const kind = event.kind ?? 'question';
+  const isSame = (open: InputRequest): boolean => open.id === event.request && open.kind === kind;
+  if (pendingRequests(session).some(isSame)) return;
+  session.requests = session.requests.filter((open) => !isSame(open));
+  const request: InputRequest = { id: event.request, kind, call: event.call, at: event.time };
+  keepDetail(step.state, request, event.detail);
+  addBounded(step, session.requests, request);
+}
+
+export function resolveInput({ session }: Step, { request, kind, time }: EventOf<'input_resolved'>): void {
+  answerRequests(session, time, (open) => {
+    if (request === undefined) return kind === undefined || open.kind === kind;
+    return open.id === request || open.id === undefined;
+  });
+}
+
+export function answerRequests(session: Session, time: number, isAnswered: (request: InputRequest) => boolean): void {
+  if (!session.requests.some(isAnswered)) return;
+  session.requests = session.requests.filter((request) => !isAnswered(request));
+  noteAnswer(session, time);
+}
+
+export function noteActivity({ session }: Step, { state, time }: EventOf<'activity'>): void {
+  if (session.activity && time < session.activity.at) return;
+  if (state === 'busy') noteAnswer(session, time);
+  session.activity = { state, at: time };
+}
+
+function noteAnswer(session: Session, time: number): void {
+  session.answeredAt = later(time, session.answeredAt);
+  session.progressAt = later(time, session.progressAt);
+}
+
+/** The requests that the agent has not since said it moved on from. */
+export function pendingRequests({ requests, activity }: Session): InputRequest[] {
+  if (activity?.state !== 'busy' && activity?.state !== 'idle') return requests;
+  return requests.filter((request) => request.at >= activity.at);
+}

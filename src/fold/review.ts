@@ -1,0 +1,123 @@
+// What the passing of time does to the state: status counters, the audit trail, lapsed parks and forgetting.
+import { awakeSince, isParkPending, type Moment, type ProbeFacts } from './moment.ts';
+import { abandonParks, PARK_RULES } from './parks.ts';
+import type { Excuse, Session } from './session.ts';
+import type { Silence } from './silence.ts';
+import type { FleetState, Step } from './state.ts';
+import { isDismissed, isOverdue, needsAttention, status, type Verdict } from './status.ts';
+import { currentTurn } from './turns.ts';
+
+const HOUR = 3_600_000;
+const MAX_FORGOTTEN = 2000;
+
+export interface Notice {
+  kind: 'crossing' | 'excuse';
+  session: Session;
+  silentSeconds: number;
+  excuse?: Excuse;
+}
+
+export interface ReviewOptions {
+  probes: (session: Session) => ProbeFacts;
+  /** When the last review ran. Absent for a collector's first. */
+  previousAt?: number;
+  /** The very first start: what has long been silent with no live process is history. */
+  dropHistory?: boolean;
+  /** For replays, which list every session. */
+  keepAll?: boolean;
+}
+
+export function review(state: FleetState, moment: Moment, options: ReviewOptions): Notice[] {
+  const notices: Notice[] = [];
+  for (const [key, session] of state.sessions) {
+    const step: Step = { state, session, tally: state.tally };
+    const probes = options.probes(session);
+    const processChanged = noteProcess(session, probes, moment.now);
+    const parksLapsed = lapseParks(step, moment);
+    const verdict = status(session, probes, moment);
+
+    if (!options.keepAll && !isListed(session, verdict, probes, moment, options.dropHistory)) {
+      abandonParks(step, () => true);
+      session.judged = undefined;
+      state.sessions.delete(key);
+      state.forgotten.setNewest(key, session, MAX_FORGOTTEN);
+      continue;
+    }
+    const statusChanged = noteStatus(step, verdict, moment, options.previousAt);
+    const heard = verdict.silence ? auditSilence(step, verdict.silence, moment) : [];
+    notices.push(...heard);
+    if (processChanged || parksLapsed || statusChanged || heard.length > 0) state.sessions.set(key, session);
+  }
+  return notices;
+}
+
+function noteProcess(session: Session, { process }: ProbeFacts, now: number): boolean {
+  if (process === undefined || (process === 'gone') === (session.goneAt !== undefined)) return false;
+  session.goneAt = process === 'gone' ? now : undefined;
+  return true;
+}
+
+/** A park past its grace is abandoned, unless it is overdue or its wake may still be waiting for the turn to end. */
+function lapseParks(step: Step, moment: Moment): boolean {
+  const { session } = step;
+  return abandonParks(step, (park) => {
+    if (session.ended) return true;
+    if (isParkPending(park, moment)) return false;
+    if (!PARK_RULES[park.kind].promisesWake) return true;
+    const turn = currentTurn(session);
+    if (turn || isOverdue(session, park, turn, moment)) return false;
+    return awakeSince(session.lastEventAt, moment) >= moment.limits.park_grace;
+  });
+}
+
+function isListed(
+  session: Session,
+  verdict: Verdict,
+  probes: ProbeFacts,
+  moment: Moment,
+  dropHistory = false,
+): boolean {
+  const isOver = session.ended !== undefined || isDismissed(session);
+  if (probes.process === 'alive' && !session.ended) return true;
+  const age = moment.now - Math.max(session.lastEventAt, ...session.pulls.map((pull) => pull.changedAt));
+  if (dropHistory && age >= HOUR) return false;
+  if (!isOver && session.goneAt === undefined && session.parks.some((park) => isParkPending(park, moment))) return true;
+  // A stall can begin long after the last event, as when tomorrow's cron does not fire.
+  if (needsAttention(verdict)) return age < 12 * HOUR || (session.judged !== undefined && isRecent(verdict, moment));
+  // A silence that is excused, or short of the timeout, may yet become a stall.
+  if (verdict.status === 'working' && !session.turn?.silent) return age < 12 * HOUR || verdict.silence !== undefined;
+  return age < (verdict.status === 'ready' ? 7 * 24 * HOUR : HOUR);
+}
+
+function isRecent(verdict: Verdict, moment: Moment): boolean {
+  return (verdict.reason === 'park_overdue' || verdict.reason === 'died') && moment.now - verdict.since < 12 * HOUR;
+}
+
+function noteStatus({ session, tally }: Step, verdict: Verdict, moment: Moment, previousAt?: number): boolean {
+  const { judged } = session;
+  if (judged && previousAt !== undefined) {
+    const seconds = Math.max(0, awakeSince(previousAt, moment)) / 1000;
+    tally.add('agent_status_seconds_total', [session.agent, judged.status], seconds);
+  }
+  if (judged?.status === verdict.status) return false;
+  // The last review saw another status, so this one cannot be older than that.
+  const earliest = judged ? (previousAt ?? judged.at) : 0;
+  session.judged = { status: verdict.status, at: Math.min(moment.now, Math.max(verdict.since, earliest)) };
+  if (verdict.reason) tally.add('agent_stalls_total', [session.agent, verdict.reason]);
+  return true;
+}
+
+function auditSilence({ session, tally }: Step, { since, excuse }: Silence, moment: Moment): Notice[] {
+  const notices: Notice[] = [];
+  const silentSeconds = Math.round(awakeSince(since, moment) / 1000);
+  if (session.crossing?.quietAt !== since) {
+    session.crossing = { quietAt: since, excuses: [] };
+    notices.push({ kind: 'crossing', session, silentSeconds });
+  }
+  if (excuse && !session.crossing.excuses.includes(excuse)) {
+    session.crossing.excuses.push(excuse);
+    tally.add('agent_stalls_suppressed_total', [session.agent, excuse]);
+    notices.push({ kind: 'excuse', session, silentSeconds, excuse });
+  }
+  return notices;
+}

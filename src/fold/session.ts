@@ -1,0 +1,113 @@
+// A session as the fold keeps it: plain JSON, saved in checkpoints, with none of the agent's text.
+// Every moment is in epoch milliseconds, and its name is `at` or ends in `At`.
+import type { EventOf, Outcome, ParkKind } from '../events/event.ts';
+
+export const STATUSES = ['needs_input', 'stalled', 'ready', 'working', 'idle'] as const;
+export type Status = (typeof STATUSES)[number];
+export type StallReason = 'died' | 'failed' | 'never_booted' | 'park_overdue' | 'hung' | 'unfinished_pr';
+export type Excuse = 'parked' | 'tool_grace' | 'tool_output' | 'cpu';
+
+export interface OpenTool {
+  call: string;
+  tool: string;
+  startedAt: number;
+  timeoutMs?: number;
+  subagent?: string;
+}
+
+export interface Park {
+  id?: string;
+  kind: ParkKind;
+  startedAt: number;
+  allowedMs?: number;
+  streamsOutput?: boolean;
+  /** The latest event of the subagent that this park waits for. */
+  renewedAt?: number;
+}
+
+export interface InputRequest {
+  id?: string;
+  kind: 'permission' | 'question';
+  call?: string;
+  at: number;
+}
+
+export type PullRequest = Pick<EventOf<'pull_request'>, 'url' | 'state' | 'draft' | 'ci' | 'review' | 'merge'> & {
+  changedAt: number;
+};
+
+export interface SessionProcess {
+  pid: number;
+  start?: string;
+  namespace?: string;
+  /** When it was reported: a process that started later is another one. */
+  at: number;
+}
+
+export interface Turn {
+  startedAt: number;
+  silent?: boolean;
+  /** Opened by a fallback channel. */
+  provisional?: boolean;
+}
+
+export interface Session {
+  agent: string;
+  id: string;
+  project?: string;
+  cwd?: string;
+  branch?: string;
+  mode?: 'headless' | 'interactive';
+  model?: string;
+  process?: SessionProcess;
+  lockFile?: string;
+
+  lastEventAt: number;
+  /** The latest event other than a heartbeat, a retry or tool output. */
+  lastSolidAt: number;
+  lastHeartbeatAt?: number;
+  lastOutputAt?: number;
+  progressAt?: number;
+  answeredAt?: number;
+  /** Set while it has been given work and has shown no sign of life. */
+  launchedAt?: number;
+  signalled?: boolean;
+  /** A channel that is no fallback has started a turn. */
+  fullyReported?: boolean;
+
+  turn?: Turn;
+  lastTurn?: Turn & { endedAt: number; outcome?: Outcome };
+  activity?: { state: EventOf<'activity'>['state']; at: number };
+  ended?: { at: number; outcome?: Outcome };
+  /** When its process was first known to be gone. */
+  goneAt?: number;
+  dismissedAt?: number;
+
+  tools: OpenTool[];
+  parks: Park[];
+  requests: InputRequest[];
+  pulls: PullRequest[];
+
+  context?: { used?: number; at: number };
+  window?: number;
+  /** The largest prompt on the current model, which can disprove the table's window. */
+  peakPrompt?: number;
+  costUsd?: number;
+
+  /** The status at the last review, and when it began. */
+  judged?: { status: Status; at: number };
+  /** The silence that last crossed the hang timeout, and the excuses already logged for it. */
+  crossing?: { quietAt: number; excuses: Excuse[] };
+}
+
+export function newSession(agent: string, id: string, time: number): Session {
+  return { agent, id, lastEventAt: time, lastSolidAt: time, tools: [], parks: [], requests: [], pulls: [] };
+}
+
+export function sessionKey(agent: string, id: string): string {
+  return `${agent}\n${id}`;
+}
+
+export function later(time: number, other: number | undefined): number {
+  return other === undefined || time > other ? time : other;
+}

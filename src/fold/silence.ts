@@ -1,0 +1,50 @@
+import { awakeSince, isParkPending, type Moment, type ProbeFacts } from './moment.ts';
+import { PARK_RULES } from './parks.ts';
+import { type Excuse, later, type OpenTool, type Session, type Turn } from './session.ts';
+
+const BUSY_CORES = 0.05;
+
+export interface Silence {
+  since: number;
+  excuse?: Excuse;
+}
+
+/** Only tools of this turn excuse anything: one left open by an earlier turn would hide a real hang. */
+export function toolsOfTurn(session: Session, turn: Turn | undefined): OpenTool[] {
+  return turn ? session.tools.filter((tool) => tool.startedAt >= turn.startedAt) : [];
+}
+
+/** The open turn's silence, if it has lasted `hang_timeout`. */
+export function longSilence(session: Session, turn: Turn, probes: ProbeFacts, moment: Moment): Silence | undefined {
+  if (turn.silent) return undefined;
+  const { lastSolidAt, lastHeartbeatAt = 0 } = session;
+  const isHeartbeatStale = awakeSince(lastSolidAt, { ...moment, now: lastHeartbeatAt }) > moment.limits.max_silence;
+  const since = isHeartbeatStale ? lastSolidAt + moment.limits.max_silence : Math.max(lastSolidAt, lastHeartbeatAt);
+  if (awakeSince(since, moment) < moment.limits.hang_timeout) return undefined;
+  return { since, excuse: excuseFor(session, turn, probes, moment) };
+}
+
+function excuseFor(session: Session, turn: Turn, probes: ProbeFacts, moment: Moment): Excuse | undefined {
+  const { limits } = moment;
+  const parks = session.parks.filter((park) => isParkPending(park, moment));
+  if (parks.some((park) => PARK_RULES[park.kind].excusesSilence)) return 'parked';
+
+  const tools = toolsOfTurn(session, turn);
+  if (tools.some((tool) => isWithinGrace(session, tool, moment))) return 'tool_grace';
+
+  if (awakeSince(session.lastSolidAt, moment) >= limits.max_silence) return undefined;
+  const hasWriter = tools.length > 0 || parks.some((park) => park.streamsOutput || park.kind === 'background');
+  const outputAt = probes.outputAt === undefined ? session.lastOutputAt : later(probes.outputAt, session.lastOutputAt);
+  if (hasWriter && outputAt !== undefined && awakeSince(outputAt, moment) < limits.hang_timeout / 2) {
+    return 'tool_output';
+  }
+  return tools.length > 0 && (probes.toolCpu ?? 0) > BUSY_CORES ? 'cpu' : undefined;
+}
+
+function isWithinGrace(session: Session, tool: OpenTool, moment: Moment): boolean {
+  const { limits } = moment;
+  const usual = tool.tool.startsWith('mcp__') ? limits.mcp_tool_timeout : limits.tool_timeout;
+  const declared = tool.timeoutMs === undefined ? 0 : tool.timeoutMs + limits.park_grace;
+  // A tool that waited for permission only began to run when it was given.
+  return awakeSince(later(tool.startedAt, session.answeredAt), moment) < Math.max(usual, declared);
+}

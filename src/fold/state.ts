@@ -1,0 +1,74 @@
+import { IdIndex } from './id-index.ts';
+import type { ModelTable } from './models.ts';
+import type { InputRequest, OpenTool, Park, Session } from './session.ts';
+import { Table } from './table.ts';
+import { type Tally, Totals } from './totals.ts';
+
+/** In milliseconds. */
+export interface StatusLimits {
+  boot_grace: number;
+  hang_timeout: number;
+  tool_timeout: number;
+  mcp_tool_timeout: number;
+  park_grace: number;
+  max_silence: number;
+}
+
+export interface FoldSettings {
+  models: ModelTable;
+  maxLabelValues: number;
+  keepDetails: boolean;
+}
+
+export interface Quota {
+  agent: string;
+  profile: string;
+  window: string;
+  usedRatio?: number;
+  resetsAt?: number;
+  at: number;
+}
+
+/** Everything that events have built. */
+export class FleetState {
+  readonly sessions = new Table<Session>();
+  /** The latest sessions to be unlisted, so that one that resumes still has its project and cost. */
+  readonly forgotten = new Table<Session>();
+  readonly quotas = new Table<Quota>();
+  /** Windows that agents reported, by agent and model. */
+  readonly windows = new Table<number>();
+  readonly ids = new IdIndex();
+  readonly totals: Totals;
+  /** The agents' own text. It hangs beside the sessions, not in them, so that it can never be saved. */
+  readonly details = new WeakMap<OpenTool | Park | InputRequest, string>();
+  readonly outputLines = new WeakMap<OpenTool | Park, string>();
+  /** Where events are counted. While history must be left out, this is `NO_TALLY`. */
+  tally: Tally;
+
+  constructor(readonly settings: FoldSettings) {
+    this.totals = new Totals(settings.maxLabelValues);
+    this.tally = this.totals;
+  }
+
+  /** What a checkpoint holds besides `ids`, by the name it is saved under. */
+  get tables(): Record<string, Table<unknown>> {
+    const { sessions, forgotten, quotas, windows, totals } = this;
+    return { sessions, forgotten, quotas, windows, series: totals.series, labelValues: totals.labelValues };
+  }
+}
+
+/** What the handler of one event works on. */
+export interface Step {
+  state: FleetState;
+  session: Session;
+  tally: Tally;
+}
+
+/** Open tools, parks, requests and pull requests that one session may hold, of each. */
+export const MAX_OPEN_ITEMS = 256;
+
+export function addBounded<Item>({ tally }: Step, items: Item[], item: Item): Item | undefined {
+  if (items.push(item) <= MAX_OPEN_ITEMS) return undefined;
+  tally.add('agent_exporter_limit_hits_total', ['open_items']);
+  return items.shift();
+}

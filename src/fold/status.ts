@@ -1,0 +1,103 @@
+// The one place where status is decided. Everything else repeats it.
+import { awakeSince, isParkPending, type Moment, type ProbeFacts, parkDeadline } from './moment.ts';
+import { PARK_RULES } from './parks.ts';
+import { bucketOf } from './pull-requests.ts';
+import { pendingRequests } from './requests.ts';
+import type { InputRequest, Park, Session, StallReason, Status, Turn } from './session.ts';
+import { longSilence, type Silence } from './silence.ts';
+import { currentTurn } from './turns.ts';
+
+export interface Verdict {
+  status: Status;
+  reason?: StallReason;
+  /** When the status began, as far as the session's events show. */
+  since: number;
+  /** Set when an open turn is past `hang_timeout`, excused or not. */
+  silence?: Silence;
+}
+
+const stalled = (reason: StallReason, since: number): Verdict => ({ status: 'stalled', reason, since });
+
+/** The first rule that matches wins. */
+export function status(session: Session, probes: ProbeFacts, moment: Moment): Verdict {
+  const { limits } = moment;
+  const { lastTurn, launchedAt } = session;
+  const turn = currentTurn(session);
+
+  const final = finalVerdict(session, turn, probes, moment);
+  if (final) return final;
+
+  const blocked = blockingRequest(session, turn);
+  if (blocked) return { status: 'needs_input', since: blocked.at };
+
+  if (launchedAt !== undefined && awakeSince(launchedAt, moment) >= limits.boot_grace) {
+    return stalled('never_booted', launchedAt + limits.boot_grace);
+  }
+
+  const silence = turn && longSilence(session, turn, probes, moment);
+  const overdue = session.parks.find((park) => isOverdue(session, park, turn, moment));
+  if (overdue) return { ...stalled('park_overdue', parkDeadline(overdue, limits) + limits.park_grace), silence };
+  if (silence && !silence.excuse) return { ...stalled('hung', silence.since + limits.hang_timeout), silence };
+
+  const pending = session.parks.filter((park) => isParkPending(park, moment));
+  const promised = pending.find((park) => PARK_RULES[park.kind].promisesWake);
+  if (turn) return { status: 'working', since: Math.max(turn.startedAt, session.answeredAt ?? 0), silence };
+  if (promised) return { status: 'working', since: promised.startedAt };
+  if (lastTurn?.outcome === 'failed') return stalled('failed', lastTurn.endedAt);
+  if (pending[0]) return { status: 'working', since: pending[0].startedAt };
+
+  const restingSince = lastTurn?.endedAt ?? session.lastSolidAt;
+  const unfinished = session.pulls.find((pull) => bucketOf(pull) === 'unfinished');
+  if (unfinished) return stalled('unfinished_pr', Math.max(restingSince, unfinished.changedAt));
+  const clean = session.pulls.find((pull) => bucketOf(pull) === 'clean');
+  if (clean) return { status: 'ready', since: Math.max(restingSince, clean.changedAt) };
+  return { status: 'idle', since: restingSince };
+}
+
+export function isDismissed(session: Session): boolean {
+  return session.dismissedAt !== undefined && session.lastSolidAt <= session.dismissedAt;
+}
+
+/** The verdict on a session that was dismissed, has ended or has lost its process. */
+function finalVerdict(
+  session: Session,
+  turn: Turn | undefined,
+  probes: ProbeFacts,
+  moment: Moment,
+): Verdict | undefined {
+  const { ended, lastTurn, dismissedAt = 0 } = session;
+  if (isDismissed(session)) return { status: 'idle', since: dismissedAt };
+  const isGone = probes.process === undefined ? session.goneAt !== undefined : probes.process === 'gone';
+  if (!ended && !isGone) return undefined;
+
+  const since = ended?.at ?? session.goneAt ?? moment.now;
+  const isWakeOwed = (park: Park): boolean =>
+    PARK_RULES[park.kind].promisesWake && (isParkPending(park, moment) || isOverdue(session, park, turn, moment));
+  if (!ended && (turn || session.launchedAt !== undefined || session.parks.some(isWakeOwed))) {
+    return stalled('died', since);
+  }
+  // A person who quits after an error has seen it. Nobody has seen the error that ends a headless run.
+  const endedOnError = !ended?.outcome && lastTurn?.outcome === 'failed' && session.mode !== 'interactive';
+  return ended?.outcome === 'failed' || endedOnError ? stalled('failed', since) : { status: 'idle', since };
+}
+
+export function blockingRequest(session: Session, turn: Turn | undefined): InputRequest | undefined {
+  const [request] = pendingRequests(session);
+  if (request || !session.activity) return request;
+  const { state, at } = session.activity;
+  if (state === 'permission' || state === 'question') return { kind: state, at };
+  // Outside a turn a dialog is a menu that the person opened, and nothing waits on it.
+  return state === 'dialog' && turn ? { kind: 'question', at } : undefined;
+}
+
+export function isOverdue(session: Session, park: Park, turn: Turn | undefined, moment: Moment): boolean {
+  const rules = PARK_RULES[park.kind];
+  if (!rules.promisesWake || isParkPending(park, moment)) return false;
+  // Schedulers hold a wake back until the running turn is over. If that turn hangs, it is reported as hung.
+  if (turn && !rules.excusesSilence && session.lastEventAt > park.startedAt) return false;
+  return session.lastEventAt <= parkDeadline(park, moment.limits);
+}
+
+export function needsAttention(verdict: Pick<Verdict, 'status'>): boolean {
+  return verdict.status === 'needs_input' || verdict.status === 'stalled';
+}

@@ -1,0 +1,24 @@
+/** A map of plain JSON values that knows which keys changed, so that saving it costs only what changed. */
+export class Table<Value> extends Map<string, Value> {
+  readonly changed = new Set<string>();
+
+  override set(key: string, value: Value): this {
+    this.changed.add(key);
+    return super.set(key, value);
+  }
+
+  override delete(key: string): boolean {
+    if (this.has(key)) this.changed.add(key);
+    return super.delete(key);
+  }
+
+  /** Sets a key as the newest, and drops the oldest once there are more than `limit`. */
+  setNewest(key: string, value: Value, limit: number): void {
+    this.delete(key);
+    this.set(key, value);
+    for (const oldest of this.keys()) {
+      if (this.size <= limit) break;
+      this.delete(oldest);
+    }
+  }
+}

@@ -1,0 +1,40 @@
+import type { EventOf } from '../events/event.ts';
+import { keepDetail, lastPlainLine } from './details.ts';
+import { labelValue, UNKNOWN } from './labels.ts';
+import { answerRequests } from './requests.ts';
+import { later, type OpenTool } from './session.ts';
+import { addBounded, type Step } from './state.ts';
+
+export function startTool(step: Step, event: EventOf<'tool_started'>): void {
+  const { state, session, tally } = step;
+  if (session.tools.some((tool) => tool.call === event.call)) return;
+  tally.add('agent_tool_calls_total', [session.agent, state.totals.label('tool', event.tool)]);
+  const tool: OpenTool = {
+    call: event.call,
+    tool: labelValue(event.tool ?? UNKNOWN),
+    startedAt: event.time,
+    timeoutMs: event.timeout_seconds === undefined ? undefined : event.timeout_seconds * 1000,
+    subagent: event.subagent,
+  };
+  keepDetail(state, tool, event.detail);
+  addBounded(step, session.tools, tool);
+}
+
+export function noteToolOutput({ state, session }: Step, event: EventOf<'tool_output'>): void {
+  const writer =
+    session.tools.find((tool) => tool.call === event.call) ?? session.parks.find((park) => park.id === event.call);
+  if (!writer) return;
+  session.lastOutputAt = later(event.time, session.lastOutputAt);
+  const line = state.settings.keepDetails && event.detail && lastPlainLine(event.detail);
+  if (line) state.outputLines.set(writer, line);
+}
+
+export function endTool(step: Step, event: EventOf<'tool_ended'>): void {
+  const { state, session, tally } = step;
+  const index = session.tools.findIndex((tool) => tool.call === event.call);
+  const open = index < 0 ? undefined : session.tools.splice(index, 1)[0];
+  if (event.outcome === 'error') {
+    tally.add('agent_tool_failures_total', [session.agent, state.totals.label('tool', open?.tool ?? event.tool)]);
+  }
+  answerRequests(session, event.time, (request) => request.call === event.call);
+}

@@ -1,0 +1,65 @@
+import { TOTALS, type TotalName } from './counters.ts';
+import { labelValue, UNKNOWN } from './labels.ts';
+import { Table } from './table.ts';
+
+/** A counter's value, or a histogram's count in each bucket followed by its sum. */
+export type Total = number | number[];
+
+export interface Tally {
+  add(name: TotalName, labels: readonly string[], amount?: number): void;
+  observe(name: TotalName, labels: readonly string[], value: number): void;
+}
+
+/** For events that move a session but were counted elsewhere. */
+export const NO_TALLY: Tally = { add() {}, observe() {} };
+
+/** Label values hold no control characters, so this cannot occur in one. */
+export const SEPARATOR = '\n';
+
+export type OpenLabel = 'agent' | 'project' | 'model' | 'tool' | 'profile' | 'window';
+
+export class Totals implements Tally {
+  /** By name and label values. A series is never removed, so the order is that of birth. */
+  readonly series = new Table<Total>();
+  /** The values admitted so far to each open-ended label. */
+  readonly labelValues = new Table<string[]>();
+  private readonly admitted = new Map<OpenLabel, Set<string>>();
+
+  constructor(private readonly maxLabelValues: number) {}
+
+  add(name: TotalName, labels: readonly string[], amount = 1): void {
+    const key = name + SEPARATOR + labels.join(SEPARATOR);
+    const before = this.series.get(key) as number | undefined;
+    if (before === undefined || amount > 0) this.series.set(key, (before ?? 0) + amount);
+  }
+
+  observe(name: TotalName, labels: readonly string[], value: number): void {
+    const declaration = TOTALS[name];
+    if (!('buckets' in declaration)) throw new TypeError(`${name} is not a histogram`);
+    const key = name + SEPARATOR + labels.join(SEPARATOR);
+    const sumAt = declaration.buckets.length + 1;
+    const counts = (this.series.get(key) as number[] | undefined) ?? new Array<number>(sumAt + 1).fill(0);
+    const bucket = declaration.buckets.filter((bound) => value > bound).length;
+    counts[bucket] = (counts[bucket] ?? 0) + 1;
+    counts[sumAt] = (counts[sumAt] ?? 0) + value;
+    this.series.set(key, counts);
+  }
+
+  /** The value to use for an open-ended label: itself while there is room, else `other`. */
+  label(name: OpenLabel, raw: string = UNKNOWN): string {
+    let values = this.admitted.get(name);
+    if (!values) {
+      values = new Set(this.labelValues.get(name));
+      this.admitted.set(name, values);
+    }
+    if (raw === UNKNOWN || values.has(raw)) return raw;
+    const value = labelValue(raw);
+    if (values.has(value)) return value;
+    if (values.size >= this.maxLabelValues) {
+      this.add('agent_exporter_limit_hits_total', ['label_values']);
+      return 'other';
+    }
+    this.labelValues.set(name, [...values.add(value)]);
+    return value;
+  }
+}

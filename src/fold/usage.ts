@@ -1,0 +1,136 @@
+import type { EventOf } from '../events/event.ts';
+import { type Hash, hash64 } from './hash.ts';
+import type { IdIndex } from './id-index.ts';
+import { setModel } from './lifecycle.ts';
+import { later, type Session, sessionKey } from './session.ts';
+import type { FleetState, Step } from './state.ts';
+
+const TOKEN_TYPES = ['input', 'cache_read', 'cache_write', 'output'] as const;
+/** The columns of a call's amounts: calls, the four token types, cost. */
+const CALLS = 0;
+const COST = 5;
+const MAX_REMEMBERED_WINDOWS = 1000;
+
+type Call = EventOf<'model_call'>;
+
+function promptOf(call: Call): number {
+  return (call.input ?? 0) + (call.cache_read ?? 0) + (call.cache_write ?? 0);
+}
+
+function costOf(state: FleetState, call: Call, model: string | undefined): number | undefined {
+  const { input = 0, cache_read = 0, cache_write = 0, cache_write_1h = 0, output = 0 } = call;
+  const hasTokens = promptOf(call) + output > 0;
+  // Agents write a cost of zero for models that they have no price for.
+  if (call.cost_usd || (call.cost_usd === 0 && !hasTokens)) return call.cost_usd;
+  if (model === undefined || !hasTokens) return undefined;
+  const usage = { input, cache_read, cache_write, cache_write_1h: Math.min(cache_write_1h, cache_write), output };
+  return state.settings.models.cost(model, usage, call.calls === 0 ? 0 : promptOf(call) / (call.calls ?? 1));
+}
+
+/** The row that any of these hashes leads to. Afterwards all of them lead to one. */
+function rowFor(ids: IdIndex, hashes: readonly Hash[], owner: number): number {
+  const known = hashes.map((hash) => ids.get(hash));
+  const row = known.find((found) => found !== undefined) ?? ids.addRow(owner);
+  for (const [i, hash] of hashes.entries()) if (known[i] === undefined) ids.add(hash, row);
+  return row;
+}
+
+/** Where no id joins channels, each keeps its own sum for the thread, and only what passes the highest sum is new. */
+function beyondOtherChannels(ids: IdIndex, thread: Hash, channel: string, growth: number[]): number[] {
+  const own = rowFor(ids, [hash64(channel, thread)], 0);
+  const sums = growth.map((amount, column) => ids.amount(own, column) + amount);
+  ids.raise(own, sums);
+  return ids.raise(rowFor(ids, [thread], 0), sums);
+}
+
+/** Folds a call. Returns false for a repeat that tells this session nothing new. */
+export function foldCall(step: Step, call: Call, scope: Hash, owner: number): boolean {
+  const { state, session } = step;
+  const role = call.role ?? (call.subagent === undefined ? 'main' : 'subagent');
+  const model = call.model ?? (role === 'main' ? session.model : undefined);
+  const cost = costOf(state, call, model);
+  let growth = [call.calls ?? 1, ...TOKEN_TYPES.map((type) => call[type] ?? 0), cost ?? 0];
+  let movesContext = true;
+
+  if (call.id !== undefined || call.alias !== undefined) {
+    const names = call.id === call.alias ? [call.id] : [call.id, call.alias];
+    const hashes = names.filter((name) => name !== undefined).map((name) => hash64(name, scope));
+    const row = rowFor(state.ids, hashes, owner);
+    growth = state.ids.raise(row, growth);
+    if (state.ids.owner(row) === owner) {
+      if (!growth.some(Boolean)) return false;
+      movesContext = growth.slice(1, 4).some(Boolean);
+    }
+  }
+  if (call.channel !== undefined) {
+    growth = beyondOtherChannels(
+      state.ids,
+      hash64(`thread\n${call.thread ?? call.session}`, scope),
+      call.channel,
+      growth,
+    );
+  }
+  if (growth.some(Boolean)) count(step, call, { model, role, isPriced: cost !== undefined }, growth);
+
+  session.progressAt = later(call.time, session.progressAt);
+  if (role === 'main' && call.subagent === undefined && call.time >= (session.context?.at ?? 0)) {
+    if (promptOf(call) > 0 || !session.model) setModel(session, model);
+    if (movesContext && call.calls === undefined && promptOf(call) > 0) setContext(step, call.time, promptOf(call));
+  }
+  return true;
+}
+
+function count(
+  { state, session, tally }: Step,
+  call: Call,
+  { model, role, isPriced }: { model?: string; role: string; isPriced: boolean },
+  growth: number[],
+): void {
+  const calls = growth[CALLS] ?? 0;
+  const labels = [session.agent, state.totals.label('project', session.project), state.totals.label('model', model)];
+  tally.add('model_calls_total', [...labels, role], calls);
+  for (const [i, type] of TOKEN_TYPES.entries()) {
+    // A source that reports no tokens at all leaves them unknown, not zero.
+    if (TOKEN_TYPES.some((reported) => call[reported] !== undefined)) {
+      tally.add('model_tokens_total', [...labels, role, type], growth[1 + i]);
+    }
+  }
+  if (isPriced) {
+    tally.add('model_cost_usd_total', labels, growth[COST]);
+    session.costUsd = (session.costUsd ?? 0) + (growth[COST] ?? 0);
+  } else if (calls > 0) {
+    tally.add('model_unpriced_calls_total', labels, calls);
+  }
+  if (calls > 0 && call.calls === undefined && call.duration_seconds !== undefined) {
+    tally.observe('model_call_duration_seconds', [session.agent], call.duration_seconds);
+  }
+}
+
+function setContext({ state, session }: Step, time: number, used: number | undefined): void {
+  session.context = { used, at: time };
+  if (used === undefined) return;
+  session.peakPrompt = Math.max(used, session.peakPrompt ?? 0);
+  if (session.window === undefined || session.model === undefined) return;
+  const key = sessionKey(session.agent, session.model);
+  if (state.windows.get(key) !== session.window) state.windows.setNewest(key, session.window, MAX_REMEMBERED_WINDOWS);
+}
+
+export function foldContext(step: Step, event: EventOf<'context' | 'compaction'>): void {
+  const { session, tally } = step;
+  if (event.type === 'compaction') tally.add('agent_compactions_total', [session.agent]);
+  if (event.subagent !== undefined) return;
+  if (event.window !== undefined) session.window = event.window || undefined;
+  if (event.time < (session.context?.at ?? 0)) return;
+  if (event.used || event.type === 'compaction') setContext(step, event.time, event.used || undefined);
+}
+
+/** From the config, else the agent, else the table, else another session on the model, unless a prompt disproves it. */
+export function contextWindow(state: FleetState, session: Session): number | undefined {
+  const { models } = state.settings;
+  const { model } = session;
+  if (model === undefined) return session.window;
+  const stated = models.configuredWindow(model) ?? session.window;
+  if (stated !== undefined) return stated;
+  const assumed = models.knownWindow(model) ?? state.windows.get(sessionKey(session.agent, model));
+  return assumed !== undefined && (session.peakPrompt ?? 0) <= assumed ? assumed : undefined;
+}

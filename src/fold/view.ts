@@ -1,0 +1,105 @@
+// A session as every output shows it. This is the shape of `/api/v1/sessions`; moments are epoch seconds.
+import type { ParkKind } from '../events/event.ts';
+import { plainLine } from './details.ts';
+import { labelValue, UNKNOWN } from './labels.ts';
+import { isParkPending, type Moment, type ProbeFacts, parkDeadline } from './moment.ts';
+import { type Bucket, bucketOf, pullAddress } from './pull-requests.ts';
+import type { Excuse, InputRequest, OpenTool, Park, Session, StallReason, Status } from './session.ts';
+import { toolsOfTurn } from './silence.ts';
+import type { FleetState } from './state.ts';
+import { blockingRequest, isOverdue, status } from './status.ts';
+import { currentTurn } from './turns.ts';
+import { contextWindow } from './usage.ts';
+
+export interface SessionView {
+  id: string;
+  agent: string;
+  status: Status;
+  stall_reason: StallReason | null;
+  /** Why a silence past the hang timeout is not a stall. */
+  excuse?: Excuse;
+  project: string;
+  mode: string;
+  model: string;
+  process?: 'alive' | 'gone';
+  ended: boolean;
+  in_turn: boolean;
+  status_since?: number;
+  last_event?: number;
+  progress?: number;
+  context_tokens?: number;
+  context_window_tokens?: number;
+  context_ratio?: number;
+  cost_usd?: number;
+  /** The oldest open tool. */
+  tool?: { name: string; start?: number; open: number; detail?: string };
+  /** The park that ends last. */
+  park?: { kind: ParkKind; start?: number; deadline?: number; has_deadline: boolean; detail?: string };
+  request?: { kind: InputRequest['kind']; detail?: string };
+  output_line?: string;
+  pull_requests: { url: string; repo?: string; number?: string; bucket: Bucket }[];
+}
+
+/** Events that carry no time are replayed at zero, which is no moment at all. */
+const seconds = (time: number | undefined): number | undefined => (time ? time / 1000 : undefined);
+
+export function viewOf(
+  state: FleetState,
+  session: Session,
+  probes: ProbeFacts,
+  moment: Moment,
+  withDetails = false,
+): SessionView {
+  const verdict = status(session, probes, moment);
+  const isOver = verdict.status === 'idle' || verdict.reason === 'died' || session.ended !== undefined;
+  const turn = isOver ? undefined : currentTurn(session);
+  const tools = toolsOfTurn(session, turn).sort((a, b) => a.startedAt - b.startedAt);
+  const [tool] = tools;
+  const deadlineOf = (park: Park): number => parkDeadline(park, moment.limits);
+  const [park] = session.parks
+    .filter((open) => !isOver && (isParkPending(open, moment) || isOverdue(session, open, turn, moment)))
+    .sort((a, b) => deadlineOf(b) - deadlineOf(a));
+  const request = verdict.status === 'needs_input' ? blockingRequest(session, turn) : undefined;
+  const used = session.context?.used;
+  const window = contextWindow(state, session);
+  const detailOf = (owner: OpenTool | Park | InputRequest): string | undefined => {
+    const detail = withDetails ? state.details.get(owner) : undefined;
+    return detail && plainLine(detail);
+  };
+  const writer = tool ?? park;
+
+  return {
+    id: labelValue(session.id),
+    agent: session.agent,
+    status: verdict.status,
+    stall_reason: verdict.reason ?? null,
+    excuse: verdict.status === 'working' ? verdict.silence?.excuse : undefined,
+    project: session.project ?? UNKNOWN,
+    mode: session.mode ?? UNKNOWN,
+    model: labelValue(session.model ?? UNKNOWN),
+    process: probes.process,
+    ended: session.ended !== undefined,
+    in_turn: turn !== undefined,
+    status_since: seconds(session.judged?.status === verdict.status ? session.judged.at : verdict.since),
+    last_event: seconds(session.lastEventAt),
+    progress: turn?.silent ? undefined : seconds(session.progressAt),
+    context_tokens: used,
+    context_window_tokens: window,
+    context_ratio: used !== undefined && window !== undefined ? used / window : undefined,
+    cost_usd: session.costUsd,
+    tool: tool && { name: tool.tool, start: seconds(tool.startedAt), open: tools.length, detail: detailOf(tool) },
+    park: park && {
+      kind: park.kind,
+      start: seconds(park.startedAt),
+      deadline: park.startedAt ? seconds(deadlineOf(park)) : undefined,
+      has_deadline: park.allowedMs !== undefined,
+      detail: detailOf(park),
+    },
+    request: request && { kind: request.kind, detail: detailOf(request) },
+    output_line: withDetails && writer ? (probes.outputLine ?? state.outputLines.get(writer)) : undefined,
+    pull_requests: session.pulls.map((pull) => {
+      const address = pullAddress(pull.url);
+      return { url: pull.url, repo: address?.repo, number: address?.number, bucket: bucketOf(pull) };
+    }),
+  };
+}

@@ -76,7 +76,9 @@ export function configSchema(folder: string) {
     models: z
       .record(z.string(), model, { error: 'expected model names, each with its window or prices.' })
       .default(() => ({}))
-      .describe('Windows and prices by model name. They win over the bundled table.'),
+      .describe(
+        'Windows and prices by model name, which win over the bundled table. A call is unpriced if any type of token that it used has no price.',
+      ),
     refresh_prices: toggle
       .default(false)
       .describe("Download the latest price table from the genai-prices project's GitHub repository."),

@@ -1,0 +1,57 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
+import { cpus, homedir, totalmem } from 'node:os';
+import { join } from 'node:path';
+import { afterEach, expect, it, vi } from 'vitest';
+import { readDisk, readHost } from '../../src/probes/host.ts';
+import { climbToMount } from '../../src/probes/host-mounts.ts';
+
+const onLinux = it.runIf(process.platform === 'linux');
+
+afterEach(() => vi.unstubAllGlobals());
+
+onLinux('reports load, CPUs and the memory that is available, not merely free', async () => {
+  const host = await readHost([]);
+  const available = Number(/MemAvailable: *(\d+)/.exec(readFileSync('/proc/meminfo', 'utf8'))[1]) * 1024;
+  expect(host).toMatchObject({ cpus: cpus().length, disks: [] });
+  expect(host.load[2]).toBeCloseTo(Number(readFileSync('/proc/loadavg', 'utf8').split(' ')[2]), 0);
+  expect(host.memoryAvailableBytes / totalmem()).toBeCloseTo(available / totalmem(), 1);
+});
+
+onLinux('agrees with df', async () => {
+  const output = execFileSync('df', ['-B1', '--output=size,avail,target', homedir()], { encoding: 'utf8' });
+  const [, size, free, mount] = /(\d+) +(\d+) (.*)/.exec(output);
+  const disk = await readDisk(homedir());
+  expect(disk).toMatchObject({ mount, sizeBytes: Number(size) });
+  expect(disk.freeBytes / disk.sizeBytes).toBeCloseTo(free / size, 1);
+});
+
+it('lists a volume once however many paths lead to it, and skips missing paths', async () => {
+  const [folder, link] = [join(homedir(), 'work'), join(homedir(), 'link')];
+  mkdirSync(folder);
+  symlinkSync(folder, link);
+  const { disks } = await readHost([join(homedir(), 'missing'), homedir(), folder, link, 'nul\0byte']);
+  expect(disks.map(({ mount }) => mount)).toEqual([(await readDisk(homedir())).mount]);
+});
+
+it('rejects with the cause when asked for one missing path', async () => {
+  await expect(readDisk(join(homedir(), 'missing'))).rejects.toMatchObject({ code: 'ENOENT' });
+});
+
+onLinux('refuses a volume with no size, which would read as full', async () => {
+  await expect(readDisk('/proc')).rejects.toThrow(/reports no size/);
+});
+
+onLinux('finds a mount point without a mount table', async () => {
+  expect((await climbToMount(realpathSync('/proc/self'))).point).toBe('/proc');
+});
+
+it('leaves load out on Windows, where Node reports zeros', async () => {
+  vi.stubGlobal('process', { ...process, platform: 'win32' });
+  expect((await readHost([])).load).toBeUndefined();
+});
+
+it('asks systeminformation for memory on other systems', async () => {
+  vi.stubGlobal('process', { ...process, platform: 'darwin' });
+  expect((await readHost([])).memoryAvailableBytes).toBeGreaterThan(0);
+});

@@ -1,0 +1,137 @@
+// Model calls, retries and compactions in a rollout.
+import { BadRecord, type Emit } from '../agent.ts';
+import { asCount, asName, asObject, type JsonObject } from '../json.ts';
+import { reportQuota } from './quota.ts';
+import { type Call, isChild, type Role, type Row, scopeOf, type Thread } from './state.ts';
+import { growthOf, readTokens, sumOf, type Tokens } from './tokens.ts';
+
+function emitCall({ id, time, model, tokens }: Call, role: Role, thread: Thread, emit: Emit): void {
+  const scope = scopeOf(thread, time);
+  emit({ type: 'model_call', ...scope, id, model, role, ...tokens, channel: 'rollout', thread: thread.id });
+}
+
+/** Lets go of the call that is held back, if any. */
+export function releaseCall(thread: Thread, role: Role, emit: Emit): void {
+  if (thread.heldCall === undefined) return;
+  emitCall(thread.heldCall, role, thread, emit);
+  thread.heldCall = undefined;
+}
+
+/** The model said or requested something, which a compaction never does in sight. */
+export function noteAnswer({ thread, emit }: Row): void {
+  releaseCall(thread, thread.role, emit);
+  thread.answered = true;
+  thread.hasHistory = true;
+}
+
+/** Only a later `compacted` row marks a compaction's call, so a call that showed no output waits for that row. */
+function land(call: Call, { thread, emit }: Row): void {
+  releaseCall(thread, thread.role, emit);
+  if (thread.answered || !thread.hasHistory) emitCall(call, thread.role, thread, emit);
+  else thread.heldCall = call;
+  thread.answered = false;
+  thread.brokenStream = undefined;
+  thread.awaitsEstimate = false;
+}
+
+function confirmRetry({ thread, emit }: Row): void {
+  if (thread.brokenStream === undefined) return;
+  emit({ type: 'model_retry', ...scopeOf(thread, thread.brokenStream.time), id: thread.brokenStream.id });
+}
+
+function recordedCall(record: JsonObject, { thread, scope, id }: Row): Call {
+  const usage = asObject(record.usage);
+  if (usage === undefined) throw new BadRecord('token_usage_record has no usage');
+  const model = asName(record.model) ?? thread.facts.model;
+  return { id: asName(record.response_id) ?? id, time: scope.time, model, tokens: readTokens(usage) };
+}
+
+export function decodeUsageRecord(row: Row): void {
+  const call = recordedCall(row.payload, row);
+  row.thread.recordsCalls = true;
+  if (row.thread.answered) confirmRetry(row);
+  land(call, row);
+}
+
+/** The reviewer's usage, mirrored into its parent's file. The shared id makes the two count once. */
+export function decodeMirroredUsage({ payload, thread, scope, emit }: Row): void {
+  const reviewer = asObject(payload.guardian);
+  const usage = asObject(payload.token_usage);
+  const id = asName(payload.response_id);
+  if (!reviewer || !usage || id === undefined) return;
+  emit({
+    type: 'model_call',
+    ...scope,
+    id,
+    model: asName(reviewer.model),
+    role: 'auxiliary',
+    ...readTokens(usage),
+    channel: 'rollout',
+    thread: `${thread.id}:review`,
+  });
+}
+
+export function decodeCompaction(row: Row): void {
+  const { payload, thread, scope, emit } = row;
+  const response = asName(payload.compaction_response_id);
+  releaseCall(thread, response === undefined || response === thread.heldCall?.id ? 'auxiliary' : thread.role, emit);
+  thread.brokenStream = undefined;
+  thread.awaitsEstimate = true;
+  emit({ type: 'compaction', ...scope, id: asName(payload.window_id) ?? row.id });
+}
+
+export function reportWindow({ thread, scope, emit }: Row, reported: unknown): void {
+  const window = asCount(reported);
+  if (!window || window === thread.window || isChild(thread)) return;
+  thread.window = window;
+  emit({ type: 'context', ...scope, window });
+}
+
+/** Follows the running total, and gives the tokens of the call that moved it. */
+export function advanceTotal(thread: Thread, info: JsonObject | undefined): Tokens | undefined {
+  const totalUsage = asObject(info?.total_token_usage);
+  if (totalUsage === undefined) return undefined;
+  const lastUsage = asObject(info?.last_token_usage);
+  const before = thread.total;
+  const total = readTokens(totalUsage);
+  const last = lastUsage ? readTokens(lastUsage) : growthOf(total, before);
+  thread.total = total;
+  if (sumOf(last) === 0) return undefined;
+  if (before === undefined) return thread.inheritsTotal && !thread.answered ? undefined : last;
+  const restarted = sumOf(total) < sumOf(before) && sumOf(total) === sumOf(last);
+  return sumOf(total) > sumOf(before) || restarted ? last : undefined;
+}
+
+/**
+ * A `token_count` that adds nothing marks a stream that broke, but also an interrupt, a compaction, a subagent's message
+ * and, in the legacy layout, every stream's opening. It was a retry if another follows it, or an ordinary usage record.
+ */
+function noteRepeat(row: Row): void {
+  const limit = asObject(row.payload.rate_limits)?.limit_id ?? 'codex';
+  if (limit !== 'codex') return;
+  confirmRetry(row);
+  row.thread.brokenStream = { id: row.id, time: row.scope.time };
+  row.emit({ type: 'heartbeat', ...row.scope });
+}
+
+export function decodeTokenCount(row: Row): void {
+  const { payload, thread, scope, emit } = row;
+  const info = asObject(payload.info);
+  const tokens = advanceTotal(thread, info);
+  reportWindow(row, info?.model_context_window);
+  reportQuota(row);
+
+  if (tokens !== undefined) {
+    if (thread.recordsCalls || thread.total === undefined) return;
+    // A copy of this row has the same turn and total. A sibling fork can reach the same total, but in another turn.
+    const id = `${thread.turn ?? `${thread.id}:${scope.time}`}:${sumOf(thread.total)}`;
+    land({ id, time: scope.time, model: thread.facts.model, tokens }, row);
+  } else if (thread.awaitsEstimate) {
+    thread.awaitsEstimate = false;
+    const estimate = asObject(info?.last_token_usage);
+    const used = estimate?.input_tokens === 0 ? asCount(estimate.total_tokens) : undefined;
+    if (used && !isChild(thread)) emit({ type: 'context', ...scope, used });
+  } else {
+    noteRepeat(row);
+  }
+}

@@ -1,0 +1,123 @@
+// The output of `codex exec --json`. It has no times, model or window, so the thread's rollout takes over if it is read.
+import type { Outcome } from '../../events/event.ts';
+import { BadRecord, type Channel, type Emit } from '../agent.ts';
+import { asName, asObject, asText, type JsonObject } from '../json.ts';
+import { remember } from './state.ts';
+import { readTokens } from './tokens.ts';
+
+interface Run {
+  /** Names this stream. Item ids are local to a process, so they are unique only within it and a turn. */
+  stream: string;
+  thread: string;
+  turns: number;
+  openItems: string[];
+}
+
+const PROOF = /^(?:thread\.started|turn\.(?:started|completed|failed)|item\.(?:started|updated|completed))$/;
+
+/** Named as the rollout names the same tools. */
+function toolOf(item: JsonObject): string | undefined {
+  switch (item.type) {
+    case 'command_execution':
+      return 'exec_command';
+    case 'file_change':
+      return 'apply_patch';
+    case 'web_search':
+      return 'web_search';
+    case 'mcp_tool_call':
+      return `mcp__${asName(item.server) ?? 'unknown'}__${asName(item.tool) ?? 'unknown'}`;
+    case 'collab_tool_call':
+      return item.tool === 'wait' ? 'wait_agent' : asName(item.tool);
+    default:
+      return undefined;
+  }
+}
+
+function scopeOf(run: Run): { session: string; fallback: true } {
+  return { session: run.thread, fallback: true };
+}
+
+function turnId(run: Run): string {
+  return `${run.thread}:${run.stream}:${run.turns}`;
+}
+
+function decodeItem(item: JsonObject | undefined, completed: boolean, run: Run, emit: Emit): void {
+  if (item === undefined) throw new BadRecord('item is not an object');
+  const scope = scopeOf(run);
+  const tool = toolOf(item);
+  const call = asName(item.id);
+  if (tool === undefined || call === undefined) {
+    emit({ type: 'heartbeat', ...scope });
+    return;
+  }
+  const id = `${turnId(run)}:${call}`;
+  const waits = tool === 'wait_agent';
+  // Some tools are reported only when they are over.
+  if (!run.openItems.includes(call)) {
+    remember(run.openItems, call);
+    emit({ type: 'tool_started', ...scope, id, call, tool, detail: asText(item.command) });
+    if (waits) emit({ type: 'parked', ...scope, id, park: call, kind: 'poll' });
+  } else if (!completed) {
+    emit({ type: 'tool_output', ...scope, call, tool });
+  }
+  if (!completed) return;
+  run.openItems = run.openItems.filter((each) => each !== call);
+  if (waits) emit({ type: 'woken', ...scope, id, park: call });
+  const failed = item.status === 'failed' || item.status === 'declined';
+  emit({ type: 'tool_ended', ...scope, id, call, tool, outcome: failed ? 'error' : 'ok' });
+}
+
+/** The usage is the thread's lifetime total, so the thread is its id and a resumed run adds only the growth. */
+function reportTotal(usage: JsonObject | undefined, run: Run, emit: Emit): void {
+  if (usage === undefined) return;
+  const { thread } = run;
+  emit({ type: 'model_call', ...scopeOf(run), id: thread, ...readTokens(usage), calls: 0, channel: 'exec', thread });
+}
+
+function endTurn(outcome: Outcome, run: Run, emit: Emit): void {
+  emit({ type: 'turn_ended', ...scopeOf(run), id: turnId(run), outcome });
+}
+
+export const exec: Channel<Run> = {
+  name: 'exec',
+  recognises: (record) => PROOF.test(asText(record.type) ?? ''),
+  start: ({ session }) => ({ stream: session, thread: session, turns: 0, openItems: [] }),
+  decode(record, run, emit) {
+    switch (record.type) {
+      case 'thread.started': {
+        const thread = asName(record.thread_id);
+        if (thread === undefined) throw new BadRecord('thread.started has no thread_id');
+        run.thread = thread;
+        emit({ type: 'session_info', ...scopeOf(run), mode: 'headless' });
+        return true;
+      }
+      case 'turn.started':
+        run.turns += 1;
+        run.openItems = [];
+        emit({ type: 'turn_started', ...scopeOf(run), id: turnId(run) });
+        return true;
+      case 'item.started':
+      case 'item.updated':
+      case 'item.completed':
+        decodeItem(asObject(record.item), record.type === 'item.completed', run, emit);
+        return true;
+      case 'error':
+        // Only `turn.failed` is terminal. Any other error is the message that it is about to repeat.
+        if (asText(record.message)?.startsWith('Reconnecting')) emit({ type: 'model_retry', ...scopeOf(run) });
+        return true;
+      case 'turn.completed':
+        try {
+          reportTotal(asObject(record.usage), run, emit);
+        } finally {
+          // A total that cannot be read must not leave the turn open to look hung.
+          endTurn('completed', run, emit);
+        }
+        return true;
+      case 'turn.failed':
+        endTurn('failed', run, emit);
+        return true;
+      default:
+        return false;
+    }
+  },
+};

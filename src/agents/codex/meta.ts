@@ -1,0 +1,79 @@
+// Who a rollout file belongs to.
+import { parseTime } from '../../events/time.ts';
+import { BadRecord, type Origin } from '../agent.ts';
+import { asCount, asName, asObject, asText, type JsonObject } from '../json.ts';
+import { isChild, type Mode, type Row, scopeOf, type Thread } from './state.ts';
+
+const THREAD_IN_NAME = /([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl(?:\.zst)?$/;
+const HOME_IN_PATH = /^(.*)\/(?:sessions\/\d{4}\/\d\d\/\d\d|archived_sessions)\/[^/]+$/;
+/** The oldest minor version seen to hold writer locks. A lock that a version never takes would read as a death. */
+const LOCKS_SINCE_MINOR = 177;
+
+const MODES: ReadonlyMap<unknown, Mode> = new Map([
+  ['exec', 'headless'],
+  ['cli', 'interactive'],
+  ['vscode', 'interactive'],
+  ['user', 'interactive'],
+]);
+
+/** The mode that a thread's `source` or a turn's trigger implies. */
+export function modeOf(entryPoint: unknown): Mode {
+  return MODES.get(entryPoint);
+}
+
+/** The file's name stands in for `session_meta`, in case that line is damaged. */
+export function startThread({ path = '', session }: Origin): Thread {
+  const id = THREAD_IN_NAME.exec(path)?.[1] ?? session;
+  const home = HOME_IN_PATH.exec(path)?.[1];
+  return { id, session: id, role: 'main', described: false, home, facts: {}, tools: [], questions: [], children: [] };
+}
+
+function holdsWriterLock(version: unknown): boolean {
+  const [major = 0, minor = 0] = (asText(version) ?? '').split('.').map(Number);
+  return major > 0 || minor >= LOCKS_SINCE_MINOR;
+}
+
+function rootOf(meta: JsonObject, id: string, spawn: JsonObject | undefined): string {
+  const parent = asName(meta.parent_thread_id) ?? asName(spawn?.parent_thread_id);
+  if (parent === undefined && meta.thread_source === 'user') return id;
+  const root = asName(meta.session_id);
+  return root !== undefined && root !== id ? root : (parent ?? id);
+}
+
+export function describeThread({ payload, thread, scope, emit }: Row): void {
+  const id = asName(payload.id);
+  if (id === undefined) throw new BadRecord('session_meta has no id');
+  const subagent = asObject(asObject(payload.source)?.subagent);
+  thread.described = true;
+  thread.id = id;
+  thread.session = rootOf(payload, id, asObject(subagent?.thread_spawn));
+  if (payload.thread_source === 'guardian_review' || subagent?.other === 'guardian') thread.role = 'auxiliary';
+  else if (isChild(thread)) thread.role = 'subagent';
+
+  if (isChild(thread) || asName(payload.forked_from_id) !== undefined) {
+    thread.inheritance = {
+      ownFrom: asCount(payload.subagent_history_start_ordinal),
+      bornAt: parseTime(payload.timestamp) ?? scope.time,
+      copying: false,
+      inOlderTurn: false,
+    };
+  }
+  if (asObject(payload.history_base)) {
+    thread.inheritsTotal = true;
+    thread.hasHistory = true;
+  }
+
+  const locks = thread.home !== undefined && holdsWriterLock(payload.cli_version);
+  thread.facts = {
+    cwd: asName(payload.cwd),
+    branch: asName(asObject(payload.git)?.branch),
+    mode: modeOf(payload.source),
+    lock_file: locks ? asName(`${thread.home}/thread-writer-locks/${thread.session}.lock`) : undefined,
+  };
+  reportFacts({ thread, scope: scopeOf(thread, scope.time), emit });
+}
+
+/** A child gives only its folder, so that its calls find their project even if its file is read first. */
+export function reportFacts({ thread, scope, emit }: Pick<Row, 'thread' | 'scope' | 'emit'>): void {
+  emit({ type: 'session_info', ...scope, ...(isChild(thread) ? { cwd: thread.facts.cwd } : thread.facts) });
+}

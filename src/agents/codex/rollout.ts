@@ -1,0 +1,126 @@
+// The files under `sessions/`: one a thread, each row `{timestamp, ordinal, type, payload}`.
+import { parseTime } from '../../events/time.ts';
+import { BadRecord, type Channel } from '../agent.ts';
+import { asCount, asName, asObject, type JsonObject } from '../json.ts';
+import {
+  advanceTotal,
+  decodeCompaction,
+  decodeMirroredUsage,
+  decodeTokenCount,
+  decodeUsageRecord,
+  releaseCall,
+} from './calls.ts';
+import { isInherited } from './inherited.ts';
+import { decodeItem, decodeModelOutput, decodeUserMessage } from './items.ts';
+import { describeThread, startThread } from './meta.ts';
+import { isUnusedRow } from './skip.ts';
+import { type Row, scopeOf, type Thread } from './state.ts';
+import { decodeHostedTool, decodeToolCall, decodeToolOutput } from './tools.ts';
+import { decodeTurnAborted, decodeTurnComplete, decodeTurnContext, decodeTurnStart } from './turns.ts';
+
+type Decoder = (row: Row) => void;
+type Decoders = ReadonlyMap<unknown, Decoder>;
+
+/** For rows that are known and that no metric needs. */
+const ignore: Decoder = () => {};
+
+function decoders(used: Record<string, Decoder>, unused: readonly string[]): Decoders {
+  return new Map([...Object.entries(used), ...unused.map((type) => [type, ignore] as const)]);
+}
+
+/** Only the first `session_meta` describes the file. */
+function decodeMeta(row: Row): void {
+  if (!row.thread.described) describeThread(row);
+}
+
+/** A subagent's message makes Codex drop the response in flight, which is no retry. */
+function decodeAgentMail({ thread }: Row): void {
+  thread.brokenStream = undefined;
+}
+
+const ROWS = decoders(
+  {
+    session_meta: decodeMeta,
+    turn_context: decodeTurnContext,
+    token_usage_record: decodeUsageRecord,
+    compacted: decodeCompaction,
+    inter_agent_communication_metadata: decodeAgentMail,
+  },
+  ['world_state'],
+);
+
+const EVENTS = decoders(
+  {
+    task_started: decodeTurnStart,
+    task_complete: decodeTurnComplete,
+    turn_aborted: decodeTurnAborted,
+    token_count: decodeTokenCount,
+    raw_response_completed: decodeMirroredUsage,
+    item_completed: decodeItem,
+    user_message: decodeUserMessage,
+    agent_message: decodeModelOutput,
+    agent_reasoning: decodeModelOutput,
+  },
+  [
+    'thread_settings_applied',
+    'thread_name_updated',
+    'thread_rolled_back',
+    'context_compacted',
+    'exec_command_end',
+    'patch_apply_end',
+    'mcp_tool_call_end',
+    'web_search_end',
+    'error',
+  ],
+);
+
+const RESPONSE_ITEMS = decoders(
+  {
+    function_call: decodeToolCall,
+    custom_tool_call: decodeToolCall,
+    local_shell_call: decodeToolCall,
+    function_call_output: decodeToolOutput,
+    custom_tool_call_output: decodeToolOutput,
+    web_search_call: decodeHostedTool,
+  },
+  ['message', 'reasoning', 'agent_message', 'additional_tools', 'configuration_update', 'compaction'],
+);
+
+function decoderOf(record: JsonObject, payload: JsonObject | undefined): Decoder | undefined {
+  if (record.type === 'event_msg') return EVENTS.get(payload?.type);
+  return record.type === 'response_item' ? RESPONSE_ITEMS.get(payload?.type) : ROWS.get(record.type);
+}
+
+/** A copied row is the parent's work. The thread only carries on from its model and its running total. */
+function inherit(decoder: Decoder, { payload, thread }: Row): void {
+  thread.hasHistory = true;
+  if (decoder === decodeTokenCount) advanceTotal(thread, asObject(payload.info));
+  else if (decoder === decodeTurnContext) thread.facts.model = asName(payload.model) ?? thread.facts.model;
+}
+
+export const rollout: Channel<Thread> = {
+  name: 'rollout',
+  recognises(record) {
+    const payload = asObject(record.payload);
+    return payload !== undefined && decoderOf(record, payload) !== undefined;
+  },
+  start: startThread,
+  skips: isUnusedRow,
+  decode(record, thread, emit) {
+    const payload = asObject(record.payload);
+    const decoder = decoderOf(record, payload);
+    if (decoder === undefined) return false;
+    if (decoder === ignore) return true;
+    if (payload === undefined) throw new BadRecord('payload is not an object');
+
+    const time = parseTime(record.timestamp);
+    const position = asCount(record.ordinal) ?? time;
+    const id = position === undefined ? undefined : `${thread.id}:${position}`;
+    const row: Row = { payload, thread, scope: scopeOf(thread, time), id, emit };
+    if (isInherited(record, row)) inherit(decoder, row);
+    else decoder(row);
+    return true;
+  },
+  // An ordinary response all but always shows output, so one that showed none is most likely a compaction's.
+  flush: (thread, emit) => releaseCall(thread, 'auxiliary', emit),
+};

@@ -1,0 +1,110 @@
+import type { EventOf } from '../../events/event.ts';
+import type { Emit } from '../agent.ts';
+import type { JsonObject } from '../json.ts';
+import type { Tokens } from './tokens.ts';
+
+export type Mode = EventOf<'session_info'>['mode'];
+export type Role = NonNullable<EventOf<'model_call'>['role']>;
+
+/** A response that has landed. */
+export interface Call {
+  id?: string;
+  time?: number;
+  model?: string;
+  tokens: Tokens;
+}
+
+export interface OpenTool {
+  call: string;
+  tool?: string;
+  parked?: boolean;
+  failed?: boolean;
+}
+
+/** What is known while a file may still be repeating its parent's history. */
+export interface Inheritance {
+  /** The ordinal of the thread's first own row, where the file states it. */
+  ownFrom?: number;
+  /** When this thread was created. */
+  bornAt?: number;
+  copying: boolean;
+  /** The copied turn is known to be older than the thread, so only a newer turn ends the copy. */
+  inOlderTurn: boolean;
+  lastRowAt?: number;
+}
+
+/** What the decoder remembers of one rollout file, which is one thread. */
+export interface Thread {
+  id: string;
+  /** The root thread. */
+  session: string;
+  role: Role;
+  /** The file's own `session_meta` has been read. */
+  described: boolean;
+  /** The Codex home that holds the file. */
+  home?: string;
+  facts: { cwd?: string; branch?: string; mode?: Mode; model?: string; lock_file?: string };
+  inheritance?: Inheritance;
+  turn?: string;
+  window?: number;
+  tools: OpenTool[];
+  /** A command failed, and the wrapper that ran it has not yet returned. */
+  innerFailure?: boolean;
+  /** Questions that were asked without blocking the turn. */
+  questions: string[];
+  /** Subagents that have started and not finished. */
+  children: string[];
+
+  /** The running total of the latest `token_count`. */
+  total?: Tokens;
+  /** Totals begin at a parent's, which this file does not state. */
+  inheritsTotal?: boolean;
+  /** This turn has written a `token_usage_record`, so `token_count` only repeats it. */
+  recordsCalls?: boolean;
+  /** The model has said or requested something since the last call landed. */
+  answered?: boolean;
+  /** There is a conversation to compact. */
+  hasHistory?: boolean;
+  /** A call that showed no output, which the next rows may reveal as a compaction. */
+  heldCall?: Call;
+  /** A stream ended with no usage, which later rows may reveal as a retry. */
+  brokenStream?: { id?: string; time?: number };
+  /** The next `token_count` estimates the compacted context. */
+  awaitsEstimate?: boolean;
+
+  /** When the quota windows that are used up reset. */
+  quotaResetsAt?: number;
+  waitsForQuota?: boolean;
+}
+
+/** The fields that every event of a row carries. */
+export interface Scope {
+  session: string;
+  subagent?: string;
+  time?: number;
+}
+
+/** One row being decoded. */
+export interface Row {
+  readonly payload: JsonObject;
+  readonly thread: Thread;
+  readonly scope: Scope;
+  /** Names this row among all others, for events that have no id of their own. */
+  readonly id: string | undefined;
+  readonly emit: Emit;
+}
+
+export function isChild(thread: Thread): boolean {
+  return thread.id !== thread.session;
+}
+
+export function scopeOf(thread: Thread, time: number | undefined): Scope {
+  return isChild(thread) ? { session: thread.session, subagent: thread.id, time } : { session: thread.session, time };
+}
+
+/** Rows that would close an entry can be lost, and the state is saved with every checkpoint. */
+const MAX_OPEN = 64;
+
+export function remember<Entry>(entries: Entry[], entry: Entry): void {
+  if (entries.push(entry) > MAX_OPEN) entries.shift();
+}

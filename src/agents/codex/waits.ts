@@ -1,0 +1,40 @@
+// Which tool calls are deliberate waits.
+import type { ParkKind } from '../../events/event.ts';
+import { asSeconds, type JsonObject } from '../json.ts';
+
+export interface Wait {
+  kind: ParkKind;
+  deadline_seconds?: number;
+}
+
+/** `exec` takes JavaScript, so an argument's name may be quoted or bare. */
+const INNER_CALL = /\btools\.(\w+)\(/g;
+const TYPES_SOMETHING = /\bchars["']?\s*:\s*(?!\s|""|''|``)/;
+const YIELD_TIME = /\byield_time_ms["']?\s*:\s*([\d_]+)/g;
+
+function lasting(kind: ParkKind, milliseconds: unknown): Wait {
+  return { kind, deadline_seconds: asSeconds(milliseconds, 1000) };
+}
+
+/** A script waits when all that it does is poll running commands. */
+export function waitInScript(script: string): Wait | undefined {
+  if (!script.includes('tools.write_stdin(') || TYPES_SOMETHING.test(script)) return undefined;
+  if ([...script.matchAll(INNER_CALL)].some(([, tool]) => tool !== 'write_stdin')) return undefined;
+  const yields = [...script.matchAll(YIELD_TIME)].map(([, digits = '']) => Number(digits.replaceAll('_', '')));
+  return lasting('poll', yields.length > 0 ? yields.reduce((sum, each) => sum + each) : undefined);
+}
+
+export function waitInCall(tool: string | undefined, input: JsonObject | undefined): Wait | undefined {
+  switch (tool) {
+    case 'sleep':
+      return lasting('sleep', input?.duration_ms);
+    case 'wait_agent':
+      return lasting('poll', input?.timeout_ms);
+    case 'wait':
+      return input?.terminate ? undefined : lasting('poll', input?.yield_time_ms ?? input?.timeout_ms);
+    case 'write_stdin':
+      return input?.chars ? undefined : lasting('poll', input?.yield_time_ms);
+    default:
+      return undefined;
+  }
+}

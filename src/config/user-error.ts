@@ -2,3 +2,10 @@
 export class UserError extends Error {
   override readonly name = 'UserError';
 }
+
+/** Why something failed, in words: a system error without its code, call and path. */
+export function reasonOf(error: unknown): string {
+  const { message, cause } = error as Error;
+  if (cause instanceof Error) return reasonOf(cause);
+  return /\bE[A-Z]+: ([^,]+)/.exec(message)?.[1] ?? (message || String((error as NodeJS.ErrnoException).code));
+}

@@ -46,6 +46,9 @@ export const TOTALS = {
     labels: ['agent', 'excuse'],
   },
   agent_status_seconds_total: { help: 'Time that listed sessions spent in each status.', labels: ['agent', 'status'] },
+  agent_exporter_lines_total: { help: 'Lines read, not counting blank ones.', labels: ['agent'] },
+  agent_exporter_bad_lines_total: { help: 'Lines that were damaged, and skipped.', labels: ['agent'] },
+  agent_exporter_unknown_records_total: { help: 'Records of a type that is not known.', labels: ['agent'] },
   agent_exporter_limit_hits_total: {
     help: 'Times that input went past a stated limit, and was refused, dropped or put under `other`.',
     labels: ['limit'],

@@ -1,0 +1,14 @@
+import type { Agent } from './agent.ts';
+import { claudeCode } from './claude-code/index.ts';
+import { codex } from './codex/index.ts';
+import { native } from './native/index.ts';
+import { stella } from './stella/index.ts';
+
+/** Every format, in the order in which detection tries them. */
+export const AGENTS: readonly Agent[] = [native, claudeCode, codex, stella];
+
+export const FORMATS: readonly string[] = AGENTS.map((agent) => agent.name);
+
+export function agentNamed(name: string): Agent | undefined {
+  return AGENTS.find((agent) => agent.name === name);
+}

@@ -1,0 +1,87 @@
+// `replay`: finished logs in, one snapshot out. No probes, no state, nothing forgotten.
+import { createReadStream } from 'node:fs';
+import type { Config } from '../config/schema.ts';
+import { review } from '../fold/review.ts';
+import type { FleetState } from '../fold/state.ts';
+import { viewOf } from '../fold/view.ts';
+import { type Decoded, type Problem, RecordDecoder } from '../ingest/decoder.ts';
+import { stemOf } from '../ingest/fingerprint.ts';
+import { newCursor, readBatch } from '../ingest/read-file.ts';
+import { readStream } from '../ingest/read-stream.ts';
+import { Replay, type Timeline } from '../ingest/replay.ts';
+import { cannotRead, type ReplayInput, replayInputs, unrecognised } from '../ingest/replay-inputs.ts';
+import { fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
+import { newState } from './new-state.ts';
+
+export interface ReplayOptions {
+  config: Config;
+  format?: string;
+  at?: number;
+  /** Hears of each input's damaged lines. `count` may be more than the problems listed. */
+  onDamage?(path: string, problems: Problem[], count: number): void;
+}
+
+const BATCH_BYTES = 4 * 1024 * 1024;
+
+async function* read({ path, stats }: ReplayInput, origin: string, format?: string): AsyncGenerator<Decoded> {
+  try {
+    if (!stats?.isFile()) {
+      const pipe = stats ? createReadStream(path) : process.stdin;
+      yield* readStream(pipe, new RecordDecoder({ session: origin }, format), false);
+      return;
+    }
+    for (let cursor = newCursor(origin), hasMore = true; hasMore; ) {
+      const batch = readBatch({ path, format, cursor, budget: BATCH_BYTES, isFinal: true });
+      ({ cursor, hasMore } = batch);
+      yield batch;
+    }
+  } catch (error) {
+    throw cannotRead(path, error);
+  }
+}
+
+/** Names the sessions of formats that carry no id after their files, numbering those that would clash. */
+function originNamer(): (input: ReplayInput) => string {
+  const uses = new Map<string, number>();
+  return ({ path, stats }) => {
+    const stem = stats ? stemOf(path) : 'stdin';
+    const use = (uses.get(stem) ?? 0) + 1;
+    uses.set(stem, use);
+    return use === 1 ? stem : `${stem}~${use}`;
+  };
+}
+
+export async function replay(
+  paths: readonly string[],
+  { config, format, at, onDamage }: ReplayOptions,
+): Promise<{ state: FleetState; snapshot: Snapshot }> {
+  const state = newState({ ...config, details: false });
+  const folding = new Replay(state, at);
+  const originOf = originNamer();
+  const understood = new Set<string>();
+  const puzzling = new Map<string, string>();
+
+  for (const input of replayInputs(paths, format)) {
+    const timeline: Timeline = { modified: input.stats?.isFile() ? input.stats.mtimeMs : undefined };
+    // Held until the input proves to be an agent's: a folder may hold other logs, which are none of our business.
+    const held: Decoded[] = [];
+    let isAgents = false;
+    for await (const decoded of read(input, originOf(input), format)) {
+      isAgents ||= decoded.lines > decoded.badLines + decoded.unknownRecords;
+      if (decoded.lines > 0 || decoded.events.length > 0) held.push(decoded);
+      for (const ready of isAgents ? held.splice(0) : []) {
+        folding.add(ready, timeline);
+        if (ready.badLines > 0) onDamage?.(input.path, ready.problems, ready.badLines);
+      }
+    }
+    const problem = held.flatMap((decoded) => decoded.problems)[0];
+    if (isAgents) understood.add(input.given);
+    else if (held.length > 0) puzzling.set(input.given, problem ? ` (line ${problem.line}: ${problem.cause})` : '');
+  }
+  for (const [given, detail] of puzzling) if (!understood.has(given)) throw unrecognised(given, format, detail);
+
+  const moment = { now: folding.finish(), limits: config.status };
+  review(state, moment, { probes: () => ({}), keepAll: true });
+  const views = [...state.sessions.values()].map((session) => viewOf(state, session, {}, moment));
+  return { state, snapshot: fleetSnapshot(state, views, moment.now) };
+}

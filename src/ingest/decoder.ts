@@ -1,0 +1,149 @@
+// Lines to events: detects the format, lets it decline lines, and keeps a bad line from spoiling its neighbours.
+import { type Agent, BadRecord, type Channel, type Origin } from '../agents/agent.ts';
+import { AGENTS } from '../agents/index.ts';
+import { asObject, type JsonObject } from '../agents/json.ts';
+import type { DecodedEvent } from '../events/event.ts';
+import { type LineSink, MAX_LINE_BYTES, type Position } from './lines.ts';
+
+/** What a stream turned out to be, and what its channel remembers. Saved in checkpoints. */
+export interface Detected {
+  format: string;
+  channel: string;
+  state: unknown;
+}
+
+export interface Problem {
+  line: number;
+  offset: number;
+  cause: string;
+}
+
+/** What some lines came to. Plain data, so that it can cross threads. */
+export interface Decoded {
+  format?: string;
+  events: DecodedEvent[];
+  lines: number;
+  badLines: number;
+  unknownRecords: number;
+  /** The first few of the bad lines. */
+  problems: Problem[];
+}
+
+const MAX_PROBLEMS = 100;
+const SSE_FIELD = /^(?::|(?:event|id|retry):)/;
+const SSE_DATA = 'data:';
+const OPEN_BRACE = 0x7b;
+
+export function nothingDecoded(): Decoded {
+  return { events: [], lines: 0, badLines: 0, unknownRecords: 0, problems: [] };
+}
+
+function agentsOf(format: string | undefined): readonly Agent[] {
+  return format === undefined ? AGENTS : AGENTS.filter((agent) => agent.name === format);
+}
+
+export function isDocumentPath(path: string, format: string | undefined): boolean {
+  return agentsOf(format).some((agent) => agent.channels.some((channel) => channel.document?.test(path)));
+}
+
+export class RecordDecoder implements LineSink {
+  detected?: Detected;
+  private channel?: Channel;
+  private decoded = nothingDecoded();
+  private isDoubted = false;
+  private readonly emit = (event: DecodedEvent): void => void this.decoded.events.push(event);
+
+  /** `format` narrows detection to one agent. `detected` resumes an earlier reading, and is changed in place. */
+  constructor(
+    private readonly origin: Origin,
+    private readonly format?: string,
+    detected?: Detected,
+  ) {
+    const [agent] = agentsOf(detected?.format ?? format ?? '');
+    const [only, second] = agent?.channels ?? [];
+    this.channel = agent?.channels.find((channel) => channel.name === detected?.channel);
+    if (this.channel) this.detected = detected;
+    else if (agent && only && !second) this.adopt(agent, only);
+  }
+
+  /** Lets the next record choose another channel, for a stream that unrelated senders share. */
+  doubt(): void {
+    this.isDoubted = true;
+  }
+
+  line(bytes: Buffer, at: Position): void {
+    let json = bytes;
+    if (bytes[0] !== OPEN_BRACE) {
+      const start = bytes.toString('latin1', 0, 8);
+      if (SSE_FIELD.test(start)) return;
+      if (start.startsWith(SSE_DATA)) json = bytes.subarray(SSE_DATA.length);
+    }
+    const { decoded } = this;
+    decoded.lines++;
+    if (!this.isDoubted && this.channel?.skips?.(json, this.detected?.state)) return;
+    let record: JsonObject | undefined;
+    try {
+      record = asObject(JSON.parse(json.toString()));
+    } catch {
+      // The parser's own message quotes the line, and so the agent's text.
+      this.reject(at, 'not valid JSON');
+      return;
+    }
+    if (record) this.decode(record, at);
+    else this.reject(at, 'not a JSON object');
+  }
+
+  tooLong(at: Position): void {
+    this.decoded.lines++;
+    this.reject(at, `longer than the limit of ${MAX_LINE_BYTES / 2 ** 20} MB`);
+  }
+
+  flush(): void {
+    this.channel?.flush?.(this.detected?.state, this.emit);
+  }
+
+  removed(): void {
+    this.channel?.removed?.(this.detected?.state, this.emit);
+  }
+
+  /** Hands over what has been decoded since the last call. */
+  take(): Decoded {
+    const { decoded } = this;
+    this.decoded = nothingDecoded();
+    decoded.format = this.detected?.format ?? this.format;
+    return decoded;
+  }
+
+  private decode(record: JsonObject, at: Position): void {
+    const { decoded } = this;
+    const before = decoded.events.length;
+    try {
+      if (!this.channel || this.isDoubted) this.detect(record);
+      if (!this.channel?.decode(record, this.detected?.state, this.emit)) decoded.unknownRecords++;
+    } catch (error) {
+      decoded.events.length = before;
+      this.reject(at, error instanceof BadRecord ? error.message : `cannot be decoded (${(error as Error).name})`);
+    }
+  }
+
+  private detect(record: JsonObject): void {
+    this.isDoubted = false;
+    if (this.channel?.recognises(record, this.origin)) return;
+    for (const agent of agentsOf(this.format)) {
+      const channel = agent.channels.find((candidate) => candidate.recognises(record, this.origin));
+      if (channel) {
+        this.adopt(agent, channel);
+        return;
+      }
+    }
+  }
+
+  private adopt(agent: Agent, channel: Channel): void {
+    this.channel = channel;
+    this.detected = { format: agent.name, channel: channel.name, state: channel.start(this.origin) };
+  }
+
+  private reject({ line, offset }: Position, cause: string): void {
+    if (++this.decoded.badLines <= MAX_PROBLEMS) this.decoded.problems.push({ line: line + 1, offset, cause });
+  }
+}

@@ -1,0 +1,67 @@
+// Tells whether a file is the one that a cursor was reading, whatever it is called now.
+import { closeSync, constants, openSync, readSync, type Stats, statSync } from 'node:fs';
+import { basename } from 'node:path';
+import { crc32 } from 'node:zlib';
+
+/** Checksums of the first line's start, and of the first and last bytes that were consumed. */
+export interface Fingerprint {
+  opening: number;
+  ends: number;
+}
+
+const SAMPLE_BYTES = 512;
+const sample = Buffer.allocUnsafe(SAMPLE_BYTES);
+
+/** Never blocks, even if a pipe has taken the file's place. */
+export function withFile<Result>(path: string, use: (fd: number) => Result): Result {
+  const fd = openSync(path, constants.O_RDONLY | (constants.O_NONBLOCK ?? 0));
+  try {
+    return use(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Undefined for a path that leads nowhere. Throws for one that cannot be looked at. */
+export function statIfThere(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+/** Inode numbers are reused at once, so the time of birth is part of it, where the file system keeps one. */
+export function inodeOf({ ino, birthtimeMs }: Stats): string {
+  return `${ino}:${Math.floor(birthtimeMs)}`;
+}
+
+/** The part of a name that rotation and compression keep. */
+export function stemOf(path: string): string {
+  return basename(path).replace(/(?<=.)\..*$/, '');
+}
+
+function readSample(fd: number, from: number, length: number): Buffer {
+  return sample.subarray(0, readSync(fd, sample, 0, length, from));
+}
+
+export function openingOf(fd: number): number {
+  const bytes = readSample(fd, 0, SAMPLE_BYTES);
+  const lineEnd = bytes.findIndex((byte) => byte === 0x0a || byte === 0x0d);
+  return crc32(lineEnd < 0 ? bytes : bytes.subarray(0, lineEnd));
+}
+
+export function endsOf(fd: number, offset: number): number {
+  const length = Math.min(offset, SAMPLE_BYTES);
+  return crc32(readSample(fd, offset - length, length), crc32(readSample(fd, 0, length)));
+}
+
+/** Whether the file at `path` holds the bytes that the cursor has consumed. */
+export function holds(path: string, cursor: Fingerprint & { offset: number }): boolean {
+  try {
+    return withFile(path, (fd) => endsOf(fd, cursor.offset) === cursor.ends);
+  } catch {
+    return false;
+  }
+}

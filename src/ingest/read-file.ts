@@ -1,0 +1,121 @@
+// One unit of reading: a file and a cursor in, events and the next cursor out. No descriptor stays open.
+import { fstatSync, readFileSync, readSync } from 'node:fs';
+import { Decompress } from 'fzstd';
+import { type Decoded, type Detected, isDocumentPath, RecordDecoder } from './decoder.ts';
+import { endsOf, type Fingerprint, inodeOf, openingOf, withFile } from './fingerprint.ts';
+import { cleanDocument, isJson, LineSplitter, MAX_LINE_BYTES, type Position } from './lines.ts';
+
+/** Saved in checkpoints, together with what its events did. */
+export interface Cursor extends Position, Fingerprint {
+  /** The session id for formats that carry none. */
+  origin: string;
+  detected?: Detected;
+  inode?: string;
+  /** The file's size and time when it was last read to its end. */
+  size?: number;
+  modified?: number;
+  /** The key of the session that it last spoke of. */
+  session?: string;
+  missingSince?: number;
+}
+
+export interface ReadJob {
+  path: string;
+  format?: string;
+  cursor: Cursor;
+  /** Stops at the first line end past this many bytes, so that a huge file cannot starve the rest. */
+  budget: number;
+  /** Nothing more will be written, so a last half line is damage. */
+  isFinal?: boolean;
+}
+
+export interface Batch extends Decoded {
+  cursor: Cursor;
+  modified: number;
+  hasMore: boolean;
+}
+
+export type Reader = (job: ReadJob) => Batch | Promise<Batch>;
+
+/** How long a document may stay unparsable before it counts as damaged and not as being written. */
+const REWRITE_MS = 2000;
+const chunk = Buffer.allocUnsafe(256 * 1024);
+
+export function newCursor(origin: string): Cursor {
+  return { offset: 0, line: 0, opening: 0, ends: 0, origin };
+}
+
+export function withSlashes(path: string): string {
+  return process.platform === 'win32' ? path.replaceAll('\\', '/') : path;
+}
+
+export function isDocument(path: string, format: string | undefined): boolean {
+  return isDocumentPath(withSlashes(path), format);
+}
+
+export function decoderFor({ path, format, cursor }: Omit<ReadJob, 'budget'>): RecordDecoder {
+  const origin = { path: withSlashes(path), session: cursor.origin };
+  return new RecordDecoder(origin, format, structuredClone(cursor.detected));
+}
+
+/** Leaves the job's cursor as it was, so a read that fails half-way can be made again. */
+export function readBatch(job: ReadJob): Batch {
+  return withFile(job.path, (fd) => {
+    const stats = fstatSync(fd);
+    const cursor: Cursor = { ...job.cursor, inode: inodeOf(stats), missingSince: undefined };
+    const decoder = decoderFor(job);
+    let isAtEnd = true;
+    let isSettled = true;
+    if (isDocument(job.path, job.format)) {
+      isSettled = readDocument(fd, stats.size, decoder, job.isFinal || Date.now() - stats.mtimeMs > REWRITE_MS);
+    } else {
+      if (job.path.endsWith('.zst')) readCompressed(fd, decoder);
+      else isAtEnd = readLines(fd, stats.size, new LineSplitter(cursor, decoder), job);
+      if (job.cursor.offset === 0) cursor.opening = openingOf(fd);
+      cursor.ends = endsOf(fd, cursor.offset);
+    }
+    if (isAtEnd) decoder.flush();
+    cursor.size = isAtEnd && isSettled ? stats.size : undefined;
+    cursor.modified = stats.mtimeMs;
+    cursor.detected = decoder.detected;
+    return { ...decoder.take(), cursor, modified: stats.mtimeMs, hasMore: !isAtEnd };
+  });
+}
+
+/** Returns whether it reached the end of the file. */
+function readLines(fd: number, size: number, splitter: LineSplitter, { budget, isFinal = false }: ReadJob): boolean {
+  const start = splitter.position.offset;
+  for (let at = start; at < size; ) {
+    if (splitter.position.offset - start >= budget) return false;
+    const length = readSync(fd, chunk, 0, Math.min(chunk.length, size - at), at);
+    if (length === 0) break;
+    splitter.push(chunk.subarray(0, length));
+    at += length;
+  }
+  splitter.finish(isFinal);
+  return true;
+}
+
+/** A compressed file is finished, so it is read whole. Its events' ids keep it from repeating its original. */
+function readCompressed(fd: number, decoder: RecordDecoder): void {
+  const splitter = new LineSplitter({ offset: 0, line: 0 }, decoder);
+  const unpacker = new Decompress((bytes) => splitter.push(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)));
+  for (let length = readSync(fd, chunk); length > 0; length = readSync(fd, chunk)) {
+    unpacker.push(Buffer.from(chunk.subarray(0, length)));
+  }
+  unpacker.push(new Uint8Array(), true);
+  splitter.finish(true);
+}
+
+/** Returns false if it was caught half-written. */
+function readDocument(fd: number, size: number, decoder: RecordDecoder, isAtRest: boolean): boolean {
+  const start = { offset: 0, line: 0 };
+  if (size > MAX_LINE_BYTES) {
+    decoder.tooLong(start);
+    return true;
+  }
+  const bytes = cleanDocument(readFileSync(fd));
+  if (!isAtRest && !isJson(bytes)) return false;
+  if (bytes.length > 0) decoder.line(bytes, start);
+  return true;
+}

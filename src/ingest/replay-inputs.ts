@@ -1,0 +1,76 @@
+// Turns the paths given to `replay` into the files to read, in the order to read them.
+import { realpathSync, type Stats, statSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import { AGENTS, FORMATS } from '../agents/index.ts';
+import { reasonOf, UserError } from '../config/user-error.ts';
+import { Finder } from './finder.ts';
+import { isDocument, withSlashes } from './read-file.ts';
+import { folderRoot, globRoot, type Root } from './roots.ts';
+
+export interface ReplayInput {
+  path: string;
+  /** The argument that led to it. */
+  given: string;
+  /** Absent for standard input. */
+  stats?: Stats;
+}
+
+export function unrecognised(given: string, format: string | undefined, detail = ''): UserError {
+  const what = format === undefined ? "any agent's records" : `${format} records`;
+  const remedy = `Give an agent's home folder or JSON lines in one of these formats: ${FORMATS.join(', ')}.`;
+  return new UserError(`${given}: found nothing that reads as ${what}${detail}. ${remedy}`);
+}
+
+export function cannotRead(path: string, error: unknown): UserError {
+  return new UserError(`${path}: cannot read it: ${reasonOf(error)}. Check the path and its permissions.`);
+}
+
+function statOf(path: string, given: string): Stats {
+  try {
+    return statSync(path);
+  } catch (error) {
+    throw cannotRead(given, error);
+  }
+}
+
+function filesBelow(root: Root, given: string): ReplayInput[] {
+  const inputs: ReplayInput[] = [];
+  const finder = new Finder([root], {
+    found(path) {
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (stats?.isFile()) inputs.push({ path, given, stats });
+    },
+    unreadable(path, _root, error) {
+      if (error) throw error instanceof UserError ? error : cannotRead(path, error);
+    },
+  });
+  finder.checkAll();
+  // In an agent's home, the logs that are not its sessions are caches, plug-ins and copies.
+  const isSession = ({ path }: ReplayInput): boolean =>
+    AGENTS.some((agent) => agent.discovery?.files.test(withSlashes(relative(root.folder, path))));
+  const isOnTop = ({ path }: ReplayInput): boolean => !withSlashes(relative(root.folder, path)).includes('/');
+  return inputs.some(isSession) ? inputs.filter((input) => isSession(input) || isOnTop(input)) : inputs;
+}
+
+function expand(given: string, format: string | undefined): ReplayInput[] {
+  if (given === '-') return [{ path: given, given }];
+  const path = resolve(given);
+  const root = globRoot(path, format) ?? (statOf(path, given).isDirectory() ? folderRoot(path, format) : undefined);
+  if (!root) return [{ path, given, stats: statOf(path, given) }];
+  const inputs = filesBelow(root, given);
+  if (inputs.length === 0) throw unrecognised(given, format);
+  // Oldest first, so that a fork finds its history already counted in the original.
+  const born = ({ stats }: ReplayInput): number => stats?.mtimeMs ?? 0;
+  return inputs.sort((a, b) => born(a) - born(b) || (a.path < b.path ? -1 : 1));
+}
+
+/** Documents come first: they say which process holds a session, and its logs then say what that process did. */
+export function replayInputs(paths: readonly string[], format: string | undefined): ReplayInput[] {
+  const inputs = new Map<string, ReplayInput>();
+  for (const input of paths.flatMap((given) => expand(given, format))) {
+    const key = input.stats?.isFile() ? realpathSync.native(input.path) : input.path;
+    if (!inputs.has(key)) inputs.set(key, input);
+  }
+  const rank = ({ path }: ReplayInput): number => (isDocument(path, format) ? 0 : 1);
+  return [...inputs.values()].sort((a, b) => rank(a) - rank(b));
+}

@@ -1,0 +1,83 @@
+// A snapshot as OpenTelemetry data. The SDK's own instruments would keep ended sessions for ever.
+import { type Attributes, type HrTime, ValueType } from '@opentelemetry/api';
+import { emptyResource } from '@opentelemetry/resources';
+import {
+  AggregationTemporality,
+  type CollectionResult,
+  type DataPoint,
+  DataPointType,
+  type Histogram,
+  type MetricData,
+  type MetricProducer,
+} from '@opentelemetry/sdk-metrics';
+import type { TotalDeclaration } from '../fold/counters.ts';
+import { SEPARATOR, type Total } from '../fold/totals.ts';
+import { GAUGES, TOTALS } from './catalogue.ts';
+import type { Snapshot } from './snapshot.ts';
+
+type Point = <Value>(names: readonly string[], values: readonly unknown[], value: Value) => DataPoint<Value>;
+
+function hrTime(milliseconds: number): HrTime {
+  return [Math.floor(milliseconds / 1000), Math.floor(milliseconds % 1000) * 1e6];
+}
+
+function described(name: string, description: string) {
+  // Names already end in their unit, and a translator would add a stated one again.
+  const descriptor = { name, description, unit: '', valueType: ValueType.DOUBLE };
+  return { descriptor, aggregationTemporality: AggregationTemporality.CUMULATIVE };
+}
+
+function histogramOf(boundaries: readonly number[], total: number[]): Histogram {
+  const counts = total.slice(0, -1);
+  return { buckets: { boundaries: [...boundaries], counts }, count: counts.reduce((a, b) => a + b), sum: total.at(-1) };
+}
+
+function totalsOf(snapshot: Snapshot, point: Point): MetricData[] {
+  const byName = new Map<string | undefined, [string[], Total][]>();
+  for (const [key, total] of [...snapshot.totals].sort(([a], [b]) => (a < b ? -1 : 1))) {
+    const parts = key.split(SEPARATOR);
+    if (!byName.has(parts[0])) byName.set(parts[0], []);
+    byName.get(parts[0])?.push([parts, total]);
+  }
+  return Object.entries<TotalDeclaration>(TOTALS).map(([name, { help, labels, buckets }]): MetricData => {
+    const series = byName.get(name) ?? [];
+    if (buckets) {
+      const dataPoints = series.map(([parts, total]) => point(labels, parts, histogramOf(buckets, total as number[])));
+      return { ...described(name, help), dataPointType: DataPointType.HISTOGRAM, dataPoints };
+    }
+    const dataPoints = series.map(([parts, total]) => point(labels, parts, total as number));
+    return { ...described(name, help), dataPointType: DataPointType.SUM, isMonotonic: true, dataPoints };
+  });
+}
+
+function gaugesOf(snapshot: Snapshot, point: Point): MetricData[] {
+  return GAUGES.map(({ name, help, labels, read }) => {
+    const dataPoints: DataPoint<number>[] = [];
+    for (const sample of read(snapshot)) if (sample[0] !== undefined) dataPoints.push(point(labels, sample, sample[0]));
+    return { ...described(name, help), dataPointType: DataPointType.GAUGE, dataPoints };
+  });
+}
+
+export class SnapshotProducer implements MetricProducer {
+  /** `startedAt` is when the counters were last at zero. */
+  constructor(
+    private readonly take: () => Snapshot,
+    private readonly startedAt = 0,
+  ) {}
+
+  async collect(): Promise<CollectionResult> {
+    const snapshot = this.take();
+    const startTime = hrTime(this.startedAt);
+    const endTime = hrTime(snapshot.now);
+    // Label values start at index 1, after a sample's value or a total's name.
+    const point: Point = (names, values, value) => {
+      const attributes: Attributes = {};
+      for (let i = 0; i < names.length; i++) attributes[names[i] as string] = values[i + 1] as string;
+      return { startTime, endTime, attributes, value };
+    };
+    const all = [...totalsOf(snapshot, point), ...gaugesOf(snapshot, point)];
+    const metrics = all.filter((metric) => metric.dataPoints.length > 0);
+    const scopeMetrics = [{ scope: { name: 'agent-state-metrics' }, metrics }];
+    return { resourceMetrics: { resource: emptyResource(), scopeMetrics }, errors: [] };
+  }
+}

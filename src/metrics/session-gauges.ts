@@ -1,0 +1,75 @@
+import { STATUSES } from '../fold/session.ts';
+import type { SessionView } from '../fold/view.ts';
+import { type Gauge, gauge, inSeconds, type Sample } from './gauge.ts';
+import type { Snapshot } from './snapshot.ts';
+
+function perSession(name: string, help: string, labels: string[], read: (session: SessionView) => Sample[]): Gauge {
+  return gauge(`agent_session_${name}`, help, ['agent', 'session', ...labels], ({ sessions, maxSessions }) => {
+    const samples: Sample[] = [];
+    for (const session of sessions.slice(0, maxSessions)) {
+      for (const [value, ...rest] of read(session)) samples.push([value, session.agent, session.id, ...rest]);
+    }
+    return samples;
+  });
+}
+
+function figure(name: string, help: string, read: (session: SessionView) => number | undefined): Gauge {
+  return perSession(name, help, [], (session) => [[read(session)]]);
+}
+
+function countByStatus({ sessions, agents = [] }: Snapshot): Sample[] {
+  const all = new Set([...agents, ...sessions.map((session) => session.agent)]);
+  const counts = new Map<string, number>();
+  for (const { agent, status } of sessions) counts.set(status + agent, (counts.get(status + agent) ?? 0) + 1);
+  return [...all].flatMap((agent) =>
+    STATUSES.map((status): Sample => [counts.get(status + agent) ?? 0, agent, status]),
+  );
+}
+
+function pullRequests(session: SessionView): Sample[] {
+  // The same name and number on two hosts would make one series twice, which fails a whole scrape.
+  const samples = new Map<string, Sample>();
+  for (const { repo, number, bucket } of session.pull_requests) {
+    if (repo && number) samples.set(`${repo}#${number}`, [1, repo, number, bucket]);
+  }
+  return [...samples.values()];
+}
+
+const QUOTA = ['agent', 'profile', 'window'];
+
+export const SESSION_GAUGES: readonly Gauge[] = [
+  gauge('agent_sessions', 'Sessions in each status.', ['agent', 'status'], countByStatus),
+  perSession('status', "1 for the session's status and 0 for the other four.", ['project', 'mode', 'status'], (s) =>
+    STATUSES.map((status) => [Number(status === s.status), s.project, s.mode, status]),
+  ),
+  perSession('info', 'Facts about a session. Always 1.', ['project', 'model', 'mode'], (s) => [
+    [1, s.project, s.model, s.mode],
+  ]),
+  perSession('stall_info', 'Why a stalled session is stalled. Always 1.', ['reason'], (s) =>
+    s.stall_reason ? [[1, s.stall_reason]] : [],
+  ),
+  perSession('pull_request_info', "A session's pull requests. Always 1.", ['repo', 'number', 'bucket'], pullRequests),
+  figure('turn_open', '1 while a turn is open, else 0.', (s) => Number(s.in_turn)),
+  figure('context_tokens', 'The prompt size of the latest main-loop call.', (s) => s.context_tokens),
+  figure('context_window_tokens', "The size of the session's context window.", (s) => s.context_window_tokens),
+  figure('context_ratio', 'The context as a share of its window.', (s) => s.context_ratio),
+  figure('cost_usd', "The cost of the session's priced calls, in US dollars.", (s) => s.cost_usd),
+  figure('status_since_timestamp_seconds', 'When the current status began.', (s) => s.status_since),
+  figure('last_event_timestamp_seconds', "The time of the session's latest event.", (s) => s.last_event),
+  figure('progress_timestamp_seconds', 'The latest turn start, answer or landed call.', (s) => s.progress),
+  perSession('park_start_timestamp_seconds', 'When the park that ends last began.', ['kind'], ({ park }) =>
+    park ? [[park.start, park.kind]] : [],
+  ),
+  perSession('park_deadline_timestamp_seconds', 'The deadline of the park that ends last.', ['kind'], ({ park }) =>
+    park ? [[park.deadline, park.kind]] : [],
+  ),
+  perSession('tool_start_timestamp_seconds', 'When the oldest open tool call began.', ['tool'], ({ tool }) =>
+    tool ? [[tool.start, tool.name]] : [],
+  ),
+  gauge('agent_quota_used_ratio', 'The share of a rate-limit window that is used.', QUOTA, ({ quotas }) =>
+    quotas.map((quota) => [quota.usedRatio, quota.agent, quota.profile, quota.window]),
+  ),
+  gauge('agent_quota_reset_timestamp_seconds', 'When a rate-limit window resets.', QUOTA, ({ quotas }) =>
+    quotas.map((quota) => [inSeconds(quota.resetsAt), quota.agent, quota.profile, quota.window]),
+  ),
+];

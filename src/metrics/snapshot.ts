@@ -1,0 +1,54 @@
+// Everything that the outputs show, at one moment.
+import { STATUSES } from '../fold/session.ts';
+import type { FleetState, Quota } from '../fold/state.ts';
+import type { Total } from '../fold/totals.ts';
+import type { SessionView } from '../fold/view.ts';
+import type { HostFacts } from '../probes/host.ts';
+
+export interface SourceHealth {
+  format: string;
+  files: number;
+  unreadable: number;
+}
+
+export interface ProbeHealth {
+  name: string;
+  succeeded: boolean;
+  /** In epoch milliseconds. */
+  lastSuccessAt?: number;
+}
+
+export interface ExporterFacts {
+  version: string;
+  isReady: boolean;
+  isStateWritable: boolean;
+  sources: SourceHealth[];
+  probes: ProbeHealth[];
+}
+
+export interface Snapshot {
+  now: number;
+  /** Counters and histograms, by name and label values. */
+  totals: Iterable<[string, Total]>;
+  /** The most urgent first. */
+  sessions: SessionView[];
+  /** How many of the sessions get series of their own. Default: all. */
+  maxSessions?: number;
+  /** Agents to report even when they have no session. */
+  agents?: readonly string[];
+  quotas: Quota[];
+  host?: HostFacts;
+  exporter?: ExporterFacts;
+}
+
+const compare = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
+
+export function byUrgency(a: SessionView, b: SessionView): number {
+  return STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) || compare(a.agent, b.agent) || compare(a.id, b.id);
+}
+
+export function fleetSnapshot(state: FleetState, sessions: SessionView[], now: number): Snapshot {
+  // Once a window has reset, its last reading says nothing about the new one.
+  const quotas = [...state.quotas.values()].filter((quota) => (quota.resetsAt ?? now) >= now);
+  return { now, totals: state.totals.series, sessions: sessions.sort(byUrgency), quotas };
+}

@@ -1,0 +1,32 @@
+// `calls.jsonl.record`: calls outside the conversation, such as the one that writes a compaction's summary.
+import { parseTime } from '../../events/time.ts';
+import type { Channel } from '../agent.ts';
+import { asName, asObject } from '../json.ts';
+import type { Position } from './row.ts';
+import { reportCall, type UsageState, withoutWindowSuffix } from './usage.ts';
+
+interface State extends Position, UsageState {
+  /** Only the row for the request names the model. */
+  sentModel?: string | undefined;
+}
+
+export const callRecord: Channel<State> = {
+  name: 'call-record',
+  recognises: (row) => row.agentId === 'model-calls' && typeof row.sessionId === 'string',
+  start: (origin) => ({ session: origin.session }),
+  decode(row, state, emit) {
+    const attachment = asObject(row.attachment);
+    // The other rows are copies of the messages that were sent and received.
+    if (attachment?.type !== 'model_call') return row.agentId === 'model-calls';
+    state.session = asName(row.sessionId) ?? state.session;
+    state.time = parseTime(row.timestamp) ?? state.time;
+    const sentModel = asName(asObject(attachment.sent)?.model);
+    if (sentModel !== undefined) state.sentModel = withoutWindowSuffix(sentModel);
+    const came = asObject(attachment.came);
+    const usage = asObject(came?.usage);
+    if (usage === undefined) return true;
+    const alias = asName(came?.requestId);
+    reportCall({ id: alias ?? asName(row.uuid), alias, model: state.sentModel, role: 'auxiliary' }, usage, state, emit);
+    return true;
+  },
+};

@@ -1,0 +1,31 @@
+import { join } from 'node:path';
+import type { Agent, Environment } from '../agent.ts';
+import { callRecord } from './call-record.ts';
+import { registry } from './registry.ts';
+import { stream } from './stream.ts';
+import { transcript } from './transcript.ts';
+
+/** The defaults stay in the list: other sessions on the host may run without the variable. */
+function homes(userHome: string, env: Environment): string[] {
+  const configured = (env.CLAUDE_CONFIG_DIR ?? '')
+    .split(',')
+    .map((folder) => folder.trim())
+    .filter((folder) => folder !== '')
+    .map((folder) => (/^~(?:$|[/\\])/.test(folder) ? join(userHome, folder.slice(1)) : folder));
+  const configHome = env.XDG_CONFIG_HOME || join(userHome, '.config');
+  const defaults = [join(userHome, '.claude'), join(userHome, '.config', 'claude'), join(configHome, 'claude')];
+  return [...new Set([...configured, ...defaults])];
+}
+
+export const claudeCode: Agent = {
+  name: 'claude-code',
+  // The call record's rows would pass for a transcript's, so it is asked first.
+  channels: [registry, callRecord, transcript, stream],
+  discovery: {
+    homes,
+    folders: ['projects', 'sessions'],
+    // Beside each registry entry lies a `.key` file, which is a secret.
+    files:
+      /^(?:sessions\/\d+\.json|projects\/[^/]+\/(?:[^/]+\.jsonl|[^/]+\/subagents\/(?:[^/]+\/)*(?:agent-[^/]+\.jsonl|calls\.jsonl\.record)))$/,
+  },
+};

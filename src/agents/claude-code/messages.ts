@@ -1,0 +1,82 @@
+// The `assistant` and `user` messages that the transcript and the stream both carry.
+import { BadRecord, type Emit } from '../agent.ts';
+import { asName, asObject, type JsonObject } from '../json.ts';
+import { noteParkCall, type ParkState, readParkResult } from './parks.ts';
+import type { Position } from './row.ts';
+import { endTool, startTool } from './tools.ts';
+import { noteServedModel, reportCall, type UsageState } from './usage.ts';
+import { type LimitState, liftLimit } from './usage-limit.ts';
+
+export interface Conversation extends Position, UsageState, ParkState, LimitState {
+  /** The main loop's latest response, and the retries since. */
+  answered?: string | undefined;
+  retries?: number;
+}
+
+export function startConversation(session: string): Conversation {
+  return { session, timers: [], intents: [] };
+}
+
+export function messageOf(row: JsonObject): JsonObject {
+  const message = asObject(row.message);
+  if (message === undefined) throw new BadRecord('message is not an object');
+  return message;
+}
+
+/** Reports a real response, or one block of it: the call, and the tools that it starts. */
+export function readResponse(message: JsonObject, request: string | undefined, state: Conversation, emit: Emit): void {
+  const id = asName(message.id) ?? request;
+  const model = asName(message.model);
+  const isMain = state.subagent === undefined;
+  if (isMain) {
+    liftLimit(state, emit);
+    noteServedModel(model, state, emit);
+    if (id !== state.answered) state.retries = 0;
+    state.answered = id;
+  }
+  const usage = asObject(message.usage);
+  if (usage !== undefined) {
+    reportCall({ id, alias: request, model, role: isMain ? 'main' : 'subagent' }, usage, state, emit);
+  } else if (message.usage != null) {
+    throw new BadRecord('usage is not an object');
+  }
+  if (!Array.isArray(message.content)) return;
+  for (const item of message.content) {
+    const block = asObject(item);
+    if (block?.type === 'tool_use') readToolUse(block.id, block, state, emit);
+  }
+}
+
+/** The stream and the transcript give a retry different uuids, so it is named by its place after the last response. */
+export function retryId(row: JsonObject, state: Conversation): string | undefined {
+  if (state.subagent !== undefined) return asName(row.uuid);
+  state.retries = (state.retries ?? 0) + 1;
+  return `${state.answered ?? state.session}#${state.retries}`;
+}
+
+export function readToolUse(id: unknown, use: JsonObject, state: Conversation, emit: Emit): void {
+  const call = asName(id);
+  if (call === undefined) throw new BadRecord('a tool call has no id');
+  const tool = asName(use.name);
+  const input = asObject(use.input);
+  startTool(call, tool, input, state, emit);
+  noteParkCall(call, tool, input, state);
+}
+
+/** Reports the tool results in a user message, and returns their calls. */
+export function readToolResults(message: JsonObject, result: unknown, state: Conversation, emit: Emit): string[] {
+  if (!Array.isArray(message.content)) return [];
+  const calls: string[] = [];
+  for (const item of message.content) {
+    const block = asObject(item);
+    if (block?.type !== 'tool_result') continue;
+    const call = asName(block.tool_use_id);
+    if (call === undefined) throw new BadRecord('a tool result has no tool_use_id');
+    const failed = block.is_error === true;
+    endTool(call, failed, state, emit);
+    // A row has one structured result, however many blocks it holds.
+    readParkResult(call, failed, calls.length > 0 ? undefined : asObject(result), state, emit);
+    calls.push(call);
+  }
+  return calls;
+}

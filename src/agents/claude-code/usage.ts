@@ -1,0 +1,101 @@
+// Responses as model calls, and the window that the chosen model implies.
+import type { Usage } from '../../fold/models.ts';
+import type { Emit } from '../agent.ts';
+import { asObject, type JsonObject, tokensOf } from '../json.ts';
+import type { Position } from './row.ts';
+
+/** The model of rows that the CLI makes up. They are not calls. */
+export const SYNTHETIC_MODEL = '<synthetic>';
+const LONG_CONTEXT_SUFFIX = /\[1m\]$/i;
+const LONG_CONTEXT_WINDOW = 1_000_000;
+
+export interface Call {
+  id: string | undefined;
+  alias: string | undefined;
+  model: string | undefined;
+  role: 'main' | 'subagent' | 'auxiliary';
+}
+
+export interface UsageState {
+  /** The latest call, and the sum of its counts when it was last reported. */
+  call?: string | undefined;
+  callTokens?: number;
+  /** The main loop's model as it was asked for, which alone carries `[1m]`, and as the server named it. */
+  chosenModel?: string;
+  servedModel?: string;
+}
+
+export function withoutWindowSuffix(model: string): string {
+  return model.replace(LONG_CONTEXT_SUFFIX, '');
+}
+
+function countsOf(usage: JsonObject): Usage {
+  return {
+    input: tokensOf(usage, 'input_tokens'),
+    cache_read: tokensOf(usage, 'cache_read_input_tokens'),
+    cache_write: tokensOf(usage, 'cache_creation_input_tokens'),
+    cache_write_1h: tokensOf(asObject(usage.cache_creation), 'ephemeral_1h_input_tokens'),
+    output: tokensOf(usage, 'output_tokens'),
+  };
+}
+
+function sumOf(counts: Usage): number {
+  return counts.input + counts.cache_read + counts.cache_write + counts.cache_write_1h + counts.output;
+}
+
+/** Usage repeats on every row of a response, so a row is reported only if it is new or its counts have moved. */
+export function reportCall(call: Call, usage: JsonObject, state: UsageState & Position, emit: Emit): void {
+  const counts = countsOf(usage);
+  const tokens = sumOf(counts);
+  if (call.id !== undefined && call.id === state.call && tokens === state.callTokens) return;
+  state.call = call.id;
+  state.callTokens = tokens;
+  emit({
+    type: 'model_call',
+    session: state.session,
+    time: state.time,
+    subagent: state.subagent,
+    id: call.id,
+    alias: call.alias,
+    model: call.model,
+    role: call.role,
+    channel: call.role === 'main' ? 'responses' : undefined,
+    ...counts,
+  });
+}
+
+/**
+ * The stream's responses hold a placeholder for their output, and only a turn's total has the true count.
+ * It is a channel of its own, so it adds only what the main loop's responses have not.
+ */
+export function reportTurnTotal(
+  id: string | undefined,
+  calls: number,
+  usage: JsonObject,
+  state: UsageState & Position,
+  emit: Emit,
+): void {
+  const counts = countsOf(usage);
+  if (sumOf(counts) === 0) return;
+  const { session, time } = state;
+  const model = state.servedModel ?? (state.chosenModel && withoutWindowSuffix(state.chosenModel));
+  emit({ type: 'model_call', session, time, id, model, calls, channel: 'results', fallback: true, ...counts });
+}
+
+/** Reports the window that a `[1m]` suffix asks for, and forgets the last model's on a switch. */
+export function chooseModel(model: string | undefined, state: UsageState & Position, emit: Emit): void {
+  if (model === undefined || model === state.chosenModel) return;
+  const window = LONG_CONTEXT_SUFFIX.test(model) ? LONG_CONTEXT_WINDOW : 0;
+  if (window > 0 || state.chosenModel !== undefined || state.servedModel !== undefined) {
+    emit({ type: 'context', session: state.session, time: state.time, window });
+  }
+  state.chosenModel = model;
+}
+
+/** Where rows do not say what was asked for, a change in what answered is the only sign of a switch. */
+export function noteServedModel(model: string | undefined, state: UsageState & Position, emit: Emit): void {
+  if (model === undefined || model === state.servedModel) return;
+  const announced = state.chosenModel !== undefined && model.startsWith(withoutWindowSuffix(state.chosenModel));
+  if (state.servedModel !== undefined && !announced) chooseModel(model, state, emit);
+  state.servedModel = model;
+}

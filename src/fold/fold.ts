@@ -1,6 +1,7 @@
 // Events in, state out. No clock and no I/O: the same log always gives the same state.
 import type { AgentEvent, EventOf } from '../events/event.ts';
 import type { TotalName } from './counters.ts';
+import { tallyFor } from './handover.ts';
 import { hash64 } from './hash.ts';
 import { UNKNOWN } from './labels.ts';
 import { endSession, noteFacts, startSession } from './lifecycle.ts';
@@ -24,11 +25,14 @@ export function fold(state: FleetState, event: AgentEvent): void {
   }
   const key = sessionKey(agent, event.session);
   const session = state.sessions.get(key) ?? state.forgotten.get(key) ?? newSession(agent, event.session, event.time);
-  const step: Step = { state, session, tally: state.tally };
+  const step: Step = { state, session, tally: tallyFor(state.tally, session, event) };
 
   if (event.fallback && session.fullyReported) {
     // The fuller channel tells what happened. This one can still show life, within a turn.
     if (!session.turn) return;
+    // With no id in common, only this channel can close what it opened before the handover.
+    const closes = event.type === 'tool_ended' || (event.type === 'woken' && event.park !== undefined);
+    if (closes && event.id === undefined) dispatch({ ...step, tally: NO_TALLY }, event);
     noteLife(session, { type: 'heartbeat', agent, session: event.session, time: event.time });
   } else if (apply(step, event, key)) {
     noteLife(session, event);

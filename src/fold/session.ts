@@ -74,6 +74,10 @@ export interface Session {
   signalled?: boolean;
   /** A channel that is no fallback has started a turn. */
   fullyReported?: boolean;
+  /** Turns that a fallback channel has counted, and that the fuller one has yet to report. */
+  provisionalEnds?: number;
+  /** What a fallback channel counted with no id, by counter, and the fuller channel has yet to repeat. */
+  countedAhead?: Record<string, number>;
 
   turn?: Turn;
   lastTurn?: Turn & { endedAt: number; outcome?: Outcome };

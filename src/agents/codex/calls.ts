@@ -97,7 +97,8 @@ export function advanceTotal(thread: Thread, info: JsonObject | undefined): Toke
   const last = lastUsage ? readTokens(lastUsage) : growthOf(total, before);
   thread.total = total;
   if (sumOf(last) === 0) return undefined;
-  if (before === undefined) return thread.inheritsTotal && !thread.answered ? undefined : last;
+  // A fork's first total only repeats its parent's, unless the fork has had a response of its own.
+  if (before === undefined) return thread.inheritsTotal && !thread.answered && !thread.recordsCalls ? undefined : last;
   const restarted = sumOf(total) < sumOf(before) && sumOf(total) === sumOf(last);
   return sumOf(total) > sumOf(before) || restarted ? last : undefined;
 }

@@ -6,7 +6,7 @@ import { remember } from './state.ts';
 import { readTokens } from './tokens.ts';
 
 interface Run {
-  /** Names this stream. Item ids are local to a process, so they are unique only within it and a turn. */
+  /** Names this stream, since a resumed thread numbers its turns afresh. */
   stream: string;
   thread: string;
   turns: number;
@@ -41,6 +41,7 @@ function turnId(run: Run): string {
   return `${run.thread}:${run.stream}:${run.turns}`;
 }
 
+/** An item's id is local to the process and unknown to the rollout, so these events carry none. */
 function decodeItem(item: JsonObject | undefined, completed: boolean, run: Run, emit: Emit): void {
   if (item === undefined) throw new BadRecord('item is not an object');
   const scope = scopeOf(run);
@@ -50,21 +51,20 @@ function decodeItem(item: JsonObject | undefined, completed: boolean, run: Run, 
     emit({ type: 'heartbeat', ...scope });
     return;
   }
-  const id = `${turnId(run)}:${call}`;
   const waits = tool === 'wait_agent';
   // Some tools are reported only when they are over.
   if (!run.openItems.includes(call)) {
     remember(run.openItems, call);
-    emit({ type: 'tool_started', ...scope, id, call, tool, detail: asText(item.command) });
-    if (waits) emit({ type: 'parked', ...scope, id, park: call, kind: 'poll' });
+    emit({ type: 'tool_started', ...scope, call, tool, detail: asText(item.command) });
+    if (waits) emit({ type: 'parked', ...scope, park: call, kind: 'poll' });
   } else if (!completed) {
     emit({ type: 'tool_output', ...scope, call, tool });
   }
   if (!completed) return;
   run.openItems = run.openItems.filter((each) => each !== call);
-  if (waits) emit({ type: 'woken', ...scope, id, park: call });
+  if (waits) emit({ type: 'woken', ...scope, park: call });
   const failed = item.status === 'failed' || item.status === 'declined';
-  emit({ type: 'tool_ended', ...scope, id, call, tool, outcome: failed ? 'error' : 'ok' });
+  emit({ type: 'tool_ended', ...scope, call, tool, outcome: failed ? 'error' : 'ok' });
 }
 
 /** The usage is the thread's lifetime total, so the thread is its id and a resumed run adds only the growth. */
@@ -76,6 +76,19 @@ function reportTotal(usage: JsonObject | undefined, run: Run, emit: Emit): void 
 
 function endTurn(outcome: Outcome, run: Run, emit: Emit): void {
   emit({ type: 'turn_ended', ...scopeOf(run), id: turnId(run), outcome });
+}
+
+/** Refusing the record would leave the turn open to look hung, so an unreadable total is only "not understood". */
+function completeTurn(usage: JsonObject | undefined, run: Run, emit: Emit): boolean {
+  try {
+    reportTotal(usage, run, emit);
+    return true;
+  } catch (error) {
+    if (error instanceof BadRecord) return false;
+    throw error;
+  } finally {
+    endTurn('completed', run, emit);
+  }
 }
 
 export const exec: Channel<Run> = {
@@ -106,13 +119,7 @@ export const exec: Channel<Run> = {
         if (asText(record.message)?.startsWith('Reconnecting')) emit({ type: 'model_retry', ...scopeOf(run) });
         return true;
       case 'turn.completed':
-        try {
-          reportTotal(asObject(record.usage), run, emit);
-        } finally {
-          // A total that cannot be read must not leave the turn open to look hung.
-          endTurn('completed', run, emit);
-        }
-        return true;
+        return completeTurn(asObject(record.usage), run, emit);
       case 'turn.failed':
         endTurn('failed', run, emit);
         return true;

@@ -1,4 +1,5 @@
 // Declines the rows that make up most of a rollout's bytes: instructions, prompts, reasoning and command output.
+import type { Thread } from './state.ts';
 
 const ROW_START = '{"timestamp":"';
 const CLOSING_BRACE = 0x7d;
@@ -25,8 +26,10 @@ function looksWhole(line: Buffer): boolean {
   return line[line.length - 1] === CLOSING_BRACE && !line.includes(ROW_START, 1);
 }
 
-export function isUnusedRow(line: Buffer): boolean {
+export function isUnusedRow(line: Buffer, thread: Thread): boolean {
   if (line.length < MIN_LENGTH) return false;
   const head = line.toString('latin1', 0, HEAD_LENGTH);
-  return (UNUSED.test(head) || (TOOL_ITEM.test(head) && !reportsFailure(line))) && looksWhole(line);
+  if (UNUSED.test(head)) return looksWhole(line);
+  // Any item helps to tell where a copied history ends.
+  return thread.inheritance === undefined && TOOL_ITEM.test(head) && !reportsFailure(line) && looksWhole(line);
 }

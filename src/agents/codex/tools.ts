@@ -3,7 +3,7 @@ import { BadRecord } from '../agent.ts';
 import { asName, asObjects, asSeconds, asText, type JsonObject, parseObject } from '../json.ts';
 import { noteAnswer } from './calls.ts';
 import { type OpenTool, type Row, remember } from './state.ts';
-import { waitInCall, waitInScript } from './waits.ts';
+import { millisecondsAllowedIn, waitInCall, waitInScript } from './waits.ts';
 
 /** Tools that return the result of commands which have ids of their own. */
 const WRAPPERS: ReadonlySet<unknown> = new Set(['exec', 'wait', 'write_stdin']);
@@ -43,9 +43,9 @@ export function decodeToolCall(row: Row): void {
   const id = `${thread.turn ?? thread.id}:${call}`;
   remember(thread.tools, { call, tool, parked: wait !== undefined });
 
-  const timeout = asSeconds(input?.timeout_ms ?? input?.yield_time_ms, 1000);
+  const allowed = script === undefined ? (input?.timeout_ms ?? input?.yield_time_ms) : millisecondsAllowedIn(script);
   const detail = script ?? asText(input?.cmd) ?? asText(input?.command);
-  emit({ type: 'tool_started', ...scope, id, call, tool, timeout_seconds: timeout, detail });
+  emit({ type: 'tool_started', ...scope, id, call, tool, timeout_seconds: asSeconds(allowed, 1000), detail });
   if (wait) emit({ type: 'parked', ...scope, id, park: call, ...wait });
   if (tool === 'request_user_input') {
     emit({ type: 'input_requested', ...scope, request: call, call, kind: 'question', detail: firstQuestion(input) });

@@ -16,12 +16,17 @@ function lasting(kind: ParkKind, milliseconds: unknown): Wait {
   return { kind, deadline_seconds: asSeconds(milliseconds, 1000) };
 }
 
+/** How long a script's calls may take in all, if it says. */
+export function millisecondsAllowedIn(script: string): number | undefined {
+  const yields = [...script.matchAll(YIELD_TIME)].map(([, digits = '']) => Number(digits.replaceAll('_', '')));
+  return yields.length > 0 ? yields.reduce((sum, each) => sum + each) : undefined;
+}
+
 /** A script waits when all that it does is poll running commands. */
 export function waitInScript(script: string): Wait | undefined {
   if (!script.includes('tools.write_stdin(') || TYPES_SOMETHING.test(script)) return undefined;
   if ([...script.matchAll(INNER_CALL)].some(([, tool]) => tool !== 'write_stdin')) return undefined;
-  const yields = [...script.matchAll(YIELD_TIME)].map(([, digits = '']) => Number(digits.replaceAll('_', '')));
-  return lasting('poll', yields.length > 0 ? yields.reduce((sum, each) => sum + each) : undefined);
+  return lasting('poll', millisecondsAllowedIn(script));
 }
 
 export function waitInCall(tool: string | undefined, input: JsonObject | undefined): Wait | undefined {

@@ -1,0 +1,103 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { newState } from '../../src/collector/new-state.ts';
+import { defaultConfig } from '../../src/config/schema.ts';
+import { fold } from '../../src/fold/fold.ts';
+import { RecordDecoder } from '../../src/ingest/decoder.ts';
+import { completeLive } from '../../src/ingest/intake.ts';
+import { fixture } from '../support/recordings.ts';
+import { replay, replayLines } from '../support/replay.ts';
+import { at, call, complete, counters, opening, output, record, rolloutsIn, tokensIn, usage } from './codex-support.ts';
+
+const started = [{ type: 'thread.started', thread_id: 'root' }, { type: 'turn.started' }];
+const completed = (input: number) => ({ type: 'turn.completed', usage: usage(input) });
+
+describe('exec output alone', () => {
+  test("gives the thread's tokens and claims no calls or context", async () => {
+    const r = await replay(fixture('codex/subagent/exec-1.jsonl'));
+    expect(tokensIn(r)).toEqual([28_151, 80_512, 0, 1248]);
+    expect([r.sum('model_calls_total'), r.value('agent_session_context_tokens')]).toEqual([0, undefined]);
+    expect(r.sessions).toMatchObject([{ status: 'idle', mode: 'headless' }]);
+  });
+
+  test('adds only the growth of a resumed thread', async () => {
+    const r = await replayLines([...started, completed(100), ...started, completed(250)]);
+    expect([r.sum('model_tokens_total'), r.sum('agent_turns_total')]).toEqual([250, 2]);
+  });
+
+  test('tells a retry and a warning from a failure', async () => {
+    const rows = [
+      ...started,
+      { type: 'error', message: 'Reconnecting... 1/5' },
+      { type: 'item.completed', item: { id: 'item_0', type: 'error' } },
+    ];
+    const r = await replayLines(rows);
+    expect([r.sum('model_retries_total'), r.sessions[0]?.status]).toEqual([1, 'working']);
+    expect((await replayLines([...rows, { type: 'turn.failed' }])).sessions[0]?.stall_reason).toBe('failed');
+  });
+
+  test('ends the turn even if its total is nonsense', async () => {
+    const r = await replayLines([...started, completed(-1)]);
+    expect([r.sum('model_tokens_total'), r.stats.unknownRecords, r.sessions[0]?.status]).toEqual([0, 1, 'idle']);
+  });
+});
+
+describe('exec output beside the rollout', () => {
+  test.each(['fork', 'subagent'])('adds nothing to the recorded %s', async (name) => {
+    const folder = fixture(`codex/${name}`);
+    const alone = counters(await replay(rolloutsIn(folder)));
+    expect(counters(await replay([join(folder, 'exec-1.jsonl'), folder]))).toEqual(alone);
+  });
+
+  const command = { id: 'item_0', type: 'command_execution' };
+  const wait = { id: 'item_1', type: 'collab_tool_call', tool: 'wait' };
+  const printed = [
+    ...started,
+    { type: 'item.started', item: command },
+    { type: 'item.completed', item: { ...command, status: 'failed' } },
+    { type: 'item.started', item: wait },
+    { type: 'item.completed', item: wait },
+    completed(300),
+  ];
+  const written = [
+    ...opening(),
+    call(1, 'a', 'exec_command'),
+    record(1, 'one', usage(100)),
+    output(2, 'a', 'Process exited with code 1'),
+    call(3, 'b', 'wait_agent'),
+    record(3, 'two', usage(200)),
+    output(4, 'b'),
+    complete(5),
+  ];
+
+  test.each(printed.map((_, i) => i + 1))('counts once in a live run, with %i lines printed first', (ahead) => {
+    const state = newState(defaultConfig());
+    const feed = (decoder: RecordDecoder, rows: object[]) => {
+      for (const row of rows) decoder.line(Buffer.from(JSON.stringify(row)), { line: 0, offset: 0 });
+      for (const event of completeLive(decoder.take(), at(6), at(6))) fold(state, event);
+    };
+    const exec = new RecordDecoder({ session: 'exec' });
+    const rollout = new RecordDecoder({ session: 'rollout' });
+    feed(exec, printed.slice(0, ahead));
+    feed(rollout, written.slice(0, -1));
+    feed(exec, printed.slice(ahead));
+    feed(rollout, written.slice(-1));
+
+    const totals: Record<string, number> = {};
+    for (const [key, value] of state.totals.series.entries()) {
+      const [name = ''] = key.split('\n');
+      totals[name] = (totals[name] ?? 0) + Number(value);
+    }
+    expect(totals).toMatchObject({
+      model_calls_total: 2,
+      model_tokens_total: 300,
+      agent_turns_total: 1,
+      agent_tool_calls_total: 2,
+      agent_tool_failures_total: 1,
+      parked_spans_total: 1,
+      parked_spans_woken_total: 1,
+    });
+    expect(totals.parked_spans_abandoned_total).toBeUndefined();
+    expect([...state.sessions.values()]).toMatchObject([{ turn: undefined, tools: [], parks: [] }]);
+  });
+});

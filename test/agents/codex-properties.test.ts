@@ -1,0 +1,112 @@
+import { readFileSync } from 'node:fs';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { BadRecord, type Channel } from '../../src/agents/agent.ts';
+import { exec } from '../../src/agents/codex/exec.ts';
+import { rollout } from '../../src/agents/codex/rollout.ts';
+import { eventSchema } from '../../src/events/vocabulary.ts';
+import { fixture } from '../support/recordings.ts';
+import { replayLines } from '../support/replay.ts';
+import { call, item, message, meta, opening, output, rolloutsIn, row, script, turn } from './codex-support.ts';
+
+const SEEDED = { seed: 2026, numRuns: 300 };
+
+const rowsOf = (path: string) =>
+  readFileSync(path, 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+
+test('a line is skipped only if decoding it would do nothing', () => {
+  const lookalikes = ['"failed"', '{"timestamp":"', '"type":"world_state"', '\\', '}', '\u2028'];
+  const text = fc
+    .array(fc.oneof(fc.string(), fc.constantFrom(...lookalikes)))
+    .map((parts) => parts.join('').padEnd(600));
+  const status = fc.constantFrom('completed', 'failed', 'declined');
+  const bulky = fc
+    .tuple(fc.nat(5), text, status, fc.nat(11))
+    .map(
+      ([time, text, status, pick]) =>
+        [
+          row(time, 'world_state', { text }),
+          ...['message', 'reasoning', 'agent_message'].map((type) => row(time, 'response_item', { type, text })),
+          ...['exec_command_end', 'agent_message'].map((type) => message(time, type, { text })),
+          ...['CommandExecution', 'FileChange', 'McpToolCall', 'AgentMessage'].map((type) =>
+            item(time, type, { id: 'c', text, status }),
+          ),
+          script(time, 'c', text),
+          output(time, 'c', text),
+        ][pick] as object,
+    );
+  const start = fc.constantFrom(opening(), [meta(0, { id: 'fork', forked_from_id: 'root' }), meta(0), ...turn(0)]);
+  let skipped = 0;
+  fc.assert(
+    fc.property(start, fc.array(bulky), (first, rest) => {
+      const state = rollout.start({ session: 'file' });
+      for (const line of [...first, ...rest].map((each) => JSON.stringify(each))) {
+        const before = structuredClone(state);
+        const skips = rollout.skips?.(Buffer.from(line), state);
+        const events: unknown[] = [];
+        const known = rollout.decode(JSON.parse(line), state, (event) => events.push(event));
+        if (!skips) continue;
+        skipped++;
+        expect({ known, events, state }).toEqual({ known: true, events: [], state: before });
+      }
+    }),
+    SEEDED,
+  );
+  expect(skipped).toBeGreaterThan(100);
+});
+
+test('a bulky row that was cut short is reported, not skipped', async () => {
+  const whole = JSON.stringify(row(1, 'world_state', { text: 'x'.repeat(2000) }));
+  const r = await replayLines([...opening(), whole.slice(0, 1000), whole.slice(0, 1000) + whole, whole]);
+  expect(r.stats.badLines).toBe(2);
+});
+
+/** Puts `junk` in place of the value that `path` leads to. */
+function spoil(value: unknown, [step, ...path]: number[], junk: unknown): unknown {
+  if (step === undefined || typeof value !== 'object' || value === null) return junk;
+  const entries = Object.entries(value);
+  const [key = '', inner] = entries[step % entries.length] ?? [];
+  return { ...value, [key]: spoil(inner, path, junk) };
+}
+
+test.each<[string, Channel, string[]]>([
+  ['a rollout', rollout, rolloutsIn(fixture('codex'))],
+  ['exec output', exec, [fixture('codex/subagent/exec-1.jsonl'), fixture('codex/fork/exec-1.jsonl')]],
+])('junk in %s is refused or gives valid events, and never crashes', (_, channel, files) => {
+  const junk = fc.oneof(fc.jsonValue({ maxDepth: 2 }), fc.constantFrom('', -1, 1e308, 'x'.repeat(5000), '__proto__'));
+  const damage = fc.array(fc.tuple(fc.nat(), fc.array(fc.nat(), { minLength: 1, maxLength: 4 }), junk), {
+    minLength: 20,
+  });
+  fc.assert(
+    fc.property(fc.constantFrom(...files.map(rowsOf)), damage, (clean, changes) => {
+      const rows = [...clean];
+      for (const [i, path, value] of changes) rows[i % rows.length] = spoil(rows[i % rows.length], path, value);
+      const state = channel.start({ session: 'file' });
+      for (const each of rows) {
+        try {
+          channel.decode(each, state, (event) => expect(eventSchema.safeParse(event).error).toBeUndefined());
+        } catch (error) {
+          if (!(error instanceof BadRecord)) throw error;
+        }
+      }
+    }),
+    SEEDED,
+  );
+});
+
+test("the decoder's state holds none of the agent's text", () => {
+  const text = 'a private remark';
+  const state = rollout.start({ session: 'file' });
+  const rows = [
+    ...opening({ base_instructions: text }),
+    script(1, 'a', text),
+    call(2, 'b', 'request_user_input', { questions: [{ question: text }] }),
+    item(3, 'AgentMessage', { id: 'q', delivery: 'async', questions: [{ title: text }] }),
+  ];
+  for (const each of rows) rollout.decode(each, state, () => {});
+  expect(state.tools).toHaveLength(2);
+  expect(JSON.stringify(state)).not.toContain(text);
+});

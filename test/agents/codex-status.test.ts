@@ -1,0 +1,175 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { append, scratchFolder } from '../support/files.ts';
+import { fixture } from '../support/recordings.ts';
+import { replay, replayLines } from '../support/replay.ts';
+import {
+  at,
+  call,
+  complete,
+  item,
+  message,
+  meta,
+  opening,
+  output,
+  response,
+  script,
+  turn,
+  usage,
+} from './codex-support.ts';
+
+const MINUTE = 60;
+
+/** The stall reason, else the status. */
+async function verdict(rows: object[], seconds: number) {
+  const [session] = (await replayLines(rows, { at: at(seconds) })).sessions;
+  return session?.stall_reason ?? session?.status;
+}
+
+describe('a turn', () => {
+  // https://github.com/anthropics/claude-code/issues/79610
+  test('is hung after a long silence, but not after a slow call', async () => {
+    expect(await verdict(opening(), 405)).toBe('working');
+    expect(await verdict(opening(), 11 * MINUTE)).toBe('hung');
+  });
+
+  test.each([
+    ['completes', complete(1), 'idle'],
+    ['fails', complete(1, { error: { codex_error_info: 'other' } }), 'failed'],
+    ['is interrupted', message(1, 'turn_aborted'), 'idle'],
+  ])('that %s is never hung', async (_, end, expected) => {
+    expect(await verdict([...opening(), script(0.5, 'c', 'run()'), end], 30 * MINUTE)).toBe(expected);
+  });
+
+  test.each([
+    ['called directly', call(1, 'c', 'exec_command', { cmd: 'make', yield_time_ms: 1_800_000 })],
+    ['in a script', script(1, 'c', 'await tools.exec_command({cmd: "make", yield_time_ms: 1_800_000})')],
+  ])('is excused for as long as a command %s was allowed', async (_, command) => {
+    expect(await verdict([...opening(), command], 29 * MINUTE)).toBe('working');
+    expect(await verdict([...opening(), command], 32 * MINUTE)).toBe('hung');
+  });
+});
+
+describe('waits', () => {
+  test.each([
+    ['a sleep', call(1, 'c', 'sleep', { duration_ms: 1_800_000 })],
+    ['a wait for agents', call(1, 'c', 'wait_agent', { timeout_ms: 1_800_000 })],
+    ['a wait for a code cell', call(1, 'c', 'wait', { yield_time_ms: 1_800_000 })],
+    ['a poll', call(1, 'c', 'write_stdin', { chars: '', yield_time_ms: 1_800_000 })],
+    ['a poll in a script', script(1, 'c', 'await tools.write_stdin({chars: "", yield_time_ms: 1800000})')],
+  ])('%s is a park until its deadline', async (_, wait) => {
+    const r = await replayLines([...opening(), wait], { at: at(29 * MINUTE) });
+    expect(r.sessions).toMatchObject([{ status: 'working', excuse: 'parked' }]);
+    expect(r.sum('parked_deadline_secs_total')).toBe(1800);
+    expect(await verdict([...opening(), wait], 32 * MINUTE)).toBe('park_overdue');
+  });
+
+  test('typing into a command is no wait', async () => {
+    const typing = [call(1, 'c', 'write_stdin', { chars: 'y' }), script(2, 'd', 'tools.write_stdin({"chars": "y"})')];
+    expect((await replayLines([...opening(), ...typing])).sum('parked_spans_total')).toBe(0);
+  });
+
+  test('the recorded waits are all woken', async () => {
+    const r = await replay(fixture('codex/long-command'));
+    expect(['poll', 'sleep'].map((kind) => r.sum('parked_spans_woken_total', { kind }))).toEqual([2, 1]);
+    expect(r.sum('parked_deadline_secs_total')).toBe(96);
+  });
+
+  test('a sleep that the person breaks off is abandoned', async () => {
+    const r = await replayLines([...opening(), call(1, 'c', 'sleep'), output(4, 'c', 'aborted by user after 3.0s')]);
+    expect([r.sum('parked_spans_woken_total'), r.sum('parked_spans_abandoned_total')]).toEqual([0, 1]);
+  });
+
+  // https://github.com/vanillagreencom/kendex/issues/1443
+  test('a usage limit is a wait until the reset, unless the process exits on it', async () => {
+    const limited = [
+      message(1, 'token_count', { rate_limits: { primary: { used_percent: 100, resets_in_seconds: 7200 } } }),
+      complete(2, { error: { codex_error_info: 'usage_limit_exceeded' } }),
+    ];
+    expect(await verdict([...opening(), ...limited], 100 * MINUTE)).toBe('working');
+    expect(await verdict([...opening({ source: 'exec' }), ...limited], 100 * MINUTE)).toBe('failed');
+  });
+});
+
+// https://github.com/WalshyDev/oc-orchestrator/pull/192
+describe('a subagent', () => {
+  async function statusWith(parent: object[], child: object[], seconds: number) {
+    const folder = scratchFolder();
+    const described = meta(1, { id: 'child', parent_thread_id: 'root' });
+    const files = [
+      append(join(folder, 'parent.jsonl'), [...opening(), ...parent]),
+      append(join(folder, 'child.jsonl'), [described, ...turn(1, 'child-turn'), ...child]),
+    ];
+    return (await replay(files, { at: at(seconds) })).sessions.map((session) => session.status);
+  }
+
+  test('keeps its silent parent working', async () => {
+    expect(await statusWith([], response(20 * MINUTE, 'a', usage(5)), 25 * MINUTE)).toEqual(['working']);
+  });
+
+  test("hides no hang with a tool that its own turn's end left open", async () => {
+    const child = [call(2, 'c', 'sleep', { duration_ms: 3_600_000 }), message(3, 'turn_aborted')];
+    expect(await statusWith([], child, 11 * MINUTE)).toEqual(['stalled']);
+  });
+
+  test("that outlives its parent's turn is background work until it finishes", async () => {
+    const parent = [item(1, 'SubAgentActivity', { kind: 'started', agent_thread_id: 'child' }), complete(2)];
+    expect(await statusWith(parent, [complete(60)], 30)).toEqual(['working']);
+    expect(await statusWith(parent, [complete(60)], 90)).toEqual(['idle']);
+  });
+});
+
+// https://github.com/rullerzhou-afk/clawd-on-desk/pull/571
+describe('input', () => {
+  test('an open question needs input, however old, until it is answered', async () => {
+    const asked = [...opening(), call(1, 'c', 'request_user_input')];
+    expect(await verdict(asked, 600 * MINUTE)).toBe('needs_input');
+    expect(await verdict([...asked, output(9, 'c')], 10)).toBe('working');
+  });
+
+  test('a question that does not block needs input, except in a headless run', async () => {
+    const question = item(1, 'AgentMessage', { id: 'q', delivery: 'async', questions: [{ title: 'Which?' }] });
+    expect(await verdict([...opening(), question], 5)).toBe('needs_input');
+    expect(await verdict([...opening(), question, item(3, 'UserMessage')], 5)).toBe('working');
+    expect(await verdict([...opening({ source: 'exec' }), question], 5)).toBe('working');
+  });
+
+  test('an approval is never guessed from a slow command', async () => {
+    const escalated = call(1, 'c', 'exec_command', { sandbox_permissions: 'require_escalated' });
+    expect(await verdict([...opening(), escalated], 14 * MINUTE)).toBe('working');
+  });
+});
+
+test("a tool fails by its item or Codex's header, and never by what a program printed", async () => {
+  const r = await replayLines([
+    ...opening(),
+    script(1, 'a', 'run()'),
+    item(2, 'CommandExecution', { id: 'exec-1', status: 'failed' }),
+    output(2, 'a', 'Script completed\nOutput:\n'),
+    call(3, 'b', 'exec_command'),
+    output(4, 'b', 'Process exited with code 2\nOutput:\n'),
+    call(5, 'c', 'exec_command'),
+    output(6, 'c', 'Process exited with code 0\nOutput:\nProcess exited with code 1'),
+    call(7, 'd', 'search', {}, { namespace: 'mcp__docs' }),
+  ]);
+  expect(['exec', 'exec_command'].map((tool) => r.sum('agent_tool_failures_total', { tool }))).toEqual([1, 1]);
+  expect(r.sum('agent_tool_calls_total', { tool: 'mcp__docs__search' })).toBe(1);
+});
+
+test.each([
+  ['0.177.3', expect.stringMatching(/\/home\/thread-writer-locks\/root\.lock$/)],
+  ['0.125.0', undefined],
+])('the writer lock is named only for a version that takes one: %s', async (cli_version, lock) => {
+  const { state } = await replayLines(opening({ cli_version }), { name: 'home/sessions/2026/03/01/rollout-1.jsonl' });
+  expect([...state.sessions.values()].map((session) => session.lockFile)).toEqual([lock]);
+});
+
+test('an archived file is found, and counts once beside its original', async () => {
+  const home = scratchFolder();
+  const rows = [...opening(), ...response(1, 'a', usage(5)), complete(2)];
+  append(join(home, 'archived_sessions/rollout-1.jsonl'), rows);
+  expect((await replay(home)).sum('model_calls_total')).toBe(1);
+  append(join(home, 'sessions/2026/03/01/rollout-1.jsonl'), rows);
+  const r = await replay(home);
+  expect([r.sum('model_calls_total'), r.sum('agent_turns_total')]).toEqual([1, 1]);
+});

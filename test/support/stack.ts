@@ -1,0 +1,122 @@
+// A real Prometheus and Alertmanager for tests: containers when a Docker engine answers, else native programs.
+// A stack that cannot be had fails the test. Servers still running at the end of a test file are stopped.
+import { readFileSync } from 'node:fs';
+import { afterAll } from 'vitest';
+import { stringify } from 'yaml';
+import { docker, dockerAnswers } from './stack/docker.ts';
+import { native } from './stack/native.ts';
+import type { Files, Server, ServerName, ToolOptions } from './stack/runtime.ts';
+import { until } from './until.ts';
+
+type Labels = Record<string, string>;
+
+export interface Alert {
+  labels: Labels;
+  annotations: Labels;
+}
+
+interface PrometheusOptions {
+  /** URLs on this host, scraped as the job `agent-state-metrics`. */
+  targets?: string[];
+  ruleFiles?: string[];
+  /** Default: 250ms. It is also the scrape's timeout. */
+  scrapeInterval?: string;
+  /** Default: 250ms. */
+  evaluationInterval?: string;
+  alertmanager?: { url: string };
+}
+
+const runtime = (await dockerAnswers()) ? docker : native;
+
+const running = new Set<Server>();
+afterAll(() => Promise.all([...running].map((server) => server.stop())));
+
+async function serve(name: ServerName, args: string[], files: Files) {
+  const server = await runtime.serve(name, args, files);
+  running.add(server);
+  return {
+    url: server.url,
+    async stop() {
+      if (running.delete(server)) await server.stop();
+    },
+  };
+}
+
+async function getJson(url: string, parameters: Record<string, string> = {}) {
+  const response = await fetch(`${url}?${new URLSearchParams(parameters)}`);
+  if (!response.ok) throw new Error(`${response.url} answered ${response.status}: ${await response.text()}`);
+  return response.json();
+}
+
+/** The `host:port` by which the stack reaches a URL on this host, such as a webhook. Ask before starting it. */
+export const addressInStack = (url: string) => runtime.hostAddress(Number(new URL(url).port));
+
+export const promtool = (args: string[], options: ToolOptions = {}) => runtime.run('promtool', args, options);
+export const amtool = (args: string[], options: ToolOptions = {}) => runtime.run('amtool', args, options);
+
+async function prometheusFiles(options: PrometheusOptions): Promise<Files> {
+  const {
+    targets = [],
+    ruleFiles = [],
+    scrapeInterval = '250ms',
+    evaluationInterval = '250ms',
+    alertmanager,
+  } = options;
+  const at = async (urls: string[]) => ({ static_configs: [{ targets: await Promise.all(urls.map(addressInStack)) }] });
+  const rules = Object.fromEntries(ruleFiles.map((path, i) => [`rules-${i}.yml`, readFileSync(path, 'utf8')]));
+  const config = {
+    global: { scrape_interval: scrapeInterval, evaluation_interval: evaluationInterval },
+    rule_files: Object.keys(rules),
+    scrape_configs: [{ job_name: 'agent-state-metrics', ...(await at(targets)) }],
+    alerting: { alertmanagers: alertmanager ? [await at([alertmanager.url])] : [] },
+  };
+  return { ...rules, 'prometheus.yml': stringify(config) };
+}
+
+/** Resolves once every target has been tried. Prometheus takes 5 s to hand out targets, so share one where you can. */
+export async function startPrometheus(options: PrometheusOptions = {}) {
+  const args = ['--config.file=prometheus.yml', '--storage.tsdb.path=data', '--rules.alert.resend-delay=1s'];
+  const server = await serve('prometheus', args, await prometheusFiles(options));
+  const api = async (route: string, parameters?: Record<string, string>) =>
+    (await getJson(`${server.url}/api/v1/${route}`, parameters)).data;
+
+  async function query(expression: string): Promise<{ labels: Labels; value: number }[]> {
+    const { resultType, result } = await api('query', { query: expression });
+    const series = resultType === 'scalar' ? [{ metric: {}, value: result }] : result;
+    return series.map(({ metric, value }) => ({ labels: metric, value: Number(value[1]) }));
+  }
+
+  /** Times and the step are in seconds. */
+  async function queryRange(
+    expression: string,
+    { start, end = Date.now() / 1000, step = 1 }: { start: number; end?: number; step?: number },
+  ): Promise<{ labels: Labels; points: { time: number; value: number }[] }[]> {
+    const { result } = await api('query_range', {
+      query: expression,
+      start: `${start}`,
+      end: `${end}`,
+      step: `${step}`,
+    });
+    return result.map(({ metric, values }) => ({
+      labels: metric,
+      points: values.map(([time, value]) => ({ time, value: Number(value) })),
+    }));
+  }
+
+  const alerts = async (): Promise<(Alert & { state: 'pending' | 'firing' })[]> => (await api('alerts')).alerts;
+
+  await until(async () => {
+    if ((await query('up')).length < (options.targets?.length ?? 0)) throw new Error('a target was never scraped');
+  });
+  return { ...server, query, queryRange, alerts };
+}
+
+/** `config` is YAML text or its value, and `files` are those that it names by relative path. */
+export async function startAlertmanager(config: string | object, files: Files = {}) {
+  const args = ['--config.file=alertmanager.yml', '--storage.path=data', '--cluster.listen-address='];
+  const text = typeof config === 'string' ? config : stringify(config);
+  const server = await serve('alertmanager', args, { ...files, 'alertmanager.yml': text });
+  const alerts = (): Promise<(Alert & { status: { state: string; inhibitedBy: string[] } })[]> =>
+    getJson(`${server.url}/api/v2/alerts`);
+  return { ...server, alerts };
+}

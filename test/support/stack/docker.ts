@@ -1,0 +1,57 @@
+import { GenericContainer, getContainerRuntimeClient, TestContainers, Wait } from 'testcontainers';
+import type { Files, Runtime } from './runtime.ts';
+
+const PROMETHEUS = 'prom/prometheus:v3.14.0';
+const ALERTMANAGER = 'prom/alertmanager:v0.34.0';
+const IMAGES = { prometheus: PROMETHEUS, promtool: PROMETHEUS, alertmanager: ALERTMANAGER, amtool: ALERTMANAGER };
+const PORTS = { prometheus: 9090, alertmanager: 9093 };
+
+// The images' unprivileged user can write here.
+const FOLDER = '/tmp';
+
+const container = (image: string, files: Files) =>
+  new GenericContainer(image)
+    .withWorkingDir(FOLDER)
+    .withCopyContentToContainer(
+      Object.entries(files).map(([path, content]) => ({ content, target: `${FOLDER}/${path}` })),
+    );
+
+export const dockerAnswers = (): Promise<boolean> =>
+  getContainerRuntimeClient().then(
+    () => true,
+    () => false,
+  );
+
+export const docker: Runtime = {
+  async serve(name, args, files) {
+    const started = await container(IMAGES[name], files)
+      .withCommand(args)
+      .withExposedPorts(PORTS[name])
+      .withWaitStrategy(Wait.forHttp('/-/ready', PORTS[name]))
+      .start();
+    return {
+      url: `http://${started.getHost()}:${started.getMappedPort(PORTS[name])}`,
+      async stop() {
+        await started.stop();
+      },
+    };
+  },
+
+  async run(name, args, { files, input = '' }) {
+    const started = await container(IMAGES[name], { ...files, stdin: input })
+      .withEntrypoint(['sleep'])
+      .withCommand(['600'])
+      .start();
+    try {
+      const { exitCode, output } = await started.exec(['sh', '-c', '"$@" < stdin', 'sh', name, ...args]);
+      return { code: exitCode, output };
+    } finally {
+      await started.stop();
+    }
+  },
+
+  async hostAddress(port) {
+    await TestContainers.exposeHostPorts(port);
+    return `host.testcontainers.internal:${port}`;
+  },
+};

@@ -1,0 +1,31 @@
+export type ServerName = 'prometheus' | 'alertmanager';
+export type ToolName = 'promtool' | 'amtool';
+
+/** The contents of a program's working folder, by relative path. */
+export type Files = Record<string, string>;
+
+export interface Server {
+  url: string;
+  stop(): Promise<void>;
+}
+
+export interface ToolOptions {
+  files?: Files;
+  /** Standard input. */
+  input?: string;
+}
+
+export interface ToolResult {
+  code: number | null;
+  /** Standard output and standard error together. */
+  output: string;
+}
+
+/** A way to run the stack's programs. */
+export interface Runtime {
+  /** Resolves once the server is ready. */
+  serve(name: ServerName, args: string[], files: Files): Promise<Server>;
+  run(name: ToolName, args: string[], options: ToolOptions): Promise<ToolResult>;
+  /** The `host:port` at which servers started from now on reach a port on this host's loopback. */
+  hostAddress(port: number): Promise<string>;
+}

@@ -2,6 +2,7 @@ import type { EventOf, Outcome } from '../events/event.ts';
 import { abandonParks, PARK_RULES } from './parks.ts';
 import { later, type Session, type Turn } from './session.ts';
 import type { Step } from './state.ts';
+import { NO_TALLY } from './totals.ts';
 
 export function startTurn(step: Step, event: EventOf<'turn_started'>): void {
   const { session } = step;
@@ -33,19 +34,33 @@ function reopen(session: Session, time: number): void {
   session.goneAt = undefined;
 }
 
-export function endTurn(step: Step, { time, outcome = 'completed' }: EventOf<'turn_ended'>): void {
-  const { session, tally } = step;
+export function endTurn(step: Step, event: EventOf<'turn_ended'>): void {
+  const { session } = step;
+  const { time, outcome = 'completed', fallback } = event;
   const latest = session.turn ?? session.lastTurn;
+  const reportsOnlyEnds = !fallback && !session.fullyReported && session.provisionalEnds === undefined;
   if (latest && time < latest.startedAt) {
     // The end of an earlier turn, read late.
-    if (!latest.provisional) tally.add('agent_turns_total', [session.agent, outcome]);
-  } else if (session.turn || !session.lastTurn) {
+    if (!fallback) countUnlessProvisional(step, outcome);
+  } else if (session.turn || !session.lastTurn || reportsOnlyEnds) {
     closeTurn(step, time, outcome);
   } else {
     // A second report of one end, as when a process is seen to leave before its last rows are read.
-    session.lastTurn.outcome = outcome;
+    if (session.lastTurn.provisional && !fallback) {
+      countUnlessProvisional(step, outcome);
+      session.lastTurn.provisional = undefined;
+    }
+    session.lastTurn.outcome = event.outcome ?? session.lastTurn.outcome;
     clearTurnWork(step, time);
   }
+}
+
+/** A fallback channel may have seen only some of a session's turns, so the count follows whichever saw more. */
+function countUnlessProvisional({ session, tally }: Step, outcome: Outcome): void {
+  // History that a fork copied was never on the fork's fallback channel.
+  if (tally === NO_TALLY) return;
+  if (session.provisionalEnds) session.provisionalEnds--;
+  else tally.add('agent_turns_total', [session.agent, outcome]);
 }
 
 export function closeTurn(step: Step, time: number, outcome: Outcome): void {
@@ -53,6 +68,7 @@ export function closeTurn(step: Step, time: number, outcome: Outcome): void {
   const { turn } = session;
   tally.add('agent_turns_total', [session.agent, outcome]);
   if (turn) tally.observe('agent_turn_duration_seconds', [session.agent], Math.max(0, time - turn.startedAt) / 1000);
+  if (turn?.provisional) session.provisionalEnds = (session.provisionalEnds ?? 0) + 1;
   session.lastTurn = { startedAt: time, ...turn, endedAt: time, outcome };
   session.turn = undefined;
   clearTurnWork(step, time);

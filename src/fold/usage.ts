@@ -43,32 +43,49 @@ function beyondOtherChannels(ids: IdIndex, thread: Hash, channel: string, growth
   return ids.raise(rowFor(ids, [thread], 0), sums);
 }
 
+/** A later row may leave out counts that an earlier one gave, but price and context need the whole call. */
+function withEarlierCounts(ids: IdIndex, row: number, call: Call): Call {
+  let whole = call;
+  for (const [i, type] of TOKEN_TYPES.entries()) {
+    const earlier = ids.amount(row, 1 + i);
+    if (earlier > (call[type] ?? 0)) whole = { ...whole, [type]: earlier };
+  }
+  return whole;
+}
+
+function rowOfCall(ids: IdIndex, { id, alias }: Call, scope: Hash, owner: number): number | undefined {
+  const names = (id === alias ? [id] : [id, alias]).filter((name) => name !== undefined);
+  const hashes = names.map((name) => hash64(name, scope));
+  return hashes.length === 0 ? undefined : rowFor(ids, hashes, owner);
+}
+
 /** Folds a call. Returns false for a repeat that tells this session nothing new. */
-export function foldCall(step: Step, call: Call, scope: Hash, owner: number): boolean {
+export function foldCall(step: Step, reported: Call, scope: Hash, owner: number): boolean {
   const { state, session } = step;
+  const row = rowOfCall(state.ids, reported, scope, owner);
+  const call = row === undefined ? reported : withEarlierCounts(state.ids, row, reported);
   const role = call.role ?? (call.subagent === undefined ? 'main' : 'subagent');
   const model = call.model ?? (role === 'main' ? session.model : undefined);
   const cost = costOf(state, call, model);
   let growth = [call.calls ?? 1, ...TOKEN_TYPES.map((type) => call[type] ?? 0), cost ?? 0];
   let movesContext = true;
+  let firstOwner = owner;
 
-  if (call.id !== undefined || call.alias !== undefined) {
-    const names = call.id === call.alias ? [call.id] : [call.id, call.alias];
-    const hashes = names.filter((name) => name !== undefined).map((name) => hash64(name, scope));
-    const row = rowFor(state.ids, hashes, owner);
+  if (row !== undefined) {
+    // The table prices a call once. Only more tokens, or the agent's own figure, can add to that.
+    const hasGrown = growth.some((amount, column) => column < COST && amount > state.ids.amount(row, column));
+    if (!hasGrown && !call.cost_usd) growth[COST] = 0;
     growth = state.ids.raise(row, growth);
-    if (state.ids.owner(row) === owner) {
+    firstOwner = state.ids.owner(row);
+    if (firstOwner === owner) {
       if (!growth.some(Boolean)) return false;
       movesContext = growth.slice(1, 4).some(Boolean);
     }
   }
   if (call.channel !== undefined) {
-    growth = beyondOtherChannels(
-      state.ids,
-      hash64(`thread\n${call.thread ?? call.session}`, scope),
-      call.channel,
-      growth,
-    );
+    // A call that a fork copied stays in the thread of the session that first reported it.
+    const thread = call.thread === undefined ? firstOwner : hash64(sessionKey(session.agent, call.thread))[0];
+    growth = beyondOtherChannels(state.ids, hash64(`thread\n${thread}`, scope), call.channel, growth);
   }
   if (growth.some(Boolean)) count(step, call, { model, role, isPriced: cost !== undefined }, growth);
 

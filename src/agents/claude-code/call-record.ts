@@ -3,7 +3,10 @@ import { parseTime } from '../../events/time.ts';
 import type { Channel } from '../agent.ts';
 import { asName, asObject } from '../json.ts';
 import type { Position } from './row.ts';
+import { describeSession } from './turns.ts';
 import { reportCall, type UsageState, withoutWindowSuffix } from './usage.ts';
+
+const RECORDER = 'model-calls';
 
 interface State extends Position, UsageState {
   /** Only the row for the request names the model. */
@@ -12,12 +15,12 @@ interface State extends Position, UsageState {
 
 export const callRecord: Channel<State> = {
   name: 'call-record',
-  recognises: (row) => row.agentId === 'model-calls' && typeof row.sessionId === 'string',
+  recognises: (row) => row.agentId === RECORDER && typeof row.sessionId === 'string',
   start: (origin) => ({ session: origin.session }),
   decode(row, state, emit) {
     const attachment = asObject(row.attachment);
     // The other rows are copies of the messages that were sent and received.
-    if (attachment?.type !== 'model_call') return row.agentId === 'model-calls';
+    if (attachment?.type !== 'model_call') return row.agentId === RECORDER;
     state.session = asName(row.sessionId) ?? state.session;
     state.time = parseTime(row.timestamp) ?? state.time;
     const sentModel = asName(asObject(attachment.sent)?.model);
@@ -25,6 +28,8 @@ export const callRecord: Channel<State> = {
     const came = asObject(attachment.came);
     const usage = asObject(came?.usage);
     if (usage === undefined) return true;
+    // This file may be read before the transcript, and the call is counted under the session's project.
+    describeSession(row, { ...state, subagent: RECORDER }, emit);
     const alias = asName(came?.requestId);
     reportCall({ id: alias ?? asName(row.uuid), alias, model: state.sentModel, role: 'auxiliary' }, usage, state, emit);
     return true;

@@ -1,4 +1,4 @@
-import { asName, asObjects, asText, type JsonObject } from '../json.ts';
+import { asName, asObjects, asSeconds, asText, type JsonObject } from '../json.ts';
 
 /** Whose row is being decoded, and when it was written. Every event from the row repeats these. */
 export interface Position {
@@ -24,5 +24,5 @@ export function textsOf(content: unknown): string[] {
 }
 
 export function secondsUntil(deadline: number, at: Position): number | undefined {
-  return at.time === undefined ? undefined : Math.max(0, deadline - at.time) / 1000;
+  return at.time === undefined ? undefined : asSeconds(Math.max(0, deadline - at.time), 1000);
 }

@@ -7,7 +7,7 @@ import { asCount, asName, asObject, type JsonObject } from '../json.ts';
 import { settleTask } from './background.ts';
 import { type Conversation, messageOf, readResponse, readToolResults, retryId, startConversation } from './messages.ts';
 import { fireTimer } from './schedules.ts';
-import { chooseModel, reportCall, reportTurnTotal, SYNTHETIC_MODEL } from './usage.ts';
+import { addResponse, chooseModel, reportCall, reportTurnTotal, SYNTHETIC_MODEL, type TurnUsage } from './usage.ts';
 import { parkOnLimit, readQuota } from './usage-limit.ts';
 
 const IGNORED_TYPES: ReadonlySet<unknown> = new Set([
@@ -23,7 +23,7 @@ const IGNORED_TYPES: ReadonlySet<unknown> = new Set([
 const MAX_YOUNG_TASKS = 64;
 
 interface State extends Conversation {
-  turn?: { calls: number; isLimited?: boolean } | undefined;
+  turn?: (TurnUsage & { isLimited?: boolean }) | undefined;
   /** The main loop's response that is being streamed: the event with its final usage names neither of these. */
   streaming?: { id: string | undefined; model: string | undefined };
   /** Tasks whose tool call has not returned. A quick one ends before the result that parks on it. */
@@ -106,8 +106,13 @@ function readAssistant(row: JsonObject, state: State, emit: Emit): void {
     if (turn && row.error !== undefined) turn.isLimited = parkOnLimit(row, state, emit);
     return;
   }
-  if (turn && asName(message.id) !== state.answered) turn.calls++;
-  readResponse(message, asName(row.request_id), state, emit);
+  const usage = asObject(message.usage);
+  if (turn && usage && asName(message.id) !== state.answered) addResponse(turn, usage);
+  // Older versions give a response no time, so it cannot be placed among those that the files have shown.
+  const fallback = state.time === undefined;
+  readResponse(message, asName(row.request_id), state, (event) => {
+    emit(fallback && event.type === 'model_call' ? { ...event, fallback } : event);
+  });
 }
 
 function readUser(row: JsonObject, state: State, emit: Emit): void {
@@ -146,7 +151,7 @@ function readResult(row: JsonObject, state: State, emit: Emit): void {
   const window = asCount(main?.contextWindow);
   if (window) emit({ type: 'context', session, time, window });
   const usage = asObject(row.usage);
-  if (usage !== undefined) reportTurnTotal(id, turn?.calls ?? 0, usage, state, emit);
+  if (usage !== undefined) reportTurnTotal(id, turn, usage, state, emit);
   state.turn = undefined;
   emit({ type: 'turn_ended', session, time, id, outcome: outcomeOf(row, turn?.isLimited), fallback: true });
 }

@@ -183,7 +183,7 @@ function locate(row: JsonObject, state: State, emit: Emit): void {
   state.time = parseTime(row.timestamp) ?? state.time;
   // Early versions keep subagents' rows in the parent's file, with no id.
   state.subagent = asName(row.agentId) ?? state.owner ?? (row.isSidechain === true ? 'sidechain' : undefined);
-  if (state.described || state.subagent !== undefined || row.cwd === undefined) return;
+  if (state.described || row.cwd === undefined) return;
   state.described = true;
   describeSession(row, state, emit);
 }

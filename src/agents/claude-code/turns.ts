@@ -34,8 +34,16 @@ export function isPrompt(row: JsonObject, text: string, state: State): boolean {
   return row.isMeta === true ? state.timerFired === true : !LOCAL_INPUT.test(text);
 }
 
-export function describeSession(row: JsonObject, { session, time }: Position, emit: Emit): void {
-  emit({ type: 'session_info', session, time, cwd: asName(row.cwd), branch: asName(row.gitBranch), mode: modeOf(row) });
+export function describeSession(row: JsonObject, { session, time, subagent }: Position, emit: Emit): void {
+  emit({
+    type: 'session_info',
+    session,
+    time,
+    subagent,
+    cwd: asName(row.cwd),
+    branch: asName(row.gitBranch),
+    mode: modeOf(row),
+  });
 }
 
 export function startTurn(row: JsonObject, state: State, emit: Emit): void {

@@ -120,6 +120,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   }),
   event('woken', 'The wait `park`, or the latest one, ended with a wake', {
     park: key,
+    kind: parkKind.describe('With no `park`, picks the latest wait of this kind'),
     reason: z.string(),
     polls: count,
   }),

@@ -9,6 +9,7 @@ import { cancelPark, openPark, wakePark } from './parks.ts';
 import { notePullRequest } from './pull-requests.ts';
 import { noteActivity, requestInput, resolveInput } from './requests.ts';
 import { later, newSession, type Session, sessionKey } from './session.ts';
+import { noteHeartbeat } from './silence.ts';
 import type { FleetState, Step } from './state.ts';
 import { endTool, noteToolOutput, startTool } from './tools.ts';
 import { NO_TALLY } from './totals.ts';
@@ -24,6 +25,8 @@ export function fold(state: FleetState, event: AgentEvent): void {
     return;
   }
   const key = sessionKey(agent, event.session);
+  // Once a fuller channel has taken over, a fallback's events never reach `apply`, which is what spots repeats.
+  if (event.fallback && event.type !== 'model_call' && isRepeat(state, event.id, key, event.type)) return;
   const session = state.sessions.get(key) ?? state.forgotten.get(key) ?? newSession(agent, event.session, event.time);
   const step: Step = { state, session, tally: tallyFor(state.tally, session, event) };
 
@@ -41,6 +44,15 @@ export function fold(state: FleetState, event: AgentEvent): void {
   }
   state.forgotten.delete(key);
   state.sessions.set(key, session);
+}
+
+/** Whether this id was seen before under this key and type. Afterwards it has been. */
+function isRepeat({ ids }: FleetState, id: string | undefined, key: string, type: string): boolean {
+  if (id === undefined) return false;
+  const hash = hash64(id, hash64(type, hash64(key, hash64('repeat'))));
+  if (ids.get(hash) !== undefined) return true;
+  ids.add(hash, 0);
+  return false;
 }
 
 /** Returns false for a repeat. A copy in another session, as in a fork, moves that session but no counter. */
@@ -140,8 +152,12 @@ function noteLife(session: Session, event: SessionEvent): void {
   if (type === 'session_info' || type === 'pull_request') return;
   if (type === 'context' && event.used === undefined) return;
   session.lastEventAt = later(time, session.lastEventAt);
-  if (type === 'heartbeat' || type === 'model_retry') session.lastHeartbeatAt = later(time, session.lastHeartbeatAt);
-  else if (type !== 'tool_output') session.lastSolidAt = later(time, session.lastSolidAt);
+  if (type === 'heartbeat' || type === 'model_retry') {
+    noteHeartbeat(session, time);
+  } else if (type !== 'tool_output' && time > session.lastSolidAt) {
+    session.lastSolidAt = time;
+    session.longestGap = undefined;
+  }
   if (type !== 'session_started' && type !== 'session_ended') {
     session.signalled = true;
     session.launchedAt = undefined;
@@ -173,6 +189,7 @@ function noteQuota(state: FleetState, agent: string, event: EventOf<'quota'>): v
   const profile = state.totals.label('profile', event.profile ?? 'default');
   const window = state.totals.label('window', event.window);
   const key = [agent, profile, window].join('\n');
+  if (isRepeat(state, event.id, key, event.type)) return;
   if (event.time < (state.quotas.get(key)?.at ?? 0)) return;
   const quota = { agent, profile, window, usedRatio: event.used_ratio, resetsAt: event.resets_at, at: event.time };
   state.quotas.setNewest(key, quota, MAX_QUOTAS);

@@ -48,7 +48,9 @@ export function startSession(step: Step, event: EventOf<'session_started'>): voi
     session.signalled = undefined;
   }
   noteFacts(step, event);
-  if (event.expects_signal && !session.signalled) session.launchedAt = time;
+  // A launch may be reported after the first signs of life that followed it.
+  const isAwaitingLife = !session.signalled || (!session.turn && time > session.lastEventAt);
+  if (event.expects_signal && isAwaitingLife) session.launchedAt = time;
 }
 
 export function endSession(step: Step, event: EventOf<'session_ended'>): void {

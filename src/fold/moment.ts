@@ -15,7 +15,7 @@ export interface ProbeFacts {
 export interface Moment {
   now: number;
   limits: StatusLimits;
-  /** Spans in which the host was asleep. */
+  /** Spans in which the host was asleep, oldest first. */
   sleeps?: readonly (readonly [from: number, to: number])[];
 }
 
@@ -24,6 +24,13 @@ export function awakeSince(time: number, { now, sleeps }: Moment): number {
   let elapsed = now - time;
   for (const [from, to] of sleeps ?? []) elapsed -= Math.max(0, Math.min(to, now) - Math.max(from, time));
   return elapsed;
+}
+
+/** The moment at which the host had been awake for `duration` since `time`. */
+export function afterAwake(time: number, duration: number, { sleeps }: Moment): number {
+  let end = time + duration;
+  for (const [from, to] of sleeps ?? []) if (from < end) end += Math.max(0, to - Math.max(from, time));
+  return end;
 }
 
 /** A park with no deadline of its own is given `max_silence`. */

@@ -28,7 +28,8 @@ export function openPark(step: Step, event: EventOf<'parked'>): void {
   const { session, tally } = step;
   const kind = event.kind ?? 'poll';
   const allowedMs = event.deadline_seconds === undefined ? undefined : event.deadline_seconds * 1000;
-  const open = session.parks.find((park) => park.id === event.park && park.kind === kind);
+  const keepsKind = event.park !== undefined && event.kind === undefined;
+  const open = session.parks.find((park) => park.id === event.park && (keepsKind || park.kind === kind));
   if (open && event.park !== undefined) {
     if (allowedMs !== undefined) open.allowedMs = Math.max(0, event.time + allowedMs - open.startedAt);
     return;
@@ -45,13 +46,14 @@ export function openPark(step: Step, event: EventOf<'parked'>): void {
   if (dropped) tally.add('parked_spans_abandoned_total', [session.agent, dropped.kind]);
 }
 
-function parkNamed(session: Session, id: string | undefined): Park | undefined {
-  const named = session.parks.findLast((park) => park.id === id);
-  return named ?? (id === undefined ? session.parks.at(-1) : undefined);
+function parkNamed(session: Session, id: string | undefined, kind?: ParkKind): Park | undefined {
+  if (id !== undefined) return session.parks.findLast((park) => park.id === id);
+  const parks = session.parks.filter((park) => kind === undefined || park.kind === kind);
+  return parks.findLast((park) => park.id === undefined) ?? parks.at(-1);
 }
 
 export function wakePark({ session, tally }: Step, event: EventOf<'woken'>): void {
-  const park = parkNamed(session, event.park);
+  const park = parkNamed(session, event.park, event.kind);
   if (!park) return;
   session.parks = session.parks.filter((other) => other !== park);
   tally.add('parked_spans_woken_total', [session.agent, park.kind]);

@@ -5,6 +5,8 @@ import { addBounded, type Step } from './state.ts';
 
 export function requestInput(step: Step, event: EventOf<'input_requested'>): void {
   const { session } = step;
+  // Read late: the end of its turn has already withdrawn it.
+  if (event.time < (session.lastTurn?.endedAt ?? 0)) return;
   const kind = event.kind ?? 'question';
   const isSame = (open: InputRequest): boolean => open.id === event.request && open.kind === kind;
   if (pendingRequests(session).some(isSame)) return;

@@ -62,6 +62,8 @@ function lapseParks(step: Step, moment: Moment): boolean {
   const { session } = step;
   return abandonParks(step, (park) => {
     if (session.ended) return true;
+    // Its turn is over, but it was read after that turn's end.
+    if (!PARK_RULES[park.kind].outlivesTurn && park.startedAt < (session.lastTurn?.endedAt ?? 0)) return true;
     if (isParkPending(park, moment)) return false;
     if (!PARK_RULES[park.kind].promisesWake) return true;
     const turn = currentTurn(session);

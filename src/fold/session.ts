@@ -66,6 +66,8 @@ export interface Session {
   /** The latest event other than a heartbeat, a retry or tool output. */
   lastSolidAt: number;
   lastHeartbeatAt?: number;
+  /** The longest silence since `lastSolidAt` that a heartbeat or a retry ended. */
+  longestGap?: { fromAt: number; toAt: number };
   lastOutputAt?: number;
   progressAt?: number;
   answeredAt?: number;

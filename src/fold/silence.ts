@@ -1,4 +1,4 @@
-import { awakeSince, isParkPending, type Moment, type ProbeFacts } from './moment.ts';
+import { afterAwake, awakeSince, isParkPending, type Moment, type ProbeFacts } from './moment.ts';
 import { PARK_RULES } from './parks.ts';
 import { type Excuse, later, type OpenTool, type Session, type Turn } from './session.ts';
 
@@ -14,12 +14,27 @@ export function toolsOfTurn(session: Session, turn: Turn | undefined): OpenTool[
   return turn ? session.tools.filter((tool) => tool.startedAt >= turn.startedAt) : [];
 }
 
+export function noteHeartbeat(session: Session, time: number): void {
+  const { longestGap: gap } = session;
+  const fromAt = later(session.lastSolidAt, session.lastHeartbeatAt);
+  if (time - fromAt > (gap ? gap.toAt - gap.fromAt : 0)) session.longestGap = { fromAt, toAt: time };
+  session.lastHeartbeatAt = later(time, session.lastHeartbeatAt);
+}
+
+/** Heartbeats reset the silence only until `max_silence` after the last other event. */
+function silentSince({ lastSolidAt, lastHeartbeatAt = 0, longestGap }: Session, moment: Moment): number {
+  const { max_silence } = moment.limits;
+  const isTooLate = (now: number): boolean => awakeSince(lastSolidAt, { ...moment, now }) > max_silence;
+  if (!isTooLate(lastHeartbeatAt)) return Math.max(lastSolidAt, lastHeartbeatAt);
+  // A session that was already quiet when the allowance ran out gains nothing from beating again.
+  if (longestGap && !isTooLate(longestGap.fromAt) && isTooLate(longestGap.toAt)) return longestGap.fromAt;
+  return afterAwake(lastSolidAt, max_silence, moment);
+}
+
 /** The open turn's silence, if it has lasted `hang_timeout`. */
 export function longSilence(session: Session, turn: Turn, probes: ProbeFacts, moment: Moment): Silence | undefined {
   if (turn.silent) return undefined;
-  const { lastSolidAt, lastHeartbeatAt = 0 } = session;
-  const isHeartbeatStale = awakeSince(lastSolidAt, { ...moment, now: lastHeartbeatAt }) > moment.limits.max_silence;
-  const since = isHeartbeatStale ? lastSolidAt + moment.limits.max_silence : Math.max(lastSolidAt, lastHeartbeatAt);
+  const since = silentSince(session, moment);
   if (awakeSince(since, moment) < moment.limits.hang_timeout) return undefined;
   return { since, excuse: excuseFor(session, turn, probes, moment) };
 }

@@ -5,6 +5,7 @@ import { bucketOf } from './pull-requests.ts';
 import { pendingRequests } from './requests.ts';
 import type { InputRequest, Park, Session, StallReason, Status, Turn } from './session.ts';
 import { longSilence, type Silence } from './silence.ts';
+import type { StatusLimits } from './state.ts';
 import { currentTurn } from './turns.ts';
 
 export interface Verdict {
@@ -40,11 +41,12 @@ export function status(session: Session, probes: ProbeFacts, moment: Moment): Ve
   if (silence && !silence.excuse) return { ...stalled('hung', silence.since + limits.hang_timeout), silence };
 
   const pending = session.parks.filter((park) => isParkPending(park, moment));
-  const promised = pending.find((park) => PARK_RULES[park.kind].promisesWake);
+  const promised = pending.find((park) => isWakeOwed(session, park, limits));
+  const background = pending.find((park) => !PARK_RULES[park.kind].promisesWake);
   if (turn) return { status: 'working', since: Math.max(turn.startedAt, session.answeredAt ?? 0), silence };
   if (promised) return { status: 'working', since: promised.startedAt };
   if (lastTurn?.outcome === 'failed') return stalled('failed', lastTurn.endedAt);
-  if (pending[0]) return { status: 'working', since: pending[0].startedAt };
+  if (background) return { status: 'working', since: background.startedAt };
 
   const restingSince = lastTurn?.endedAt ?? session.lastSolidAt;
   const unfinished = session.pulls.find((pull) => bucketOf(pull) === 'unfinished');
@@ -71,11 +73,8 @@ function finalVerdict(
   if (!ended && !isGone) return undefined;
 
   const since = ended?.at ?? session.goneAt ?? moment.now;
-  const isWakeOwed = (park: Park): boolean =>
-    PARK_RULES[park.kind].promisesWake && (isParkPending(park, moment) || isOverdue(session, park, turn, moment));
-  if (!ended && (turn || session.launchedAt !== undefined || session.parks.some(isWakeOwed))) {
-    return stalled('died', since);
-  }
+  const owesWake = session.parks.some((park) => isWakeOwed(session, park, moment.limits));
+  if (!ended && (turn || session.launchedAt !== undefined || owesWake)) return stalled('died', since);
   // A person who quits after an error has seen it. Nobody has seen the error that ends a headless run.
   const endedOnError = !ended?.outcome && lastTurn?.outcome === 'failed' && session.mode !== 'interactive';
   return ended?.outcome === 'failed' || endedOnError ? stalled('failed', since) : { status: 'idle', since };
@@ -90,12 +89,15 @@ export function blockingRequest(session: Session, turn: Turn | undefined): Input
   return state === 'dialog' && turn ? { kind: 'question', at } : undefined;
 }
 
+/** Any event since the deadline shows that the agent woke, whether or not it said so. */
+function isWakeOwed(session: Session, park: Park, limits: StatusLimits): boolean {
+  return PARK_RULES[park.kind].promisesWake && session.lastEventAt <= parkDeadline(park, limits);
+}
+
 export function isOverdue(session: Session, park: Park, turn: Turn | undefined, moment: Moment): boolean {
-  const rules = PARK_RULES[park.kind];
-  if (!rules.promisesWake || isParkPending(park, moment)) return false;
+  if (!isWakeOwed(session, park, moment.limits) || isParkPending(park, moment)) return false;
   // Schedulers hold a wake back until the running turn is over. If that turn hangs, it is reported as hung.
-  if (turn && !rules.excusesSilence && session.lastEventAt > park.startedAt) return false;
-  return session.lastEventAt <= parkDeadline(park, moment.limits);
+  return !turn || PARK_RULES[park.kind].excusesSilence || session.lastEventAt <= park.startedAt;
 }
 
 export function needsAttention(verdict: Pick<Verdict, 'status'>): boolean {

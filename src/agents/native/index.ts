@@ -25,7 +25,7 @@ const events: Channel<null> = {
   recognises: (record) => TYPES.has(record.type) && record.session !== undefined,
   start: () => null,
   decode(record, _state, emit) {
-    if (typeof record.type !== 'string') throw new BadRecord('"type": missing');
+    if (typeof record.type !== 'string') throw new BadRecord('"type": missing, or not a string');
     if (!TYPES.has(record.type)) return false;
     const event = validate(record);
     // Writers number their events as they like, so an id need only be unique within its session.

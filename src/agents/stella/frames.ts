@@ -1,0 +1,70 @@
+// The server's frames, as its host forwards them. A turn has one subscriber, so we never connect ourselves.
+import { parseTime } from '../../events/time.ts';
+import type { Channel } from '../agent.ts';
+import { asCount, asObject, type JsonObject } from '../json.ts';
+import { readEvent, wrappedEvent } from './events.ts';
+import { newRun, type Run, type Scene } from './run.ts';
+import { beat, closeTurn, endRun, flushBeat, openTurn, setPaused } from './turns.ts';
+
+/** Frames do not name their turn. Forwarded under its id, they join what the log says under the first 8 digits. */
+const TURN_ID = /^(?:turn[-_])?([0-9a-f]{8})[0-9a-f-]*$/;
+
+interface State extends Run {
+  lastSeq?: number;
+  isSettled?: boolean;
+}
+
+type Reader = (frame: JsonObject, scene: Scene) => void;
+
+const readRequest: Reader = (_frame, scene) => {
+  openTurn(scene);
+  beat(scene);
+};
+
+const READERS = new Map<unknown, Reader>([
+  ['provider_request', readRequest],
+  ['tool_request', readRequest],
+  ['replay_truncated', (_frame, scene) => beat(scene)],
+  ['turn_held', (_frame, scene) => setPaused(scene, true)],
+  ['turn_released', (_frame, scene) => setPaused(scene, false)],
+  [
+    'turn_complete',
+    (frame, scene) => {
+      closeTurn(scene, asObject(frame.outcome)?.status === 'aborted' ? 'interrupted' : 'completed');
+      endRun(scene);
+    },
+  ],
+]);
+
+/** A host that reconnects is sent some frames again. Numbering starts over with each turn. */
+function isRepeat(frame: JsonObject, state: State): boolean {
+  const seq = asCount(frame.seq);
+  if (seq === undefined) return false;
+  const isNextTurn = state.isSettled && seq <= 1;
+  if (!isNextTurn && seq <= (state.lastSeq ?? -1)) return true;
+  state.lastSeq = seq;
+  state.isSettled = frame.type === 'turn_complete';
+  return false;
+}
+
+export const frames: Channel<State> = {
+  name: 'frames',
+  recognises(frame) {
+    if (frame.type === 'event') return typeof asObject(frame.event)?.type === 'string' && !('agent' in frame);
+    return frame.type === 'turn_complete' ? asObject(frame.outcome) !== undefined : READERS.has(frame.type);
+  },
+  start: ({ session }) => newRun(TURN_ID.exec(session)?.[1] ?? session, false),
+  decode(frame, run, emit) {
+    const reader = READERS.get(frame.type);
+    if (!reader && frame.type !== 'event') return false;
+    if (isRepeat(frame, run)) return true;
+    const event = reader ? frame : wrappedEvent(frame);
+    const scene: Scene = { run, emit, time: parseTime(frame.ts ?? event.ts), channel: 'frames' };
+    const isFirst = run.turn === undefined;
+    if (reader) reader(frame, scene);
+    else if (!readEvent(event, scene)) return false;
+    if (isFirst) emit({ type: 'session_info', session: run.session, time: scene.time, mode: 'headless' });
+    return true;
+  },
+  flush: flushBeat,
+};

@@ -1,0 +1,83 @@
+// What the stream, the journal and the server's frames all remember, since all three carry the same events.
+import type { Outcome } from '../../events/event.ts';
+import type { Emit, Origin } from '../agent.ts';
+
+export const LEAD = 'lead';
+const SESSION_FILE = /(?:^|\/)(?:sessions\/([^/]+)|(ses-[^/]+))\/(?:journal\.jsonl|stdout\.log)$/;
+
+export interface Run {
+  session: string;
+  /** The session is Stella's own, and not a name that we gave to a stream. */
+  isNamed: boolean;
+  /** Absent before the first turn. */
+  turn?: 'open' | Outcome;
+  isPaused?: boolean;
+  /** The open sub-agent brackets. A child's events are untagged, so only these tell them from its parent's. */
+  children: string[];
+  hasChildFailed?: boolean;
+  /** Calls whose result has not come: tools, questions and reviews. */
+  openCalls: string[];
+  /** The lane whose scope is in review. No event answers that, so the lane's next piece of work does. */
+  scopeReviewLane?: string;
+  /** The lane whose latest model attempt failed. A park that follows is a rate limit. */
+  failingLane?: string;
+  calls: number;
+  /** The numbers of the latest model call, and how many events of each type have followed it. */
+  lastCall?: string;
+  sinceCall: Record<string, number>;
+  lastBeatAt?: number;
+  heldBeatAt?: number;
+}
+
+/** One record's circumstances. */
+export interface Scene {
+  run: Run;
+  emit: Emit;
+  time?: number;
+  /** Set for a journal lane other than the lead's. */
+  lane?: string;
+  /** Set for frames, whose calls the server's log reports too. */
+  channel?: string;
+}
+
+function folderSession({ path }: Origin): string | undefined {
+  const match = SESSION_FILE.exec(path ?? '');
+  return match?.[1] ?? match?.[2];
+}
+
+export function newRun(session: string, isNamed: boolean): Run {
+  return { session, isNamed, children: [], openCalls: [], calls: 0, sinceCall: {} };
+}
+
+export function startRun(origin: Origin): Run {
+  const named = folderSession(origin);
+  return newRun(named ?? origin.session, named !== undefined);
+}
+
+/** The fields that every event has. */
+export function common({ run, time, lane }: Scene): { session: string; time?: number; subagent?: string } {
+  return { session: run.session, time, subagent: lane ?? run.children.at(-1) };
+}
+
+/**
+ * Stella gives its events no ids, and providers reuse call ids, so an event is known by its place. In a session's
+ * folder that is the call before it, on which the journal and stdout agree. Elsewhere it takes a timestamp to tell
+ * a second reading from a second run.
+ */
+export function nextId({ run, time }: Scene, type: string): string | undefined {
+  const ordinal = (run.sinceCall[type] ?? 0) + 1;
+  run.sinceCall[type] = ordinal;
+  const mark = run.isNamed ? (run.lastCall ?? time ?? 'start') : time;
+  return mark === undefined ? undefined : `${run.session}\n${mark}\n${run.calls}\n${ordinal}`;
+}
+
+/** Lists in a channel's state stay short, whatever the input. */
+export function remember(list: string[], item: string, limit = 64): void {
+  if (!list.includes(item) && list.push(item) > limit) list.shift();
+}
+
+export function forget(list: string[], item: string): boolean {
+  const index = list.indexOf(item);
+  if (index >= 0) list.splice(index, 1);
+  return index >= 0;
+}

@@ -1,0 +1,107 @@
+// The stderr of `stella-serve`. Its turn records name no session, so each turn is listed as one.
+import type { Outcome } from '../../events/event.ts';
+import { parseTime } from '../../events/time.ts';
+import { BadRecord, type Channel, type Emit } from '../agent.ts';
+import { asName, asObject, asSeconds, type JsonObject, tokensOf } from '../json.ts';
+import { forget, remember } from './run.ts';
+
+const MAX_OPEN_TURNS = 256;
+const TURN_RECORDS: ReadonlySet<unknown> = new Set([
+  'turn_created',
+  'turn_settled',
+  'turn_reclaimed',
+  'reverse_timed_out',
+]);
+const OTHER_RECORDS: ReadonlySet<unknown> = new Set([
+  ...['listening', 'stream_ended', 'session_created', 'session_deleted', 'request_completed', 'shutting_down'],
+  ...['drain_completed', 'turn_refused', 'session_refused', 'session_reclaimed', 'reverse_abandoned'],
+  ...['reverse_misrouted', 'unauthorized', 'host_rejected', 'accept_backoff', 'frame_unencodable'],
+  ...['checkpoint_failed', 'accept_gave_up', 'reverse_dispatched', 'reverse_answered', 'connection_failed'],
+]);
+
+interface State {
+  open: string[];
+  /** Open turns whose host failed to answer. The log gives no other cause for an abort. */
+  timedOut: string[];
+}
+
+type Place = { session: string; time: number | undefined };
+
+function begin(place: Place, emit: Emit): void {
+  emit({ type: 'session_info', ...place, mode: 'headless' });
+  emit({ type: 'turn_started', ...place, silent: true, fallback: true });
+}
+
+function end(place: Place, outcome: Outcome, emit: Emit): void {
+  emit({ type: 'turn_ended', ...place, id: idOf(place), outcome });
+  emit({ type: 'session_ended', ...place, outcome });
+}
+
+/** Eight hex digits will repeat on a busy server, but not within one millisecond. */
+function idOf({ session, time }: Place): string {
+  return `served\n${session}\n${time}`;
+}
+
+function count(tally: JsonObject, place: Place, emit: Emit): void {
+  const of = (field: string): number => tokensOf(tally, field);
+  const id = idOf(place);
+  if (of('model_calls') > 0)
+    emit({ type: 'model_call', ...place, id, calls: of('model_calls'), channel: 'server-log' });
+  emit({
+    type: 'tally',
+    ...place,
+    id,
+    // Frames forwarded for this turn have counted all of this already.
+    fallback: true,
+    retries: of('retries'),
+    tool_calls: of('tool_calls'),
+    tool_failures: of('tools_failed'),
+    stages: of('stages'),
+    loops: of('loop_detections'),
+    parks: of('parked_spans'),
+    parks_woken: of('parked_spans_woken'),
+    park_polls: of('parked_polls'),
+    park_deadline_seconds: asSeconds(tally.parked_deadline_secs),
+  });
+}
+
+function settle(record: JsonObject, place: Place, state: State, emit: Emit): void {
+  const { session, time } = place;
+  if (!state.open.includes(session)) {
+    const lasted = (asSeconds(record.duration_ms, 1000) ?? 0) * 1000;
+    begin({ session, time: time === undefined ? undefined : Math.max(0, Math.round(time - lasted)) }, emit);
+  }
+  count(asObject(record.tally) ?? {}, place, emit);
+  forget(state.open, session);
+  const abort = forget(state.timedOut, session) ? 'failed' : 'interrupted';
+  end(place, record.outcome === 'aborted' ? abort : 'completed', emit);
+}
+
+export const serverLog: Channel<State> = {
+  name: 'server-log',
+  recognises: ({ event, level, turn }) =>
+    TURN_RECORDS.has(event) ? typeof turn === 'string' : OTHER_RECORDS.has(event) && typeof level === 'string',
+  start: () => ({ open: [], timedOut: [] }),
+  decode(record, state, emit) {
+    const time = parseTime(record.ts);
+    if (record.event === 'listening') {
+      // A server that starts with turns still open in its log did not live to settle them.
+      for (const session of state.open.splice(0)) emit({ type: 'session_ended', session, time, killed: true });
+    }
+    if (!TURN_RECORDS.has(record.event)) return OTHER_RECORDS.has(record.event);
+    const session = asName(record.turn);
+    if (session === undefined) throw new BadRecord('turn is not a name');
+    const place = { session, time };
+    if (record.event === 'turn_settled') settle(record, place, state, emit);
+    else if (record.event === 'reverse_timed_out') remember(state.timedOut, session);
+    else if (record.event === 'turn_created') {
+      remember(state.open, session, MAX_OPEN_TURNS);
+      begin(place, emit);
+    } else if (state.open.includes(session)) {
+      // Reclaimed before it settled: its host went away.
+      forget(state.open, session);
+      end(place, 'interrupted', emit);
+    }
+    return true;
+  },
+};

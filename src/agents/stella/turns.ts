@@ -1,0 +1,72 @@
+// No Stella event opens a turn: the first piece of work does.
+import type { Outcome } from '../../events/event.ts';
+import type { Emit } from '../agent.ts';
+import { common, LEAD, type Run, type Scene } from './run.ts';
+
+export const SCOPE_REVIEW = 'scope_review';
+const BEAT_INTERVAL_MS = 1000;
+
+export function openTurn(scene: Scene): void {
+  const { run, time, lane, emit } = scene;
+  if (lane !== undefined || run.turn === 'open') return;
+  run.turn = 'open';
+  emit({ type: 'turn_started', session: run.session, time });
+}
+
+/** For events that only come once the agent is under way again. */
+export function beginWork(scene: Scene): void {
+  const { run, lane, emit } = scene;
+  openTurn(scene);
+  if (run.scopeReviewLane !== (lane ?? LEAD)) return;
+  run.scopeReviewLane = undefined;
+  emit({ type: 'input_resolved', ...common(scene), request: SCOPE_REVIEW });
+}
+
+export function closeTurn(scene: Scene, outcome: Outcome): void {
+  const { run, time, lane, emit } = scene;
+  if (lane !== undefined) {
+    emit({ type: 'park_cancelled', ...common(scene), park: lane });
+    return;
+  }
+  // One end is reported several times over. Only a failure adds to the first report.
+  if (run.turn !== 'open' && run.turn !== undefined && outcome !== 'failed') return;
+  run.turn = outcome;
+  run.isPaused = undefined;
+  run.children = [];
+  run.openCalls = [];
+  run.scopeReviewLane = undefined;
+  run.failingLane = undefined;
+  emit({ type: 'turn_ended', session: run.session, time, outcome });
+}
+
+/** A person or the host holds the turn, so its silence is no hang. */
+export function setPaused({ run, time, emit }: Scene, isPaused: boolean): void {
+  if (run.turn !== 'open' || isPaused === (run.isPaused ?? false)) return;
+  run.isPaused = isPaused;
+  emit({ type: 'activity', session: run.session, time, state: isPaused ? 'idle' : 'busy' });
+}
+
+/** `complete` also follows a fatal error, so the last turn's outcome is the run's. */
+export function endRun({ run, time, emit }: Scene): void {
+  if (run.turn !== 'open') emit({ type: 'session_ended', session: run.session, time, outcome: run.turn });
+}
+
+/** A sign of life. Nineteen lines in twenty are streamed text, so at most one a second goes on. */
+export function beat(scene: Scene): void {
+  const { run, time, emit } = scene;
+  if (run.turn === undefined) openTurn(scene);
+  // What trails a finished turn, such as a list of changed files, does not revive it.
+  if (run.turn !== 'open' && scene.lane === undefined) return;
+  if (time !== undefined && Math.abs(time - (run.lastBeatAt ?? 0)) < BEAT_INTERVAL_MS) {
+    run.heldBeatAt = time;
+    return;
+  }
+  run.lastBeatAt = time;
+  run.heldBeatAt = undefined;
+  emit({ type: 'heartbeat', ...common(scene) });
+}
+
+export function flushBeat(run: Run, emit: Emit): void {
+  if (run.heldBeatAt !== undefined) emit({ type: 'heartbeat', session: run.session, time: run.heldBeatAt });
+  run.heldBeatAt = undefined;
+}

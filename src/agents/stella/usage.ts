@@ -1,0 +1,66 @@
+import { BadRecord } from '../agent.ts';
+import { asAmount, asCount, asName, asSeconds, type JsonObject, tokensOf } from '../json.ts';
+import { common, LEAD, nextId, type Scene } from './run.ts';
+import { beat, beginWork } from './turns.ts';
+
+export function readUsage(event: JsonObject, scene: Scene): void {
+  const { run, emit, channel } = scene;
+  const prompt = tokensOf(event, 'input_tokens');
+  const cached = tokensOf(event, 'cached_input_tokens');
+  const written = tokensOf(event, 'cache_write_tokens');
+  const output = tokensOf(event, 'output_tokens');
+  const duration = asSeconds(event.duration_ms, 1000);
+  // Other roles have small prompts of their own, and some of them run after the turn is over.
+  const isWorker = (event.role ?? 'worker') === 'worker';
+  if (isWorker || run.turn === undefined || run.turn === 'open') beginWork(scene);
+
+  run.failingLane = undefined;
+  run.calls++;
+  run.lastCall = `${prompt}/${output}/${duration}`;
+  run.sinceCall = {};
+  const fields = common(scene);
+  emit({
+    type: 'model_call',
+    ...fields,
+    id: nextId(scene, 'call'),
+    model: asName(event.model),
+    role: fields.subagent !== undefined ? 'subagent' : isWorker ? 'main' : 'auxiliary',
+    // Cache reads are inside the input count, and cache writes outside it.
+    input: Math.max(0, prompt - cached),
+    cache_read: cached,
+    cache_write: written,
+    output,
+    cost_usd: asAmount(event.cost_usd),
+    duration_seconds: duration,
+    // Usage that Stella itself distrusts is counted, as a total, which leaves the context alone.
+    calls: event.complete === false ? 1 : undefined,
+    channel,
+  });
+}
+
+/** The retry is counted later, by its own event. This one comes in time to show that the agent is alive. */
+export function readFailedAttempt(_event: JsonObject, scene: Scene): void {
+  beat(scene);
+  scene.run.failingLane = scene.lane ?? LEAD;
+}
+
+export function readRetry(_event: JsonObject, scene: Scene): void {
+  beat(scene);
+  scene.emit({ type: 'model_retry', ...common(scene), id: nextId(scene, 'retry') });
+}
+
+/** Stands in for every `retry` of a call that never landed. */
+export function readRetriesExhausted(event: JsonObject, scene: Scene): void {
+  const attempts = asCount(event.attempts);
+  if (attempts === undefined) throw new BadRecord('attempts is not a whole number');
+  beat(scene);
+  scene.run.failingLane = undefined;
+  scene.emit({ type: 'tally', ...common(scene), id: nextId(scene, 'tally'), retries: Math.max(0, attempts - 1) });
+}
+
+/** The budget beside it is the compaction trigger, not the model's window. */
+export function readCompaction(event: JsonObject, scene: Scene): void {
+  beat(scene);
+  const id = nextId(scene, 'compaction');
+  scene.emit({ type: 'compaction', ...common(scene), id, used: asCount(event.after_tokens) });
+}

@@ -32,6 +32,7 @@ async function* read({ path, stats }: ReplayInput, origin: string, format?: stri
     }
     for (let cursor = newCursor(origin), hasMore = true; hasMore; ) {
       const batch = readBatch({ path, format, cursor, budget: BATCH_BYTES, isFinal: true });
+      if (!batch) throw new Error('it was replaced while being read');
       ({ cursor, hasMore } = batch);
       yield batch;
     }

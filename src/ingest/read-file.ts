@@ -35,8 +35,6 @@ export interface Batch extends Decoded {
   hasMore: boolean;
 }
 
-export type Reader = (job: ReadJob) => Batch | Promise<Batch>;
-
 /** How long a document may stay unparsable before it counts as damaged and not as being written. */
 const REWRITE_MS = 2000;
 const chunk = Buffer.allocUnsafe(256 * 1024);
@@ -58,10 +56,15 @@ export function decoderFor({ path, format, cursor }: Omit<ReadJob, 'budget'>): R
   return new RecordDecoder(origin, format, structuredClone(cursor.detected));
 }
 
-/** Leaves the job's cursor as it was, so a read that fails half-way can be made again. */
-export function readBatch(job: ReadJob): Batch {
+/**
+ * Leaves the job's cursor as it was, so a read that fails half-way can be made again.
+ * Gives undefined if the file is not the one that the cursor was reading.
+ */
+export function readBatch(job: ReadJob): Batch | undefined {
   return withFile(job.path, (fd) => {
     const stats = fstatSync(fd);
+    const { offset, inode, ends } = job.cursor;
+    if (offset > 0 && (inode !== inodeOf(stats) || ends !== endsOf(fd, offset))) return undefined;
     const cursor: Cursor = { ...job.cursor, inode: inodeOf(stats), missingSince: undefined };
     const decoder = decoderFor(job);
     let isAtEnd = true;

@@ -1,0 +1,38 @@
+import { FORMATS } from '../agents/index.ts';
+import { replay } from '../collector/replay.ts';
+import { loadConfig } from '../config/load.ts';
+import { suggest } from '../config/suggest.ts';
+import { UserError } from '../config/user-error.ts';
+import { parseTime } from '../events/time.ts';
+import type { Problem } from '../ingest/decoder.ts';
+import { plainPath } from './terminal.ts';
+
+interface ReplayFlags {
+  json?: boolean;
+  at?: string;
+  format?: string;
+  config?: string;
+}
+
+function reportDamage(path: string, problems: Problem[], count: number): void {
+  const file = path === '-' ? 'stdin' : plainPath(path);
+  for (const { line, offset, cause } of problems) {
+    process.stderr.write(`warning: ${file}:${line}: skipped a damaged line at offset ${offset}: ${cause}\n`);
+  }
+  if (count > problems.length) process.stderr.write(`warning: ${file}: skipped ${count - problems.length} more\n`);
+}
+
+export async function replayCommand(paths: string[], flags: ReplayFlags): Promise<void> {
+  const { format } = flags;
+  if (format !== undefined && !FORMATS.includes(format)) {
+    throw new UserError(`--format: unknown format "${format}". ${suggest(format, FORMATS)}`);
+  }
+  const at = parseTime(flags.at);
+  if (flags.at !== undefined && at === undefined) {
+    throw new UserError('--at: expected ISO 8601, such as 2026-05-04T12:00:00Z, or epoch seconds or milliseconds.');
+  }
+  const config = loadConfig(flags.config, {});
+  const { snapshot } = await replay(paths, { config, format, at, onDamage: reportDamage });
+  if (flags.json) process.stdout.write(`${JSON.stringify({ sessions: snapshot.sessions })}\n`);
+  else process.stdout.write(await (await import('../metrics/text.ts')).prometheusText(snapshot));
+}

@@ -1,0 +1,163 @@
+// The running collector: keeps time, and joins sources, probes and the ledger into snapshots.
+import { setTimeout as delay } from 'node:timers/promises';
+import { FORMATS } from '../agents/index.ts';
+import type { Moment, ProbeFacts } from '../fold/moment.ts';
+import { type Notice, review } from '../fold/review.ts';
+import type { Session } from '../fold/session.ts';
+import { type SessionView, viewOf } from '../fold/view.ts';
+import { POLL_MS } from '../ingest/schedule.ts';
+import { Newborns } from '../metrics/newborn.ts';
+import { byUrgency, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
+import { refreshPrices } from '../models/table.ts';
+import { type HostFacts, readHost } from '../probes/host.ts';
+import { ProbeRunner } from '../probes/runner.ts';
+import { Ledger } from './ledger.ts';
+import { Sources, type Surroundings } from './sources.ts';
+import { VERSION } from './version.ts';
+
+const REVIEW_MS = 1000;
+const COMMIT_MS = 5000;
+/** When only time has passed. A scrape always commits, so nothing that was seen can be lost. */
+const IDLE_COMMIT_MS = 60_000;
+/** How long readiness waits for the probes' first answers. */
+const FIRST_PROBES_MS = 2000;
+const RECENT_MS = 3_600_000;
+
+export class Collector {
+  isReady = false;
+  readonly ledger: Ledger;
+  readonly sources: Sources;
+  readonly probes: ProbeRunner;
+  private readonly newborns: Newborns;
+  private host?: HostFacts;
+  private timer?: NodeJS.Timeout;
+  private reviewedAt?: number;
+  private committedAt = performance.now();
+  private isStopped = false;
+
+  /** The caller holds the lock on `stateDir`. */
+  constructor(
+    stateDir: string,
+    readonly around: Surroundings,
+  ) {
+    const { config, log } = around;
+    this.ledger = new Ledger(stateDir, config, log);
+    this.sources = new Sources(this.ledger, around);
+    this.newborns = new Newborns(this.ledger.state.totals.series, this.ledger.tables.scrapers);
+    this.probes = new ProbeRunner(log);
+    this.probes.add({ name: 'host', intervalMs: 5000, run: () => this.readHost() });
+    if (config.refresh_prices) this.probes.add({ name: 'prices', intervalMs: 3_600_000, run: () => refreshPrices() });
+  }
+
+  /** Resolves once what is on disk has been read. */
+  async start(): Promise<void> {
+    const { ledger, sources } = this;
+    this.timer = setInterval(() => this.tick(), POLL_MS);
+    if (this.around.config.refresh_prices) await this.firstProbes();
+    await sources.tailer.catchUp();
+    await this.firstProbes();
+    if (this.isStopped) return;
+    this.review(ledger.phase !== 'running');
+    ledger.phase = 'running';
+    this.commit();
+    this.isReady = true;
+    this.newborns.count(this.around.clock());
+    void sources.followStandardInput();
+  }
+
+  async stop(): Promise<void> {
+    this.isStopped = true;
+    clearInterval(this.timer);
+    await this.sources.tailer.stop();
+    this.commit();
+  }
+
+  /** The most urgent first. */
+  sessions(withDetails = false): SessionView[] {
+    return this.views(this.review(), withDetails).sort(byUrgency);
+  }
+
+  /** `scraper` is the address of a Prometheus. Anyone else always sees true values. */
+  snapshot(scraper?: string): Snapshot {
+    const { ledger, isReady, newborns } = this;
+    const moment = this.review();
+    const snapshot = fleetSnapshot(ledger.state, this.views(moment, false), moment.now);
+    if (scraper !== undefined && isReady) snapshot.totals = newborns.totalsFor(scraper, moment.now);
+    else if (scraper !== undefined) newborns.meet(scraper);
+    // What has been shown must be on disk, or a crash would make a counter fall.
+    this.commit();
+    return {
+      ...snapshot,
+      totals: isReady ? snapshot.totals : [],
+      maxSessions: this.around.config.limits.sessions,
+      agents: FORMATS,
+      host: this.host,
+      exporter: {
+        version: VERSION,
+        isReady,
+        isStateWritable: ledger.isWritable,
+        sources: this.sources.health(),
+        probes: this.probes.health(moment.now),
+      },
+    };
+  }
+
+  private tick(): void {
+    const now = this.around.clock();
+    void this.sources.tailer.poll();
+    if (this.isReady && Math.abs(now - (this.reviewedAt ?? 0)) >= REVIEW_MS) {
+      void this.probes.run(now);
+      this.review();
+      this.newborns.count(now);
+    }
+    const unsavedMs = performance.now() - this.committedAt;
+    const isPressing = unsavedMs >= COMMIT_MS && (this.ledger.hasNews || !this.ledger.isWritable);
+    if (isPressing || unsavedMs >= IDLE_COMMIT_MS) this.commit();
+  }
+
+  private commit(): void {
+    this.ledger.commit();
+    this.committedAt = performance.now();
+  }
+
+  private factsOf(_session: Session): ProbeFacts {
+    return {};
+  }
+
+  private views(moment: Moment, withDetails: boolean): SessionView[] {
+    const { state } = this.ledger;
+    // In a catch-up, an old session may be history, or only half read.
+    const isCurrent = (session: Session): boolean =>
+      this.isReady || session.judged !== undefined || moment.now - session.lastEventAt < RECENT_MS;
+    const sessions = [...state.sessions.values()].filter(isCurrent);
+    return sessions.map((session) => viewOf(state, session, this.factsOf(session), moment, withDetails));
+  }
+
+  /** Nothing is judged for good until the catch-up is over. Its end is the one call that says whether to drop history. */
+  private review(dropHistory?: boolean): Moment {
+    const moment = { now: this.around.clock(), limits: this.around.config.status };
+    if (!this.isReady && dropHistory === undefined) return moment;
+    const probes = (session: Session): ProbeFacts => this.factsOf(session);
+    const notices = review(this.ledger.state, moment, { probes, previousAt: this.reviewedAt, dropHistory });
+    this.reviewedAt = moment.now;
+    for (const notice of notices) this.logNotice(notice);
+    return moment;
+  }
+
+  private logNotice({ kind, session, silentSeconds, excuse }: Notice): void {
+    const { agent, id, project } = session;
+    const facts = { agent, session: id, project, silent_seconds: silentSeconds, excuse };
+    if (kind === 'crossing') this.around.log.warn(facts, 'A turn has been silent past the hang timeout');
+    else this.around.log.info(facts, `The silence is excused: ${excuse}`);
+  }
+
+  private async firstProbes(): Promise<void> {
+    await Promise.race([this.probes.run(this.around.clock(), true), delay(FIRST_PROBES_MS, 0, { ref: false })]);
+  }
+
+  private async readHost(): Promise<void> {
+    const { home, config } = this.around;
+    const sessions = this.isReady ? [...this.ledger.state.sessions.values()] : [];
+    this.host = await readHost([home, ...config.disks, ...sessions.flatMap((session) => session.cwd ?? [])]);
+  }
+}

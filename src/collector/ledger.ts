@@ -1,0 +1,142 @@
+// The collector's state, tied to its checkpoint: what is in memory here is on disk, or can be read again.
+import type { Logger } from 'pino';
+import type { Config } from '../config/schema.ts';
+import { reasonOf } from '../config/user-error.ts';
+import type { AgentEvent } from '../events/event.ts';
+import { fold } from '../fold/fold.ts';
+import type { FleetState } from '../fold/state.ts';
+import { Table } from '../fold/table.ts';
+import { NO_TALLY } from '../fold/totals.ts';
+import { countLines, type LineCounts } from '../ingest/intake.ts';
+import { MAX_STREAMS, type StreamCursor } from '../ingest/posted.ts';
+import type { Cursor } from '../ingest/read-file.ts';
+import { Checkpoint } from '../store/checkpoint.ts';
+import { DamagedCheckpoint } from '../store/frames.ts';
+import type { Saved } from '../store/records.ts';
+import { newState } from './new-state.ts';
+
+/** Events that exist nowhere else, and so are written down before they are folded. */
+export interface Posting {
+  events: AgentEvent[];
+  counts?: LineCounts;
+  stream?: [key: string, cursor: StreamCursor];
+}
+
+/** How the files that are on disk at start-up are treated. It is saved, so a crash in a catch-up does not change it. */
+type Phase = 'first_start' | 'after_loss' | 'running';
+
+export class NotStored extends Error {
+  override readonly name = 'NotStored';
+}
+
+function withoutText(event: AgentEvent): AgentEvent {
+  if ('detail' in event) return { ...event, detail: undefined };
+  return 'reason' in event ? { ...event, reason: undefined } : event;
+}
+
+/** Table names are part of the checkpoint's format. */
+function emptyTables() {
+  return {
+    cursors: new Table<Cursor>(),
+    streams: new Table<StreamCursor>(),
+    scrapers: new Table<true>(),
+    phase: new Table<Phase>(),
+  };
+}
+
+export class Ledger {
+  state: FleetState;
+  tables = emptyTables();
+  isWritable = true;
+  private readonly checkpoint: Checkpoint<Posting>;
+
+  constructor(
+    folder: string,
+    config: Config,
+    private readonly log: Logger,
+  ) {
+    this.state = newState(config);
+    this.checkpoint = new Checkpoint(folder);
+    try {
+      for (const posting of this.checkpoint.load(this.saved)) this.apply(posting);
+    } catch (error) {
+      if (!(error instanceof DamagedCheckpoint)) throw error;
+      log.error({ file: this.checkpoint.path, cause: error.message }, 'The checkpoint is damaged, and is set aside');
+      this.state = newState(config);
+      this.tables = emptyTables();
+    }
+    if (this.checkpoint.isLost) {
+      log.warn('The checkpoint was lost: counters start from zero, and leave out what is already on disk');
+      this.phase = 'after_loss';
+    }
+    this.commit();
+  }
+
+  get phase(): Phase {
+    return this.tables.phase.get('now') ?? 'first_start';
+  }
+
+  set phase(phase: Phase) {
+    this.tables.phase.set('now', phase);
+  }
+
+  /** Whether more than the passing of time is unsaved. */
+  get hasNews(): boolean {
+    const { tables, ids } = this.saved;
+    const isNews = (table: Table<unknown>): boolean => table !== this.state.totals.series && table.changed.size > 0;
+    return ids.hasChanges || Object.values(tables).some(isNews);
+  }
+
+  /** Folds events that can be read again from their files. */
+  foldRead(events: AgentEvent[], counts: LineCounts): void {
+    // A total that came back smaller than it was would read as a burst of work.
+    if (this.phase === 'after_loss') this.state.tally = NO_TALLY;
+    try {
+      this.apply({ events, counts });
+    } finally {
+      this.state.tally = this.state.totals;
+    }
+  }
+
+  /** Stores the events, then folds them. Throws `NotStored` having done neither. */
+  post(posting: Posting): void {
+    const entry = { ...posting, events: posting.events.map(withoutText) };
+    const failure = this.write(() => this.checkpoint.journal(entry, this.saved));
+    if (failure !== undefined) throw new NotStored(`cannot write to ${this.checkpoint.path}: ${failure}`);
+    this.apply(posting);
+  }
+
+  /** Returns whether everything is now on disk. */
+  commit(): boolean {
+    // Only a write can show that a disk has recovered.
+    if (!this.isWritable) this.tables.phase.changed.add('now');
+    return this.write(() => this.checkpoint.commit(this.saved)) === undefined;
+  }
+
+  private get saved(): Saved {
+    return { tables: { ...this.state.tables, ...this.tables }, ids: this.state.ids };
+  }
+
+  private apply({ events, counts, stream }: Posting): void {
+    if (counts) countLines(this.state, counts);
+    if (stream) this.tables.streams.setNewest(...stream, MAX_STREAMS);
+    for (const event of events) fold(this.state, event);
+  }
+
+  /** Returns the cause of a failure. */
+  private write(save: () => void): string | undefined {
+    const file = this.checkpoint.path;
+    try {
+      save();
+      if (!this.isWritable) this.log.info({ file }, 'The checkpoint can be saved again');
+      this.isWritable = true;
+      return undefined;
+    } catch (error) {
+      const cause = reasonOf(error);
+      if (this.isWritable)
+        this.log.error({ file, cause }, 'Cannot save the checkpoint: posts are refused until it can');
+      this.isWritable = false;
+      return cause;
+    }
+  }
+}

@@ -1,0 +1,94 @@
+// Every way that events reach a running collector: files, standard input and posts.
+import type { Logger } from 'pino';
+import type { Environment } from '../agents/agent.ts';
+import type { Config } from '../config/schema.ts';
+import { reasonOf } from '../config/user-error.ts';
+import { UNKNOWN } from '../fold/labels.ts';
+import { type Decoded, RecordDecoder } from '../ingest/decoder.ts';
+import { completeLive } from '../ingest/intake.ts';
+import { decodePost, type PostOptions } from '../ingest/posted.ts';
+import { readStream } from '../ingest/read-stream.ts';
+import { discoveredRoots, type Root, sourceRoots } from '../ingest/roots.ts';
+import { Tailer } from '../ingest/tailer.ts';
+import type { SourceHealth } from '../metrics/snapshot.ts';
+import type { Ledger } from './ledger.ts';
+
+export interface Surroundings {
+  config: Config;
+  home: string;
+  env: Environment;
+  log: Logger;
+  /** Epoch milliseconds. */
+  clock(): number;
+}
+
+export class Sources {
+  readonly roots: Root[];
+  readonly tailer: Tailer;
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly around: Surroundings,
+  ) {
+    const { config, home, env, log } = around;
+    const named = config.sources.filter((source) => source.path !== '-');
+    this.roots = [
+      ...(config.discover ? discoveredRoots(home, env) : []),
+      ...named.flatMap((source) => sourceRoots(source, home)),
+    ];
+    this.tailer = new Tailer({
+      roots: this.roots,
+      cursors: ledger.tables.cursors,
+      liveSessions: () => ledger.state.sessions.keys(),
+      onRead: (decoded, { path, root, modified }) => this.take(decoded, path, modified, root.profile),
+      onUnreadable: (file, error) => log.warn({ file, cause: reasonOf(error) }, 'Cannot read a source'),
+    });
+  }
+
+  /** Resolves when standard input ends, or at once if it is not a source. */
+  async followStandardInput(): Promise<void> {
+    const { config, clock, log } = this.around;
+    const source = config.sources.find(({ path }) => path === '-');
+    if (!source) return;
+    const decoder = new RecordDecoder({ session: `stdin-${clock().toString(36)}` }, source.format);
+    try {
+      for await (const decoded of readStream(process.stdin, decoder, true)) this.take(decoded, 'stdin', clock());
+    } catch (error) {
+      log.warn({ file: 'stdin', cause: reasonOf(error) }, 'Cannot read a source');
+    }
+  }
+
+  /** Throws `NotStored` if the events could not be made durable, and then counts none of them. */
+  post(body: Buffer, options: PostOptions): Decoded {
+    const { decoded, key, cursor } = decodePost(body, options, this.ledger.tables.streams);
+    const { format, lines, badLines, unknownRecords } = decoded;
+    const now = this.around.clock();
+    const counts = { format, lines, badLines, unknownRecords };
+    if (lines > 0) this.ledger.post({ events: completeLive(decoded, now, now), counts, stream: [key, cursor] });
+    this.logDamage(decoded, 'posted body');
+    return decoded;
+  }
+
+  health(): SourceHealth[] {
+    const byFormat = new Map<string, SourceHealth>();
+    const of = ({ format = UNKNOWN }: Root): SourceHealth => {
+      if (!byFormat.has(format)) byFormat.set(format, { format, files: 0, unreadable: 0 });
+      return byFormat.get(format) as SourceHealth;
+    };
+    for (const root of this.roots) of(root);
+    for (const file of this.tailer.files) of(file.root).files++;
+    for (const root of this.tailer.unreadable.values()) of(root).unreadable++;
+    return [...byFormat.values()];
+  }
+
+  private take(decoded: Decoded, file: string, arrival: number, profile?: string): void {
+    this.ledger.foldRead(completeLive(decoded, arrival, this.around.clock(), profile), decoded);
+    this.logDamage(decoded, file);
+  }
+
+  private logDamage({ problems, badLines }: Decoded, file: string): void {
+    const { log } = this.around;
+    for (const problem of problems) log.warn({ file, ...problem }, 'Skipped a damaged line');
+    if (badLines > problems.length) log.warn({ file, count: badLines - problems.length }, 'Skipped more damaged lines');
+  }
+}

@@ -1,0 +1,17 @@
+import { readFileSync } from 'node:fs';
+import { cleanDocument } from '../ingest/lines.ts';
+import { reasonOf, UserError } from './user-error.ts';
+
+/** Reads a secret from a file, however an editor or a shell saved it. No message quotes it. */
+export function readToken(file: string): string {
+  let token: string;
+  try {
+    token = cleanDocument(readFileSync(file)).toString();
+  } catch (error) {
+    throw new UserError(`${file}: cannot read the token file: ${reasonOf(error)}.`);
+  }
+  if (!/^[\x20-\x7e]{1,4096}$/.test(token)) {
+    throw new UserError(`${file}: expected a token, as one line of ASCII. Make one with: openssl rand -hex 32`);
+  }
+  return token;
+}

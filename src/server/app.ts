@@ -1,0 +1,42 @@
+import { Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import type { Collector } from '../collector/collector.ts';
+import { NotStored } from '../collector/ledger.ts';
+import { processMetrics } from '../metrics/process-metrics.ts';
+import { CONTENT_TYPE, prometheusText } from '../metrics/text.ts';
+import { guard } from './access.ts';
+import { addEventRoute } from './events.ts';
+import { type App, remoteAddress } from './http.ts';
+
+export function createApp(collector: Collector, token: string | undefined): App {
+  const { config, log } = collector.around;
+  const app: App = new Hono();
+  guard(app, config, token);
+
+  app.get('/-/healthy', (c) => c.text('Healthy.\n'));
+  app.get('/-/ready', (c) => (collector.isReady ? c.text('Ready.\n') : c.text('Still catching up.\n', 503)));
+  app.get('/metrics', async (c) => {
+    const isScraper = c.req.method === 'GET' && c.req.header('x-prometheus-scrape-timeout-seconds') !== undefined;
+    const fleet = await prometheusText(collector.snapshot(isScraper ? remoteAddress(c) : undefined));
+    const own = await processMetrics().catch(() => '');
+    return c.body(fleet + own, 200, { 'Content-Type': CONTENT_TYPE });
+  });
+  app.get('/api/v1/sessions', (c) => c.json({ sessions: collector.sessions(c.req.query('details') === 'true') }));
+  addEventRoute(app, collector);
+
+  app.notFound((c) => {
+    const allowed = app.routes.filter((route) => route.path === c.req.path).map((route) => route.method);
+    if (allowed.length === 0) return c.json({ error: 'No such route. Metrics are at /metrics.' }, 404);
+    return c.json({ error: `This route takes ${allowed.join(' or ')}.` }, 405, { Allow: allowed.join(', ') });
+  });
+  app.onError((error, c) => {
+    if (error instanceof HTTPException) return c.json({ error: error.message }, error.status);
+    if (error instanceof NotStored) {
+      return c.json({ error: `Nothing was stored: ${error.message}.` }, 503, { 'Retry-After': '5' });
+    }
+    // A sender that hangs up half-way is no fault of ours.
+    if (!c.env.incoming.errored) log.error({ route: c.req.routePath, stack: error.stack }, 'A request failed');
+    return c.json({ error: "The request failed. The collector's log has the cause." }, 500);
+  });
+  return app;
+}

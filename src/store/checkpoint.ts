@@ -1,0 +1,162 @@
+// A snapshot followed by a log of what changed, in one file. Offsets, ids, totals and sessions move together.
+import {
+  closeSync,
+  existsSync,
+  fdatasyncSync,
+  fstatSync,
+  fsyncSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { reasonOf, UserError } from '../config/user-error.ts';
+import { DamagedCheckpoint, FIRST_LINE, framed, readFrames, readVersion, VERSION, writeAt } from './frames.ts';
+import { applyRecord, encodeChanges, encodeEntry, hasChanges, markSaved, type Saved } from './records.ts';
+
+/** The log may grow to the snapshot's size, so that rewriting costs no more than the changes that led to it. */
+const MIN_LOG_BYTES = 4 * 1024 * 1024;
+const OWNER_ONLY = 0o600;
+
+function withDescriptor<Result>(path: string, flags: string, use: (fd: number) => Result): Result {
+  const fd = openSync(path, flags, OWNER_ONLY);
+  try {
+    return use(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export class Checkpoint<Entry> {
+  readonly path: string;
+  /** Tells a checkpoint that was lost from one that never existed. */
+  private readonly marker: string;
+  private snapshotEnd = 0;
+  /** The end of the last whole frame, or zero while there is no file to add to. */
+  private end = 0;
+  private hasEntries = false;
+
+  constructor(private readonly folder: string) {
+    this.path = join(folder, 'checkpoint');
+    this.marker = join(folder, 'started');
+  }
+
+  get isLost(): boolean {
+    return this.end === 0 && (existsSync(this.marker) || existsSync(this.path));
+  }
+
+  /** Fills `saved`, and returns the journal entries that came after its last change. */
+  load(saved: Saved): Entry[] {
+    try {
+      return withDescriptor(this.path, 'r', (fd) => this.read(fd, saved));
+    } catch (error) {
+      this.end = 0;
+      if (error instanceof DamagedCheckpoint || error instanceof UserError) throw error;
+      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return [];
+      throw new UserError(`${this.path}: cannot read it: ${reasonOf(error)}. Fix that, or give another --state-dir.`);
+    }
+  }
+
+  /** Saves what changed. If it throws, nothing is lost: the changes wait for the next call. */
+  commit(saved: Saved): void {
+    if (this.end > 0 && !this.hasEntries && !hasChanges(saved)) return;
+    const isLogLong = this.end - this.snapshotEnd > Math.max(MIN_LOG_BYTES, this.snapshotEnd);
+    if (isLogLong && this.tryToRewrite(saved)) return;
+    if (!this.append(() => encodeChanges(saved, false))) this.rewrite(saved);
+    markSaved(saved);
+    this.hasEntries = false;
+  }
+
+  /** Makes an entry durable before it is acted on. The next commit must hold its effects, and replaces it. */
+  journal(entry: Entry, saved: Saved): void {
+    const parts = encodeEntry(entry);
+    if (!this.append(() => parts)) {
+      this.rewrite(saved);
+      if (!this.append(() => parts)) throw new Error('the checkpoint was changed by another program');
+    }
+    this.hasEntries = true;
+  }
+
+  /** Keeps a checkpoint that could not be loaded, under a new name. */
+  private setAside(): void {
+    writeFileSync(this.marker, '', { mode: OWNER_ONLY });
+    renameSync(this.path, `${this.path}.damaged-${new Date().toISOString().replaceAll(':', '-')}`);
+  }
+
+  private read(fd: number, saved: Saved): Entry[] {
+    const version = readVersion(fd);
+    if (version > VERSION) {
+      throw new UserError(
+        `${this.path} has format ${version}, from a newer release; this one reads format ${VERSION}. Upgrade, or give another --state-dir.`,
+      );
+    }
+    let entries: Entry[] = [];
+    for (const { payload, end } of readFrames(fd)) {
+      const entry = applyRecord(saved, payload);
+      if (entry === undefined) entries = [];
+      else entries.push(entry as Entry);
+      this.snapshotEnd ||= end;
+      this.end = end;
+    }
+    if (this.end === 0) throw new DamagedCheckpoint('its snapshot is cut short');
+    markSaved(saved);
+    this.hasEntries = entries.length > 0;
+    return entries;
+  }
+
+  /** Returns false if there is no file to add to, as when someone has deleted it. */
+  private append(encode: () => Uint8Array[]): boolean {
+    if (this.end === 0 || !existsSync(this.path)) return false;
+    return withDescriptor(this.path, 'r+', (fd) => {
+      const { size } = fstatSync(fd);
+      if (size < this.end) return false;
+      try {
+        if (size > this.end) ftruncateSync(fd, this.end);
+        const end = writeAt(fd, this.end, framed(encode()));
+        fdatasyncSync(fd);
+        this.end = end;
+        return true;
+      } catch (error) {
+        // What was refused must not come back after a restart.
+        ftruncateSync(fd, this.end);
+        throw error;
+      }
+    });
+  }
+
+  /** A nearly full disk may have no room for a second snapshot, and still have room for the log. */
+  private tryToRewrite(saved: Saved): boolean {
+    try {
+      this.rewrite(saved);
+      return true;
+    } catch {
+      this.snapshotEnd = this.end;
+      return false;
+    }
+  }
+
+  private rewrite(saved: Saved): void {
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    if (this.end === 0 && existsSync(this.path)) this.setAside();
+    const draft = `${this.path}.new`;
+    try {
+      const end = withDescriptor(draft, 'w', (fd) => {
+        const written = writeAt(fd, 0, [FIRST_LINE, ...framed(encodeChanges(saved, true))]);
+        fsyncSync(fd);
+        return written;
+      });
+      renameSync(draft, this.path);
+      this.snapshotEnd = end;
+      this.end = end;
+    } finally {
+      rmSync(draft, { force: true });
+    }
+    markSaved(saved);
+    this.hasEntries = false;
+    writeFileSync(this.marker, '', { mode: OWNER_ONLY });
+    if (process.platform !== 'win32') withDescriptor(this.folder, 'r', fsyncSync);
+  }
+}

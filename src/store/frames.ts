@@ -1,0 +1,76 @@
+// The checkpoint file: one line that names its version, then checksummed frames.
+import { fstatSync, readSync, writeSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
+
+export const VERSION = 1;
+const SIGNATURE = 'agent-state-metrics checkpoint';
+export const FIRST_LINE = Buffer.from(`${SIGNATURE} ${VERSION}\n`);
+
+/** The payload's length and checksum, then a checksum of those two. */
+const HEADER_BYTES = 12;
+
+export class DamagedCheckpoint extends Error {
+  override readonly name = 'DamagedCheckpoint';
+}
+
+export function framed(parts: readonly Uint8Array[]): Uint8Array[] {
+  const header = Buffer.alloc(HEADER_BYTES);
+  let length = 0;
+  let checksum = 0;
+  for (const part of parts) {
+    length += part.length;
+    if (part.length > 0) checksum = crc32(part, checksum);
+  }
+  header.writeUInt32LE(length, 0);
+  header.writeUInt32LE(checksum, 4);
+  header.writeUInt32LE(crc32(header.subarray(0, 8)), 8);
+  return [header, ...parts];
+}
+
+/** Returns the offset after the last byte written. */
+export function writeAt(fd: number, offset: number, parts: readonly Uint8Array[]): number {
+  let at = offset;
+  for (const part of parts) {
+    for (let done = 0; done < part.length; ) done += writeSync(fd, part, done, part.length - done, at + done);
+    at += part.length;
+  }
+  return at;
+}
+
+function readAt(fd: number, offset: number, length: number): Buffer {
+  // A buffer of its own, so that typed arrays can be laid over it.
+  const bytes = Buffer.allocUnsafeSlow(length);
+  let done = 0;
+  for (let count = 1; done < length && count > 0; done += count) {
+    count = readSync(fd, bytes, done, length - done, offset + done);
+  }
+  return bytes.subarray(0, done);
+}
+
+export function readVersion(fd: number): number {
+  const version = new RegExp(`^${SIGNATURE} (\\d+)\\n`).exec(readAt(fd, 0, 64).toString('latin1'))?.[1];
+  if (version === undefined) throw new DamagedCheckpoint('its first line is not that of a checkpoint');
+  return Number(version);
+}
+
+/** Stops quietly at a last frame that a crash cut short, since nothing in it was acknowledged. */
+export function* readFrames(fd: number): Generator<{ payload: Buffer; end: number }> {
+  const { size } = fstatSync(fd);
+  for (let at = FIRST_LINE.length; at + HEADER_BYTES <= size; ) {
+    const header = readAt(fd, at, HEADER_BYTES);
+    if (header.readUInt32LE(8) !== crc32(header.subarray(0, 8))) {
+      // After a power cut, a file can be longer than what reached the disk.
+      if (readAt(fd, at, size - at).every((byte) => byte === 0)) return;
+      throw new DamagedCheckpoint(`bad frame header at byte ${at}`);
+    }
+    const end = at + HEADER_BYTES + header.readUInt32LE(0);
+    if (end > size) return;
+    const payload = readAt(fd, at + HEADER_BYTES, end - at - HEADER_BYTES);
+    if (crc32(payload) !== header.readUInt32LE(4)) {
+      if (end === size && payload.subarray(-16).every((byte) => byte === 0)) return;
+      throw new DamagedCheckpoint(`bad checksum in the frame at byte ${at}`);
+    }
+    yield { payload, end };
+    at = end;
+  }
+}

@@ -5,7 +5,7 @@ import { suggest } from '../config/suggest.ts';
 import { UserError } from '../config/user-error.ts';
 import { parseTime } from '../events/time.ts';
 import type { Problem } from '../ingest/decoder.ts';
-import { plainPath } from './terminal.ts';
+import { printable } from './terminal.ts';
 
 interface ReplayFlags {
   json?: boolean;
@@ -15,7 +15,7 @@ interface ReplayFlags {
 }
 
 function reportDamage(path: string, problems: Problem[], count: number): void {
-  const file = path === '-' ? 'stdin' : plainPath(path);
+  const file = path === '-' ? 'stdin' : printable(path);
   for (const { line, offset, cause } of problems) {
     process.stderr.write(`warning: ${file}:${line}: skipped a damaged line at offset ${offset}: ${cause}\n`);
   }

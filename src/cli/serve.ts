@@ -5,7 +5,7 @@ import type { Collector } from '../collector/collector.ts';
 import { type Config, loadConfig } from '../config/load.ts';
 import { abbreviate } from '../ingest/roots.ts';
 import { type Running, serve } from '../server/serve.ts';
-import { counted, plainPath } from './terminal.ts';
+import { counted, printable } from './terminal.ts';
 
 interface ServeFlags {
   listen?: string;
@@ -39,7 +39,7 @@ function whatWasFound({ sources, around }: Collector): string[] {
   for (const { path } of around.config.sources) {
     if (path !== '-' && !/[*?[{]/.test(path) && !existsSync(path)) lines.push(`Waiting for ${path} to appear`);
   }
-  return lines.map(plainPath);
+  return lines.map(printable);
 }
 
 export function stopOnSignal(running: Running): void {
@@ -63,7 +63,7 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
   const { url, collector, stateDir } = running;
   console.log(`agent-state-metrics is listening on ${url}`);
   console.log(`  metrics   ${url}/metrics\n  sessions  ${url}/api/v1/sessions`);
-  console.log(`  state     ${plainPath(abbreviate(stateDir, home))}`);
+  console.log(`  state     ${printable(abbreviate(stateDir, home))}`);
   await running.ready;
   if (!collector.isReady) return;
   for (const line of whatWasFound(collector)) console.log(line);

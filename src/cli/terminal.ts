@@ -1,6 +1,6 @@
-/** A file's name is chosen by whoever made it, so it must not be able to drive the terminal. */
-export function plainPath(path: string): string {
-  return path.replace(/[\p{Cc}\p{Bidi_Control}]/gu, '?');
+/** Names and messages come from outside, so they must not be able to drive the terminal. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, '?');
 }
 
 export function counted(count: number, noun: string): string {

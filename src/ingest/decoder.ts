@@ -77,6 +77,8 @@ export class RecordDecoder implements LineSink {
       const start = bytes.toString('latin1', 0, 8);
       if (SSE_FIELD.test(start)) return;
       if (start.startsWith(SSE_DATA)) json = bytes.subarray(SSE_DATA.length);
+      // An agent's captured output is prose unless the run asked for JSON, and prose is no damage.
+      else if (!this.channel && this.format && this.origin.path?.endsWith('.log')) return;
     }
     const { decoded } = this;
     decoded.lines++;

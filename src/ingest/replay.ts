@@ -46,12 +46,16 @@ export class Replay {
   /** Returns the time at which to judge status. */
   finish(): number {
     const { at, latest, state } = this;
+    // Where the agent has said how a session stands, its undated work came just before that.
+    const known = new Map<string, number>();
+    for (const [key, { lastEventAt, ended, activity }] of state.sessions) {
+      known.set(key, ended || activity ? lastEventAt - 1 : lastEventAt);
+    }
     for (const [timeline, waiting] of this.undated) {
       const written = at === undefined ? latest : Math.min(at, timeline.modified ?? at);
       for (const { events, format = UNKNOWN } of waiting) {
         for (const event of events) {
-          const known = state.sessions.get(sessionKey(event.agent ?? format, event.session));
-          this.fold(event, format, known?.lastEventAt ?? written, timeline);
+          this.fold(event, format, known.get(sessionKey(event.agent ?? format, event.session)) ?? written, timeline);
         }
       }
     }

@@ -1,5 +1,6 @@
 // `replay`: finished logs in, one snapshot out. No probes, no state, nothing forgotten.
 import { createReadStream } from 'node:fs';
+import { resolve } from 'node:path';
 import type { Config } from '../config/schema.ts';
 import { review } from '../fold/review.ts';
 import type { FleetState } from '../fold/state.ts';
@@ -76,6 +77,10 @@ export async function replay(
       }
     }
     const problem = held.flatMap((decoded) => decoded.problems)[0];
+    // Nothing of it could be unpacked, so it may well be an agent's, and its loss must not go unsaid.
+    if (problem && input.path.endsWith('.zst') && input.path !== resolve(input.given)) {
+      onDamage?.(input.path, [problem], 1);
+    }
     if (isAgents) understood.add(input.given);
     else if (held.length > 0) puzzling.set(input.given, problem ? ` (line ${problem.line}: ${problem.cause})` : '');
   }

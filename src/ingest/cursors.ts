@@ -1,31 +1,37 @@
 // Keeps each cursor with its file through moves, rotation and truncation.
-import { readdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import type { Table } from '../fold/table.ts';
-import { holds, inodeOf, openingOf, statIfThere, stemOf, withFile } from './fingerprint.ts';
+import { fingerprintOfAll, holds, inodeAt, openingOf, statIfThere, stemOf, withFile } from './fingerprint.ts';
 import type { Cursor } from './read-file.ts';
+import { Siblings } from './siblings.ts';
 
 /** A file that is away for longer, and then comes back, is read again from its start. */
 const REMEMBERED_MS = 30 * 86_400_000;
 const MAX_STRAYS = 20_000;
 /** Equal content proves a move only this soon after the original went. Later it is a file that begins alike. */
 const MOVE_MS = 60_000;
-const MAX_SIBLINGS = 1000;
+/** Each new file is compared with the latest of those that have its name and first line. There may be thousands. */
+const MAX_ALIKE = 16;
 
-function inodeAt(path: string): string | undefined {
-  try {
-    const stats = statIfThere(path);
-    return stats?.isFile() ? inodeOf(stats) : undefined;
-  } catch {
-    return undefined;
-  }
+/** As `events.jsonl.1` is to `events.jsonl`, when it was copied from it. */
+function isYoungerSibling(path: string, original: string): boolean {
+  const born = (file: string): number => statIfThere(file)?.birthtimeMs ?? 0;
+  return path.startsWith(original) && born(path) >= born(original);
+}
+
+function pathOf(key: string): string {
+  return key.split('\0')[0] as string;
+}
+
+function likenessOf(key: string, opening: number): string {
+  return `${opening}:${stemOf(pathOf(key))}`;
 }
 
 /** A cursor is kept under its file's path. A stray, whose file has gone, is kept under that path and its inode. */
 export class Cursors {
   private readonly byInode = new Map<string | undefined, string>();
-  private readonly byOpening = new Map<number, Set<string>>();
+  private readonly byLikeness = new Map<string, Set<string>>();
   private readonly strays = new Set<string>();
+  private readonly siblings = new Siblings((path) => this.table.has(path));
 
   constructor(private readonly table: Table<Cursor>) {
     for (const [key, cursor] of table) this.index(key, cursor);
@@ -59,7 +65,7 @@ export class Cursors {
     if (!cursor) return undefined;
     const inode = inodeAt(path);
     const isRecent = Date.now() - (cursor.modified ?? 0) < 86_400_000;
-    const siblings = cursor.offset > 0 && (inode || isRecent) ? this.siblingsOf(path) : [];
+    const siblings = cursor.offset > 0 && (inode || isRecent) ? this.siblings.of(path, cursor.inode) : [];
     const renamed = siblings.find((sibling) => inodeAt(sibling) === cursor.inode && holds(sibling, cursor));
     if (!renamed && inode && holds(path, cursor)) {
       // Rewritten in place of itself, as editors and `rsync` do.
@@ -72,19 +78,34 @@ export class Cursors {
     return heir;
   }
 
-  /** For a file with no cursor: the one it had under another name, or `alias` if it is still read under that name. */
+  /**
+   * For a file of which nothing has been read: the cursor it had under another name, or `alias` while its lines are
+   * read under that name.
+   */
   claim(path: string, inode: string): Cursor | 'alias' | undefined {
+    // A file that was seen empty is being filled, however like an earlier one it may turn out.
+    const mayHaveMoved = !this.table.has(path);
     const namesake = this.byInode.get(inode);
     const known = namesake === undefined ? undefined : this.table.get(namesake);
     if (namesake !== undefined && known && holds(path, known)) {
-      return !this.strays.has(namesake) && inodeAt(namesake) === inode ? 'alias' : this.move(namesake, path);
+      if (!this.strays.has(namesake) && inodeAt(namesake) === inode) return 'alias';
+      if (mayHaveMoved) return this.move(namesake, path);
     }
-    for (const key of this.byOpening.get(withFile(path, openingOf)) ?? []) {
+    for (const key of this.byLikeness.get(likenessOf(path, withFile(path, openingOf))) ?? []) {
       const cursor = this.table.get(key) as Cursor;
-      const [former = key] = key.split('\0');
-      if (former === path || stemOf(former) !== stemOf(path)) continue;
-      const hasLeft = cursor.missingSince ? Date.now() - cursor.missingSince < MOVE_MS : !holds(former, cursor);
-      if (hasLeft && holds(path, cursor)) return this.move(key, path);
+      const former = pathOf(key);
+      if (former === path || (cursor.missingSince && Date.now() - cursor.missingSince >= MOVE_MS)) continue;
+      const hasLeft = cursor.missingSince !== undefined || !holds(former, cursor);
+      const isBackup = isYoungerSibling(path, former) && inodeAt(former) === cursor.inode;
+      if (!hasLeft) {
+        if (isBackup && holds(former, fingerprintOfAll(path))) return 'alias';
+      } else if (holds(path, cursor)) {
+        if (mayHaveMoved || isBackup) return this.move(key, path);
+      } else if (isBackup) {
+        // The original was read further than this copy goes, between the copying and the truncation.
+        const whole = fingerprintOfAll(path);
+        if (whole.offset < cursor.offset) return { ...cursor, ...whole, inode };
+      }
     }
     return undefined;
   }
@@ -93,16 +114,6 @@ export class Cursors {
     if (stemOf(sibling) !== stemOf(path)) return false;
     const own = this.table.get(sibling);
     return !(own && own.offset > 0 && holds(sibling, own)) && holds(sibling, cursor);
-  }
-
-  private siblingsOf(path: string): string[] {
-    try {
-      const all = readdirSync(dirname(path)).map((name) => join(dirname(path), name));
-      const mayBeHeir = (other: string): boolean => !this.table.has(other) || stemOf(other) === stemOf(path);
-      return all.filter((other) => other !== path && mayBeHeir(other)).slice(0, MAX_SIBLINGS);
-    } catch {
-      return [];
-    }
   }
 
   private move(from: string, to: string): Cursor {
@@ -134,7 +145,10 @@ export class Cursors {
     if (cursor.missingSince !== undefined) this.strays.add(key);
     if (cursor.offset === 0) return;
     this.byInode.set(cursor.inode, key);
-    this.byOpening.set(cursor.opening, (this.byOpening.get(cursor.opening) ?? new Set<string>()).add(key));
+    const likeness = likenessOf(key, cursor.opening);
+    const alike = (this.byLikeness.get(likeness) ?? new Set<string>()).add(key);
+    if (alike.size > MAX_ALIKE) alike.delete(alike.values().next().value as string);
+    this.byLikeness.set(likeness, alike);
   }
 
   private unindex(key: string): void {
@@ -142,7 +156,8 @@ export class Cursors {
     if (!cursor) return;
     this.strays.delete(key);
     if (this.byInode.get(cursor.inode) === key) this.byInode.delete(cursor.inode);
-    const alike = this.byOpening.get(cursor.opening);
-    if (alike?.delete(key) && alike.size === 0) this.byOpening.delete(cursor.opening);
+    const likeness = likenessOf(key, cursor.opening);
+    const alike = this.byLikeness.get(likeness);
+    if (alike?.delete(key) && alike.size === 0) this.byLikeness.delete(likeness);
   }
 }

@@ -96,8 +96,13 @@ export class RecordDecoder implements LineSink {
   }
 
   tooLong(at: Position): void {
+    this.broken(at, `longer than the limit of ${MAX_LINE_BYTES / 2 ** 20} MB`);
+  }
+
+  /** Counts a line that could not be got at. */
+  broken(at: Position, cause: string): void {
     this.decoded.lines++;
-    this.reject(at, `longer than the limit of ${MAX_LINE_BYTES / 2 ** 20} MB`);
+    this.reject(at, cause);
   }
 
   flush(): void {

@@ -1,5 +1,5 @@
 // Tells whether a file is the one that a cursor was reading, whatever it is called now.
-import { closeSync, constants, openSync, readSync, type Stats, statSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, readSync, type Stats, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { crc32 } from 'node:zlib';
 
@@ -37,6 +37,15 @@ export function inodeOf({ ino, birthtimeMs }: Stats): string {
   return `${ino}:${Math.floor(birthtimeMs)}`;
 }
 
+export function inodeAt(path: string): string | undefined {
+  try {
+    const stats = statIfThere(path);
+    return stats?.isFile() ? inodeOf(stats) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** The part of a name that rotation and compression keep. */
 export function stemOf(path: string): string {
   return basename(path).replace(/(?<=.)\..*$/, '');
@@ -55,6 +64,14 @@ export function openingOf(fd: number): number {
 export function endsOf(fd: number, offset: number): number {
   const length = Math.min(offset, SAMPLE_BYTES);
   return crc32(readSample(fd, offset - length, length), crc32(readSample(fd, 0, length)));
+}
+
+/** What a cursor would hold after consuming the whole file. */
+export function fingerprintOfAll(path: string): Fingerprint & { offset: number } {
+  return withFile(path, (fd) => {
+    const { size } = fstatSync(fd);
+    return { offset: size, opening: openingOf(fd), ends: endsOf(fd, size) };
+  });
 }
 
 /** Whether the file at `path` holds the bytes that the cursor has consumed. */

@@ -35,7 +35,7 @@ export interface Batch extends Decoded {
   hasMore: boolean;
 }
 
-/** How long a document may stay unparsable before it counts as damaged and not as being written. */
+/** How long a document or a compressed file may stay unparsable before it counts as damaged and not as being written. */
 const REWRITE_MS = 2000;
 const chunk = Buffer.allocUnsafe(256 * 1024);
 
@@ -66,14 +66,18 @@ export function readBatch(job: ReadJob): Batch | undefined {
     const { offset, inode, ends } = job.cursor;
     if (offset > 0 && (inode !== inodeOf(stats) || ends !== endsOf(fd, offset))) return undefined;
     const cursor: Cursor = { ...job.cursor, inode: inodeOf(stats), missingSince: undefined };
-    const decoder = decoderFor(job);
+    const isCompressed = job.path.endsWith('.zst');
+    // A compressed file is read from its start each time, so what was remembered at its end would mislead.
+    const decoder = decoderFor(isCompressed ? { ...job, cursor: newCursor(cursor.origin) } : job);
+    const isAtRest = job.isFinal || Date.now() - stats.mtimeMs > REWRITE_MS;
     let isAtEnd = true;
     let isSettled = true;
     if (isDocument(job.path, job.format)) {
-      isSettled = readDocument(fd, stats.size, decoder, job.isFinal || Date.now() - stats.mtimeMs > REWRITE_MS);
+      isSettled = readDocument(fd, stats.size, decoder, isAtRest);
+    } else if (isCompressed) {
+      isSettled = readCompressed(fd, decoder, isAtRest);
     } else {
-      if (job.path.endsWith('.zst')) readCompressed(fd, decoder);
-      else isAtEnd = readLines(fd, stats.size, new LineSplitter(cursor, decoder), job);
+      isAtEnd = readLines(fd, stats.size, new LineSplitter(cursor, decoder), job);
       if (job.cursor.offset === 0) cursor.opening = openingOf(fd);
       cursor.ends = endsOf(fd, cursor.offset);
     }
@@ -99,15 +103,23 @@ function readLines(fd: number, size: number, splitter: LineSplitter, { budget, i
   return true;
 }
 
-/** A compressed file is finished, so it is read whole. Its events' ids keep it from repeating its original. */
-function readCompressed(fd: number, decoder: RecordDecoder): void {
+/** Reads it whole, and its events' ids keep it from repeating its original. Returns false if it is half-written. */
+function readCompressed(fd: number, decoder: RecordDecoder, isAtRest: boolean): boolean {
   const splitter = new LineSplitter({ offset: 0, line: 0 }, decoder);
   const unpacker = new Decompress((bytes) => splitter.push(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)));
-  for (let length = readSync(fd, chunk); length > 0; length = readSync(fd, chunk)) {
-    unpacker.push(Buffer.from(chunk.subarray(0, length)));
+  for (let isLast = false; !isLast; ) {
+    const length = readSync(fd, chunk);
+    isLast = length === 0;
+    try {
+      unpacker.push(Buffer.from(chunk.subarray(0, length)), isLast);
+    } catch {
+      if (isAtRest) decoder.broken(splitter.position, 'the zstd data is cut short or damaged');
+      else decoder.take();
+      return isAtRest;
+    }
   }
-  unpacker.push(new Uint8Array(), true);
   splitter.finish(true);
+  return true;
 }
 
 /** Returns false if it was caught half-written. */

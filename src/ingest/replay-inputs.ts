@@ -18,7 +18,7 @@ export interface ReplayInput {
 export function unrecognised(given: string, format: string | undefined, detail = ''): UserError {
   const what = format === undefined ? "any agent's records" : `${format} records`;
   const remedy = `Give an agent's home folder or JSON lines in one of these formats: ${FORMATS.join(', ')}.`;
-  return new UserError(`${given}: found nothing that reads as ${what}${detail}. ${remedy}`);
+  return new UserError(`${given === '-' ? 'stdin' : given}: found nothing that reads as ${what}${detail}. ${remedy}`);
 }
 
 export function cannotRead(path: string, error: unknown): UserError {

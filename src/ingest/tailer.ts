@@ -1,4 +1,5 @@
 // Follows every file below the roots, by polling with `stat`, and hands on what is new in each.
+import { lstatSync } from 'node:fs';
 import { relative, sep } from 'node:path';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { shortHash } from '../fold/hash.ts';
@@ -30,6 +31,14 @@ const DOCUMENT_GRACE_MS = 1000;
 const URGENT_MS = 60_000;
 const MAX_BUSY_MS = 15;
 
+function isLink(path: string): boolean {
+  try {
+    return lstatSync(path).isSymbolicLink();
+  } catch {
+    return false;
+  }
+}
+
 export class Tailer {
   /** The root of each file or folder that cannot be read. */
   readonly unreadable = new Map<string, Root>();
@@ -38,6 +47,8 @@ export class Tailer {
   private readonly finder: Finder;
   private readonly urgent = new Set<Followed>();
   private backlog = new Set<Followed>();
+  /** Documents that are gone. They wait for every log, since a process writes its last rows before it leaves. */
+  private readonly departed = new Set<Followed>();
   private reading?: Promise<void>;
   private slowPollAt = performance.now();
   private isStopped = false;
@@ -108,6 +119,7 @@ export class Tailer {
         return;
       }
       file.missingSince = undefined;
+      this.departed.delete(file);
       if (stats.size === file.size && stats.ctimeMs === file.changed) return;
       if (file.changed !== undefined && stats.mtimeMs - file.activeAt > URGENT_MS) this.finder.expectNear(file.path);
       file.size = stats.size;
@@ -130,12 +142,14 @@ export class Tailer {
 
   private noteMissing(file: Followed, isImpatient: boolean): void {
     file.missingSince ??= Date.now();
+    file.size = undefined;
     if (file.isDocument) {
-      // It leaves through the queue, after whatever its process wrote last.
-      if (isImpatient || Date.now() - file.missingSince >= DOCUMENT_GRACE_MS) this.backlog.add(file);
+      if (isImpatient || Date.now() - file.missingSince >= DOCUMENT_GRACE_MS) this.departed.add(file);
       return;
     }
-    this.forget(file);
+    // A link stays, because its folder will not change when its target comes back.
+    if (isLink(file.path)) this.unreadable.delete(file.path);
+    else this.forget(file);
     this.displace(file);
   }
 
@@ -143,6 +157,7 @@ export class Tailer {
     this.schedule.remove(file);
     this.urgent.delete(file);
     this.backlog.delete(file);
+    this.departed.delete(file);
     this.unreadable.delete(file.path);
   }
 
@@ -158,7 +173,7 @@ export class Tailer {
   }
 
   private read(): Promise<void> {
-    if (this.urgent.size + this.backlog.size > 0) {
+    if (this.urgent.size + this.backlog.size + this.departed.size > 0) {
       this.reading ??= this.readQueued().finally(() => {
         this.reading = undefined;
       });
@@ -171,7 +186,7 @@ export class Tailer {
     for (let file = this.takeNext(); file; file = this.takeNext()) {
       try {
         if (file.missingSince === undefined) this.readSome(file);
-        else this.removeDocument(file);
+        else if (this.departed.has(file)) this.removeDocument(file);
       } catch (error) {
         if ((error as NodeJS.ErrnoException).code === 'ENOENT') this.noteMissing(file, false);
         else this.noteFailure(file, error);
@@ -189,25 +204,31 @@ export class Tailer {
       next = file.isDocument ? (next ?? file) : file;
       if (!file.isDocument) break;
     }
-    if (!this.isStopped) next ??= this.backlog.values().next().value;
+    if (!this.isStopped) next ??= this.backlog.values().next().value ?? this.departed.values().next().value;
     if (next && !this.urgent.delete(next)) this.backlog.delete(next);
     return next;
   }
 
   private readSome(file: Followed): void {
-    const cursor = this.cursors.get(file.path) ?? this.firstCursor(file);
-    if (cursor === 'alias') return;
+    const known = this.cursors.get(file.path);
+    const cursor = known?.offset ? known : this.firstCursor(file, known);
+    if (cursor === 'alias') {
+      // It is looked at again, since the other file can go while this one stays as it is.
+      file.size = undefined;
+      if (known) this.cursors.delete(file.path);
+      return;
+    }
     const batch = readBatch({ path: file.path, format: file.root.format, cursor, budget: BATCH_BYTES });
     if (batch) this.accept(file, batch);
     else this.displace(file);
     if (!batch || batch.hasMore) this.enqueue(file);
   }
 
-  private firstCursor({ path, isDocument }: Followed): Cursor | 'alias' {
+  private firstCursor({ path, isDocument }: Followed, unused: Cursor | undefined): Cursor | 'alias' {
     const stats = statIfThere(path);
     const inode = stats ? inodeOf(stats) : '';
     const former = isDocument ? undefined : this.cursors.claim(path, inode);
-    return former ?? newCursor(`${stemOf(path)}~${shortHash(path)}`);
+    return former ?? unused ?? newCursor(`${stemOf(path)}~${shortHash(path)}`);
   }
 
   private accept(file: Followed, batch: Batch): void {

@@ -64,3 +64,17 @@ test('two logs that differ only in prose give the same bytes', async () => {
   const [short, long] = [await log('ls'), await log('npm run build && echo done')];
   expect([short.text, JSON.stringify(short.sessions)]).toEqual([long.text, JSON.stringify(long.sessions)]);
 });
+
+test('a compressed file that is cut short is named, and the rest of its folder still counts', async () => {
+  const home = scratchFolder();
+  append(join(home, 'good.jsonl'), TURN);
+  append(join(home, 'cut.jsonl.zst'), Buffer.from('28b52ffd2020010100', 'hex'));
+  const result = await runCli(['replay', '.'], { home });
+  expect(result).toMatchObject({ code: 0, stderr: expect.stringMatching(/cut\.jsonl\.zst:1: .*cut short/) });
+  expect(result.stdout).toContain('agent_turns_total{agent="native",outcome="completed"} 1');
+});
+
+test('standard input that cannot be recognised is called stdin', async () => {
+  const result = await runCli(['replay', '-'], { input: 'hello\n' });
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('stdin: found nothing') });
+});

@@ -48,11 +48,21 @@ export interface Discovery {
   readonly files: RegExp;
 }
 
+/** Where running tools' output lies, for an agent that keeps it in files. */
+export interface ToolOutput {
+  bases(env: Environment): string[];
+  /** The steps from a base to the session's folder: each a name, or a pattern of names. */
+  folder(session: string): (string | RegExp)[];
+  /** The task that a file in that folder belongs to. A background task's is the id of its park. */
+  taskOf(file: string): string | undefined;
+}
+
 export interface Agent {
   /** The format's name and the `agent` label. */
   readonly name: string;
   readonly channels: readonly Channel[];
   readonly discovery?: Discovery;
+  readonly toolOutput?: ToolOutput;
 }
 
 /** A record of a known type that cannot be used. The message names the field and never quotes the record. */

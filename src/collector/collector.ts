@@ -10,9 +10,13 @@ import { Newborns } from '../metrics/newborn.ts';
 import { byUrgency, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
 import { refreshPrices } from '../models/table.ts';
 import { type HostFacts, readHost } from '../probes/host.ts';
+import { hostProcessTable } from '../probes/process-table.ts';
+import { ProcessProbe } from '../probes/processes.ts';
 import { ProbeRunner } from '../probes/runner.ts';
+import { ToolOutputProbe } from '../probes/tool-output.ts';
 import { Ledger } from './ledger.ts';
 import { Sources, type Surroundings } from './sources.ts';
+import { Timekeeper } from './timekeeper.ts';
 import { VERSION } from './version.ts';
 
 const REVIEW_MS = 1000;
@@ -28,6 +32,9 @@ export class Collector {
   readonly ledger: Ledger;
   readonly sources: Sources;
   readonly probes: ProbeRunner;
+  readonly processes: ProcessProbe;
+  readonly time: Timekeeper;
+  private readonly toolOutput: ToolOutputProbe;
   private readonly newborns: Newborns;
   private host?: HostFacts;
   private timer?: NodeJS.Timeout;
@@ -44,7 +51,13 @@ export class Collector {
     this.ledger = new Ledger(stateDir, config, log);
     this.sources = new Sources(this.ledger, around);
     this.newborns = new Newborns(this.ledger.state.totals.series, this.ledger.tables.scrapers);
+    this.time = new Timekeeper(this.ledger, around);
+    const sessions = (): Iterable<Session> => this.ledger.state.sessions.values();
+    this.processes = new ProcessProbe(hostProcessTable(), sessions, config.status, () => this.isReady);
+    this.toolOutput = new ToolOutputProbe(sessions, around.env, config.details);
     this.probes = new ProbeRunner(log);
+    if (config.watch_processes) this.probes.add(this.processes);
+    this.probes.add(this.toolOutput);
     this.probes.add({ name: 'host', intervalMs: 5000, run: () => this.readHost() });
     if (config.refresh_prices) this.probes.add({ name: 'prices', intervalMs: 3_600_000, run: () => refreshPrices() });
   }
@@ -103,10 +116,10 @@ export class Collector {
   }
 
   private tick(): void {
-    const now = this.around.clock();
+    const { now } = this.time.moment();
     void this.sources.tailer.poll();
+    if (this.isReady) void this.probes.run(now);
     if (this.isReady && Math.abs(now - (this.reviewedAt ?? 0)) >= REVIEW_MS) {
-      void this.probes.run(now);
       this.review();
       this.newborns.count(now);
     }
@@ -120,8 +133,8 @@ export class Collector {
     this.committedAt = performance.now();
   }
 
-  private factsOf(_session: Session): ProbeFacts {
-    return {};
+  private factsOf(session: Session): ProbeFacts {
+    return { ...this.processes.factsOf(session), ...this.toolOutput.factsOf(session) };
   }
 
   private views(moment: Moment, withDetails: boolean): SessionView[] {
@@ -135,7 +148,7 @@ export class Collector {
 
   /** Nothing is judged for good until the catch-up is over. Its end is the one call that says whether to drop history. */
   private review(dropHistory?: boolean): Moment {
-    const moment = { now: this.around.clock(), limits: this.around.config.status };
+    const moment = this.time.moment();
     if (!this.isReady && dropHistory === undefined) return moment;
     const probes = (session: Session): ProbeFacts => this.factsOf(session);
     const notices = review(this.ledger.state, moment, { probes, previousAt: this.reviewedAt, dropHistory });

@@ -40,6 +40,7 @@ function emptyTables() {
     cursors: new Table<Cursor>(),
     streams: new Table<StreamCursor>(),
     scrapers: new Table<true>(),
+    sleeps: new Table<[from: number, to: number]>(),
     phase: new Table<Phase>(),
   };
 }

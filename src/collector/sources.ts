@@ -20,6 +20,8 @@ export interface Surroundings {
   log: Logger;
   /** Epoch milliseconds. */
   clock(): number;
+  /** A gap this long between two looks at the clock is taken for sleep. Default: 10 s. */
+  sleepAfterMs?: number;
 }
 
 export class Sources {

@@ -62,6 +62,9 @@ export function configSchema(folder: string) {
     details: toggle
       .default(true)
       .describe('Show what each session is doing, such as its command, on the wall and in `status`. Memory only.'),
+    watch_processes: toggle
+      .default(true)
+      .describe("Check whether agents' processes live. Turn it off in a container that cannot see them."),
     log_level: z
       .enum(LOG_LEVELS, { error: `expected one of: ${LOG_LEVELS.join(', ')}.` })
       .default('info')

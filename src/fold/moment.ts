@@ -4,6 +4,8 @@ import type { StatusLimits } from './state.ts';
 /** Facts about a session that no event carries. Absent means "could not tell". */
 export interface ProbeFacts {
   process?: 'alive' | 'gone';
+  /** The process has yet to be looked for, so the session must not be forgotten as one that has none. */
+  isPending?: boolean;
   /** The latest write by an open tool or a live Monitor. */
   outputAt?: number;
   outputLine?: string;

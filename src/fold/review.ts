@@ -80,7 +80,7 @@ function isListed(
   dropHistory = false,
 ): boolean {
   const isOver = session.ended !== undefined || isDismissed(session);
-  if (probes.process === 'alive' && !session.ended) return true;
+  if ((probes.process === 'alive' || probes.isPending) && !session.ended) return true;
   const age = moment.now - Math.max(session.lastEventAt, ...session.pulls.map((pull) => pull.changedAt));
   if (dropHistory && age >= HOUR) return false;
   if (!isOver && session.goneAt === undefined && session.parks.some((park) => isParkPending(park, moment))) return true;

@@ -2,7 +2,7 @@
 import type { ParkKind } from '../events/event.ts';
 import { plainLine } from './details.ts';
 import { labelValue, UNKNOWN } from './labels.ts';
-import { isParkPending, type Moment, type ProbeFacts, parkDeadline } from './moment.ts';
+import { awakeSince, isParkPending, type Moment, type ProbeFacts, parkDeadline } from './moment.ts';
 import { type Bucket, bucketOf, pullAddress } from './pull-requests.ts';
 import type { Excuse, InputRequest, OpenTool, Park, Session, StallReason, Status } from './session.ts';
 import { toolsOfTurn } from './silence.ts';
@@ -67,6 +67,8 @@ export function viewOf(
     return detail && plainLine(detail);
   };
   const writer = tool ?? park;
+  // Rules measure a lack of progress from this, so it moves on by the time that the host slept.
+  const progressAt = session.progressAt && moment.now - awakeSince(session.progressAt, moment);
 
   return {
     id: labelValue(session.id),
@@ -82,7 +84,7 @@ export function viewOf(
     in_turn: turn !== undefined,
     status_since: seconds(session.judged?.status === verdict.status ? session.judged.at : verdict.since),
     last_event: seconds(session.lastEventAt),
-    progress: turn?.silent ? undefined : seconds(session.progressAt),
+    progress: turn?.silent ? undefined : seconds(progressAt),
     context_tokens: used,
     context_window_tokens: window,
     context_ratio: used !== undefined && window !== undefined ? used / window : undefined,

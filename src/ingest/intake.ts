@@ -2,6 +2,7 @@
 import type { AgentEvent, DecodedEvent } from '../events/event.ts';
 import { UNKNOWN } from '../fold/labels.ts';
 import type { FleetState } from '../fold/state.ts';
+import { pinProcesses } from '../probes/liveness.ts';
 import type { Decoded } from './decoder.ts';
 import { projectOf } from './project.ts';
 
@@ -37,5 +38,6 @@ export function completeLive(decoded: Decoded, arrival: number, now: number, pro
     next = event.time ?? next;
     complete(event, format, Math.min(next, now), profile);
   }
+  pinProcesses(events as AgentEvent[], arrival < now ? arrival : Number.POSITIVE_INFINITY);
   return events as AgentEvent[];
 }

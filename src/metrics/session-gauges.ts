@@ -56,7 +56,11 @@ export const SESSION_GAUGES: readonly Gauge[] = [
   figure('cost_usd', "The cost of the session's priced calls, in US dollars.", (s) => s.cost_usd),
   figure('status_since_timestamp_seconds', 'When the current status began.', (s) => s.status_since),
   figure('last_event_timestamp_seconds', "The time of the session's latest event.", (s) => s.last_event),
-  figure('progress_timestamp_seconds', 'The latest turn start, answer or landed call.', (s) => s.progress),
+  figure(
+    'progress_timestamp_seconds',
+    'The latest turn start, answer or landed call, plus any host sleep since.',
+    (s) => s.progress,
+  ),
   perSession('park_start_timestamp_seconds', 'When the park that ends last began.', ['kind'], ({ park }) =>
     park ? [[park.start, park.kind]] : [],
   ),

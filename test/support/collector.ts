@@ -14,6 +14,8 @@ export interface CollectorOptions {
   config?: Record<string, unknown>;
   env?: Record<string, string>;
   clock?: () => number;
+  /** Unless this is given, moving the clock is time passing and never the host sleeping. */
+  sleepAfterMs?: number;
   /** For a collector that several tests share: the caller stops it. */
   isShared?: boolean;
 }
@@ -46,9 +48,10 @@ export function clientOf(url: string) {
 export async function startCollector(options: CollectorOptions = {}) {
   const { home = scratchFolder(), stateDir = join(home, 'state'), env = {}, clock = Date.now } = options;
   const config = loadConfig(undefined, { listen: '127.0.0.1:0', state_dir: stateDir, ...options.config });
+  const { sleepAfterMs = Number.POSITIVE_INFINITY } = options;
   const logs: Record<string, unknown>[] = [];
   const log = pino({ base: undefined }, { write: (line: string) => void logs.push(JSON.parse(line)) });
-  const running = await serve({ config, home, env, log, clock });
+  const running = await serve({ config, home, env, log, clock, sleepAfterMs });
   if (!options.isShared) onTestFinished(running.stop);
   await running.ready;
   const { collector, stop } = running;

@@ -3,6 +3,7 @@ import type { Agent, Environment } from '../agent.ts';
 import { callRecord } from './call-record.ts';
 import { registry } from './registry.ts';
 import { stream } from './stream.ts';
+import { taskOutput } from './task-output.ts';
 import { transcript } from './transcript.ts';
 
 /** The defaults stay in the list: other sessions on the host may run without the variable. */
@@ -21,6 +22,7 @@ export const claudeCode: Agent = {
   name: 'claude-code',
   // The call record's rows would pass for a transcript's, so it is asked first.
   channels: [registry, callRecord, transcript, stream],
+  toolOutput: taskOutput,
   discovery: {
     homes,
     folders: ['projects', 'sessions'],

@@ -1,0 +1,41 @@
+// The collector looks at the clock four times a second. A long gap means that the host slept or the clock jumped.
+import type { Moment } from '../fold/moment.ts';
+import { shiftTime } from '../fold/shift.ts';
+import type { Ledger } from './ledger.ts';
+import type { Surroundings } from './sources.ts';
+
+const SLEEP_AFTER_MS = 10_000;
+const SET_BACK_MS = 2000;
+const MAX_SLEEPS = 200;
+
+export class Timekeeper {
+  private last: number;
+  private sleeps: Moment['sleeps'];
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly around: Surroundings,
+  ) {
+    this.last = around.clock();
+    this.sleeps = [...ledger.tables.sleeps.values()];
+  }
+
+  moment(): Moment {
+    const { clock, config, log, sleepAfterMs = SLEEP_AFTER_MS } = this.around;
+    const { sleeps } = this.ledger.tables;
+    const now = clock();
+    const gap = now - this.last;
+    if (gap > sleepAfterMs) {
+      log.info({ seconds: Math.round(gap / 1000) }, 'The host slept or its clock jumped, which is not silence');
+      sleeps.setNewest(String(this.last), [this.last, now], MAX_SLEEPS);
+      this.sleeps = [...sleeps.values()];
+    } else if (gap < -SET_BACK_MS) {
+      log.info({ seconds: Math.round(-gap / 1000) }, 'The clock was set back');
+      shiftTime(this.ledger.state, gap);
+      for (const [key, [from, to]] of sleeps) sleeps.set(key, [from + gap, to + gap]);
+      this.sleeps = [...sleeps.values()];
+    }
+    this.last = now;
+    return { now, limits: config.status, sleeps: this.sleeps };
+  }
+}

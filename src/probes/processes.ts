@@ -1,0 +1,119 @@
+// The process probe: which sessions' processes live, and which of their tools are computing.
+import type { ProbeFacts } from '../fold/moment.ts';
+import type { Session } from '../fold/session.ts';
+import { toolsOfTurn } from '../fold/silence.ts';
+import type { StatusLimits } from '../fold/state.ts';
+import { currentTurn } from '../fold/turns.ts';
+import { type Liveness, livenessOf, lockHolders, lockState } from './liveness.ts';
+import type { ProcessTable } from './process-table.ts';
+import type { Probe } from './runner.ts';
+import { CpuMeter, ProcessTree } from './tool-cpu.ts';
+
+interface Watch extends Pick<ProbeFacts, 'process' | 'toolCpu'> {
+  /** What was looked at. Once the session has moved to another process, the facts are void. */
+  subject: string;
+  pid?: number;
+  missingSince?: number;
+  meter?: CpuMeter;
+  sampledAt?: number;
+}
+
+/** A process that leaves cleanly writes its last rows as it goes, and those must be read before it is called dead. */
+const LAST_WORDS_MS = 2000;
+const CPU_WINDOW_MS = 30_000;
+const SAMPLES_PER_WINDOW = 6;
+const CAN_SEE_LOCKS = process.platform === 'linux';
+
+function isWatched({ ended, process, lockFile }: Session): boolean {
+  return !ended && (process !== undefined || (lockFile !== undefined && CAN_SEE_LOCKS));
+}
+
+function subjectOf({ process, lockFile, turn, lastTurn }: Session): string {
+  // A lock has no pid to change when a session is resumed, but a turn then starts.
+  return process ? `${process.pid}:${process.start}` : `${lockFile}:${(turn ?? lastTurn)?.startedAt}`;
+}
+
+export class ProcessProbe implements Probe {
+  readonly name = 'process';
+  readonly intervalMs = 1000;
+  private readonly watches = new WeakMap<Session, Watch>();
+  private isWorking = false;
+
+  /** `isCaughtUp` is false for the run that ends a catch-up, when every last word has been read already. */
+  constructor(
+    private readonly table: ProcessTable,
+    private readonly sessions: () => Iterable<Session>,
+    private readonly limits: StatusLimits,
+    private readonly isCaughtUp: () => boolean,
+  ) {}
+
+  factsOf(session: Session): Pick<ProbeFacts, 'process' | 'toolCpu' | 'isPending'> {
+    if (!isWatched(session)) return {};
+    const watch = this.watches.get(session);
+    if (!watch || watch.subject !== subjectOf(session)) return { isPending: this.isWorking };
+    return { process: watch.process, toolCpu: watch.toolCpu };
+  }
+
+  /** The live process that holds the session. */
+  pidOf(session: Session): number | undefined {
+    return this.factsOf(session).process === 'alive' ? this.watches.get(session)?.pid : undefined;
+  }
+
+  async run(now: number): Promise<void> {
+    const watched = [...this.sessions()].filter(isWatched);
+    try {
+      if (watched.length > 0) await this.table.refresh();
+      this.lookAtAll(watched, now);
+      this.isWorking = true;
+    } catch (error) {
+      this.isWorking = false;
+      throw error;
+    }
+  }
+
+  private lookAtAll(watched: Session[], now: number): void {
+    const holders = CAN_SEE_LOCKS && watched.some((session) => session.lockFile) ? lockHolders() : undefined;
+    let tree: ProcessTree | undefined;
+    for (const session of watched) {
+      const watch = this.look(session, holders, now);
+      this.measure(session, watch, now, () => (tree ??= new ProcessTree(this.table.all())));
+    }
+  }
+
+  private look(session: Session, holders: Map<string, number> | undefined, now: number): Watch {
+    const subject = subjectOf(session);
+    const before = this.watches.get(session);
+    const watch = before?.subject === subject ? before : { subject };
+    this.watches.set(session, watch);
+
+    let liveness: Liveness = session.process && livenessOf(session.process, this.table);
+    watch.pid = session.process?.pid;
+    if (liveness !== 'alive' && session.lockFile && holders) {
+      // A shared server can hold the session after the process that we were told of has gone.
+      const lock = lockState(session.lockFile, holders, watch.process !== undefined);
+      liveness = lock.liveness ?? liveness;
+      watch.pid = lock.pid;
+    }
+    watch.missingSince = liveness === 'gone' ? (watch.missingSince ?? now) : undefined;
+    const mayHaveLastWords = this.isCaughtUp() && now - (watch.missingSince ?? 0) < LAST_WORDS_MS;
+    if (liveness !== 'gone' || !mayHaveLastWords) watch.process = liveness;
+    return watch;
+  }
+
+  /** Walking every process is the costly part, so it begins only as a silence nears the timeout. */
+  private measure(session: Session, watch: Watch, now: number, tree: () => ProcessTree): void {
+    const windowMs = Math.min(CPU_WINDOW_MS, this.limits.hang_timeout / 2);
+    const tools = toolsOfTurn(session, currentTurn(session));
+    const silentMs = now - session.lastSolidAt;
+    const isNear = tools.length > 0 && silentMs >= this.limits.hang_timeout - 2 * windowMs;
+    const agent = isNear && watch.process === 'alive' && watch.pid ? this.table.get(watch.pid) : undefined;
+    if (!agent) {
+      watch.meter = undefined;
+      watch.toolCpu = undefined;
+    } else if (!watch.meter || Math.abs(now - (watch.sampledAt ?? 0)) >= windowMs / SAMPLES_PER_WINDOW) {
+      watch.meter ??= new CpuMeter();
+      watch.sampledAt = now;
+      watch.toolCpu = watch.meter.sample(agent, tree().descendants(agent.pid), tools, now, windowMs);
+    }
+  }
+}

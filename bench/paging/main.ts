@@ -1,0 +1,45 @@
+// `npm run bench:paging`. Exits with 1 if AgentStalled pages falsely or misses a stall, outside the known limits.
+import { Command, InvalidArgumentError } from 'commander';
+import { hasRecordings, RECORDINGS } from '../../test/support/recordings.ts';
+import { DEFAULT_SEED, generatedTimelines } from './generated.ts';
+import { agentStalled } from './pagers.ts';
+import { fixtures, recordings } from './recorded.ts';
+import { byKind, summary } from './report.ts';
+import { score } from './score.ts';
+
+function parseSeed(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Give a whole number of up to nine digits.');
+  return Number(text);
+}
+
+const { seed } = new Command('bench:paging')
+  .option('--seed <number>', 'varies the generated timelines', parseSeed, DEFAULT_SEED)
+  .parse()
+  .opts<{ seed: number }>();
+
+const recorded = hasRecordings ? recordings(RECORDINGS) : fixtures();
+const generated = generatedTimelines(seed);
+const all = [...recorded.timelines, ...generated];
+const promised = all.filter(({ isKnownLimit }) => !isKnownLimit);
+const limits = all.filter(({ isKnownLimit }) => isKnownLimit);
+
+const sections = [
+  `Recorded cases come from ${hasRecordings ? RECORDINGS : 'test/fixtures, as the full recordings are not here'}.`,
+  `Skipped: ${recorded.skipped.join('; ') || 'none'}.`,
+  byKind('Case', promised),
+  byKind('Known limit', limits),
+  summary(
+    'Recorded, without the known limits',
+    recorded.timelines.filter(({ isKnownLimit }) => !isKnownLimit),
+  ),
+  summary(
+    `Generated with seed ${seed}, without the known limits`,
+    generated.filter(({ isKnownLimit }) => !isKnownLimit),
+  ),
+];
+console.log(sections.join('\n\n'));
+
+const { falsePages, missed } = score(agentStalled, promised);
+for (const name of falsePages) console.error(`False page: ${name}`);
+for (const name of missed) console.error(`Missed stall: ${name}`);
+if (falsePages.length + missed.length > 0) process.exitCode = 1;

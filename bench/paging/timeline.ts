@@ -1,0 +1,55 @@
+// One case: what an agent wrote and when, and what was really going on. Times are epoch milliseconds.
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+/** How long a case goes on after its agent gets stuck or comes to rest. A stall not paged by then is missed. */
+export const AFTERMATH = 3 * HOUR;
+
+export type Span = [from: number, to: number];
+
+export interface Write {
+  at: number;
+  path: string;
+  /** One line, or the whole of a file that is replaced at each write. Absent when the file is deleted. */
+  text?: string;
+}
+
+/** The ground truth. It comes from how the case was built or recorded, never from the code under test. */
+export interface Truth {
+  /** From then on a page is right. Before then, or with none, a page is false. */
+  stuckAt?: number;
+  goneAt?: number;
+  /** From a turn that ended well, or was cancelled, to the next. */
+  rests: Span[];
+  hostSleeps: Span[];
+  /** When a tool kept a core busy. */
+  cpu: Span[];
+  /** When a tool printed. */
+  outputs: number[];
+}
+
+export interface Timeline {
+  /** The row that it is counted in. */
+  kind: string;
+  name: string;
+  format: string;
+  /** Set where nothing that the collector sees can tell this case from its opposite. */
+  isKnownLimit?: boolean;
+  /** Oldest first. */
+  writes: Write[];
+  endAt: number;
+  truth: Truth;
+}
+
+export function emptyTruth(): Truth {
+  return { rests: [], hostSleeps: [], cpu: [], outputs: [] };
+}
+
+export function isWithin(spans: readonly Span[], time: number): boolean {
+  return spans.some(([from, to]) => from <= time && time < to);
+}
+
+export function overlap(spans: readonly Span[], [from, to]: Span): number {
+  return spans.reduce((sum, span) => sum + Math.max(0, Math.min(to, span[1]) - Math.max(from, span[0])), 0);
+}

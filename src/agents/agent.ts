@@ -57,11 +57,30 @@ export interface ToolOutput {
   taskOf(file: string): string | undefined;
 }
 
+/** How `setup` installs hooks, in a JSON file of the shape `{"hooks": {EVENT: [{"hooks": [HANDLER]}]}}`. */
+export interface HookSetup {
+  file(userHome: string, env: Environment): string;
+  readonly events: readonly string[];
+  /** A handler's `timeout`, in the agent's own unit. */
+  readonly timeout: number;
+  /** The key of a status line whose input is forwarded too. */
+  readonly statusLine?: string;
+  /** What the user must still do. */
+  readonly nextStep: string;
+}
+
+/** For an agent that has a `hookChannel` among its channels. */
+export interface Hooks {
+  sessionOf(payload: JsonObject): string | undefined;
+  readonly setup: HookSetup;
+}
+
 export interface Agent {
   /** The format's name and the `agent` label. */
   readonly name: string;
   readonly channels: readonly Channel[];
   readonly discovery?: Discovery;
+  readonly hooks?: Hooks;
   readonly toolOutput?: ToolOutput;
 }
 

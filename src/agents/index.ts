@@ -9,6 +9,8 @@ export const AGENTS: readonly Agent[] = [native, claudeCode, codex, stella];
 
 export const FORMATS: readonly string[] = AGENTS.map((agent) => agent.name);
 
+export const HOOKED: readonly string[] = AGENTS.filter((agent) => agent.hooks).map((agent) => agent.name);
+
 export function agentNamed(name: string): Agent | undefined {
   return AGENTS.find((agent) => agent.name === name);
 }

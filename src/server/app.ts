@@ -5,8 +5,11 @@ import { NotStored } from '../collector/ledger.ts';
 import { processMetrics } from '../metrics/process-metrics.ts';
 import { CONTENT_TYPE, prometheusText } from '../metrics/text.ts';
 import { guard } from './access.ts';
+import { addDismissRoute } from './dismiss.ts';
 import { addEventRoute } from './events.ts';
+import { addHookRoute } from './hooks.ts';
 import { type App, remoteAddress } from './http.ts';
+import { addRunbookRoutes } from './runbooks.ts';
 
 export function createApp(collector: Collector, token: string | undefined): App {
   const { config, log } = collector.around;
@@ -23,6 +26,9 @@ export function createApp(collector: Collector, token: string | undefined): App 
   });
   app.get('/api/v1/sessions', (c) => c.json({ sessions: collector.sessions(c.req.query('details') === 'true') }));
   addEventRoute(app, collector);
+  addDismissRoute(app, collector);
+  addHookRoute(app, collector);
+  addRunbookRoutes(app);
 
   app.notFound((c) => {
     const allowed = app.routes.filter((route) => route.path === c.req.path).map((route) => route.method);

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Agent, Environment } from '../agent.ts';
 import { callRecord } from './call-record.ts';
+import { HOOK_EVENTS, hooks, sessionOf } from './hooks.ts';
 import { registry } from './registry.ts';
 import { stream } from './stream.ts';
 import { taskOutput } from './task-output.ts';
@@ -21,7 +22,17 @@ function homes(userHome: string, env: Environment): string[] {
 export const claudeCode: Agent = {
   name: 'claude-code',
   // The call record's rows would pass for a transcript's, so it is asked first.
-  channels: [registry, callRecord, transcript, stream],
+  channels: [registry, callRecord, transcript, stream, hooks],
+  hooks: {
+    sessionOf,
+    setup: {
+      file: (userHome, env) => join(homes(userHome, env)[0] as string, 'settings.json'),
+      events: HOOK_EVENTS,
+      timeout: 3,
+      statusLine: 'statusLine',
+      nextStep: 'Sessions that start from now on use the hooks.',
+    },
+  },
   toolOutput: taskOutput,
   discovery: {
     homes,

@@ -5,7 +5,7 @@ import type { Position } from './row.ts';
 
 const DETAIL_LENGTH = 200;
 /** Tools that only return once a person has answered. */
-const ASKS_A_PERSON = 'AskUserQuestion';
+export const ASKS_A_PERSON = 'AskUserQuestion';
 
 /** A short account of a call, for the wall. */
 export function detailOf(input: JsonObject | undefined): string | undefined {

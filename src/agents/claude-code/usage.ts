@@ -29,7 +29,7 @@ export function withoutWindowSuffix(model: string): string {
   return model.replace(LONG_CONTEXT_SUFFIX, '');
 }
 
-function countsOf(usage: JsonObject): Usage {
+export function countsOf(usage: JsonObject): Usage {
   return {
     input: tokensOf(usage, 'input_tokens'),
     cache_read: tokensOf(usage, 'cache_read_input_tokens'),

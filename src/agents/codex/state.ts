@@ -46,6 +46,8 @@ export interface Thread {
   facts: { cwd?: string; branch?: string; mode?: Mode; model?: string; lock_file?: string };
   inheritance?: Inheritance;
   turn?: string;
+  /** The turn's policy lets it stop for an approval. */
+  mayAsk?: boolean;
   window?: number;
   tools: OpenTool[];
   /** A command failed, and the wrapper that ran it has not yet returned. */

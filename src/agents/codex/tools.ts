@@ -1,6 +1,7 @@
 // Tool calls in a rollout, counted as the model issued them: one `exec` is one call, whatever its script runs.
 import { BadRecord } from '../agent.ts';
 import { asName, asObjects, asSeconds, asText, type JsonObject, parseObject } from '../json.ts';
+import { closeApproval } from './approvals.ts';
 import { noteAnswer } from './calls.ts';
 import { type OpenTool, type Row, remember } from './state.ts';
 import { millisecondsAllowedIn, waitInCall, waitInScript } from './waits.ts';
@@ -25,7 +26,7 @@ function toolName(payload: JsonObject): string | undefined {
   return namespace?.startsWith('mcp__') ? `${namespace.replace(/__$/, '')}__${name}` : name;
 }
 
-function firstQuestion(input: JsonObject | undefined): string | undefined {
+export function firstQuestion(input: JsonObject | undefined): string | undefined {
   const [question] = asObjects(input?.questions);
   return asText(question?.question) ?? asText(question?.title);
 }
@@ -67,7 +68,8 @@ function headerOf(output: unknown): string {
   return text.slice(0, HEADER_LENGTH).split('\nOutput:', 1)[0] ?? '';
 }
 
-export function decodeToolOutput({ payload, thread, scope, emit }: Row): void {
+export function decodeToolOutput(row: Row): void {
+  const { payload, thread, scope, emit } = row;
   const call = asName(payload.call_id);
   if (call === undefined) throw new BadRecord("a tool's output has no call_id");
   const open = thread.tools.find((each) => each.call === call);
@@ -82,6 +84,7 @@ export function decodeToolOutput({ payload, thread, scope, emit }: Row): void {
   const id = `${thread.turn ?? thread.id}:${call}`;
   if (open?.parked) emit({ type: ABORTED.test(header) ? 'park_cancelled' : 'woken', ...scope, id, park: call });
   emit({ type: 'tool_ended', ...scope, id, call, tool: open?.tool, outcome: failed ? 'error' : 'ok' });
+  closeApproval(row);
 }
 
 /** An item's row comes just before the output of the call that ran it. Only a direct call shares its id. */

@@ -1,5 +1,6 @@
 import type { Outcome } from '../../events/event.ts';
 import { asName, asObject, asSeconds } from '../json.ts';
+import { noteReview } from './approvals.ts';
 import { releaseCall, reportWindow } from './calls.ts';
 import { modeOf, reportFacts } from './meta.ts';
 import { isChild, type Row } from './state.ts';
@@ -28,6 +29,7 @@ export function decodeTurnStart(row: Row): void {
   thread.facts.mode = modeOf(asObject(payload.turn_attribution)?.turn_trigger) ?? thread.facts.mode;
   if (isChild(thread)) {
     emit({ type: 'heartbeat', ...scope });
+    noteReview(row);
     return;
   }
   reportFacts(row);
@@ -43,6 +45,7 @@ export function decodeTurnContext(row: Row): void {
   const { facts } = row.thread;
   facts.model = asName(row.payload.model) ?? facts.model;
   facts.cwd = asName(row.payload.cwd) ?? facts.cwd;
+  row.thread.mayAsk = (row.payload.approval_policy ?? 'never') !== 'never';
   if (!isChild(row.thread)) reportFacts(row);
 }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { alerts } from './alerts.ts';
 import {
   count,
   duration,
@@ -76,6 +77,7 @@ export function configSchema(folder: string) {
     disks: list(path).describe("More paths whose volumes to report, besides those of `HOME` and of agents' work."),
     status: status.prefault({}).describe('When silence becomes a stall.'),
     limits: limits.prefault({}).describe('Caps on the number of series.'),
+    alerts: alerts.prefault({}).describe('What `generate` builds the [alert rules](alerts.md) from.'),
     models: z
       .record(z.string(), model, { error: 'expected model names, each with its window or prices.' })
       .default(() => ({}))

@@ -1,0 +1,44 @@
+# Written by "agent-state-metrics generate". Change "alerts:" in its config file, and not this file.
+groups:
+  - name: agent-collector
+    rules:
+      - alert: AgentExporterDown
+        expr: up{job="agent-state-metrics"} == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: A collector is down, so its agents are not watched.
+          description: "Prometheus has not scraped {{ $labels.instance }} for at least 2m, so no stall there will be reported. On that host, run \"curl http://127.0.0.1:9464/-/healthy\", with your own port. If nothing answers, read the log and start \"agent-state-metrics serve\". If it answers, read the error on Prometheus' Targets page: check --listen, the firewall and the token. If the host is gone for good, remove it from the targets file."
+          runbook_url: http://{{ $labels.instance }}/runbooks/AgentExporterDown
+      - record: instance_agent:agent_exporter_skipped_lines:increase
+        expr: |-
+          increase(agent_exporter_bad_lines_total[15m]) + increase(agent_exporter_unknown_records_total[15m])
+          or increase(agent_exporter_bad_lines_total[15m])
+          or increase(agent_exporter_unknown_records_total[15m])
+      - record: instance_cause:agent_exporter_faults:present
+        expr: |-
+          (
+            label_replace(agent_exporter_unreadable_files > 0, "cause", "unreadable", "", "")
+            or label_replace((
+              (instance_agent:agent_exporter_skipped_lines:increase >= 20)
+              / increase(agent_exporter_lines_total[15m]) >= 0.5
+            ), "cause", "not_understood", "", "")
+            or label_replace(agent_exporter_probe_success == 0, "cause", "probe", "", "")
+            or label_replace(agent_exporter_state_writable == 0, "cause", "state", "", "")
+          ) unless on (instance) agent_exporter_ready == 0
+          or instance_cause:agent_exporter_faults:present and on (instance) (
+            (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
+            or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
+          )
+      - alert: AgentExporterBlind
+        expr: |-
+          instance_cause:agent_exporter_faults:present
+          or label_replace(agent_exporter_ready == 0, "cause", "starting", "", "")
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A collector cannot see all that it should.
+          description: The collector on {{ $labels.instance }} {{ if eq $labels.cause "unreadable" }}cannot read some {{ $labels.agent }} files{{ end }}{{ if eq $labels.cause "not_understood" }}no longer understands what {{ $labels.agent }} writes{{ end }}{{ if eq $labels.cause "probe" }}has a failing {{ $labels.probe }} probe{{ end }}{{ if eq $labels.cause "state" }}cannot write its state folder{{ end }}{{ if eq $labels.cause "starting" }}is still catching up{{ end }}. That has lasted at least 5m, and stalls there may be missed or false.
+          runbook_url: http://{{ $labels.instance }}/runbooks/AgentExporterBlind

@@ -1,0 +1,75 @@
+# Written by "agent-state-metrics generate". Change "alerts:" in its config file, and not this file.
+groups:
+  - name: agent-fleet
+    rules:
+      - record: instance_agent:agent_headless_turns:count
+        expr: |-
+          (
+            count without (session, project, mode, status) (
+              agent_session_status{mode="headless", status=~"working|stalled|needs_input"} == 1
+              unless on (instance, agent, session) agent_session_turn_open == 0
+              unless on (instance, agent, session) (
+                (
+                  agent_session_stall_info{reason!="hung"} == 1
+                  or agent_session_park_start_timestamp_seconds{kind=~"wakeup|cron|quota|background"}
+                ) unless on (instance, agent, session) agent_session_turn_open
+              )
+              and on (instance, agent, session) agent_session_progress_timestamp_seconds
+            )
+          ) unless on (instance) agent_exporter_ready == 0
+          or instance_agent:agent_headless_turns:count and on (instance) (
+            (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
+            or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
+          )
+      - record: instance_agent:agent_headless_turns_wedged:count
+        expr: |-
+          (
+            count without (session, project, mode, status) (
+              agent_session_status{mode="headless", status=~"working|stalled|needs_input"} == 1
+              unless on (instance, agent, session) agent_session_turn_open == 0
+              unless on (instance, agent, session) (
+                (
+                  agent_session_stall_info{reason!="hung"} == 1
+                  or agent_session_park_start_timestamp_seconds{kind=~"wakeup|cron|quota|background"}
+                ) unless on (instance, agent, session) agent_session_turn_open
+              )
+              and on (instance, agent, session) agent_session_progress_timestamp_seconds < time() - 900
+              unless on (instance, agent, session) agent_session_status{status="needs_input"} == 1
+              unless on (instance, agent, session) agent_session_park_start_timestamp_seconds
+              unless on (instance, agent, session) agent_session_tool_start_timestamp_seconds
+            )
+          ) unless on (instance) agent_exporter_ready == 0
+          or instance_agent:agent_headless_turns_wedged:count and on (instance) (
+            (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
+            or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
+          )
+      - alert: AgentFleetWedged
+        expr: |-
+          sum by (agent) (instance_agent:agent_headless_turns_wedged:count) >= 3
+          and sum by (agent) (instance_agent:agent_headless_turns_wedged:count) > sum by (agent) (instance_agent:agent_headless_turns:count) / 2
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Most of an agent's headless sessions have stopped at once.
+          description: '{{ $value }} headless {{ $labels.agent }} sessions, most of those in a turn, have made no progress for over 15m with no wait and no open tool. The provider is probably down. One of their hosts is {{ with printf "instance_agent:agent_headless_turns_wedged:count{agent=%q}" $labels.agent | query }}{{ . | sortByLabel "instance" | first | label "instance" }}{{ end }}.'
+          runbook_url: http://{{ with printf "instance_agent:agent_headless_turns_wedged:count{agent=%q}" $labels.agent | query }}{{ . | sortByLabel "instance" | first | label "instance" }}{{ end }}/runbooks/AgentFleetWedged
+      - alert: AgentQuotaNearlyUsed
+        expr: agent_quota_used_ratio >= 0.9
+        labels:
+          severity: info
+        annotations:
+          summary: A coding agent's quota is nearly used.
+          description: The {{ $labels.agent }} profile {{ $labels.profile }} on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its {{ $labels.window }} quota.
+          runbook_url: http://{{ $labels.instance }}/runbooks/AgentQuotaNearlyUsed
+      - record: instance:model_cost_usd_per_hour:rate5m
+        expr: sum without (agent, project, model) (rate(model_cost_usd_total[5m])) * 3600
+      - alert: AgentSpendHigh
+        expr: instance:model_cost_usd_per_hour:rate5m > 100
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Coding agents are spending fast.
+          description: Agents on {{ $labels.instance }} are spending about {{ $value | printf "%.0f" }} US dollars an hour, and have been over 100 for at least 15m.
+          runbook_url: http://{{ $labels.instance }}/runbooks/AgentSpendHigh

@@ -1,0 +1,115 @@
+# Written by "agent-state-metrics generate". Change "alerts:" in its config file, and not this file.
+groups:
+  - name: agent-sessions
+    rules:
+      - record: session:agent_stalled:since
+        expr: |-
+          (
+            max without (status) (agent_session_status{status="stalled"} == 1)
+              * on (instance, agent, session) group_left ()
+              max by (instance, agent, session) (agent_session_status_since_timestamp_seconds)
+            or max without (status) (agent_session_status{status="stalled"} == 1) * time()
+          ) unless on (instance) agent_exporter_ready == 0
+          or session:agent_stalled:since and on (instance) (
+            (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
+            or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
+          )
+      - record: session:agent_stalled:since_pinned
+        expr: |-
+          session:agent_stalled:since_pinned and on (instance, agent, session) session:agent_stalled:since
+          or on (instance, agent, session) session:agent_stalled:since
+      - record: session:agent_stalled_urgently:since
+        expr: |-
+          (
+            session:agent_stalled:since_pinned
+            and on (instance, agent, session) agent_session_status{status="stalled", mode=~"headless"}
+            unless on (instance, agent, session) agent_session_stall_info{reason=~"failed|unfinished_pr"} == 1
+          ) unless on (instance) agent_exporter_ready == 0
+          or session:agent_stalled_urgently:since and on (instance) (
+            (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
+            or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
+          )
+      - alert: AgentStalled
+        expr: round(time() - session:agent_stalled:since_pinned)
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: A coding agent is stalled.
+          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q}" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.
+          runbook_url: http://{{ $labels.instance }}/runbooks/AgentStalled
+      - alert: AgentStalled
+        expr: round(time() - session:agent_stalled_urgently:since)
+        for: 11m
+        labels:
+          severity: critical
+        annotations:
+          summary: A coding agent is stalled.
+          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q}" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.
+          runbook_url: http://{{ $labels.instance }}/runbooks/AgentStalled
+      - record: session:agent_needs_input:since
+        expr: |-
+          (
+            max without (status) (agent_session_status{status="needs_input"} == 1)
+              * on (instance, agent, session) group_left ()
+              max by (instance, agent, session) (agent_session_status_since_timestamp_seconds)
+            or max without (status) (agent_session_status{status="needs_input"} == 1) * time()
+          ) unless on (instance) agent_exporter_ready == 0
+          or session:agent_needs_input:since and on (instance) (
+            (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
+            or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
+          )
+      - record: session:agent_needs_input:since_pinned
+        expr: |-
+          session:agent_needs_input:since_pinned and on (instance, agent, session) session:agent_needs_input:since
+          or on (instance, agent, session) session:agent_needs_input:since
+      - alert: AgentNeedsInput
+        expr: round(time() - session:agent_needs_input:since_pinned)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A coding agent is waiting for a person.
+          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has waited {{ $value | humanizeDuration }} for an answer or a permission.
+          runbook_url: http://{{ $labels.instance }}/runbooks/AgentNeedsInput
+      - record: session:agent_no_progress:since
+        expr: |-
+          (
+            max without (status) (
+              (agent_session_status{status="working"} == 1)
+              * on (instance, agent, session) group_left () max by (instance, agent, session) (agent_session_progress_timestamp_seconds < time() - 3600)
+            )
+            unless on (instance, agent, session) (
+              agent_session_park_start_timestamp_seconds - on (instance, agent, session) group_left () max by (instance, agent, session) (agent_session_progress_timestamp_seconds < time() - 3600) < 900
+              unless on (instance, agent, session) (
+                agent_session_last_event_timestamp_seconds - on (instance, agent, session) group_left () max by (instance, agent, session) (agent_session_progress_timestamp_seconds < time() - 3600) >= 900
+                and on (instance, agent, session) agent_session_turn_open == 1
+                and on (instance, agent, session) agent_session_park_start_timestamp_seconds{kind=~"wakeup|cron|quota|background"}
+              )
+            )
+          ) unless on (instance) agent_exporter_ready == 0
+          or session:agent_no_progress:since and on (instance) (
+            (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
+            or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
+          )
+      - record: session:agent_no_progress:since_pinned
+        expr: |-
+          session:agent_no_progress:since_pinned and on (instance, agent, session) session:agent_no_progress:since
+          or on (instance, agent, session) session:agent_no_progress:since
+      - alert: AgentNoProgress
+        expr: round(time() - session:agent_no_progress:since_pinned)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A coding agent is busy but getting nowhere.
+          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} is working, but no model call has landed for {{ $value | humanizeDuration }} (the limit is 1h), and no single wait explains it.
+          runbook_url: http://{{ $labels.instance }}/runbooks/AgentNoProgress
+      - alert: AgentContextNearlyFull
+        expr: agent_session_context_ratio >= 0.9
+        labels:
+          severity: info
+        annotations:
+          summary: A coding agent's context window is nearly full.
+          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with printf "agent_session_info{instance=%q,agent=%q,session=%q}" $labels.instance $labels.agent $labels.session | query }} in {{ . | first | label "project" }}{{ end }} on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its context window.
+          runbook_url: http://{{ $labels.instance }}/runbooks/AgentContextNearlyFull

@@ -1,0 +1,53 @@
+# Yours to edit. "agent-state-metrics generate" replaces this file only with --force.
+route:
+  receiver: on-call
+  # Severity is left out, so that a warning, its critical and their resolve are one incident.
+  group_by: [alertname, instance, agent]
+  group_wait: 30s
+  group_interval: 1m
+  repeat_interval: 12h
+  routes:
+    - matchers: ['severity=~"info|none"']
+      receiver: nobody
+
+inhibit_rules:
+  # A critical alert mutes its own warning.
+  - source_matchers: ['severity="critical"']
+    target_matchers: ['severity="warning"']
+    equal: [alertname, instance, agent, session]
+  # What is known of a host whose collector is down is out of date.
+  - source_matchers: ['alertname="AgentExporterDown"']
+    target_matchers: ['alertname=~"Agent.+"', 'alertname!="AgentExporterDown"']
+    equal: [instance]
+  # A provider's outage is one page, and not one for each session.
+  - source_matchers: ['alertname="AgentFleetWedged"']
+    target_matchers: ['alertname=~"AgentStalled|AgentNoProgress"']
+    equal: [agent]
+
+receivers:
+  - name: nobody
+  # Until you uncomment a block below, alerts show only on Alertmanager's own page.
+  - name: on-call
+
+    # slack_configs:
+    #   - api_url_file: /etc/alertmanager/secrets/slack-url
+    #     send_resolved: true
+    #     title: '{{ .GroupLabels.alertname }} {{ .Status }}'
+    #     fallback: '{{ .GroupLabels.alertname }} {{ .Status }}'
+    #     text: |-
+    #       {{ range .Alerts }}{{ if eq .Status "firing" }}{{ .Labels.severity }}{{ else }}resolved{{ end }}: {{ .Annotations.description | reReplaceAll "&" "&amp;" | reReplaceAll "<" "&lt;" | reReplaceAll ">" "&gt;" }} <{{ .Annotations.runbook_url }}|Runbook>
+    #       {{ end }}
+
+    # pagerduty_configs:
+    #   - routing_key_file: /etc/alertmanager/secrets/pagerduty-key
+    #     severity: '{{ if eq .CommonLabels.severity "warning" }}warning{{ else }}critical{{ end }}'
+    #     description: '{{ range .Alerts.Firing }}{{ .Annotations.description }} {{ end }}'
+    #     links:
+    #       - href: '{{ (index .Alerts 0).Annotations.runbook_url }}'
+    #         text: Runbook
+
+    # webhook_configs:
+    #   - url: http://127.0.0.1:5001/alerts
+    #     http_config:
+    #       authorization:
+    #         credentials_file: /etc/alertmanager/secrets/webhook-token

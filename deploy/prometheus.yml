@@ -1,0 +1,16 @@
+# Written by "agent-state-metrics generate". Change "alerts:" in its config file, and not this file.
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+rule_files:
+  - ../alerts/*.yml
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets:
+            - 127.0.0.1:9093
+scrape_configs:
+  - job_name: agent-state-metrics
+    file_sd_configs:
+      - files:
+          - targets.yml

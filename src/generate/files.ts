@@ -1,0 +1,38 @@
+// Every file that `generate` writes. A new group of rules, or a new kind of file, is one more entry here.
+import { stringify } from 'yaml';
+import type { AlertsConfig } from '../config/alerts.ts';
+import { alertmanagerConfig } from './alertmanager.ts';
+import { prometheusConfig } from './prometheus.ts';
+import type { RuleGroup } from './rule.ts';
+import { collectorRules } from './rules/collector.ts';
+import { fleetRules } from './rules/fleet.ts';
+import { hostRules } from './rules/hosts.ts';
+import { sessionRules } from './rules/sessions.ts';
+
+export interface GeneratedFile {
+  /** Relative to the output folder. */
+  path: string;
+  content: string;
+  /** Users edit it by hand, so it is replaced only on request. */
+  isEditable?: boolean;
+}
+
+export const RULE_GROUPS: readonly RuleGroup[] = [sessionRules, fleetRules, hostRules, collectorRules];
+
+const FIXED = '# Written by "agent-state-metrics generate". Change "alerts:" in its config file, and not this file.\n';
+const EDITABLE = '# Yours to edit. "agent-state-metrics generate" replaces this file only with --force.\n';
+
+// Prometheus before 3.3 refuses anchors in rule files.
+const yaml = (value: unknown): string => stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
+
+export function generatedFiles(config: AlertsConfig): GeneratedFile[] {
+  return [
+    ...RULE_GROUPS.map(({ name, rules }) => ({
+      path: `alerts/${name}.yml`,
+      content: FIXED + yaml({ groups: [{ name: `agent-${name}`, rules: rules(config) }] }),
+    })),
+    { path: 'deploy/prometheus.yml', content: FIXED + yaml(prometheusConfig(config)) },
+    { path: 'deploy/targets.yml', content: EDITABLE + yaml([{ targets: config.targets }]), isEditable: true },
+    { path: 'deploy/alertmanager.yml', content: EDITABLE + alertmanagerConfig(config), isEditable: true },
+  ];
+}

@@ -1,0 +1,12 @@
+import type { AlertsConfig } from '../config/alerts.ts';
+import { span } from './promql.ts';
+
+/** Paths are relative to the file itself, so `alerts/` and `deploy/` can be moved together. */
+export function prometheusConfig({ job, alertmanager, scrape_interval }: AlertsConfig): object {
+  return {
+    global: { scrape_interval: span(scrape_interval), evaluation_interval: span(scrape_interval) },
+    rule_files: ['../alerts/*.yml'],
+    alerting: { alertmanagers: [{ static_configs: [{ targets: [alertmanager] }] }] },
+    scrape_configs: [{ job_name: job, file_sd_configs: [{ files: ['targets.yml'] }] }],
+  };
+}

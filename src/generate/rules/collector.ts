@@ -1,0 +1,68 @@
+// Alerts about the collector, whose failure would otherwise look like a healthy fleet.
+import type { AlertsConfig } from '../../config/alerts.ts';
+import { lines, nested, selectorFor, span, upSeries } from '../promql.ts';
+import { alert, bridged, HOST, type Rule, type RuleGroup } from '../rule.ts';
+
+const CAUSES = {
+  unreadable: 'cannot read some {{ $labels.agent }} files',
+  not_understood: 'no longer understands what {{ $labels.agent }} writes',
+  probe: 'has a failing {{ $labels.probe }} probe',
+  state: 'cannot write its state folder',
+  starting: 'is still catching up',
+};
+
+function down(config: AlertsConfig): Rule {
+  return alert(config, {
+    name: 'AgentExporterDown',
+    severity: 'critical',
+    expr: `${upSeries(config)} == 0`,
+    hold: config.down.for,
+    summary: 'A collector is down, so its agents are not watched.',
+    // The runbook's link leads to the collector that is down.
+    description: [
+      `Prometheus has not scraped ${HOST} for at least ${span(config.down.for)}, so no stall there will be reported.`,
+      'On that host, run "curl http://127.0.0.1:9464/-/healthy", with your own port.',
+      'If nothing answers, read the log and start "agent-state-metrics serve".',
+      "If it answers, read the error on Prometheus' Targets page: check --listen, the firewall and the token.",
+      'If the host is gone for good, remove it from the targets file.',
+    ].join(' '),
+  });
+}
+
+function blind(config: AlertsConfig): Rule[] {
+  const select = selectorFor(config);
+  const { window, skipped_ratio, skipped_lines, for: hold } = config.blind;
+  const recent = (name: string): string => `increase(${select(`agent_exporter_${name}_total`)}[${span(window)}])`;
+  const [bad, unknown] = [recent('bad_lines'), recent('unknown_records')];
+  const skipped = 'instance_agent:agent_exporter_skipped_lines:increase';
+  const because = (cause: keyof typeof CAUSES, condition: string): string =>
+    `label_replace(${condition}, "cause", "${cause}", "", "")`;
+  const faults = bridged(
+    config,
+    'instance_cause:agent_exporter_faults:present',
+    [
+      because('unreadable', `${select('agent_exporter_unreadable_files')} > 0`),
+      because(
+        'not_understood',
+        nested(`(${select(skipped)} >= ${skipped_lines})`, `/ ${recent('lines')} >= ${skipped_ratio}`),
+      ),
+      because('probe', `${select('agent_exporter_probe_success')} == 0`),
+      because('state', `${select('agent_exporter_state_writable')} == 0`),
+    ].join('\nor '),
+  );
+  const fault = Object.entries(CAUSES).map(([cause, text]) => `{{ if eq $labels.cause "${cause}" }}${text}{{ end }}`);
+  return [
+    { record: skipped, expr: lines(`${bad} + ${unknown}`, `or ${bad}`, `or ${unknown}`) },
+    faults,
+    alert(config, {
+      name: 'AgentExporterBlind',
+      severity: 'warning',
+      expr: lines(select(faults.record), `or ${because('starting', `${select('agent_exporter_ready')} == 0`)}`),
+      hold,
+      summary: 'A collector cannot see all that it should.',
+      description: `The collector on ${HOST} ${fault.join('')}. That has lasted at least ${span(hold)}, and stalls there may be missed or false.`,
+    }),
+  ];
+}
+
+export const collectorRules: RuleGroup = { name: 'collector', rules: (config) => [down(config), ...blind(config)] };

@@ -1,0 +1,81 @@
+// Alerts about many sessions at once: the provider, the quota and the bill.
+import type { AlertsConfig } from '../../config/alerts.ts';
+import { lines, nested, SESSION, selectorFor, span } from '../promql.ts';
+import { alert, bridged, HOST, type Rule, type RuleGroup } from '../rule.ts';
+import { BETWEEN_TURNS } from './sessions.ts';
+
+function wedged(config: AlertsConfig): Rule[] {
+  const select = selectorFor(config);
+  const { sessions, after, for: hold } = config.fleet_wedged;
+  const progress = select('agent_session_progress_timestamp_seconds');
+  const turnOpen = select('agent_session_turn_open');
+  const parkStart = 'agent_session_park_start_timestamp_seconds';
+  // Without the turn gauge, the stall reason and the kind of park tell whether a turn is open.
+  const looksBetweenTurns = nested(
+    `${select('agent_session_stall_info', 'reason!="hung"')} == 1`,
+    `or ${select(parkStart, BETWEEN_TURNS)}`,
+  );
+  const inTurn = lines(
+    `${select('agent_session_status', 'mode="headless"', 'status=~"working|stalled|needs_input"')} == 1`,
+    `unless on (${SESSION}) ${turnOpen} == 0`,
+    `unless on (${SESSION}) ${nested(`${looksBetweenTurns} unless on (${SESSION}) ${turnOpen}`)}`,
+  );
+  const countOf = (record: string, ...conditions: string[]) =>
+    bridged(config, record, `count without (session, project, mode, status) ${nested(inTurn, ...conditions)}`);
+  // A session whose source is silent inside turns has no progress gauge, and is evidence for neither side.
+  const all = countOf('instance_agent:agent_headless_turns:count', `and on (${SESSION}) ${progress}`);
+  const stuck = countOf(
+    'instance_agent:agent_headless_turns_wedged:count',
+    `and on (${SESSION}) ${progress} < time() - ${after / 1000}`,
+    `unless on (${SESSION}) ${select('agent_session_status', 'status="needs_input"')} == 1`,
+    `unless on (${SESSION}) ${select(parkStart)}`,
+    `unless on (${SESSION}) ${select('agent_session_tool_start_timestamp_seconds')}`,
+  );
+  const total = (record: string): string => `sum by (agent) (${select(record)})`;
+  const host = `{{ with printf "${stuck.record}{agent=%q}" $labels.agent | query }}{{ . | sortByLabel "instance" | first | label "instance" }}{{ end }}`;
+  return [
+    all,
+    stuck,
+    alert(config, {
+      name: 'AgentFleetWedged',
+      severity: 'critical',
+      expr: lines(`${total(stuck.record)} >= ${sessions}`, `and ${total(stuck.record)} > ${total(all.record)} / 2`),
+      hold,
+      host,
+      summary: "Most of an agent's headless sessions have stopped at once.",
+      description: `{{ $value }} headless {{ $labels.agent }} sessions, most of those in a turn, have made no progress for over ${span(after)} with no wait and no open tool. The provider is probably down. One of their hosts is ${host}.`,
+    }),
+  ];
+}
+
+function quota(config: AlertsConfig): Rule {
+  return alert(config, {
+    name: 'AgentQuotaNearlyUsed',
+    severity: 'info',
+    expr: `${selectorFor(config)('agent_quota_used_ratio')} >= ${config.quota_ratio}`,
+    summary: "A coding agent's quota is nearly used.",
+    description: `The {{ $labels.agent }} profile {{ $labels.profile }} on ${HOST} has used {{ $value | humanizePercentage }} of its {{ $labels.window }} quota.`,
+  });
+}
+
+function spend(config: AlertsConfig): Rule[] {
+  const select = selectorFor(config);
+  const { usd_per_hour, for: hold } = config.spend;
+  const record = 'instance:model_cost_usd_per_hour:rate5m';
+  return [
+    { record, expr: `sum without (agent, project, model) (rate(${select('model_cost_usd_total')}[5m])) * 3600` },
+    alert(config, {
+      name: 'AgentSpendHigh',
+      severity: 'warning',
+      expr: `${select(record)} > ${usd_per_hour}`,
+      hold,
+      summary: 'Coding agents are spending fast.',
+      description: `Agents on ${HOST} are spending about {{ $value | printf "%.0f" }} US dollars an hour, and have been over ${usd_per_hour} for at least ${span(hold)}.`,
+    }),
+  ];
+}
+
+export const fleetRules: RuleGroup = {
+  name: 'fleet',
+  rules: (config) => [...wedged(config), quota(config), ...spend(config)],
+};

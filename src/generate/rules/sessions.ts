@@ -1,0 +1,145 @@
+// Alerts about one session.
+import type { AlertsConfig } from '../../config/alerts.ts';
+import { PARK_RULES } from '../../fold/parks.ts';
+import { lines, nested, SESSION, selectorFor, span } from '../promql.ts';
+import { alert, bridged, pinned, type Rule, type RuleGroup, THE_SESSION } from '../rule.ts';
+
+const ELAPSED = '{{ $value | humanizeDuration }}';
+
+/** Matches the parks that wait between turns, and so say nothing about a turn that is open. */
+export const BETWEEN_TURNS = `kind=~"${Object.entries(PARK_RULES)
+  .filter(([, rule]) => !rule.excusesSilence)
+  .map(([kind]) => kind)
+  .join('|')}"`;
+
+/** A template that prints `text` with `LABEL` replaced by that label of the session's `metric`, if it has one. */
+function lookUp(metric: string, label: string, text: string): string {
+  const query = `printf "${metric}{instance=%q,agent=%q,session=%q}" $labels.instance $labels.agent $labels.session`;
+  return `{{ with ${query} | query }}${text.replace('LABEL', `{{ . | first | label "${label}" }}`)}{{ end }}`;
+}
+
+/** The sessions in a status, valued at when it began. */
+function statusSince(config: AlertsConfig, status: string): string {
+  const select = selectorFor(config);
+  const inStatus = `max without (status) (${select('agent_session_status', `status="${status}"`)} == 1)`;
+  return lines(
+    inStatus,
+    `  * on (${SESSION}) group_left ()`,
+    `  max by (${SESSION}) (${select('agent_session_status_since_timestamp_seconds')})`,
+    `or ${inStatus} * time()`,
+  );
+}
+
+function elapsedSince(config: AlertsConfig, record: string): string {
+  return `round(time() - ${selectorFor(config)(record)})`;
+}
+
+function stalled(config: AlertsConfig): Rule[] {
+  const select = selectorFor(config);
+  const { for: hold, critical_after, critical_modes } = config.stalled;
+  const since = bridged(config, 'session:agent_stalled:since', statusSince(config, 'stalled'));
+  const stall = pinned(config, since.record);
+  // The reason is looked up for the text only. As a label, each change of it would restart the timer.
+  const reason = lookUp('agent_session_stall_info', 'reason', ' (LABEL)');
+  const text = {
+    name: 'AgentStalled',
+    summary: 'A coding agent is stalled.',
+    description: `${THE_SESSION} has been stalled${reason} for ${ELAPSED}.`,
+  };
+  const warning = alert(config, { ...text, severity: 'warning', expr: elapsedSince(config, stall.record), hold });
+  if (critical_modes.length === 0) return [since, stall, warning];
+
+  const modes = `mode=~"${critical_modes.join('|')}"`;
+  const urgent = bridged(
+    config,
+    'session:agent_stalled_urgently:since',
+    lines(
+      select(stall.record),
+      `and on (${SESSION}) ${select('agent_session_status', 'status="stalled"', modes)}`,
+      `unless on (${SESSION}) ${select('agent_session_stall_info', 'reason=~"failed|unfinished_pr"')} == 1`,
+    ),
+  );
+  const expr = elapsedSince(config, urgent.record);
+  // The warning is first so that it also resolves first, while the critical alert still mutes it.
+  return [
+    since,
+    stall,
+    urgent,
+    warning,
+    alert(config, { ...text, severity: 'critical', expr, hold: hold + critical_after }),
+  ];
+}
+
+function needsInput(config: AlertsConfig): Rule[] {
+  const since = bridged(config, 'session:agent_needs_input:since', statusSince(config, 'needs_input'));
+  const wait = pinned(config, since.record);
+  return [
+    since,
+    wait,
+    alert(config, {
+      name: 'AgentNeedsInput',
+      severity: 'warning',
+      expr: elapsedSince(config, wait.record),
+      hold: config.needs_input.for,
+      summary: 'A coding agent is waiting for a person.',
+      description: `${THE_SESSION} has waited ${ELAPSED} for an answer or a permission.`,
+    }),
+  ];
+}
+
+function noProgress(config: AlertsConfig): Rule[] {
+  const select = selectorFor(config);
+  const { after, park_within, for: hold } = config.no_progress;
+  const progress = select('agent_session_progress_timestamp_seconds');
+  const overdue = `max by (${SESSION}) (${progress} < time() - ${after / 1000})`;
+  const afterProgress = (moment: string): string => `${moment} - on (${SESSION}) group_left () ${overdue}`;
+  const parkStart = 'agent_session_park_start_timestamp_seconds';
+  // Tomorrow's cron must not hide today's retry storm. A quiet turn is spared: a shorter park of its own may cover it.
+  const churnsPastItsPark = nested(
+    `${afterProgress(select('agent_session_last_event_timestamp_seconds'))} >= ${park_within / 1000}`,
+    `and on (${SESSION}) ${select('agent_session_turn_open')} == 1`,
+    `and on (${SESSION}) ${select(parkStart, BETWEEN_TURNS)}`,
+  );
+  const isCovered = nested(
+    `${afterProgress(select(parkStart))} < ${park_within / 1000}`,
+    `unless on (${SESSION}) ${churnsPastItsPark}`,
+  );
+  const working = `${select('agent_session_status', 'status="working"')} == 1`;
+  const since = bridged(
+    config,
+    'session:agent_no_progress:since',
+    lines(
+      `max without (status) ${nested(`(${working})`, `* on (${SESSION}) group_left () ${overdue}`)}`,
+      `unless on (${SESSION}) ${isCovered}`,
+    ),
+  );
+  const spell = pinned(config, since.record);
+  return [
+    since,
+    spell,
+    alert(config, {
+      name: 'AgentNoProgress',
+      severity: 'warning',
+      expr: elapsedSince(config, spell.record),
+      hold,
+      summary: 'A coding agent is busy but getting nowhere.',
+      description: `${THE_SESSION} is working, but no model call has landed for ${ELAPSED} (the limit is ${span(after)}), and no single wait explains it.`,
+    }),
+  ];
+}
+
+function contextNearlyFull(config: AlertsConfig): Rule {
+  const project = lookUp('agent_session_info', 'project', ' in LABEL');
+  return alert(config, {
+    name: 'AgentContextNearlyFull',
+    severity: 'info',
+    expr: `${selectorFor(config)('agent_session_context_ratio')} >= ${config.context_ratio}`,
+    summary: "A coding agent's context window is nearly full.",
+    description: `The {{ $labels.agent }} session {{ $labels.session }}${project} on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its context window.`,
+  });
+}
+
+export const sessionRules: RuleGroup = {
+  name: 'sessions',
+  rules: (config) => [...stalled(config), ...needsInput(config), ...noProgress(config), contextNearlyFull(config)],
+};

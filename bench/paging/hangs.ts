@@ -52,7 +52,7 @@ export const HANGS: readonly Scenario[] = [
     agent.startBackgroundShell();
     agent.work();
     agent.getStuck();
-    agent.repeat(AFTERMATH, 30 * SECOND, () => agent.print('task'));
+    agent.repeat(AFTERMATH, 30 * SECOND, () => agent.truth.backgroundOutputs.push(agent.now));
   }),
   midTurn('Subagent that hangs', NATIVE_AND_CLAUDE, (agent) => {
     agent.startTool();

@@ -1,4 +1,5 @@
 // The things compared: each is asked, at every evaluation, whether it is paging.
+import { agentNamed } from '../../src/agents/index.ts';
 import { newState } from '../../src/collector/new-state.ts';
 import { defaultConfig } from '../../src/config/schema.ts';
 import { fold } from '../../src/fold/fold.ts';
@@ -9,8 +10,6 @@ import { RecordDecoder } from '../../src/ingest/decoder.ts';
 import { completeLive } from '../../src/ingest/intake.ts';
 import { isWithin, MINUTE, overlap, SECOND, type Timeline, type Truth, type Write } from './timeline.ts';
 
-/** The `for` of `AgentStalled`. */
-export const HOLD = MINUTE;
 const CPU_WINDOW = 30 * SECOND;
 
 export interface Pager {
@@ -19,16 +18,16 @@ export interface Pager {
   watch(timeline: Timeline): (now: number, writes: readonly Write[]) => boolean;
 }
 
-const lastOutput = ({ outputs }: Truth, now: number): number | undefined => outputs.findLast((at) => at <= now);
+const latest = (times: number[], now: number): number | undefined => times.findLast((at) => at <= now);
 
-/** No more than the real probes could find out: they need a pid or a lock, and only Claude Code has output files. */
+/** No more than the real probes could find out: they need a pid or a lock, and an agent that keeps output files. */
 function probe(session: Session, truth: Truth, now: number): ProbeFacts {
   if (session.process === undefined && session.lockFile === undefined) return {};
   if (truth.goneAt !== undefined && now >= truth.goneAt) return { process: 'gone' };
   return {
     process: 'alive',
     toolCpu: overlap(truth.cpu, [now - CPU_WINDOW, now]) / CPU_WINDOW,
-    outputAt: session.agent === 'claude-code' ? lastOutput(truth, now) : undefined,
+    outputAt: agentNamed(session.agent)?.toolOutput ? latest(truth.outputs, now) : undefined,
   };
 }
 
@@ -36,7 +35,7 @@ const config = defaultConfig();
 
 export const agentStalled: Pager = {
   name: 'AgentStalled',
-  watch({ name, format, truth }) {
+  watch({ name, format, truth, writes: allWrites }) {
     const state = newState(config);
     const decoders = new Map<string, RecordDecoder>();
     let stalledSince = new Map<string, number>();
@@ -49,7 +48,6 @@ export const agentStalled: Pager = {
       else decoder.line(Buffer.from(text), { line: 0, offset: 0 });
       if (isLastOfBurst) decoder.flush();
       const decoded = decoder.take();
-      // A case that is not understood would pass as a healthy one.
       if (decoded.problems[0]) throw new Error(`${name}: ${path}: ${decoded.problems[0].cause}`);
       for (const event of completeLive(decoded, at, at)) fold(state, event);
     }
@@ -62,9 +60,13 @@ export const agentStalled: Pager = {
       const moment = { now, limits: config.status, sleeps: truth.hostSleeps.filter(([, to]) => to <= now) };
       review(state, moment, { probes: (session) => probe(session, truth, now), previousAt });
       previousAt = now;
+      // A case that is not understood would pass as a healthy one.
+      const isAllRead = writes.length > 0 && writes.at(-1) === allWrites.at(-1);
+      if (isAllRead && state.sessions.size + state.forgotten.size === 0)
+        throw new Error(`${name}: no session was seen`);
       const stalled = [...state.sessions].filter(([, session]) => session.judged?.status === 'stalled');
       stalledSince = new Map(stalled.map(([key]) => [key, stalledSince.get(key) ?? now]));
-      return [...stalledSince.values()].some((since) => now - since >= HOLD);
+      return [...stalledSince.values()].some((since) => now - since >= config.alerts.stalled.for);
     };
   },
 };
@@ -77,7 +79,7 @@ function silenceTimer(minutes: number): Pager {
       let writtenAt = 0;
       return (now, writes) => {
         writtenAt = writes.at(-1)?.at ?? writtenAt;
-        const heardAt = Math.max(writtenAt, lastOutput(truth, now) ?? 0);
+        const heardAt = Math.max(writtenAt, latest(truth.outputs, now) ?? 0, latest(truth.backgroundOutputs, now) ?? 0);
         const silence = now - heardAt - overlap(truth.hostSleeps, [heardAt, now]);
         return silence >= minutes * MINUTE && !isWithin(truth.rests, now);
       };

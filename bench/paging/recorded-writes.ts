@@ -9,6 +9,7 @@ import type { Write } from './timeline.ts';
 
 /** What an agent with no home folder in the recording printed or served. */
 const STREAM = /^(?:events\.(?:jsonl|sse)|(?:run|stream)-\d+\.jsonl)$/;
+const HOOK_LOGS = ['hooks.jsonl', 'hooks-command.jsonl'];
 
 interface FileChange {
   at: string;
@@ -25,8 +26,8 @@ function linesOf(path: string): string[] {
 }
 
 function stampOf(line: string): number | undefined {
-  const { timestamp, ts } = line.startsWith('{') ? JSON.parse(line) : { timestamp: undefined, ts: undefined };
-  return parseTime(timestamp ?? ts);
+  const record = line.startsWith('{') ? JSON.parse(line) : {};
+  return parseTime(record.timestamp ?? record.ts ?? record.received_at);
 }
 
 /** Goes by the lines' own stamps. A file that has none arrives whole at `otherwise`. */
@@ -72,4 +73,10 @@ export function recordedWrites(folder: string, agent: Agent, endAt: number): Wri
     const own = changes.filter((change) => change.file === file);
     return own.length > 0 ? watchedWrites(path, own, agent.name, endAt) : stampedWrites(path, endAt);
   });
+}
+
+/** What the agent's hooks would have sent as well. */
+export function hookWrites(folder: string, agent: Agent, endAt: number): Write[] {
+  const log = HOOK_LOGS.map((name) => join(folder, name)).find(existsSync);
+  return agent.hooks && log ? stampedWrites(log, endAt) : [];
 }

@@ -1,9 +1,10 @@
 // Real agents' output as cases. Each takes its ground truth from how the recorder said that it ended.
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Agent } from '../../src/agents/agent.ts';
 import { agentNamed } from '../../src/agents/index.ts';
 import { fixture } from '../../test/support/recordings.ts';
-import { filesBelow, recordedWrites, stampedWrites } from './recorded-writes.ts';
+import { filesBelow, hookWrites, recordedWrites, stampedWrites } from './recorded-writes.ts';
 import { AFTERMATH, emptyTruth, SECOND, type Timeline, type Write } from './timeline.ts';
 
 interface Ending {
@@ -60,8 +61,10 @@ function startOfLongestSilence(writes: Write[], endAt: number): number {
   return silences.reduce((longest, each) => (each.length > longest.length ? each : longest)).at;
 }
 
+const inOrder = (writes: Write[]): Write[] => writes.toSorted((a, b) => a.at - b.at);
+
 function timelineOf(name: string, format: string, unsorted: Write[], ending: Ending): Timeline {
-  const writes = unsorted.toSorted((a, b) => a.at - b.at);
+  const writes = inOrder(unsorted);
   const lastAt = writes.at(-1)?.at ?? UNDATED_AT;
   const stoppedAt = ending.at === undefined ? lastAt : Date.parse(ending.at);
   const truth = emptyTruth();
@@ -75,16 +78,35 @@ function timelineOf(name: string, format: string, unsorted: Write[], ending: End
   // An agent that was left at work is known to be healthy only for the wait that it declared.
   const declared = Number(/(\d+) s\b/.exec(ending.note ?? ending.why ?? '')?.[1] ?? 0) * SECOND;
   const endAt = ending.state === 'working' ? Math.max(stoppedAt, lastAt + declared) : stoppedAt + AFTERMATH;
-
-  const isKnownLimit = NEED_HOOKS.has(name);
-  const kind = isKnownLimit ? `Recorded ${name}, without hooks` : `Recorded: ${format}`;
-  return { kind, name, format, isKnownLimit, writes, endAt, truth };
+  return { kind: `Recorded: ${format}`, name, format, writes, endAt, truth };
 }
 
 const foldersIn = (folder: string): string[] =>
   readdirSync(folder)
     .filter((name) => statSync(join(folder, name)).isDirectory())
     .sort();
+
+/** Gives the recording as read with no set-up, then with its hooks too. A string says why it cannot be used. */
+function casesOf(root: string, name: string, agent: Agent): Timeline[] | string {
+  const folder = join(root, name);
+  const truthFile = join(folder, 'truth.json');
+  const ending = existsSync(truthFile) ? endingOf(JSON.parse(readFileSync(truthFile, 'utf8'))) : undefined;
+  if (!ending) return 'no ground truth';
+  const endAt = ending.at === undefined ? UNDATED_AT : Date.parse(ending.at);
+  const writes = recordedWrites(folder, agent, endAt);
+  if (writes.length === 0) return 'no file or stream to replay';
+
+  const plain = timelineOf(name, agent.name, writes, ending);
+  const hooks = hookWrites(folder, agent, endAt);
+  const hooked = {
+    ...plain,
+    kind: `${plain.kind}, with hooks`,
+    name: `${name}, with hooks`,
+    writes: inOrder([...writes, ...hooks]),
+  };
+  const limit = { ...plain, kind: `Recorded ${name}, without hooks`, isKnownLimit: true };
+  return [NEED_HOOKS.has(name) ? limit : plain, ...(hooks.length > 0 ? [hooked] : [])];
+}
 
 export function recordings(root: string): Recorded {
   const result: Recorded = { timelines: [], skipped: [] };
@@ -96,11 +118,9 @@ export function recordings(root: string): Recorded {
     }
     for (const scenario of foldersIn(join(root, format))) {
       const name = `${format}/${scenario}`;
-      const truthFile = join(root, name, 'truth.json');
-      const ending = existsSync(truthFile) ? endingOf(JSON.parse(readFileSync(truthFile, 'utf8'))) : undefined;
-      const writes = recordedWrites(join(root, name), agent, ending?.at ? Date.parse(ending.at) : UNDATED_AT);
-      if (ending && writes.length > 0) result.timelines.push(timelineOf(name, format, writes, ending));
-      else result.skipped.push(`${name} (${ending ? 'no file or stream to replay' : 'no ground truth'})`);
+      const cases = casesOf(root, name, agent);
+      if (typeof cases === 'string') result.skipped.push(`${name} (${cases})`);
+      else result.timelines.push(...cases);
     }
   }
   return result;

@@ -2,7 +2,7 @@
 import type { Pager } from './pagers.ts';
 import { isWithin, SECOND, type Timeline } from './timeline.ts';
 
-/** How often Prometheus evaluates its rules. */
+/** How often the simulated Prometheus evaluates its rules. */
 const STEP = 15 * SECOND;
 
 interface Outcome {

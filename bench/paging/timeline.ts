@@ -27,6 +27,8 @@ export interface Truth {
   cpu: Span[];
   /** When a tool printed. */
   outputs: number[];
+  /** When a background shell printed, which the output probe leaves out. */
+  backgroundOutputs: number[];
 }
 
 export interface Timeline {
@@ -43,7 +45,7 @@ export interface Timeline {
 }
 
 export function emptyTruth(): Truth {
-  return { rests: [], hostSleeps: [], cpu: [], outputs: [] };
+  return { rests: [], hostSleeps: [], cpu: [], outputs: [], backgroundOutputs: [] };
 }
 
 export function isWithin(spans: readonly Span[], time: number): boolean {

@@ -1,17 +1,23 @@
 // Every way that events reach a running collector: files, standard input and posts.
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Environment } from '../agents/agent.ts';
 import type { Config } from '../config/schema.ts';
 import { reasonOf } from '../config/user-error.ts';
 import { UNKNOWN } from '../fold/labels.ts';
 import { type Decoded, RecordDecoder } from '../ingest/decoder.ts';
-import { completeLive } from '../ingest/intake.ts';
+import { complete, completeLive } from '../ingest/intake.ts';
 import { decodePost, type PostOptions } from '../ingest/posted.ts';
 import { readStream } from '../ingest/read-stream.ts';
 import { discoveredRoots, type Root, sourceRoots } from '../ingest/roots.ts';
 import { Tailer } from '../ingest/tailer.ts';
 import type { SourceHealth } from '../metrics/snapshot.ts';
+import type { RunReport } from '../run/report.ts';
+import { runEvents } from '../run/sessions.ts';
 import type { Ledger } from './ledger.ts';
+
+/** A sender is not kept waiting for a long backlog of files. */
+const FILES_FIRST_MS = 500;
 
 export interface Surroundings {
   config: Config;
@@ -69,6 +75,37 @@ export class Sources {
     if (lines > 0) this.ledger.post({ events: completeLive(decoded, now, now), counts, stream: [key, cursor] });
     this.logDamage(decoded, 'posted body');
     return decoded;
+  }
+
+  /** Files are the fuller channel, so they are read before a post that may tell of the same work. */
+  async readLiveFiles(isLookingForNew = false): Promise<void> {
+    const read = isLookingForNew ? this.tailer.catchUp() : this.tailer.poll();
+    await Promise.race([read, delay(FILES_FIRST_MS, 0, { ref: false })]);
+  }
+
+  /** As `post`, for what `run` sends. `isNamed` is whether the agent's own session has been found. */
+  postRun(body: Buffer, options: PostOptions & { stream: string }, report: RunReport): Decoded & { isNamed: boolean } {
+    const { ledger } = this;
+    const session = report.session ?? options.stream;
+    const { decoded, key, cursor } = decodePost(body, { ...options, session }, ledger.tables.streams);
+    cursor.run ??= { sessions: [] };
+    if (cursor.run.isOver) return { ...decoded, isNamed: true };
+
+    const now = this.around.clock();
+    const { format, lines, badLines, unknownRecords } = decoded;
+    const events = runEvents(cursor.run, {
+      report,
+      events: completeLive(decoded, report.printed_at ?? now, now),
+      standIn: { agent: options.format ?? UNKNOWN, session },
+      hasProse: report.prose === true || badLines + unknownRecords > 0,
+      known: ledger.state.sessions,
+      now,
+    }).map((event) => complete(event, event.agent, event.time));
+    // What a command prints in no known format is no sign that a source has stopped being understood.
+    const counts = format === undefined ? undefined : { format, lines, badLines, unknownRecords };
+    if (lines + events.length > 0) ledger.post({ events, counts, stream: [key, cursor] });
+    if (counts) this.logDamage(decoded, options.stream);
+    return { ...decoded, isNamed: !cursor.run.isStandIn };
   }
 
   health(): SourceHealth[] {

@@ -31,6 +31,7 @@ const common = z
 
 const facts = {
   project: text.describe('The `project` label. Default: the name of the repository that holds `cwd`'),
+  project_fixed: z.boolean().describe('Keeps `project`, whatever later events without this say'),
   cwd: text,
   branch: text,
   mode: z.enum(['headless', 'interactive']),
@@ -63,6 +64,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     pid: pid.describe('Ignored if the session has moved on to another process'),
     killed: z.boolean().describe('The process was killed outright, so open work counts as died'),
   }),
+  event('session_dismissed', 'A person has dealt with the session. It is idle until it does new work', {}),
+  event('session_withdrawn', 'The session only stood in for another, and is no longer listed', {}),
   event('turn_started', 'Work on a prompt began', {
     silent: z.boolean().describe('The source says nothing inside a turn, so silence is not a hang'),
   }),

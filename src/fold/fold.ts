@@ -11,12 +11,13 @@ import { noteActivity, requestInput, resolveInput } from './requests.ts';
 import { later, newSession, type Session, sessionKey } from './session.ts';
 import { noteHeartbeat } from './silence.ts';
 import type { FleetState, Step } from './state.ts';
+import { isDismissed } from './status.ts';
 import { endTool, noteToolOutput, startTool } from './tools.ts';
 import { NO_TALLY } from './totals.ts';
 import { endTurn, startTurn } from './turns.ts';
 import { foldCall, foldContext } from './usage.ts';
 
-type SessionEvent = Exclude<AgentEvent, { type: 'quota' }>;
+type SessionEvent = Exclude<AgentEvent, { type: 'quota' | 'session_withdrawn' }>;
 
 export function fold(state: FleetState, event: AgentEvent): void {
   const agent = state.totals.label('agent', event.agent);
@@ -25,6 +26,10 @@ export function fold(state: FleetState, event: AgentEvent): void {
     return;
   }
   const key = sessionKey(agent, event.session);
+  if (event.type === 'session_withdrawn') {
+    state.sessions.delete(key);
+    return;
+  }
   // Once a fuller channel has taken over, a fallback's events never reach `apply`, which is what spots repeats.
   if (event.fallback && event.type !== 'model_call' && isRepeat(state, event.id, key, event.type)) return;
   const session = state.sessions.get(key) ?? state.forgotten.get(key) ?? newSession(agent, event.session, event.time);
@@ -88,6 +93,9 @@ function dispatch(step: Step, event: Exclude<SessionEvent, { type: 'model_call' 
     case 'session_ended':
       endSession(step, event);
       break;
+    case 'session_dismissed':
+      session.dismissedAt = later(event.time, session.lastSolidAt);
+      break;
     case 'turn_started':
       startTurn(step, event);
       break;
@@ -147,10 +155,17 @@ function dispatch(step: Step, event: Exclude<SessionEvent, { type: 'model_call' 
   }
 }
 
+function isWindingDown(event: SessionEvent): boolean {
+  if (event.type === 'activity') return event.state === 'idle';
+  return ['session_ended', 'turn_ended', 'tool_ended', 'park_cancelled'].includes(event.type);
+}
+
 function noteLife(session: Session, event: SessionEvent): void {
   const { type, time } = event;
-  if (type === 'session_info' || type === 'pull_request') return;
+  if (type === 'session_dismissed' || type === 'session_info' || type === 'pull_request') return;
   if (type === 'context' && event.used === undefined) return;
+  // Killing what one has dismissed is no new work.
+  if (isWindingDown(event) && isDismissed(session)) session.dismissedAt = later(time, session.dismissedAt);
   session.lastEventAt = later(time, session.lastEventAt);
   if (type === 'heartbeat' || type === 'model_retry') {
     noteHeartbeat(session, time);

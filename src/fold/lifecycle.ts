@@ -17,7 +17,9 @@ export function setModel(session: Session, model: string | undefined): void {
 export function noteFacts({ session }: Step, event: EventOf<'session_started' | 'session_info'>): void {
   // A subagent may work somewhere else, so it only fills in what its parent has not said.
   const isParent = event.subagent === undefined;
-  if (event.project && (isParent || !session.project)) session.project = labelValue(event.project);
+  const mayRename = event.project_fixed || (isParent && !session.isProjectFixed);
+  if (event.project && (mayRename || !session.project)) session.project = labelValue(event.project);
+  if (event.project && event.project_fixed) session.isProjectFixed = true;
   if (event.cwd && (isParent || !session.cwd)) session.cwd = event.cwd;
   if (event.mode && (isParent || !session.mode)) session.mode = event.mode;
   if (!isParent) return;

@@ -55,6 +55,7 @@ export interface Session {
   agent: string;
   id: string;
   project?: string;
+  isProjectFixed?: boolean;
   cwd?: string;
   branch?: string;
   mode?: 'headless' | 'interactive';

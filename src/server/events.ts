@@ -1,11 +1,20 @@
 import { FORMATS } from '../agents/index.ts';
 import type { Collector } from '../collector/collector.ts';
 import { MAX_NAME_LENGTH } from '../events/limits.ts';
+import type { Decoded } from '../ingest/decoder.ts';
 import type { PostOptions } from '../ingest/posted.ts';
+import { type RunReport, runReportSchema } from '../run/report.ts';
 import { type App, readBody, refuse } from './http.ts';
 
-function optionsOf({ format = 'native', stream, offset }: Record<string, string | undefined>): PostOptions {
-  if (!FORMATS.includes(format)) refuse(400, `format: expected one of ${FORMATS.join(', ')}.`);
+interface Outcome {
+  accepted: number;
+  unknown: number;
+  rejected: number;
+  errors: { line: number; error: string }[];
+}
+
+function optionsOf({ format, stream, offset }: Record<string, string | undefined>): PostOptions {
+  if (format !== undefined && !FORMATS.includes(format)) refuse(400, `format: expected one of ${FORMATS.join(', ')}.`);
   if (stream !== undefined && (stream === '' || stream.length > MAX_NAME_LENGTH)) {
     refuse(400, `stream: expected 1 to ${MAX_NAME_LENGTH} characters.`);
   }
@@ -14,13 +23,39 @@ function optionsOf({ format = 'native', stream, offset }: Record<string, string 
   return { format, stream, offset: Number(offset) };
 }
 
+function reportOf(text: string): RunReport {
+  let report: unknown;
+  try {
+    report = JSON.parse(text);
+  } catch {
+    refuse(400, 'run: not valid JSON.');
+  }
+  const { data, error } = runReportSchema.safeParse(report);
+  return data ?? refuse(400, `run: "${error?.issues[0]?.path.join('.')}": ${error?.issues[0]?.message}.`);
+}
+
+/** A run cannot mend its agent's bad lines, so they never make its post fail. */
+async function takeRun({ sources }: Collector, body: Buffer, options: PostOptions, report: RunReport): Promise<object> {
+  const { stream = refuse(400, 'run: expected a stream too.'), offset } = options;
+  // With its first words, the agent's files are too new to be among the live ones.
+  await sources.readLiveFiles(offset === 0 && body.length > 0);
+  const decoded = sources.postRun(body, { ...options, stream }, report);
+  return { ...outcomeOf(decoded), named: decoded.isNamed };
+}
+
+function outcomeOf({ lines, badLines, unknownRecords, problems }: Decoded): Outcome {
+  const errors = problems.map(({ line, cause }) => ({ line, error: cause }));
+  return { accepted: lines - badLines - unknownRecords, unknown: unknownRecords, rejected: badLines, errors };
+}
+
 export function addEventRoute(app: App, collector: Collector): void {
   app.post('/api/v1/events', async (c) => {
     const options = optionsOf(c.req.query());
-    const { lines, badLines, unknownRecords, problems } = collector.sources.post(await readBody(c), options);
-    const accepted = lines - badLines - unknownRecords;
-    const errors = problems.map(({ line, cause }) => ({ line, error: cause }));
-    const outcome = { accepted, unknown: unknownRecords, rejected: badLines, errors };
+    const run = c.req.query('run');
+    const body = await readBody(c);
+    if (run !== undefined) return c.json(await takeRun(collector, body, options, reportOf(run)));
+    const outcome = outcomeOf(collector.sources.post(body, { ...options, format: options.format ?? 'native' }));
+    const { accepted, errors } = outcome;
     // With any line stored the answer is a success, or the sender would try again and count that line twice.
     if (accepted > 0 || !errors[0]) return c.json(outcome);
     return c.json({ error: `line ${errors[0].line}: ${errors[0].error}`, ...outcome }, 400);

@@ -1,0 +1,77 @@
+// Copies the agent's output to ours. Only our own reader can hold it back, as it would without us.
+import { write } from 'node:fs';
+import type { Readable } from 'node:stream';
+import { setTimeout as delay, setImmediate as nextPoll } from 'node:timers/promises';
+import { promisify } from 'node:util';
+
+const STDOUT = 1;
+/** After the exit, how long a pipe that something else holds open may be quiet, and how long it may go on. */
+const QUIET_MS = 100;
+const LINGER_MS = 1000;
+/** Well above what a pipe can hold. */
+const LINGER_BYTES = 4 * 1024 * 1024;
+
+const writeSome = promisify(write);
+
+/** Off the main thread, so that a reader that has stopped cannot hold up signals or reports. */
+async function writeAll(chunk: Buffer): Promise<void> {
+  for (let at = 0; at < chunk.length; ) {
+    try {
+      at += (await writeSome(STDOUT, chunk, at)).bytesWritten;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') throw error;
+      await delay(1);
+    }
+  }
+}
+
+export class Relay {
+  /** Resolves once everything read so far has been passed on, or cannot be. */
+  written: Promise<void> = Promise.resolve();
+  writeError?: NodeJS.ErrnoException;
+  private readonly closed: Promise<void>;
+  private bytes = 0;
+  /** Set once the agent has exited. */
+  private lastByte?: number;
+
+  constructor(
+    private readonly source: Readable,
+    observe: (chunk: Buffer) => void,
+  ) {
+    this.closed = new Promise((resolve) => source.on('close', resolve));
+    source.on('error', () => source.destroy());
+    source.on('data', (chunk: Buffer) => {
+      this.bytes += chunk.length;
+      if (this.lastByte === undefined) source.pause();
+      else if (this.bytes > this.lastByte) source.destroy();
+      this.written = this.written.then(() => this.pass(chunk));
+      observe(chunk);
+    });
+  }
+
+  /** Reads what the agent left in the pipe, without waiting for its children to close it. */
+  async drain(): Promise<void> {
+    this.lastByte = this.bytes + LINGER_BYTES;
+    this.source.resume();
+    const deadline = performance.now() + LINGER_MS;
+    for (let seen = -1; seen < this.bytes && performance.now() < deadline; ) {
+      seen = this.bytes;
+      await Promise.race([this.closed, delay(QUIET_MS)]);
+      // On a busy host the timer can fire before the pipe has been looked at.
+      await nextPoll();
+    }
+    this.source.destroy();
+  }
+
+  private async pass(chunk: Buffer): Promise<void> {
+    if (this.writeError) return;
+    try {
+      await writeAll(chunk);
+      this.source.resume();
+    } catch (error) {
+      this.writeError = error as NodeJS.ErrnoException;
+      // The agent's next write now fails as ours did.
+      this.source.destroy();
+    }
+  }
+}

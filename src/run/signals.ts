@@ -1,0 +1,68 @@
+// Gets each signal to the agent exactly once. Many agents take a second Ctrl-C as "quit without cleaning up".
+import { type ChildProcess, spawn } from 'node:child_process';
+
+export const CANCELLING: readonly NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'];
+const IS_WINDOWS = process.platform === 'win32';
+const FORWARDED: readonly NodeJS.Signals[] = IS_WINDOWS ? ['SIGINT'] : [...CANCELLING, 'SIGUSR1', 'SIGUSR2'];
+
+/**
+ * Node cannot tell a signal sent to this process from one sent to its group, as a terminal's are. An idle process
+ * in the group can: only the second kind kills it. Calling the result ends it, and gives the signal that it died of.
+ */
+function startWitness(): () => Promise<NodeJS.Signals | null> {
+  const witness = spawn('cat', { stdio: ['pipe', 'ignore', 'ignore'] });
+  const fate = new Promise<NodeJS.Signals | null>((resolve) => {
+    witness.on('exit', (_code, signal) => resolve(signal));
+    witness.on('error', () => resolve(null));
+  });
+  return () => {
+    witness.stdin?.destroy();
+    return fate;
+  };
+}
+
+/** Launchers such as `timeout` move to a process group of their own, which the signals of ours do not reach. */
+function leadsGroup(pid: number): boolean {
+  try {
+    return process.kill(-pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+export class SignalForwarder {
+  child?: ChildProcess;
+  /** When a signal last asked the run to stop. */
+  cancelledAt?: number;
+  private askWitness = IS_WINDOWS ? undefined : startWitness();
+  private readonly listener = (signal: NodeJS.Signals): void => void this.forward(signal);
+
+  constructor() {
+    for (const signal of FORWARDED) process.on(signal, this.listener);
+  }
+
+  async stop(): Promise<void> {
+    for (const signal of FORWARDED) process.off(signal, this.listener);
+    await this.askWitness?.();
+  }
+
+  private async forward(signal: NodeJS.Signals): Promise<void> {
+    if (CANCELLING.includes(signal)) this.cancelledAt = performance.now();
+    // A Windows console tells every process itself.
+    if (!this.askWitness) return;
+    const fate = this.askWitness();
+    this.askWitness = startWitness();
+    const wasForGroup = (await fate) === signal;
+    const { child } = this;
+    if (child?.pid !== undefined && (!wasForGroup || leadsGroup(child.pid))) child.kill(signal);
+  }
+}
+
+/** Ends this process as the agent's ended, since a shell treats a signal and an exit code differently. */
+export function dieOf(signal: NodeJS.Signals): void {
+  if (signal !== 'SIGKILL') {
+    // Node ignores some signals until a listener has come and gone.
+    process.on(signal, () => {}).removeAllListeners(signal);
+  }
+  process.kill(process.pid, signal);
+}

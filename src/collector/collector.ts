@@ -53,7 +53,13 @@ export class Collector {
     this.newborns = new Newborns(this.ledger.state.totals.series, this.ledger.tables.scrapers);
     this.time = new Timekeeper(this.ledger, around);
     const sessions = (): Iterable<Session> => this.ledger.state.sessions.values();
-    this.processes = new ProcessProbe(hostProcessTable(), sessions, config.status, () => this.isReady);
+    this.processes = new ProcessProbe(
+      hostProcessTable(),
+      sessions,
+      config.status,
+      () => this.isReady,
+      (events) => this.ledger.post({ events }),
+    );
     this.toolOutput = new ToolOutputProbe(sessions, around.env, config.details);
     this.probes = new ProbeRunner(log);
     if (config.watch_processes) this.probes.add(this.processes);

@@ -9,6 +9,8 @@ export type Liveness = 'alive' | 'gone' | undefined;
 /** Start times are rounded, and are worked out from the time of boot. */
 export const START_SLACK_MS = 2000;
 const NAMESPACE = ownNamespace();
+/** The kernel gives the host's own pid namespace this fixed number. */
+const HOST_NAMESPACE = 'pid:[4026531836]';
 
 export function livenessOf({ pid, start, namespace, at }: SessionProcess, table: ProcessTable): Liveness {
   if (namespace !== undefined && namespace !== NAMESPACE) return undefined;
@@ -49,12 +51,13 @@ export function lockState(
   file: string,
   holders: ReadonlyMap<string, number>,
   wasSeen: boolean,
+  namespace = NAMESPACE,
 ): { liveness: Liveness; pid?: number } {
   try {
     const pid = holders.get(String(statSync(file, { bigint: true }).ino));
     if (pid !== undefined) return { liveness: 'alive', pid: pid > 0 ? pid : undefined };
-    // A container is shown only its own locks.
-    return { liveness: process.pid === 1 ? undefined : 'gone' };
+    // A container is shown only its own locks, so there one that never showed may be held from outside.
+    return { liveness: wasSeen || namespace === HOST_NAMESPACE ? 'gone' : undefined };
   } catch (error) {
     return { liveness: wasSeen && (error as NodeJS.ErrnoException).code === 'ENOENT' ? 'gone' : undefined };
   }

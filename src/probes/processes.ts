@@ -1,6 +1,7 @@
 // The process probe: which sessions' processes live, and which of their tools are computing.
+import type { AgentEvent } from '../events/event.ts';
 import type { ProbeFacts } from '../fold/moment.ts';
-import type { Session } from '../fold/session.ts';
+import type { Session, Turn } from '../fold/session.ts';
 import { toolsOfTurn } from '../fold/silence.ts';
 import type { StatusLimits } from '../fold/state.ts';
 import { currentTurn } from '../fold/turns.ts';
@@ -14,6 +15,10 @@ interface Watch extends Pick<ProbeFacts, 'process' | 'toolCpu'> {
   subject: string;
   pid?: number;
   missingSince?: number;
+  /** The last pid seen to hold the lock. */
+  holder?: number;
+  /** A turn whose process went, and whose session another process has opened since. */
+  lostTurn?: Turn;
   meter?: CpuMeter;
   sampledAt?: number;
 }
@@ -45,6 +50,7 @@ export class ProcessProbe implements Probe {
     private readonly sessions: () => Iterable<Session>,
     private readonly limits: StatusLimits,
     private readonly isCaughtUp: () => boolean,
+    private readonly post: (events: AgentEvent[]) => void,
   ) {}
 
   factsOf(session: Session): Pick<ProbeFacts, 'process' | 'toolCpu' | 'isPending'> {
@@ -69,6 +75,14 @@ export class ProcessProbe implements Probe {
       this.isWorking = false;
       throw error;
     }
+    for (const session of watched) this.endLostTurn(session);
+  }
+
+  /** A resumed agent may write nothing until its next prompt, and meanwhile the dead turn would read as hung. */
+  private endLostTurn(session: Session): void {
+    const { agent, id, turn, lastEventAt: time } = session;
+    if (!turn || this.watches.get(session)?.lostTurn !== turn) return;
+    this.post([{ type: 'turn_ended', agent, session: id, time, outcome: 'interrupted' }]);
   }
 
   private lookAtAll(watched: Session[], now: number): void {
@@ -93,11 +107,19 @@ export class ProcessProbe implements Probe {
       const lock = lockState(session.lockFile, holders, watch.process !== undefined);
       liveness = lock.liveness ?? liveness;
       watch.pid = lock.pid;
+      if (lock.pid !== undefined) this.noteHolder(session, watch, lock.pid);
     }
     watch.missingSince = liveness === 'gone' ? (watch.missingSince ?? now) : undefined;
     const mayHaveLastWords = this.isCaughtUp() && now - (watch.missingSince ?? 0) < LAST_WORDS_MS;
     if (liveness !== 'gone' || !mayHaveLastWords) watch.process = liveness;
     return watch;
+  }
+
+  private noteHolder({ turn, goneAt }: Session, watch: Watch, pid: number): void {
+    // A start time alone is not enough, since it moves when the clock jumps.
+    const hasChanged = goneAt !== undefined || (watch.holder ?? pid) !== pid;
+    if (turn && hasChanged && (this.table.get(pid)?.startedAt ?? 0) > turn.startedAt) watch.lostTurn = turn;
+    watch.holder = pid;
   }
 
   /** Walking every process is the costly part, so it begins only as a silence nears the timeout. */
@@ -113,7 +135,7 @@ export class ProcessProbe implements Probe {
     } else if (!watch.meter || Math.abs(now - (watch.sampledAt ?? 0)) >= windowMs / SAMPLES_PER_WINDOW) {
       watch.meter ??= new CpuMeter();
       watch.sampledAt = now;
-      watch.toolCpu = watch.meter.sample(agent, tree().descendants(agent.pid), tools, now, windowMs);
+      watch.toolCpu = watch.meter.sample(tree().descendants(agent.pid), tools, now, windowMs);
     }
   }
 }

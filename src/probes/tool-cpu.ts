@@ -21,24 +21,25 @@ export class ProcessTree {
 }
 
 export class CpuMeter {
-  private previous?: Map<string, number>;
+  private previous = new Map<string, number>();
   /** CPU seconds used in all, at each sample within the window. */
   private readonly samples: [time: number, total: number][] = [];
 
   /** Returns the cores used over the last `windowMs`. */
-  sample(agent: ProcessInfo, below: ProcessInfo[], tools: readonly OpenTool[], now: number, windowMs: number): number {
+  sample(below: ProcessInfo[], tools: readonly OpenTool[], now: number, windowMs: number): number {
     const since = Math.min(...tools.map((tool) => tool.startedAt)) - START_SLACK_MS;
     // An older process is a wrapper, a dev server or an MCP server, and only the last can be doing a tool's work.
     const hasServer = tools.some((tool) => tool.tool.startsWith('mcp__'));
-    const isTools = (info: ProcessInfo): boolean => info !== agent && (hasServer || (info.startedAt ?? 0) >= since);
+    const isTools = (info: ProcessInfo): boolean => hasServer || (info.startedAt ?? 0) >= since;
     const current = new Map<string, number>();
     let total = this.samples.at(-1)?.[1] ?? 0;
-    for (const info of [agent, ...below]) {
+    for (const info of below) {
       const key = `${info.pid}:${info.start}`;
       // Short commands come and go between samples, and show only in what their parent has reaped.
       const seconds = info.reapedCpuSeconds + (isTools(info) ? info.cpuSeconds : 0);
       current.set(key, seconds);
-      if (this.previous) total += Math.max(0, seconds - (this.previous.get(key) ?? 0));
+      // What the agent itself runs for a moment, such as a status line, is never seen twice and so never counts.
+      total += Math.max(0, seconds - (this.previous.get(key) ?? seconds));
     }
     this.previous = current;
     this.samples.push([now, total]);

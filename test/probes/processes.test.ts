@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { livenessOf } from '../../src/probes/liveness.ts';
+import { livenessOf, lockState } from '../../src/probes/liveness.ts';
 import { identityOf, portableTable, procTable } from '../../src/probes/process-table.ts';
+import { CpuMeter } from '../../src/probes/tool-cpu.ts';
 import { type CollectorOptions, startCollector, testClock } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
 import { killGroup, startShell } from '../support/processes.ts';
@@ -84,6 +85,26 @@ test('a held lock is life, and a stale one is death', async () => {
   await until(async () => expect(await after(3000)).toMatchObject({ stall_reason: 'died' }));
 });
 
+test('a session that is reopened after a kill, and left at its prompt, is idle', async () => {
+  const lock_file = append(join(scratchFolder(), 'thread.lock'), '');
+  const hold = () => startShell(`exec flock '${lock_file}' sh -c '${WAIT}'`);
+  const first = await hold();
+  const time = Date.now() - MINUTE;
+  const { after } = await watching(inTurn({ lock_file }).map((event) => ({ ...event, time })));
+  expect(await after(3000)).toMatchObject({ status: 'working' });
+  await killGroup(first);
+  await until(async () => expect(await after(3000)).toMatchObject({ stall_reason: 'died' }));
+  await hold();
+  expect(await after(20 * MINUTE)).toMatchObject({ status: 'idle', process: 'alive' });
+});
+
+test('in a container, a lock that never showed as held is unknown and not dead', () => {
+  const file = append(join(scratchFolder(), 'thread.lock'), '');
+  expect(lockState(file, new Map(), false, 'pid:[4026532500]').liveness).toBeUndefined();
+  expect(lockState(file, new Map(), true, 'pid:[4026532500]').liveness).toBe('gone');
+  expect(lockState(file, new Map(), false, 'pid:[4026531836]').liveness).toBe('gone');
+});
+
 test('a lock file that was never seen says nothing', async () => {
   const { after } = await watching(inTurn({ lock_file: join(scratchFolder(), 'absent.lock') }));
   expect((await after(3000))?.status).toBe('working');
@@ -120,6 +141,21 @@ test.each([
   await until(() => expect(cpuSeconds()).toBeDefined());
   expect(await after(400)).toMatchObject({ stall_reason: 'hung' });
   expect((await metrics()).sum('agent_stalls_suppressed_total')).toBe(0);
+});
+
+test.each([
+  ["a tool's short commands count", 10, 1],
+  ["the agent's own short commands, such as a status line, do not count", 1, 0],
+])('%s', (_, parent, cores) => {
+  const meter = new CpuMeter();
+  const tools = [{ call: 'c', tool: 'Bash', startedAt: 0 }];
+  const usedAt = (second: number) => {
+    const idle = { parent: 1, startedAt: 0, cpuSeconds: 0, reapedCpuSeconds: 0, isDead: false };
+    const shell = { ...idle, pid: 10, reapedCpuSeconds: parent === 10 ? second : 0 };
+    const brief = { ...idle, pid: 100 + second, parent, startedAt: second * 1000, cpuSeconds: 0.5 };
+    return meter.sample([shell, brief], tools, second * 1000, 30_000);
+  };
+  expect([5, 10, 15].map(usedAt).at(-1)).toBe(cores);
 });
 
 // https://github.com/gabrielkoerich/orch/issues/3491

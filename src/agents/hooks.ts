@@ -80,7 +80,8 @@ export function closeTurn(outcome: Outcome | undefined, state: HookedSession, em
   state.turn = undefined;
   if (turn && outcome) {
     // Under the files' own id, their report of the turn would be dropped as a repeat.
-    const id = turn.id && `hook:${turn.id}`;
+    const name = turn.id ?? turn.startedAt;
+    const id = name === undefined ? undefined : `hook:${session}:${name}`;
     emit({ type: 'turn_started', session, time: turn.startedAt, id, silent: true, fallback: true });
     emit({ type: 'turn_ended', session, time, id, outcome, fallback: true });
   }

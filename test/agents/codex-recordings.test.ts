@@ -137,7 +137,9 @@ describe.each(hasRecordings ? readdirSync(ROOT) : [])('the Codex recording %s', 
     for (const paths of [[home, ...outputs], [...outputs, home], [folder]]) {
       const both = await replay(paths);
       expect(counters(both)).toEqual(counters(alone));
-      expect(both.sessions).toEqual(alone.sessions);
+      // The whole folder also holds the hooks, which are signs of life.
+      const life = paths[0] === folder ? { last_event: expect.any(Number) } : {};
+      expect(both.sessions).toEqual(alone.sessions.map((session) => ({ ...session, ...life })));
     }
   });
 });

@@ -1,22 +1,46 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
-import { promtool } from '../support/stack.ts';
+import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { generated, promtool } from '../support/stack.ts';
+import { HOST_CASES } from './host-cases.ts';
+import { SESSION_CASES } from './session-cases.ts';
+import { promtoolFile, session } from './support.ts';
 
-function yamlIn(folder) {
-  const url = new URL(`../../${folder}/`, import.meta.url);
-  const names = readdirSync(url).filter((name) => name.endsWith('.yml'));
-  return Object.fromEntries(names.map((name) => [`${folder}/${name}`, readFileSync(new URL(name, url), 'utf8')]));
+const CASES = { ...SESSION_CASES, ...HOST_CASES };
+const files = generated();
+const alertNames = Object.entries(files)
+  .filter(([path]) => path.startsWith('alerts/'))
+  .flatMap(([, content]) => parse(content).groups[0].rules.flatMap((rule) => rule.alert ?? []));
+
+async function expectToPass(alert, each, rules = files) {
+  const withCase = { ...rules, 'case.yml': promtoolFile(alert, each) };
+  const { code, output } = await promtool(['test', 'rules', 'case.yml'], { files: withCase });
+  expect(code, output).toBe(0);
 }
 
-const rules = yamlIn('alerts');
-const cases = yamlIn('test/alerts');
-
-test('the rule files are valid', async () => {
-  const { code, output } = await promtool(['check', 'rules', '--lint-fatal', ...Object.keys(rules)], { files: rules });
+test('promtool accepts the config and its rules', async () => {
+  const { code, output } = await promtool(['check', 'config', '--lint-fatal', 'deploy/prometheus.yml'], { files });
   expect(code, output).toBe(0);
+  expect(output).toContain('sessions.yml');
 });
 
-test.each(Object.keys(cases))('the rules fire and stay silent as %s expects', async (path) => {
-  const { code, output } = await promtool(['test', 'rules', path], { files: { ...rules, ...cases } });
-  expect(code, output).toBe(0);
+describe.each([...new Set(alertNames)])('%s', (alert) => {
+  const cases = CASES[alert] ?? [];
+
+  test('has a firing case and a near miss', () => {
+    expect(cases.some((each) => each.firing)).toBe(true);
+    expect(cases.some((each) => each.silentUntil)).toBe(true);
+  });
+
+  for (const each of cases) test(each.name, () => expectToPass(alert, each));
+});
+
+test('the selector, the holds and the critical modes come from the config', async () => {
+  const rules = generated({
+    selector: 'env="prod"',
+    stalled: { for: '2m', critical_after: '90s', critical_modes: ['interactive'] },
+  });
+  const stalledIn = (env) => session(env, { status: 'stalled', mode: 'interactive', labels: { env } });
+  const series = [...stalledIn('prod'), ...stalledIn('test')];
+  const firing = { 1.5: [], 2: ['warning'], 3.5: ['warning', 'critical'] };
+  await expectToPass('AgentStalled', { name: 'configured', series, firing }, rules);
 });

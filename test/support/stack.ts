@@ -1,8 +1,9 @@
 // A real Prometheus and Alertmanager for tests: containers when a Docker engine answers, else native programs.
 // A stack that cannot be had fails the test. Servers still running at the end of a test file are stopped.
-import { readFileSync } from 'node:fs';
 import { afterAll } from 'vitest';
-import { stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
+import { loadConfig } from '../../src/config/load.ts';
+import { generatedFiles } from '../../src/generate/files.ts';
 import { docker, dockerAnswers } from './stack/docker.ts';
 import { native } from './stack/native.ts';
 import type { Files, Server, ServerName, ToolOptions } from './stack/runtime.ts';
@@ -18,14 +19,12 @@ export interface Alert {
 interface PrometheusOptions {
   /** URLs on this host, scraped as the job `agent-state-metrics`. */
   targets?: string[];
-  ruleFiles?: string[];
-  /** Default: 250ms. It is also the scrape's timeout. */
-  scrapeInterval?: string;
-  /** Default: 250ms. */
-  evaluationInterval?: string;
   alertmanager?: { url: string };
+  /** The `alerts:` section as in the YAML file. `scrape_interval` is also the scrape's timeout, and 1s unless given. */
+  alerts?: Record<string, unknown>;
 }
 
+const PROMETHEUS_CONFIG = 'deploy/prometheus.yml';
 const runtime = (await dockerAnswers()) ? docker : native;
 
 const running = new Set<Server>();
@@ -54,28 +53,30 @@ export const addressInStack = (url: string) => runtime.hostAddress(Number(new UR
 export const promtool = (args: string[], options: ToolOptions = {}) => runtime.run('promtool', args, options);
 export const amtool = (args: string[], options: ToolOptions = {}) => runtime.run('amtool', args, options);
 
-async function prometheusFiles(options: PrometheusOptions): Promise<Files> {
-  const {
-    targets = [],
-    ruleFiles = [],
-    scrapeInterval = '250ms',
-    evaluationInterval = '250ms',
-    alertmanager,
-  } = options;
-  const at = async (urls: string[]) => ({ static_configs: [{ targets: await Promise.all(urls.map(addressInStack)) }] });
-  const rules = Object.fromEntries(ruleFiles.map((path, i) => [`rules-${i}.yml`, readFileSync(path, 'utf8')]));
-  const config = {
-    global: { scrape_interval: scrapeInterval, evaluation_interval: evaluationInterval },
-    rule_files: Object.keys(rules),
-    scrape_configs: [{ job_name: 'agent-state-metrics', ...(await at(targets)) }],
-    alerting: { alertmanagers: alertmanager ? [await at([alertmanager.url])] : [] },
-  };
-  return { ...rules, 'prometheus.yml': stringify(config) };
+/** What `generate` writes for an `alerts:` section, by path. */
+export function generated(alerts: Record<string, unknown> = {}): Files {
+  const files = generatedFiles(loadConfig(undefined, { alerts }).alerts);
+  return Object.fromEntries(files.map(({ path, content }) => [path, content]));
 }
 
-/** Resolves once every target has been tried. Prometheus takes 5 s to hand out targets, so share one where you can. */
+async function prometheusFiles({ targets = [], alertmanager, alerts }: PrometheusOptions): Promise<Files> {
+  const files = generated({
+    scrape_interval: '1s',
+    targets: await Promise.all(targets.map(addressInStack)),
+    alertmanager: alertmanager && (await addressInStack(alertmanager.url)),
+    ...alerts,
+  });
+  if (alertmanager) return files;
+  // The default address may be someone's real Alertmanager.
+  return { ...files, [PROMETHEUS_CONFIG]: stringify({ ...parse(files[PROMETHEUS_CONFIG]), alerting: undefined }) };
+}
+
+/**
+ * Runs the generated config and rules, and resolves once every target has been tried. Prometheus takes 5 s to hand out
+ * targets, so share one where you can.
+ */
 export async function startPrometheus(options: PrometheusOptions = {}) {
-  const args = ['--config.file=prometheus.yml', '--storage.tsdb.path=data', '--rules.alert.resend-delay=1s'];
+  const args = [`--config.file=${PROMETHEUS_CONFIG}`, '--storage.tsdb.path=data', '--rules.alert.resend-delay=1s'];
   const server = await serve('prometheus', args, await prometheusFiles(options));
   const api = async (route: string, parameters?: Record<string, string>) =>
     (await getJson(`${server.url}/api/v1/${route}`, parameters)).data;

@@ -1,0 +1,133 @@
+import { type Case, HOST, series } from './support.ts';
+
+const codex = { agent: 'codex' };
+const cost = (values, labels = {}) => series('model_cost_usd_total', values, { ...codex, model: 'a', ...labels });
+const disk = (mount, freeGb, sizeGb) => [
+  series('agent_host_disk_free_bytes', freeGb * 1e9, { mount }),
+  series('agent_host_disk_size_bytes', sizeGb * 1e9, { mount }),
+];
+const load = (values, cpus) => [series('agent_host_load1', values), series('agent_host_cpus', cpus)];
+const perMinute = (counts) =>
+  Object.entries(counts).map(([name, count]) => series(`agent_exporter_${name}_total`, (m) => m * count, codex));
+
+const blindBecause = (cause, labels, text, faulty): Case => ({
+  name: `fires when the collector ${text}`,
+  series: faulty,
+  firing: { 4.5: [], 10: ['warning'] },
+  says: {
+    at: 10,
+    labels: { ...HOST, ...labels, cause, severity: 'warning' },
+    summary: 'A collector cannot see all that it should.',
+    description: `The collector on devbox:9464 ${text}. That has lasted at least 5m, and stalls there may be missed or false.`,
+  },
+});
+
+export const HOST_CASES: Record<string, Case[]> = {
+  AgentQuotaNearlyUsed: [
+    { name: 'fires at 90%', series: [series('agent_quota_used_ratio', 0.9)], firing: { 1: ['info'] } },
+    { name: 'is silent at 89%', series: [series('agent_quota_used_ratio', 0.89)], silentUntil: 10 },
+  ],
+  AgentSpendHigh: [
+    {
+      name: "fires when a host's models together cost $120 an hour",
+      series: [cost((m) => m), cost((m) => m, { model: 'b' })],
+      firing: { 15: [], 25: ['warning'] },
+      says: {
+        at: 25,
+        labels: { ...HOST, severity: 'warning' },
+        summary: 'Coding agents are spending fast.',
+        description:
+          'Agents on devbox:9464 are spending about 120 US dollars an hour, and have been over 100 for at least 15m.',
+      },
+    },
+    {
+      name: 'is silent for two hosts at $90 an hour',
+      series: [cost((m) => m * 1.5), cost((m) => m * 1.5, { instance: 'runner:9464' })],
+      silentUntil: 40,
+    },
+    { name: 'is silent for a short burst', series: [cost((m) => Math.min(m, 8) * 20)], silentUntil: 40 },
+  ],
+  AgentHostDiskLow: [
+    {
+      name: 'fires under 20 GB and a quarter free',
+      series: disk('/work', 19.5, 100),
+      firing: { 1: ['warning'] },
+      says: {
+        at: 1,
+        labels: { ...HOST, mount: '/work', severity: 'warning' },
+        summary: "A disk on an agent's host is nearly full.",
+        description: '/work on devbox:9464 has 19.5 GB free.',
+      },
+    },
+    {
+      name: 'is silent for a small disk that is half empty, and a large one with 20 GB',
+      series: [...disk('/small', 8, 16), ...disk('/large', 20, 2000)],
+      silentUntil: 10,
+    },
+  ],
+  AgentHostOverloaded: [
+    { name: 'fires after 15 minutes over twice the CPUs', series: load(9, 4), firing: { 14.5: [], 16: ['info'] } },
+    {
+      name: 'is silent at twice the CPUs, and for a spike',
+      series: load((m) => (m < 10 ? 90 : 32), 16),
+      silentUntil: 30,
+    },
+  ],
+  AgentHostQuietAgain: [
+    {
+      name: 'fires five minutes after a busy spell, until that is an hour old',
+      series: load((m) => (m < 10 ? 12 : 3), 16),
+      firing: { 14.5: [], 15: ['info'], 71: [] },
+    },
+    { name: 'is silent on a host that was never busy', series: load(7, 16), silentUntil: 30 },
+    { name: 'is silent for short lulls', series: load((m) => (m % 5 < 1 ? 12 : 3), 16), silentUntil: 30 },
+  ],
+  AgentExporterDown: [
+    {
+      name: 'fires after two minutes',
+      series: [series('up', (m) => m < 1 || m >= 5)],
+      firing: { 2.5: [], 3: ['critical'], 5: [] },
+    },
+    {
+      name: 'is silent for a restart, and for another job',
+      series: [series('up', (m) => m < 1 || m >= 2.5), series('up', 0, { job: 'node' })],
+      silentUntil: 10,
+    },
+  ],
+  AgentExporterBlind: [
+    blindBecause('unreadable', codex, 'cannot read some codex files', [
+      series('agent_exporter_unreadable_files', 2, codex),
+    ]),
+    blindBecause(
+      'not_understood',
+      codex,
+      'no longer understands what codex writes',
+      perMinute({ lines: 30, bad_lines: 10, unknown_records: 10 }),
+    ),
+    blindBecause('probe', { probe: 'host' }, 'has a failing host probe', [
+      series('agent_exporter_probe_success', 0, { probe: 'host' }),
+    ]),
+    blindBecause('state', {}, 'cannot write its state folder', [series('agent_exporter_state_writable', 0)]),
+    blindBecause('starting', {}, 'is still catching up', [series('agent_exporter_ready', 0)]),
+    {
+      name: 'fires for unknown records alone',
+      series: perMinute({ lines: 30, unknown_records: 30 }),
+      firing: { 10: ['warning'] },
+    },
+    {
+      name: 'is silent for some unknown records in a busy source',
+      series: perMinute({ lines: 100, bad_lines: 1, unknown_records: 10 }),
+      silentUntil: 30,
+    },
+    {
+      name: 'is silent for the odd unknown record in a quiet source',
+      series: perMinute({ lines: 0.2, unknown_records: 0.2 }),
+      silentUntil: 30,
+    },
+    {
+      name: 'is silent for a probe that fails now and then',
+      series: [series('agent_exporter_probe_success', (m) => m % 5 >= 4)],
+      silentUntil: 30,
+    },
+  ],
+};

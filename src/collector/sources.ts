@@ -12,6 +12,7 @@ import { readStream } from '../ingest/read-stream.ts';
 import { discoveredRoots, type Root, sourceRoots } from '../ingest/roots.ts';
 import { Tailer } from '../ingest/tailer.ts';
 import type { SourceHealth } from '../metrics/snapshot.ts';
+import { disownProcesses } from '../probes/liveness.ts';
 import type { RunReport } from '../run/report.ts';
 import { runEvents } from '../run/sessions.ts';
 import type { Ledger } from './ledger.ts';
@@ -72,14 +73,16 @@ export class Sources {
     const { format, lines, badLines, unknownRecords } = decoded;
     const now = this.around.clock();
     const counts = { format, lines, badLines, unknownRecords };
-    if (lines > 0) this.ledger.post({ events: completeLive(decoded, now, now), counts, stream: [key, cursor] });
+    const events = completeLive(decoded, now, now);
+    if (options.isFromElsewhere) disownProcesses(events);
+    if (lines > 0) this.ledger.post({ events, counts, stream: [key, cursor] });
     this.logDamage(decoded, 'posted body');
     return decoded;
   }
 
   /** Files are the fuller channel, so they are read before a post that may tell of the same work. */
   async readLiveFiles(isLookingForNew = false): Promise<void> {
-    const read = isLookingForNew ? this.tailer.catchUp() : this.tailer.poll();
+    const read = this.tailer.poll(isLookingForNew);
     await Promise.race([read, delay(FILES_FIRST_MS, 0, { ref: false })]);
   }
 
@@ -101,6 +104,7 @@ export class Sources {
       known: ledger.state.sessions,
       now,
     }).map((event) => complete(event, event.agent, event.time));
+    if (options.isFromElsewhere) disownProcesses(events);
     // What a command prints in no known format is no sign that a source has stopped being understood.
     const counts = format === undefined ? undefined : { format, lines, badLines, unknownRecords };
     if (lines + events.length > 0) ledger.post({ events, counts, stream: [key, cursor] });

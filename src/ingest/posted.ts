@@ -11,6 +11,8 @@ export interface PostOptions {
   stream?: string;
   /** Where the body starts in the stream, in bytes. What was accepted before is not read again. */
   offset?: number;
+  /** It came over the network, so its pids and lock files are not this host's. */
+  isFromElsewhere?: boolean;
   /** The session, for formats that carry none, if it is not the stream's name. */
   session?: string;
 }

@@ -77,9 +77,9 @@ export class Tailer {
   }
 
   /** To be called every `POLL_MS`. Resolves once what it found has been read. */
-  poll(): Promise<void> {
+  poll(isLookingForNew = false): Promise<void> {
     const elapsed = performance.now() - this.slowPollAt;
-    if (elapsed > SLOW_POLL_MS - POLL_MS / 2) {
+    if (isLookingForNew || elapsed > SLOW_POLL_MS - POLL_MS / 2) {
       this.slowPollAt += elapsed;
       this.finder.checkSome(elapsed / ROUND_MS);
       for (const file of this.schedule.otherFiles(elapsed / ROUND_MS)) this.check(file);

@@ -36,6 +36,15 @@ export function pinProcesses(events: readonly AgentEvent[], writtenAt: number): 
   }
 }
 
+/** Keeps the probe from looking on this host for processes that are on another. */
+export function disownProcesses(events: readonly AgentEvent[]): void {
+  for (const event of events) {
+    if (event.type !== 'session_started' && event.type !== 'session_info') continue;
+    if (event.pid !== undefined) event.pid_namespace = 'elsewhere';
+    event.lock_file = undefined;
+  }
+}
+
 /** The pid that holds each locked file, by inode. The kernel's list is read, so no lock is ever taken or tested. */
 export function lockHolders(): Map<string, number> {
   const holders = new Map<string, number>();

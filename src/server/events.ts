@@ -4,7 +4,7 @@ import { MAX_NAME_LENGTH } from '../events/limits.ts';
 import type { Decoded } from '../ingest/decoder.ts';
 import type { PostOptions } from '../ingest/posted.ts';
 import { type RunReport, runReportSchema } from '../run/report.ts';
-import { type App, readBody, refuse } from './http.ts';
+import { type App, isFromElsewhere, readBody, refuse } from './http.ts';
 
 interface Outcome {
   accepted: number;
@@ -50,7 +50,7 @@ function outcomeOf({ lines, badLines, unknownRecords, problems }: Decoded): Outc
 
 export function addEventRoute(app: App, collector: Collector): void {
   app.post('/api/v1/events', async (c) => {
-    const options = optionsOf(c.req.query());
+    const options = { ...optionsOf(c.req.query()), isFromElsewhere: isFromElsewhere(c) };
     const run = c.req.query('run');
     const body = await readBody(c);
     if (run !== undefined) return c.json(await takeRun(collector, body, options, reportOf(run)));

@@ -22,6 +22,12 @@ export function remoteAddress(c: Context<Served>): string {
   return (c.env.incoming.socket.remoteAddress ?? '').replace(/^::ffff:(?=\d+\.)|%.*$/g, '');
 }
 
+/** Whether the sender is on another host or in another container, where a pid means another process. */
+export function isFromElsewhere(c: Context<Served>): boolean {
+  const { remoteAddress: from, localAddress } = c.env.incoming.socket;
+  return from !== localAddress && !/^(?:127\.|::1$)/.test(remoteAddress(c));
+}
+
 export async function readBody(c: Context<Served>): Promise<Buffer> {
   const encoding = c.req.header('content-encoding')?.toLowerCase() ?? 'identity';
   if (encoding !== 'identity' && encoding !== 'gzip') refuse(415, 'The only Content-Encoding accepted is gzip.');

@@ -18,6 +18,8 @@ export function requestInput(step: Step, event: EventOf<'input_requested'>): voi
 
 export function resolveInput({ session }: Step, { request, kind, time }: EventOf<'input_resolved'>): void {
   answerRequests(session, time, (open) => {
+    // An answer that was read late cannot be to a question asked after it.
+    if (open.at > time && (request === undefined || open.id !== request)) return false;
     if (request === undefined) return kind === undefined || open.kind === kind;
     return open.id === request || open.id === undefined;
   });

@@ -87,7 +87,8 @@ function isListed(
   // A stall can begin long after the last event, as when tomorrow's cron does not fire.
   if (needsAttention(verdict)) return age < 12 * HOUR || (session.judged !== undefined && isRecent(verdict, moment));
   // A silence that is excused, or short of the timeout, may yet become a stall.
-  if (verdict.status === 'working' && !session.turn?.silent) return age < 12 * HOUR || verdict.silence !== undefined;
+  if (verdict.status === 'working' && !currentTurn(session)?.silent)
+    return age < 12 * HOUR || verdict.silence !== undefined;
   return age < (verdict.status === 'ready' ? 7 * 24 * HOUR : HOUR);
 }
 

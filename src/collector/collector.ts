@@ -9,6 +9,7 @@ import { POLL_MS } from '../ingest/schedule.ts';
 import { Newborns } from '../metrics/newborn.ts';
 import { byUrgency, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
 import { refreshPrices } from '../models/table.ts';
+import type { CiSource } from '../probes/github/ci.ts';
 import { type HostFacts, readHost } from '../probes/host.ts';
 import { hostProcessTable } from '../probes/process-table.ts';
 import { ProcessProbe } from '../probes/processes.ts';
@@ -34,6 +35,8 @@ export class Collector {
   readonly probes: ProbeRunner;
   readonly processes: ProcessProbe;
   readonly time: Timekeeper;
+  /** Undefined when GitHub is not configured. */
+  readonly ci?: CiSource;
   private readonly toolOutput: ToolOutputProbe;
   private readonly newborns: Newborns;
   private host?: HostFacts;

@@ -23,9 +23,11 @@ export function modeOf(entryPoint: unknown): Mode {
 
 /** The file's name stands in for `session_meta`, in case that line is damaged. */
 export function startThread({ path = '', session }: Origin): Thread {
-  const id = THREAD_IN_NAME.exec(path)?.[1] ?? session;
+  const named = THREAD_IN_NAME.exec(path)?.[1];
+  const id = named ?? session;
   const home = HOME_IN_PATH.exec(path)?.[1];
-  return { id, session: id, role: 'main', described: false, home, facts: {}, tools: [], questions: [], children: [] };
+  const open = { tools: [], questions: [], children: [] };
+  return { id, session: id, role: 'main', described: false, ownsFile: named !== undefined, home, facts: {}, ...open };
 }
 
 function holdsWriterLock(version: unknown): boolean {

@@ -1,6 +1,6 @@
 // The files under `sessions/`: one a thread, each row `{timestamp, ordinal, type, payload}`.
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel } from '../agent.ts';
+import { BadRecord, type Channel, type Emit } from '../agent.ts';
 import { asCount, asName, asObject, type JsonObject } from '../json.ts';
 import {
   advanceTotal,
@@ -28,9 +28,22 @@ function decoders(used: Record<string, Decoder>, unused: readonly string[]): Dec
   return new Map([...Object.entries(used), ...unused.map((type) => [type, ignore] as const)]);
 }
 
-/** Only the first `session_meta` describes the file. */
+/** Only its first `session_meta` describes a thread. Another thread's, if no fork copied it, begins a joined file. */
 function decodeMeta(row: Row): void {
-  if (!row.thread.described) describeThread(row);
+  const { payload, thread, emit } = row;
+  if (thread.described) {
+    const id = asName(payload.id);
+    if (thread.ownsFile || id === undefined || id === thread.id) return;
+    flush(thread, emit);
+    for (const key of Object.keys(thread)) Reflect.deleteProperty(thread, key);
+    Object.assign(thread, startThread({ session: id }));
+  }
+  describeThread(row);
+}
+
+/** An ordinary response all but always shows output, so one that showed none is most likely a compaction's. */
+function flush(thread: Thread, emit: Emit): void {
+  releaseCall(thread, 'auxiliary', emit);
 }
 
 /** A subagent's message makes Codex drop the response in flight, which is no retry. */
@@ -121,6 +134,5 @@ export const rollout: Channel<Thread> = {
     else decoder(row);
     return true;
   },
-  // An ordinary response all but always shows output, so one that showed none is most likely a compaction's.
-  flush: (thread, emit) => releaseCall(thread, 'auxiliary', emit),
+  flush,
 };

@@ -41,6 +41,8 @@ export interface Thread {
   role: Role;
   /** The file's own `session_meta` has been read. */
   described: boolean;
+  /** The file is named after the thread, so it holds no other. */
+  ownsFile?: boolean;
   /** The Codex home that holds the file. */
   home?: string;
   facts: { cwd?: string; branch?: string; mode?: Mode; model?: string; lock_file?: string };

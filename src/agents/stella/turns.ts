@@ -1,16 +1,21 @@
 // No Stella event opens a turn: the first piece of work does.
 import type { Outcome } from '../../events/event.ts';
 import type { Emit } from '../agent.ts';
-import { common, LEAD, type Run, type Scene } from './run.ts';
+import { common, LEAD, nextId, type Run, type Scene } from './run.ts';
 
 export const SCOPE_REVIEW = 'scope_review';
 const BEAT_INTERVAL_MS = 1000;
+
+/** Channels disagree on where turns begin, so only a timestamp can show that one was read before. */
+function turnId(scene: Scene, edge: 'start' | 'end'): string | undefined {
+  return scene.time === undefined ? undefined : `${nextId(scene, `turn_${edge}`)}\n${scene.time}`;
+}
 
 export function openTurn(scene: Scene): void {
   const { run, time, lane, emit } = scene;
   if (lane !== undefined || run.turn === 'open') return;
   run.turn = 'open';
-  emit({ type: 'turn_started', session: run.session, time });
+  emit({ type: 'turn_started', session: run.session, time, id: turnId(scene, 'start') });
 }
 
 /** For events that only come once the agent is under way again. */
@@ -36,7 +41,7 @@ export function closeTurn(scene: Scene, outcome: Outcome): void {
   run.openCalls = [];
   run.scopeReviewLane = undefined;
   run.failingLane = undefined;
-  emit({ type: 'turn_ended', session: run.session, time, outcome });
+  emit({ type: 'turn_ended', session: run.session, time, id: turnId(scene, 'end'), outcome });
 }
 
 /** A person or the host holds the turn, so its silence is no hang. */

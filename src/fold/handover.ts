@@ -4,6 +4,7 @@ import type { TotalName } from './counters.ts';
 import type { Session } from './session.ts';
 import type { Tally } from './totals.ts';
 
+// Turns are left to `provisionalEnds`: any channel may close a fallback's turn, and only a late end repeats one.
 const REPEATED: ReadonlySet<TotalName> = new Set<TotalName>([
   'agent_tool_calls_total',
   'agent_tool_failures_total',

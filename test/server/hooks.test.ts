@@ -155,3 +155,31 @@ describe("Claude Code's hooks", () => {
     expect((await c.metrics()).value('agent_quota_used_ratio', quota)).toBe(0.92);
   });
 });
+
+describe('a wake-up that never comes', () => {
+  async function asleep(rows: object[]) {
+    const c = await hooked('claude-code', 's', claude.at(0));
+    if (rows.length > 0) await c.write('.claude/projects/shop/s.jsonl', rows);
+    const schedule = { tool_name: 'ScheduleWakeup', tool_use_id: 'w', tool_input: {} };
+    await c.hook(1, 'PreToolUse', schedule);
+    await c.hook(2, 'PostToolUse', { ...schedule, tool_response: { scheduledFor: claude.at(300) } });
+    await c.hook(3, 'Stop');
+    c.moveTo(290);
+    expect(await c.status()).toBe('working');
+    c.moveTo(400);
+    return c;
+  }
+
+  test('is no stall with hooks alone, which cannot show that it was called off', async () => {
+    expect(await (await asleep([])).status()).toBe('idle');
+  });
+
+  test('is overdue where the transcript is read too', async () => {
+    const row = (seconds, fields) => ({ sessionId: 's', timestamp: new Date(claude.at(seconds)), ...fields });
+    const c = await asleep([
+      row(0, { type: 'user', uuid: 'u', message: { role: 'user', content: 'watch the build' } }),
+      row(3, { type: 'assistant', uuid: 'a', message: { id: 'm', content: [], stop_reason: 'end_turn' } }),
+    ]);
+    expect(await c.session('s')).toMatchObject({ stall_reason: 'park_overdue' });
+  });
+});

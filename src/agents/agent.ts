@@ -65,6 +65,8 @@ export interface HookSetup {
   readonly timeout: number;
   /** The key of a status line whose input is forwarded too. */
   readonly statusLine?: string;
+  /** The key of a setting that turns every hook off. */
+  readonly offSwitch?: string;
   /** What the user must still do. */
   readonly nextStep: string;
 }

@@ -39,16 +39,18 @@ export function setupCommand(agent: string, flags: SetupFlags): void {
   const command = flags.undo ? undefined : hookCommand(hookWords(agent, flags));
   const file = readSettings(resolve(setup.file(homedir(), process.env)));
   const { values, changes } = planSettings(file, setup, command);
+  const isOff = !flags.undo && setup.offSwitch !== undefined && file.values[setup.offSwitch] === true;
+  const offNotice = isOff ? [`No hook will run until you remove ${setup.offSwitch} from this file.`] : [];
   if (changes.length === 0) {
-    say(`${file.path}: ${flags.undo ? 'there is nothing to remove' : 'already set up'}.`);
+    say(`${file.path}: ${flags.undo ? 'there is nothing to remove' : 'already set up'}.`, ...offNotice);
     return;
   }
   say(`${file.path}:`, ...changes.map((change) => `  ${change}`));
   if (command) say('Each runs:', `  ${command}`);
   if (flags.dryRun) {
-    say('Nothing was written.');
+    say('Nothing was written.', ...offNotice);
     return;
   }
   writeSettings(file, values);
-  say(flags.undo ? 'Removed.' : `Written. ${setup.nextStep}`);
+  say(flags.undo ? 'Removed.' : `Written. ${offNotice[0] ?? setup.nextStep}`);
 }

@@ -101,3 +101,9 @@ test('a status line gets the same input and gives the same output, and any path 
   expect([stdout, stderr, status]).toEqual([`${input}[sh]\n`, '', 3]);
   expect(readFileSync(copy, 'utf8')).toBe(input);
 });
+
+test('setup says so when the settings turn every hook off, and leaves them off', async () => {
+  const { setup, read } = homeWith('{"disableAllHooks":true}');
+  for (const { stdout } of [await setup(), await setup()]) expect(stdout).toContain('remove disableAllHooks');
+  expect(read().disableAllHooks).toBe(true);
+});

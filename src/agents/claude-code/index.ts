@@ -30,6 +30,7 @@ export const claudeCode: Agent = {
       events: HOOK_EVENTS,
       timeout: 3,
       statusLine: 'statusLine',
+      offSwitch: 'disableAllHooks',
       nextStep: 'Sessions that start from now on use the hooks.',
     },
   },

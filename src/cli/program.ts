@@ -6,6 +6,7 @@ import { addDismiss } from './commands/dismiss.ts';
 import { addGenerate } from './commands/generate.ts';
 import { addHook, addSetup } from './commands/hooks.ts';
 import { addRun } from './commands/run.ts';
+import { addWait } from './commands/wait.ts';
 import { examples, NAME, repeatable } from './help.ts';
 
 function addServe(program: Command): void {
@@ -47,7 +48,7 @@ export async function runProgram(argv: string[]): Promise<void> {
     .version(VERSION)
     .enablePositionalOptions()
     .showHelpAfterError('(add --help for usage)');
-  for (const add of [addServe, addReplay, addRun, addDismiss, addHook, addSetup, addGenerate]) add(program);
+  for (const add of [addServe, addReplay, addRun, addWait, addDismiss, addHook, addSetup, addGenerate]) add(program);
   // A reader that has seen enough, such as `head`, is no error.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') throw error;

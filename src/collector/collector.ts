@@ -15,6 +15,8 @@ import { hostProcessTable } from '../probes/process-table.ts';
 import { ProcessProbe } from '../probes/processes.ts';
 import { ProbeRunner } from '../probes/runner.ts';
 import { ToolOutputProbe } from '../probes/tool-output.ts';
+import { Prometheus } from '../wakes/prometheus.ts';
+import { Wakes } from '../wakes/wakes.ts';
 import { Ledger } from './ledger.ts';
 import { Sources, type Surroundings } from './sources.ts';
 import { Timekeeper } from './timekeeper.ts';
@@ -35,6 +37,7 @@ export class Collector {
   readonly probes: ProbeRunner;
   readonly processes: ProcessProbe;
   readonly time: Timekeeper;
+  readonly wakes: Wakes;
   /** Undefined when GitHub is not configured. */
   readonly ci?: CiSource;
   private readonly toolOutput: ToolOutputProbe;
@@ -68,6 +71,10 @@ export class Collector {
     if (config.watch_processes) this.probes.add(this.processes);
     this.probes.add(this.toolOutput);
     this.probes.add({ name: 'host', intervalMs: 5000, run: () => this.readHost() });
+    const prometheus = config.prometheus_url === undefined ? undefined : new Prometheus(config.prometheus_url);
+    const world = { prometheus, ci: this.ci, load: () => this.host?.load };
+    this.wakes = new Wakes(this.ledger, world, () => this.time.moment(), config.limits.wakes);
+    if (prometheus) this.probes.add(this.wakes);
     if (config.refresh_prices) this.probes.add({ name: 'prices', intervalMs: 3_600_000, run: () => refreshPrices() });
   }
 
@@ -106,6 +113,7 @@ export class Collector {
     const snapshot = fleetSnapshot(ledger.state, this.views(moment, false), moment.now);
     if (scraper !== undefined && isReady) snapshot.totals = newborns.totalsFor(scraper, moment.now);
     else if (scraper !== undefined) newborns.meet(scraper);
+    if (scraper !== undefined) this.wakes.scrapes.note(moment.now);
     // What has been shown must be on disk, or a crash would make a counter fall.
     this.commit();
     return {
@@ -114,6 +122,7 @@ export class Collector {
       maxSessions: this.around.config.limits.sessions,
       agents: FORMATS,
       host: this.host,
+      wakes: this.wakes.armed(),
       exporter: {
         version: VERSION,
         isReady,
@@ -128,6 +137,7 @@ export class Collector {
     const { now } = this.time.moment();
     void this.sources.tailer.poll();
     if (this.isReady) void this.probes.run(now);
+    if (this.isReady) this.wakes.expire();
     if (this.isReady && Math.abs(now - (this.reviewedAt ?? 0)) >= REVIEW_MS) {
       this.review();
       this.newborns.count(now);
@@ -178,8 +188,8 @@ export class Collector {
   }
 
   private async readHost(): Promise<void> {
-    const { home, config } = this.around;
+    const { home, config, readHost: read = readHost } = this.around;
     const sessions = this.isReady ? [...this.ledger.state.sessions.values()] : [];
-    this.host = await readHost([home, ...config.disks, ...sessions.flatMap((session) => session.cwd ?? [])]);
+    this.host = await read([home, ...config.disks, ...sessions.flatMap((session) => session.cwd ?? [])]);
   }
 }

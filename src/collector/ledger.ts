@@ -13,6 +13,7 @@ import type { Cursor } from '../ingest/read-file.ts';
 import { Checkpoint } from '../store/checkpoint.ts';
 import { DamagedCheckpoint } from '../store/frames.ts';
 import type { Saved } from '../store/records.ts';
+import type { Wake } from '../wakes/wake.ts';
 import { newState } from './new-state.ts';
 
 /** Events that exist nowhere else, and so are written down before they are folded. */
@@ -41,6 +42,7 @@ function emptyTables() {
     streams: new Table<StreamCursor>(),
     scrapers: new Table<true>(),
     sleeps: new Table<[from: number, to: number]>(),
+    wakes: new Table<Wake>(),
     phase: new Table<Phase>(),
   };
 }
@@ -105,6 +107,17 @@ export class Ledger {
     const failure = this.write(() => this.checkpoint.journal(entry, this.saved));
     if (failure !== undefined) throw new NotStored(`cannot write to ${this.checkpoint.path}: ${failure}`);
     this.apply(posting);
+  }
+
+  /** Folds events that go with a change to a table, and saves both in one frame. */
+  amend(events: AgentEvent[]): void {
+    this.apply({ events });
+    this.commit();
+  }
+
+  requireWritable(): void {
+    this.tables.phase.changed.add('now');
+    if (!this.commit()) throw new NotStored(`cannot write to ${this.checkpoint.path}`);
   }
 
   /** Returns whether everything is now on disk. */

@@ -12,6 +12,7 @@ import { readStream } from '../ingest/read-stream.ts';
 import { discoveredRoots, type Root, sourceRoots } from '../ingest/roots.ts';
 import { Tailer } from '../ingest/tailer.ts';
 import type { SourceHealth } from '../metrics/snapshot.ts';
+import type { readHost } from '../probes/host.ts';
 import { disownProcesses } from '../probes/liveness.ts';
 import type { RunReport } from '../run/report.ts';
 import { runEvents } from '../run/sessions.ts';
@@ -29,6 +30,8 @@ export interface Surroundings {
   clock(): number;
   /** A gap this long between two looks at the clock is taken for sleep. Default: 10 s. */
   sleepAfterMs?: number;
+  /** Stands in for this host's load, memory and disks. */
+  readHost?: typeof readHost;
 }
 
 export class Sources {

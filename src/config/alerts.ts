@@ -102,6 +102,7 @@ export const alerts = section({
   disk: disk.prefault({}).describe('`AgentHostDiskLow`'),
   overloaded: overloaded.prefault({}).describe('`AgentHostOverloaded`'),
   quiet_again: quietAgain.prefault({}).describe('`AgentHostQuietAgain`'),
+  wake_ci_for: duration.prefault('1m').describe('How long CI must be stuck before `AgentWakeCiStuck` fires.'),
   down: section({ for: duration.prefault('2m').describe('How long scrapes of a collector may fail.') })
     .prefault({})
     .describe('`AgentExporterDown`'),

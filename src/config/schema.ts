@@ -38,6 +38,7 @@ const limits = section({
     .default(200)
     .describe('The most values of an open-ended label, such as `project` or `tool`. The rest become `other`.'),
   sessions: count.default(2000).describe('The most sessions that have their own series.'),
+  wakes: count.default(200).describe('The most wakes that may be armed at once.'),
 });
 
 const model = section({

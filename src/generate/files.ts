@@ -8,6 +8,7 @@ import { collectorRules } from './rules/collector.ts';
 import { fleetRules } from './rules/fleet.ts';
 import { hostRules } from './rules/hosts.ts';
 import { sessionRules } from './rules/sessions.ts';
+import { wakeRules } from './rules/wakes.ts';
 
 export interface GeneratedFile {
   /** Relative to the output folder. */
@@ -17,7 +18,7 @@ export interface GeneratedFile {
   isEditable?: boolean;
 }
 
-export const RULE_GROUPS: readonly RuleGroup[] = [sessionRules, fleetRules, hostRules, collectorRules];
+export const RULE_GROUPS: readonly RuleGroup[] = [sessionRules, fleetRules, hostRules, collectorRules, wakeRules];
 
 const FIXED = '# Written by "agent-state-metrics generate". Change "alerts:" in its config file, and not this file.\n';
 const EDITABLE = '# Yours to edit. "agent-state-metrics generate" replaces this file only with --force.\n';

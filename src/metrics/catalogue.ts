@@ -3,12 +3,14 @@ import { EXPORTER_GAUGES } from './exporter-gauges.ts';
 import type { Gauge } from './gauge.ts';
 import { HOST_GAUGES } from './host-gauges.ts';
 import { SESSION_GAUGES } from './session-gauges.ts';
+import { WAKE_GAUGES } from './wake-gauges.ts';
 
 export { TOTALS } from '../fold/counters.ts';
 
 export const GAUGE_SECTIONS: Readonly<Record<string, readonly Gauge[]>> = {
   Sessions: SESSION_GAUGES,
   Host: HOST_GAUGES,
+  Wakes: WAKE_GAUGES,
   'The collector': EXPORTER_GAUGES,
 };
 

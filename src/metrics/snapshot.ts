@@ -4,6 +4,7 @@ import type { FleetState, Quota } from '../fold/state.ts';
 import type { Total } from '../fold/totals.ts';
 import type { SessionView } from '../fold/view.ts';
 import type { HostFacts } from '../probes/host.ts';
+import type { ArmedWake } from '../wakes/wakes.ts';
 
 export interface SourceHealth {
   format: string;
@@ -38,6 +39,7 @@ export interface Snapshot {
   agents?: readonly string[];
   quotas: Quota[];
   host?: HostFacts;
+  wakes?: ArmedWake[];
   exporter?: ExporterFacts;
 }
 

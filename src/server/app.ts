@@ -10,6 +10,7 @@ import { addEventRoute } from './events.ts';
 import { addHookRoute } from './hooks.ts';
 import { type App, remoteAddress } from './http.ts';
 import { addRunbookRoutes } from './runbooks.ts';
+import { addWakeRoutes } from './wakes.ts';
 
 export function createApp(collector: Collector, token: string | undefined): App {
   const { config, log } = collector.around;
@@ -28,6 +29,7 @@ export function createApp(collector: Collector, token: string | undefined): App 
   addEventRoute(app, collector);
   addDismissRoute(app, collector);
   addHookRoute(app, collector);
+  addWakeRoutes(app, collector);
   addRunbookRoutes(app);
 
   app.notFound((c) => {

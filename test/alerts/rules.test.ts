@@ -4,8 +4,9 @@ import { generated, promtool } from '../support/stack.ts';
 import { HOST_CASES } from './host-cases.ts';
 import { SESSION_CASES } from './session-cases.ts';
 import { promtoolFile, session } from './support.ts';
+import { WAKE_CASES } from './wake-cases.ts';
 
-const CASES = { ...SESSION_CASES, ...HOST_CASES };
+const CASES = { ...SESSION_CASES, ...HOST_CASES, ...WAKE_CASES };
 const files = generated();
 const alertNames = Object.entries(files)
   .filter(([path]) => path.startsWith('alerts/'))

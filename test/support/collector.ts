@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
+import type { Surroundings } from '../../src/collector/sources.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import type { SessionView } from '../../src/fold/view.ts';
 import { serve } from '../../src/server/serve.ts';
@@ -16,6 +17,7 @@ export interface CollectorOptions {
   clock?: () => number;
   /** Unless this is given, moving the clock is time passing and never the host sleeping. */
   sleepAfterMs?: number;
+  readHost?: Surroundings['readHost'];
   /** For a collector that several tests share: the caller stops it. */
   isShared?: boolean;
 }
@@ -51,7 +53,7 @@ export async function startCollector(options: CollectorOptions = {}) {
   const { sleepAfterMs = Number.POSITIVE_INFINITY } = options;
   const logs: Record<string, unknown>[] = [];
   const log = pino({ base: undefined }, { write: (line: string) => void logs.push(JSON.parse(line)) });
-  const running = await serve({ config, home, env, log, clock, sleepAfterMs });
+  const running = await serve({ config, home, env, log, clock, sleepAfterMs, readHost: options.readHost });
   if (!options.isShared) onTestFinished(running.stop);
   await running.ready;
   const { collector, stop } = running;

@@ -1,0 +1,47 @@
+import type { Context } from 'hono';
+import { parseObject } from '../agents/json.ts';
+import type { Collector } from '../collector/collector.ts';
+import type { Session } from '../fold/session.ts';
+import { cleanDocument } from '../ingest/lines.ts';
+import { sessionAbove } from '../wakes/caller.ts';
+import { parseWakeRequest, WakeRefused, type WakeRequest } from '../wakes/request.ts';
+import type { Wake } from '../wakes/wake.ts';
+import { wakeView } from '../wakes/wording.ts';
+import { findSession } from './find-session.ts';
+import { type App, isFromElsewhere, readBody, refuse, type Served } from './http.ts';
+
+async function callerOf(collector: Collector, request: WakeRequest, isLocal: boolean): Promise<Session | undefined> {
+  const { sources, ledger, processes, around } = collector;
+  // The session may be a moment old.
+  await sources.readLiveFiles(true);
+  const sessions = [...ledger.state.sessions.values()];
+  if (request.session !== undefined) return findSession(sessions, request.session, request.agent);
+  if (!isLocal || !around.config.watch_processes) return undefined;
+  await Promise.resolve(processes.run(around.clock())).catch(() => {});
+  return sessionAbove(request, sessions, (session) => processes.pidOf(session));
+}
+
+export function addWakeRoutes(app: App, collector: Collector): void {
+  const { wakes } = collector;
+  const named = (c: Context<Served>): Wake => wakes.get(c.req.param('id') ?? '') ?? refuse(404, 'No such wake.');
+
+  app.get('/api/v1/wakes', (c) => c.json({ wakes: wakes.pending().map(wakeView) }));
+  app.get('/api/v1/wakes/:id', (c) => c.json(wakeView(named(c))));
+  app.delete('/api/v1/wakes/:id', (c) => {
+    const wake = named(c);
+    wakes.cancel(wake);
+    return c.json(wakeView(wake));
+  });
+  app.post('/api/v1/wakes', async (c) => {
+    const body = parseObject(cleanDocument(await readBody(c)).toString()) ?? refuse(400, 'Expected a JSON object.');
+    try {
+      const request = parseWakeRequest(body);
+      if (!collector.isReady) refuse(503, 'The collector is still catching up. Try again shortly.');
+      const wake = await wakes.arm(request, await callerOf(collector, request, !isFromElsewhere(c)));
+      return c.json(wakeView(wake), wake.result ? 200 : 201);
+    } catch (error) {
+      if (error instanceof WakeRefused) refuse(error.status, error.message);
+      throw error;
+    }
+  });
+}

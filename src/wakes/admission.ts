@@ -1,0 +1,104 @@
+// Turns a request into a condition that can be waited for, or refuses it at once.
+import { reasonOf } from '../config/user-error.ts';
+import { pullAddress } from '../fold/pull-requests.ts';
+import type { Session } from '../fold/session.ts';
+import { type CiSource, type CiTarget, UnknownTarget } from '../probes/github/ci.ts';
+import { type HostFacts, readDisk } from '../probes/host.ts';
+import { endedCi, firingAlert, lowDisk, quietLoad, stuckCi, wasQuiet } from './findings.ts';
+import type { Prometheus } from './prometheus.ts';
+import { WakeRefused, type WakeRequest } from './request.ts';
+import { alertOf, type Condition, type ConditionOf, type Result } from './wake.ts';
+import { targetName } from './wording.ts';
+
+/** What wakes can look at. */
+export interface World {
+  prometheus?: Prometheus;
+  ci?: CiSource;
+  load(): HostFacts['load'];
+}
+
+function ciTarget({ repo, pr, run }: Extract<WakeRequest, { kind: 'ci' }>, session: Session | undefined): CiTarget {
+  const isOpen = (state?: string): number => Number(state !== 'merged' && state !== 'closed');
+  const bound = session?.pulls
+    .toSorted((a, b) => isOpen(a.state) - isOpen(b.state))
+    .map((pull) => pullAddress(pull.url))
+    .findLast((address) => address && (repo === undefined || address.repo.toLowerCase() === repo.toLowerCase()));
+  if (pr === undefined && run === undefined) {
+    if (bound) return { repo: bound.repo, pr: Number(bound.number) };
+    throw new WakeRefused('No pull request is bound to the calling session. Give --repo with --pr or --run.');
+  }
+  const named = repo ?? bound?.repo;
+  if (named === undefined)
+    throw new WakeRefused('--repo: missing, and no pull request is bound to the calling session.');
+  return pr === undefined ? { repo: named, run: run as number } : { repo: named, pr };
+}
+
+export function conditionOf(request: WakeRequest, session: Session | undefined): Condition {
+  switch (request.kind) {
+    case 'load':
+      return { kind: 'load', below: request.below, for_seconds: request.for_seconds };
+    case 'disk':
+      return { kind: 'disk', below_gb: request.below_gb, path: request.path };
+    case 'ci':
+      return { kind: 'ci', queued_seconds: request.queued_seconds, ...ciTarget(request, session) };
+    case 'alert':
+      return { kind: 'alert', name: request.name, labels: request.labels };
+  }
+}
+
+function unreachable(error: unknown): never {
+  throw new WakeRefused(`The collector ${reasonOf(error)}. Check its --prometheus-url.`, 502);
+}
+
+async function requireRule(prometheus: Prometheus | undefined, condition: Condition): Promise<Prometheus> {
+  if (!prometheus) {
+    throw new WakeRefused(
+      'Prometheus decides wakes, and none is configured. Start the collector with --prometheus-url.',
+      409,
+    );
+  }
+  const name = alertOf(condition);
+  if ((await prometheus.alertNames().catch(unreachable)).has(name)) return prometheus;
+  const remedy = condition.kind === 'alert' ? 'Check the name' : 'Add alerts/wakes.yml to its rule_files';
+  throw new WakeRefused(
+    `The rule ${name} is not loaded in Prometheus at ${prometheus.url}. ${remedy}, or check the collector's --prometheus-url.`,
+    409,
+  );
+}
+
+async function firstLookAtCi(ci: CiSource | undefined, condition: ConditionOf<'ci'>, now: number) {
+  if (!ci)
+    throw new WakeRefused('GitHub is not configured. Add a "github:" section to the collector\'s --config file.', 409);
+  try {
+    const reading = await ci.read(condition);
+    return endedCi(condition, reading) ?? stuckCi(condition, reading, now);
+  } catch (error) {
+    const flag = condition.pr === undefined ? '--run' : '--pr';
+    if (error instanceof UnknownTarget)
+      throw new WakeRefused(`${flag}: GitHub knows no ${targetName(condition)}.`, 404);
+    throw new WakeRefused(`Could not tell how ${targetName(condition)} stands: ${reasonOf(error)}.`, 502);
+  }
+}
+
+/** Throws `WakeRefused` if it could never fire. Resolves to a result if there is no need to wait. */
+export async function admit(condition: Condition, world: World, now: number): Promise<Result | undefined> {
+  const load = world.load();
+  if (condition.kind === 'load' && !load)
+    throw new WakeRefused('wait load: this host has no load average, as on Windows.');
+  const prometheus = await requireRule(world.prometheus, condition);
+  switch (condition.kind) {
+    case 'load':
+      return wasQuiet(condition, load) ? quietLoad(condition, load) : undefined;
+    case 'disk':
+      return lowDisk(
+        condition,
+        await readDisk(condition.path).catch((error) => {
+          throw new WakeRefused(`--path: the collector cannot read ${condition.path}: ${reasonOf(error)}.`);
+        }),
+      );
+    case 'ci':
+      return firstLookAtCi(world.ci, condition, now);
+    case 'alert':
+      return firingAlert(condition, await prometheus.firing().catch(unreachable));
+  }
+}

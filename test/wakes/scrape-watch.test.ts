@@ -1,0 +1,18 @@
+import { expect, test } from 'vitest';
+import { ScrapeWatch } from '../../src/wakes/scrape-watch.ts';
+
+function covers(holdSeconds: number, scrapes: number[]) {
+  const watch = new ScrapeWatch();
+  for (const second of scrapes) watch.note(second * 1000);
+  return watch.hasCovered(holdSeconds * 1000, (scrapes.at(-1) ?? 0) * 1000);
+}
+
+test('a break in scraping restarts the hold, however short the look-back finds it', () => {
+  expect(covers(60, [0, 15, 30, 45, 60, 75])).toBe(true);
+  expect(covers(60, [0, 15, 30, 75, 90, 105])).toBe(false);
+  expect(covers(60, [0, 15, 30, 75, 90, 105, 120, 135])).toBe(true);
+});
+
+test('the uneven beat of two scrapers is no break', () => {
+  expect(covers(60, [0, 1, 15, 16, 30, 31, 45, 46, 60, 61, 75])).toBe(true);
+});

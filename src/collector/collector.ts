@@ -10,6 +10,7 @@ import { Newborns } from '../metrics/newborn.ts';
 import { byUrgency, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
 import { refreshPrices } from '../models/table.ts';
 import type { CiSource } from '../probes/github/ci.ts';
+import { GitHubProbe } from '../probes/github/probe.ts';
 import { type HostFacts, readHost } from '../probes/host.ts';
 import { hostProcessTable } from '../probes/process-table.ts';
 import { ProcessProbe } from '../probes/processes.ts';
@@ -40,6 +41,7 @@ export class Collector {
   readonly wakes: Wakes;
   /** Undefined when GitHub is not configured. */
   readonly ci?: CiSource;
+  private readonly github?: GitHubProbe;
   private readonly toolOutput: ToolOutputProbe;
   private readonly newborns: Newborns;
   private host?: HostFacts;
@@ -58,6 +60,8 @@ export class Collector {
     this.sources = new Sources(this.ledger, around);
     this.newborns = new Newborns(this.ledger.state.totals.series, this.ledger.tables.scrapers);
     this.time = new Timekeeper(this.ledger, around);
+    this.github = config.github && new GitHubProbe(config.github, this.ledger, around);
+    this.ci = this.github;
     const sessions = (): Iterable<Session> => this.ledger.state.sessions.values();
     this.processes = new ProcessProbe(
       hostProcessTable(),
@@ -90,6 +94,8 @@ export class Collector {
     ledger.phase = 'running';
     this.commit();
     this.isReady = true;
+    // No sooner, or news of its pull request would keep a session that is history.
+    if (this.github) this.probes.add(this.github);
     this.newborns.count(this.around.clock());
     void sources.followStandardInput();
   }
@@ -97,6 +103,7 @@ export class Collector {
   async stop(): Promise<void> {
     this.isStopped = true;
     clearInterval(this.timer);
+    this.github?.stop();
     await this.sources.tailer.stop();
     this.commit();
   }
@@ -122,6 +129,7 @@ export class Collector {
       maxSessions: this.around.config.limits.sessions,
       agents: FORMATS,
       host: this.host,
+      ci: this.github?.readings(),
       wakes: this.wakes.armed(),
       exporter: {
         version: VERSION,

@@ -10,6 +10,7 @@ import { NO_TALLY } from '../fold/totals.ts';
 import { countLines, type LineCounts } from '../ingest/intake.ts';
 import { MAX_STREAMS, type StreamCursor } from '../ingest/posted.ts';
 import type { Cursor } from '../ingest/read-file.ts';
+import type { CiReading } from '../probes/github/ci.ts';
 import { Checkpoint } from '../store/checkpoint.ts';
 import { DamagedCheckpoint } from '../store/frames.ts';
 import type { Saved } from '../store/records.ts';
@@ -44,6 +45,7 @@ function emptyTables() {
     sleeps: new Table<[from: number, to: number]>(),
     wakes: new Table<Wake>(),
     phase: new Table<Phase>(),
+    ci: new Table<CiReading>(),
   };
 }
 

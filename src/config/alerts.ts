@@ -57,6 +57,11 @@ const quietAgain = section({
   for: hold('5m'),
 });
 
+const ciJobStuck = section({
+  after: positiveDuration.prefault('15m').describe('How long a CI job may be queued with no runner.'),
+  for: hold('1m'),
+});
+
 const blind = section({
   window: positiveDuration.prefault('15m').describe("The span over which a source's lines are judged."),
   skipped_ratio: ratio.default(0.5).describe('A source is not understood once this share of them is bad or unknown.'),
@@ -103,6 +108,12 @@ export const alerts = section({
   overloaded: overloaded.prefault({}).describe('`AgentHostOverloaded`'),
   quiet_again: quietAgain.prefault({}).describe('`AgentHostQuietAgain`'),
   wake_ci_for: duration.prefault('1m').describe('How long CI must be stuck before `AgentWakeCiStuck` fires.'),
+  ci_job_stuck: ciJobStuck.prefault({}).describe('`AgentCiJobStuck`'),
+  ci_awaiting_approval: section({
+    for: duration.prefault('1m').describe('How long a CI run may wait for a maintainer.'),
+  })
+    .prefault({})
+    .describe('`AgentCiAwaitingApproval`'),
   down: section({ for: duration.prefault('2m').describe('How long scrapes of a collector may fail.') })
     .prefault({})
     .describe('`AgentExporterDown`'),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { alerts } from './alerts.ts';
+import { githubFrom } from './github.ts';
 import {
   count,
   duration,
@@ -76,6 +77,9 @@ export function configSchema(folder: string) {
     trusted_networks: list(network).describe('Networks, in CIDR form, whose requests count as coming from this host.'),
     allowed_hosts: list(hostName).describe('More names to accept in the `Host` header of routes only for this host.'),
     disks: list(path).describe("More paths whose volumes to report, besides those of `HOME` and of agents' work."),
+    github: githubFrom(folder)
+      .optional()
+      .describe('Turns on the [GitHub probe](github.md). `github: {}` takes every default.'),
     status: status.prefault({}).describe('When silence becomes a stall.'),
     limits: limits.prefault({}).describe('Caps on the number of series.'),
     alerts: alerts.prefault({}).describe('What `generate` builds the [alert rules](alerts.md) from.'),

@@ -4,6 +4,7 @@ import type { AlertsConfig } from '../config/alerts.ts';
 import { alertmanagerConfig } from './alertmanager.ts';
 import { prometheusConfig } from './prometheus.ts';
 import type { RuleGroup } from './rule.ts';
+import { ciRules } from './rules/ci.ts';
 import { collectorRules } from './rules/collector.ts';
 import { fleetRules } from './rules/fleet.ts';
 import { hostRules } from './rules/hosts.ts';
@@ -18,7 +19,14 @@ export interface GeneratedFile {
   isEditable?: boolean;
 }
 
-export const RULE_GROUPS: readonly RuleGroup[] = [sessionRules, fleetRules, hostRules, collectorRules, wakeRules];
+export const RULE_GROUPS: readonly RuleGroup[] = [
+  sessionRules,
+  fleetRules,
+  hostRules,
+  ciRules,
+  collectorRules,
+  wakeRules,
+];
 
 const FIXED = '# Written by "agent-state-metrics generate". Change "alerts:" in its config file, and not this file.\n';
 const EDITABLE = '# Yours to edit. "agent-state-metrics generate" replaces this file only with --force.\n';

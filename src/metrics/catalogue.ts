@@ -1,4 +1,5 @@
 // Every metric, by section of the reference. Counters are declared beside the fold that keeps them.
+import { CI_GAUGES } from './ci-gauges.ts';
 import { EXPORTER_GAUGES } from './exporter-gauges.ts';
 import type { Gauge } from './gauge.ts';
 import { HOST_GAUGES } from './host-gauges.ts';
@@ -10,6 +11,7 @@ export { TOTALS } from '../fold/counters.ts';
 export const GAUGE_SECTIONS: Readonly<Record<string, readonly Gauge[]>> = {
   Sessions: SESSION_GAUGES,
   Host: HOST_GAUGES,
+  CI: CI_GAUGES,
   Wakes: WAKE_GAUGES,
   'The collector': EXPORTER_GAUGES,
 };

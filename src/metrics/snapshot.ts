@@ -3,6 +3,7 @@ import { STATUSES } from '../fold/session.ts';
 import type { FleetState, Quota } from '../fold/state.ts';
 import type { Total } from '../fold/totals.ts';
 import type { SessionView } from '../fold/view.ts';
+import type { CiReading } from '../probes/github/ci.ts';
 import type { HostFacts } from '../probes/host.ts';
 import type { ArmedWake } from '../wakes/wakes.ts';
 
@@ -39,6 +40,7 @@ export interface Snapshot {
   agents?: readonly string[];
   quotas: Quota[];
   host?: HostFacts;
+  ci?: CiReading[];
   wakes?: ArmedWake[];
   exporter?: ExporterFacts;
 }

@@ -1,12 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { generated, promtool } from '../support/stack.ts';
+import { CI_CASES } from './ci-cases.ts';
 import { HOST_CASES } from './host-cases.ts';
 import { SESSION_CASES } from './session-cases.ts';
 import { promtoolFile, session } from './support.ts';
 import { WAKE_CASES } from './wake-cases.ts';
 
-const CASES = { ...SESSION_CASES, ...HOST_CASES, ...WAKE_CASES };
+const CASES = { ...SESSION_CASES, ...HOST_CASES, ...CI_CASES, ...WAKE_CASES };
 const files = generated();
 const alertNames = Object.entries(files)
   .filter(([path]) => path.startsWith('alerts/'))

@@ -5,7 +5,7 @@ import { buildClientSchema, graphql } from 'graphql';
 import { inRepository } from './generated.ts';
 
 function once(make) {
-  let value;
+  let value: unknown;
   return () => {
     value ??= make();
     return value;
@@ -30,6 +30,8 @@ function inlined(node) {
         .slice(1)
         .reduce((parent, key) => parent[key], rest()),
     );
+  // GitHub means `nullable` to hold for an enum too, where Ajv wants null listed.
+  if (node.nullable && node.enum) return { ...node, enum: [...new Set([...node.enum, null])] };
   return Object.fromEntries(Object.entries(node).map(([key, value]) => [key, inlined(value)]));
 }
 

@@ -1,0 +1,55 @@
+// Alerts about CI that no agent can get moving. They have no `instance`, so they fire once however many hosts watch.
+import type { AlertsConfig } from '../../config/alerts.ts';
+import { lines, selectorFor, span } from '../promql.ts';
+import { alert, bridged, type Rule, type RuleGroup } from '../rule.ts';
+
+const THE_RUN = 'run {{ $labels.run }} of {{ $labels.repo }}';
+
+/** A template for one of the collectors that watch the run. */
+function watcherOf(record: string): string {
+  return `{{ with printf "${record}{repo=%q,run=%q}" $labels.repo $labels.run | query }}{{ . | sortByLabel "instance" | first | label "instance" }}{{ end }}`;
+}
+
+function jobStuck(config: AlertsConfig): Rule[] {
+  const select = selectorFor(config);
+  const { after, for: hold } = config.ci_job_stuck;
+  const queued = select('agent_ci_job_queued_timestamp_seconds', 'state="queued"');
+  // The wait is measured up to the last good poll, so an outage neither lengthens nor ends it.
+  const waited = bridged(
+    config,
+    'instance_job_id:agent_ci_job_queued:seconds',
+    lines(`${select('agent_ci_job_seen_timestamp_seconds')} - ${queued}`, `or time() - ${queued}`),
+  );
+  return [
+    waited,
+    alert(config, {
+      name: 'AgentCiJobStuck',
+      severity: 'warning',
+      expr: `max by (repo, run, job_id, job_name) (${select(waited.record)}) >= ${after / 1000}`,
+      hold,
+      host: watcherOf(waited.record),
+      summary: 'A CI job has no runner.',
+      description: `The job {{ $labels.job_name }} in ${THE_RUN} has been queued with no runner for {{ $value | humanizeDuration }}.`,
+    }),
+  ];
+}
+
+function awaitingApproval(config: AlertsConfig): Rule[] {
+  const select = selectorFor(config);
+  const hold = config.ci_awaiting_approval.for;
+  const record = 'instance_run:agent_ci_run_awaiting_approval:present';
+  return [
+    bridged(config, record, `${select('agent_ci_run_awaiting_approval')} == 1`),
+    alert(config, {
+      name: 'AgentCiAwaitingApproval',
+      severity: 'warning',
+      expr: `max by (repo, run) (${select(record)})`,
+      hold,
+      host: watcherOf(record),
+      summary: 'A CI run waits for a maintainer.',
+      description: `No job in ${THE_RUN} will start until a maintainer approves it. It has been held for at least ${span(hold)}.`,
+    }),
+  ];
+}
+
+export const ciRules: RuleGroup = { name: 'ci', rules: (config) => [...jobStuck(config), ...awaitingApproval(config)] };

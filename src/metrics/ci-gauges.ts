@@ -1,0 +1,42 @@
+import { labelValue } from '../fold/labels.ts';
+import type { CiReading, WaitingJob } from '../probes/github/ci.ts';
+import { type Gauge, gauge, inSeconds, type Sample } from './gauge.ts';
+
+const MAX_SERIES = 2000;
+
+/** A job can be in several readings, such as its pull request's and its repository's. The newest counts. */
+function waitingJobs(readings: CiReading[]): (WaitingJob & { readAt: number })[] {
+  const oldestFirst = readings.toSorted((a, b) => a.readAt - b.readAt);
+  const jobs = new Map(oldestFirst.flatMap(({ jobs, readAt }) => jobs.map((job) => [job.id, { ...job, readAt }])));
+  return [...jobs.values()].sort((a, b) => a.queuedAt - b.queuedAt).slice(0, MAX_SERIES);
+}
+
+function perJob(name: string, help: string, moment: 'queuedAt' | 'readAt'): Gauge {
+  return gauge(name, help, ['repo', 'run', 'job_id', 'job_name', 'state'], ({ ci = [] }) =>
+    waitingJobs(ci).map((job): Sample => {
+      return [inSeconds(job[moment]), job.repo, String(job.run), String(job.id), labelValue(job.name), job.state];
+    }),
+  );
+}
+
+export const CI_GAUGES: readonly Gauge[] = [
+  perJob(
+    'agent_ci_job_queued_timestamp_seconds',
+    'When a CI job began to wait: for a runner (queued), an environment (waiting) or a concurrency group (pending).',
+    'queuedAt',
+  ),
+  perJob(
+    'agent_ci_job_seen_timestamp_seconds',
+    'When GitHub last said that the job still waits. It stands still while GitHub cannot be read.',
+    'readAt',
+  ),
+  gauge(
+    'agent_ci_run_awaiting_approval',
+    'A run that a maintainer must approve. Always 1.',
+    ['repo', 'run'],
+    ({ ci = [] }) => {
+      const runs = new Map(ci.flatMap(({ held }) => held.map(({ repo, run }) => [run, repo])));
+      return [...runs].slice(0, MAX_SERIES).map(([run, repo]): Sample => [1, repo, String(run)]);
+    },
+  ),
+];

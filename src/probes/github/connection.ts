@@ -1,0 +1,139 @@
+// Sends requests to the configured GitHub and nowhere else, within its limits and ours.
+import { Octokit } from '@octokit/core';
+import { throttling } from '@octokit/plugin-throttling';
+import Bottleneck from 'bottleneck';
+import type { Surroundings } from '../../collector/sources.ts';
+import type { GitHubConfig } from '../../config/github.ts';
+import { Allowance } from './allowance.ts';
+import { Unavailable } from './errors.ts';
+import { findToken, isCloud } from './token.ts';
+
+const TIMEOUT_MS = 15_000;
+const MAX_REDIRECTS = 3;
+const FIRST_PAUSE_MS = 60_000;
+const LONGEST_PAUSE_MS = 3_600_000;
+
+export interface Reply {
+  status: number;
+  headers: Record<string, string | number | undefined>;
+  data: unknown;
+}
+
+export function apiBases({ url, api_url }: GitHubConfig): { rest: string; graphql: string } {
+  const { protocol, host } = new URL(url);
+  const rest = api_url ?? (isCloud(host) ? `${protocol}//api.${host}` : `${url}/api/v3`);
+  return { rest, graphql: rest.replace(/\/v3$/, '') };
+}
+
+/** A renamed repository redirects. A redirect to another host is handed back, unfollowed. */
+async function fetchFromOneHost(url: string, options: RequestInit, hops = 0): Promise<Response> {
+  const response = await fetch(url, { ...options, redirect: 'manual' });
+  const location = [301, 302, 307, 308].includes(response.status) && response.headers.get('location');
+  const next = location && new URL(location, url);
+  if (!next || next.origin !== new URL(url).origin || hops >= MAX_REDIRECTS) return response;
+  await response.body?.cancel();
+  return fetchFromOneHost(next.href, options, hops + 1);
+}
+
+export class Connection {
+  private readonly octokit: Octokit;
+  private readonly allowances: Record<'rest' | 'graphql', Allowance>;
+  private readonly bases: Record<'rest' | 'graphql', string>;
+  private token?: string;
+  private inFlight?: AbortController;
+  private isClosed = false;
+  private pausedUntil = 0;
+  private pauses = 0;
+
+  constructor(
+    private readonly config: GitHubConfig,
+    private readonly around: Pick<Surroundings, 'env' | 'clock'>,
+  ) {
+    this.bases = apiBases(config);
+    this.allowances = { rest: new Allowance(config.allowance_share), graphql: new Allowance(config.allowance_share) };
+    // Waiting inside a request would leave old facts looking fresh, so a limit fails it and pauses later ones.
+    const onLimit = (seconds: number): boolean => {
+      this.pause(seconds);
+      return false;
+    };
+    const ignore = (): void => {};
+    this.octokit = new (Octokit.plugin(throttling))({
+      userAgent: 'agent-state-metrics',
+      request: { fetch: fetchFromOneHost, log: { warn: ignore } },
+      log: { debug: ignore, info: ignore, warn: ignore, error: ignore },
+      // The plug-in takes every GraphQL call for a write, and would space them a second apart. Ours only read.
+      throttle: { onRateLimit: onLimit, onSecondaryRateLimit: onLimit, write: new Bottleneck.Group() },
+    });
+  }
+
+  /** How long to leave between polls that cost what was spent since `start`. */
+  costMs(start: number): number {
+    return Math.max(this.allowances.rest.costMs(start), this.allowances.graphql.costMs(start));
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.inFlight?.abort();
+  }
+
+  get(path: string, etag: string | undefined): Promise<Reply> {
+    return this.send('rest', `GET ${path}`, etag ? { 'if-none-match': etag } : {});
+  }
+
+  query(query: string, variables: object): Promise<Reply> {
+    return this.send('graphql', 'POST /graphql', {}, { query, variables });
+  }
+
+  private async send(api: 'rest' | 'graphql', route: string, headers: object, body?: object): Promise<Reply> {
+    const now = this.around.clock();
+    const allowance = this.allowances[api];
+    this.checkPause(now);
+    if (allowance.isSpent(now)) throw new Unavailable('github.allowance_share of the hourly allowance is used up');
+    this.token ??= await findToken(this.config, this.around.env).catch((error: Error) => {
+      throw new Unavailable(error.message);
+    });
+    const reply = await this.exchange(route, {
+      ...body,
+      baseUrl: this.bases[api],
+      headers: { ...headers, authorization: `bearer ${this.token}` },
+    });
+    if (reply.status !== 304) allowance.spend(now, Number(reply.headers['x-ratelimit-limit']));
+    const retryAfter = Number(reply.headers['retry-after']);
+    if (reply.status === 429 || retryAfter > 0) this.pause(retryAfter);
+    this.checkPause(now);
+    if (reply.status === 401) {
+      this.token = undefined;
+      throw new Unavailable('GitHub refused the token');
+    }
+    return reply;
+  }
+
+  private async exchange(route: string, options: object): Promise<Reply> {
+    if (this.isClosed) throw new Unavailable('the collector is stopping');
+    const abort = new AbortController();
+    const timer = setTimeout(() => abort.abort(), TIMEOUT_MS);
+    this.inFlight = abort;
+    try {
+      return await this.octokit.request(route, { ...options, request: { signal: abort.signal } });
+    } catch (error) {
+      const { response, cause } = error as { response?: Reply; cause?: { cause?: NodeJS.ErrnoException } };
+      if (response) return response;
+      throw new Unavailable(`cannot reach GitHub (${cause?.cause?.code ?? 'no answer'})`);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  private checkPause(now: number): void {
+    const seconds = Math.ceil((this.pausedUntil - now) / 1000);
+    if (seconds > 0) throw new Unavailable(`GitHub's rate limit holds for ${seconds} s more`);
+  }
+
+  /** With no word from GitHub, the pause doubles for as long as limits follow one another. */
+  private pause(seconds: number): void {
+    const now = this.around.clock();
+    if (now - this.pausedUntil > LONGEST_PAUSE_MS) this.pauses = 0;
+    const wanted = seconds > 0 ? seconds * 1000 : FIRST_PAUSE_MS * 2 ** this.pauses++;
+    this.pausedUntil = Math.max(this.pausedUntil, now + Math.min(wanted, LONGEST_PAUSE_MS));
+  }
+}

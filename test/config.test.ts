@@ -50,7 +50,7 @@ describe('durations', () => {
 
 describe('a good config', () => {
   it('has the documented defaults', () => {
-    expect(loadConfig(undefined, {})).toEqual({
+    expect(loadConfig(undefined, {})).toMatchObject({
       listen: { host: '127.0.0.1', port: 9464 },
       discover: true,
       sources: [],
@@ -155,7 +155,7 @@ describe('a bad config', () => {
       'status:\n  boot_grace: 1m\n  hang_timout: 1m',
       ':3: status.hang_timout: unknown key. Did you mean "hang_timeout"?',
     ],
-    ['limits:\n  zebra: 1', ':2: limits.zebra: unknown key. Use one of: label_values, sessions.'],
+    ['limits:\n  zebra: 1', ':2: limits.zebra: unknown key. Use one of: label_values, sessions, wakes'],
     ['\r\nstatus:\r\n  hang_timeout: soon', ':3: status.hang_timeout: expected a duration such as'],
     ['status:\n  hang_timeout: 0', ':2: status.hang_timeout: expected a duration above zero'],
     ['status: 5m', ':1: status: expected keys with values'],

@@ -11,7 +11,7 @@ export function readToken(file: string): string {
     throw new UserError(`${file}: cannot read the token file: ${reasonOf(error)}.`);
   }
   if (!/^[\x20-\x7e]{1,4096}$/.test(token)) {
-    throw new UserError(`${file}: expected a token, as one line of ASCII. Make one with: openssl rand -hex 32`);
+    throw new UserError(`${file}: expected a token, as one line of ASCII, and nothing else.`);
   }
   return token;
 }

@@ -134,8 +134,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     {
       state: z.enum(['open', 'merged', 'closed']),
       draft: z.boolean(),
-      ci: z.enum(['passing', 'failing', 'pending']),
-      review: z.enum(['approved', 'changes_requested', 'required']),
+      ci: z.enum(['passing', 'failing', 'pending', 'none']),
+      review: z.enum(['approved', 'changes_requested', 'required', 'none']),
       merge: z.enum(['ready', 'conflicting', 'unknown']),
     },
     { url: text },

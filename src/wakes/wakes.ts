@@ -95,6 +95,7 @@ export class Wakes implements Probe {
     }
     this.store.requireWritable();
     this.table.set(wake.id, wake);
+    this.watches.set(wake, { askedAt: wake.armedAt, polls: 0 });
     const park = { park: wake.id, time: wake.armedAt, deadline_seconds: request.timeout_seconds };
     const detail = describe(condition);
     this.store.amend(wake.caller ? [{ type: 'parked', kind: 'condition', ...wake.caller, ...park, detail }] : []);

@@ -30,9 +30,9 @@ export function factsOf(pull: Pull, previous: Pull | undefined, known: PullFacts
   return {
     state: STATES[pull.state],
     draft: pull.isDraft,
-    // An event cannot take a fact back: a new commit's checks are still to come, and so is a dismissed review.
-    ci: CI[pull.statusCheckRollup?.state ?? ''] ?? (known.ci && 'pending'),
-    review: REVIEWS[pull.reviewDecision ?? ''] ?? (known.review && 'required'),
+    // A fact that an event leaves out keeps its value, so one that has gone must be taken back.
+    ci: CI[pull.statusCheckRollup?.state ?? ''] ?? (known.ci && 'none'),
+    review: REVIEWS[pull.reviewDecision ?? ''] ?? (known.review && 'none'),
     merge: mergeOf(isRecomputing && mergeOf(pull) === 'unknown' ? previous : pull),
   };
 }

@@ -1,0 +1,102 @@
+// What a session is doing, in words. The wall loads this in the browser and `status` in Node, so it imports neither's API.
+import { STALL_ADVICE } from '../fold/appearance.ts';
+import type { Bucket } from '../fold/pull-requests.ts';
+import type { SessionView } from '../fold/view.ts';
+
+export interface Description {
+  headline: string;
+  output?: string;
+  advice?: string;
+}
+
+const two = (value: number): string => String(value).padStart(2, '0');
+
+function split(seconds: number): [hours: number, minutes: number, seconds: number] {
+  const whole = Math.max(0, Math.floor(seconds));
+  return [Math.floor(whole / 3600), Math.floor(whole / 60) % 60, whole % 60];
+}
+
+/** `42s`, `7m 12s`, `1h 02m 03s` or `2d 5h`. */
+export function elapsed(seconds: number): string {
+  const [h, m, s] = split(seconds);
+  if (h >= 48) return `${Math.floor(h / 24)}d ${h % 24}h`;
+  if (h > 0) return `${h}h ${two(m)}m ${two(s)}s`;
+  return m > 0 ? `${m}m ${two(s)}s` : `${s}s`;
+}
+
+/** `4:12` or `1:04:12`. */
+function stopwatch(seconds: number): string {
+  const [h, m, s] = split(seconds);
+  return h > 0 ? `${h}:${two(m)}:${two(s)}` : `${m}:${two(s)}`;
+}
+
+export function money(usd: number): string {
+  return usd > 0 && usd < 0.005 ? '<$0.01' : `$${usd.toFixed(2)}`;
+}
+
+const joined = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' · ');
+const age = (since: number | undefined, now: number): string | undefined => (since ? elapsed(now - since) : undefined);
+
+function toolLine({ tool }: SessionView, now: number): string | undefined {
+  return (
+    tool && joined(tool.open > 1 ? `${tool.name} +${tool.open - 1}` : tool.name, age(tool.start, now), tool.detail)
+  );
+}
+
+function parkLine({ park }: SessionView, now: number): string | undefined {
+  if (!park) return undefined;
+  const { kind, start = now, deadline, detail } = park;
+  const isTimed = park.has_deadline && deadline !== undefined;
+  if (kind === 'background') return joined('in the background', age(start, now), detail);
+  if (isTimed && isScheduled(kind)) {
+    const when = deadline > now ? `wakes in ${elapsed(Math.ceil(deadline - now))}` : 'wake is due';
+    return joined(when, detail ?? (kind === 'quota' && 'usage limit'));
+  }
+  const allowed = isTimed ? ` / ${stopwatch(Math.round(deadline - start))}` : '';
+  return joined(`parked ${stopwatch(now - start)}${allowed}`, detail ?? (kind === 'rate_limit' && 'rate limit'));
+}
+
+function isScheduled(kind: string): boolean {
+  return kind === 'wakeup' || kind === 'cron' || kind === 'quota';
+}
+
+function workingLine(session: SessionView, now: number): string {
+  const { park, in_turn, last_event } = session;
+  // Within a turn, a park that is only waiting its time is not what the agent is doing.
+  const isParked = park && (!in_turn || !(isScheduled(park.kind) || park.kind === 'background'));
+  const line = isParked ? parkLine(session, now) : toolLine(session, now);
+  return line ?? joined('Thinking', age(last_event, now));
+}
+
+function pullName({ pull_requests }: SessionView, bucket: Bucket): string | undefined {
+  const pull = pull_requests.find((each) => each.bucket === bucket);
+  return pull && (pull.number === undefined ? 'A pull request' : `${pull.repo}#${pull.number}`);
+}
+
+/** `now` is in epoch seconds, by the collector's clock. */
+export function describe(session: SessionView, now: number): Description {
+  const { status, stall_reason, request, tool, output_line: output } = session;
+  const since = age(session.status_since, now);
+  if (status === 'working') return { headline: workingLine(session, now), output };
+  if (status === 'needs_input') {
+    const isPermission = request?.kind === 'permission';
+    const subject = request?.detail ?? (isPermission && tool && joined(tool.name, tool.detail));
+    return { headline: joined(isPermission ? 'Wants permission' : 'Has a question', since, subject) };
+  }
+  if (stall_reason) {
+    const { what, todo } = STALL_ADVICE[stall_reason];
+    const isHung = stall_reason === 'hung';
+    const headline = joined(what, isHung ? age(session.last_event, now) : since);
+    return { headline, output: isHung ? toolLine(session, now) : undefined, advice: todo };
+  }
+  if (status === 'ready') return { headline: joined(`${pullName(session, 'clean') ?? 'It'} is ready`, since) };
+  const merged = pullName(session, 'merged');
+  const isOver = session.ended || session.process === 'gone';
+  return {
+    headline: joined(
+      isOver ? 'Ended' : 'Idle',
+      since && `${since}${isOver ? ' ago' : ''}`,
+      merged && `${merged} merged`,
+    ),
+  };
+}

@@ -4,7 +4,10 @@ import { chmodSync, cpSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
-const { status } = spawnSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' });
-cpSync('src', 'dist', { recursive: true, filter: (path) => !path.endsWith('.ts') });
+const statuses = ['.', 'src/wall/browser'].map(
+  (project) =>
+    spawnSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', project], { stdio: 'inherit' }).status,
+);
+cpSync('src', 'dist', { recursive: true, filter: (path) => !/\.ts$|tsconfig\.json$/.test(path) });
 chmodSync('dist/cli/main.js', 0o755);
-if (status !== 0) process.exit(1);
+if (statuses.some((status) => status !== 0)) process.exit(1);

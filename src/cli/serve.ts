@@ -62,6 +62,7 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
   stopOnSignal(running);
   const { url, collector, stateDir } = running;
   console.log(`agent-state-metrics is listening on ${url}`);
+  console.log(`  wall      ${url}/`);
   console.log(`  metrics   ${url}/metrics\n  sessions  ${url}/api/v1/sessions`);
   console.log(`  state     ${printable(abbreviate(stateDir, home))}`);
   await running.ready;

@@ -11,6 +11,7 @@ import { addHookRoute } from './hooks.ts';
 import { type App, remoteAddress } from './http.ts';
 import { addRunbookRoutes } from './runbooks.ts';
 import { addWakeRoutes } from './wakes.ts';
+import { addWallRoutes } from './wall.ts';
 
 export function createApp(collector: Collector, token: string | undefined): App {
   const { config, log } = collector.around;
@@ -25,15 +26,23 @@ export function createApp(collector: Collector, token: string | undefined): App 
     const own = await processMetrics().catch(() => '');
     return c.body(fleet + own, 200, { 'Content-Type': CONTENT_TYPE });
   });
+  // The wall's clocks run from this, since a browser's own may be wrong.
+  app.use('/api/v1/sessions', (c, next) => {
+    c.header('X-Collector-Time', String(collector.around.clock()));
+    return next();
+  });
   app.get('/api/v1/sessions', (c) => c.json({ sessions: collector.sessions(c.req.query('details') === 'true') }));
   addEventRoute(app, collector);
   addDismissRoute(app, collector);
   addHookRoute(app, collector);
   addWakeRoutes(app, collector);
   addRunbookRoutes(app);
+  addWallRoutes(app);
 
   app.notFound((c) => {
-    const allowed = app.routes.filter((route) => route.path === c.req.path).map((route) => route.method);
+    const allowed = app.routes
+      .filter((route) => route.path === c.req.path && route.method !== 'ALL')
+      .map((route) => route.method);
     if (allowed.length === 0) return c.json({ error: 'No such route. Metrics are at /metrics.' }, 404);
     return c.json({ error: `This route takes ${allowed.join(' or ')}.` }, 405, { Allow: allowed.join(', ') });
   });

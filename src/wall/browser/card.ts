@@ -1,0 +1,61 @@
+import type { SessionView } from '../../fold/view.ts';
+import { describe, money } from '../describe.ts';
+import { fromTemplate, mark, part, show, write } from './dom.ts';
+
+const NEARLY_FULL = 0.9;
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const EXCUSES = { parked: '', tool_grace: '', tool_output: 'still printing', cpu: 'silent, but computing' };
+const PARTS = ['project', 'agent', 'headline', 'output', 'advice', 'meter', 'fill', 'context', 'cost'] as const;
+const MORE_PARTS = ['facts', 'pull', 'actions', 'dismiss'] as const;
+
+function contextText({ context_tokens: used, context_window_tokens: window }: SessionView): string {
+  if (used === undefined) return 'context unknown';
+  if (window === undefined) return `${compact.format(used)} tokens`;
+  return `${Math.round((100 * used) / window)}% of ${compact.format(window)}`;
+}
+
+/** UUIDs are told apart by their start, except those that begin with a time, so both ends are shown. */
+function shortId(id: string): string {
+  return id.length <= 20 ? id : `${id.slice(0, 8)}…${id.slice(-4)}`;
+}
+
+export class Card {
+  readonly element = fromTemplate('card');
+  private readonly parts = Object.fromEntries(
+    [...PARTS, ...MORE_PARTS].map((name) => [name, part(this.element, `.${name}`)]),
+  ) as Record<(typeof PARTS | typeof MORE_PARTS)[number], HTMLElement>;
+
+  constructor(onDismiss: () => void) {
+    this.parts.dismiss.addEventListener('click', onDismiss);
+  }
+
+  update(session: SessionView, now: number): void {
+    const { parts, element } = this;
+    const { id, agent, project, model, mode, excuse, context_ratio: ratio, cost_usd: cost } = session;
+    const { headline, output, advice } = describe(session, now);
+    mark(element, 'data-session', id);
+    mark(element, 'data-waiting', String(/^(?:parked|wakes? |in the background)/.test(headline)));
+    write(parts.project, project === 'unknown' ? shortId(id) : project);
+    write(parts.agent, agent);
+    write(parts.headline, headline);
+    write(parts.output, output);
+    mark(parts.output, 'title', output ?? '');
+    write(parts.advice, advice ?? (excuse && EXCUSES[excuse]));
+    show(parts.actions, session.status === 'stalled');
+
+    show(parts.meter, ratio !== undefined);
+    const percent = Math.min(100, Math.round((ratio ?? 0) * 100));
+    if (parts.meter.ariaValueNow !== String(percent)) parts.fill.style.width = `${percent}%`;
+    mark(parts.meter, 'aria-valuenow', String(percent));
+    mark(element, 'data-full', String((ratio ?? 0) >= NEARLY_FULL));
+    write(parts.context, contextText(session));
+    write(parts.cost, cost === undefined ? undefined : money(cost));
+    const facts = [project === 'unknown' ? project : shortId(id), model, mode === 'headless' ? mode : 'unknown'];
+    write(parts.facts, facts.filter((fact) => fact !== 'unknown').join(' · '));
+    mark(parts.facts, 'title', id);
+
+    const pull = session.pull_requests.findLast(({ url, number }) => number && /^https?:\/\//.test(url));
+    write(parts.pull, pull && `#${pull.number}`);
+    if (pull) mark(parts.pull, 'href', pull.url);
+  }
+}

@@ -1,0 +1,34 @@
+// Agents' text only ever becomes a text node or an attribute, and the page is touched only where it changed.
+
+export function part<Kind extends HTMLElement = HTMLElement>(root: ParentNode, selector: string): Kind {
+  return root.querySelector(selector) as Kind;
+}
+
+export function fromTemplate(id: string): HTMLElement {
+  return part<HTMLTemplateElement>(document, `#${id}`).content.firstElementChild?.cloneNode(true) as HTMLElement;
+}
+
+export function show(element: HTMLElement, isShown: boolean): void {
+  if (element.hidden === isShown) element.hidden = !isShown;
+}
+
+/** With no text, the element is hidden. */
+export function write(element: HTMLElement, text = ''): void {
+  if (element.textContent !== text) element.textContent = text;
+  show(element, text !== '');
+}
+
+export function mark(element: HTMLElement, name: string, value: string): void {
+  if (element.getAttribute(name) !== value) element.setAttribute(name, value);
+}
+
+/** Moves only the children that are out of place, so that focus and selections survive. */
+export function arrange(parent: HTMLElement, children: HTMLElement[]): void {
+  const wanted = new Set<Element>(children);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const child of children) {
+    if (child === next) next = next.nextElementSibling;
+    else parent.insertBefore(child, next);
+  }
+}

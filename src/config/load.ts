@@ -28,7 +28,9 @@ export function loadConfig(file: string | undefined, overrides: Record<string, u
 function loadFile(file: string): Config {
   const { values, lineOf } = readConfigFile(file);
   const locate = (path: KeyPath): string => `${file}:${lineOf(path)}${path.length > 0 ? `: ${keyOf(path)}` : ''}`;
-  return validate(withoutBlanks(values), dirname(resolve(file)), locate);
+  // Being there is what turns this section on, so blank is not the same as absent.
+  const turnedOn = asObject(values)?.github === null ? { ...asObject(values), github: {} } : values;
+  return validate(withoutBlanks(turnedOn), dirname(resolve(file)), locate);
 }
 
 function validate(values: unknown, folder: string, locate: (path: KeyPath) => string): Config {

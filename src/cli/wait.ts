@@ -116,6 +116,9 @@ export async function waitCommand(kind: string, name: string | undefined, flags:
     cancelOnSignal(client, armed.id);
     const parked = armed.session === undefined ? '' : `, with session ${armed.session} parked`;
     if (!flags.json) process.stderr.write(`${printable(`Waiting for ${armed.description}${parked}.`)}\n`);
+    if (request.kind === 'load' && request.for_seconds >= request.timeout_seconds) {
+      process.stderr.write('This will time out first. Give a --timeout (default: 30m) that is longer than --for.\n');
+    }
   }
   const wake = await outcomeOf(client, armed, request.timeout_seconds * 1000);
   const preface = wake.already && wake.state === 'fired' ? 'The condition already holds. ' : '';

@@ -1,4 +1,5 @@
 import type { Context } from 'hono';
+import { HTTPException } from 'hono/http-exception';
 import { parseObject } from '../agents/json.ts';
 import type { Collector } from '../collector/collector.ts';
 import type { Session } from '../fold/session.ts';
@@ -10,12 +11,21 @@ import { wakeView } from '../wakes/wording.ts';
 import { findSession } from './find-session.ts';
 import { type App, isFromElsewhere, readBody, refuse, type Served } from './http.ts';
 
+function namedSession(sessions: Session[], id: string, agent: string | undefined): Session {
+  try {
+    return findSession(sessions, id, agent);
+  } catch (error) {
+    if (error instanceof HTTPException) refuse(error.status, `--session: ${error.message}`);
+    throw error;
+  }
+}
+
 async function callerOf(collector: Collector, request: WakeRequest, isLocal: boolean): Promise<Session | undefined> {
   const { sources, ledger, processes, around } = collector;
   // The session may be a moment old.
   await sources.readLiveFiles(true);
   const sessions = [...ledger.state.sessions.values()];
-  if (request.session !== undefined) return findSession(sessions, request.session, request.agent);
+  if (request.session !== undefined) return namedSession(sessions, request.session, request.agent);
   if (!isLocal || !around.config.watch_processes) return undefined;
   await Promise.resolve(processes.run(around.clock())).catch(() => {});
   return sessionAbove(request, sessions, (session) => processes.pidOf(session));

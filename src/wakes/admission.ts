@@ -1,8 +1,8 @@
 // Turns a request into a condition that can be waited for, or refuses it at once.
 import { reasonOf } from '../config/user-error.ts';
-import { pullAddress } from '../fold/pull-requests.ts';
 import type { Session } from '../fold/session.ts';
 import { type CiSource, type CiTarget, UnknownTarget } from '../probes/github/ci.ts';
+import { isOpen, targetOf } from '../probes/github/targets.ts';
 import { type HostFacts, readDisk } from '../probes/host.ts';
 import { endedCi, firingAlert, lowDisk, quietLoad, stuckCi, wasQuiet } from './findings.ts';
 import type { Prometheus } from './prometheus.ts';
@@ -17,14 +17,22 @@ export interface World {
   load(): HostFacts['load'];
 }
 
-function ciTarget({ repo, pr, run }: Extract<WakeRequest, { kind: 'ci' }>, session: Session | undefined): CiTarget {
-  const isOpen = (state?: string): number => Number(state !== 'merged' && state !== 'closed');
+function requireCi({ ci }: World): CiSource {
+  if (ci) return ci;
+  throw new WakeRefused('GitHub is not configured. Add a "github:" section to the collector\'s --config file.', 409);
+}
+
+function ciTarget(
+  { repo, pr, run }: Extract<WakeRequest, { kind: 'ci' }>,
+  session: Session | undefined,
+  world: World,
+): CiTarget {
   const bound = session?.pulls
-    .toSorted((a, b) => isOpen(a.state) - isOpen(b.state))
-    .map((pull) => pullAddress(pull.url))
-    .findLast((address) => address && (repo === undefined || address.repo.toLowerCase() === repo.toLowerCase()));
+    .toSorted((a, b) => Number(isOpen(a)) - Number(isOpen(b)))
+    .map((pull) => targetOf(pull, requireCi(world).host))
+    .findLast((target) => target && (repo === undefined || target.repo.toLowerCase() === repo.toLowerCase()));
   if (pr === undefined && run === undefined) {
-    if (bound) return { repo: bound.repo, pr: Number(bound.number) };
+    if (bound) return bound;
     throw new WakeRefused('No pull request is bound to the calling session. Give --repo with --pr or --run.');
   }
   const named = repo ?? bound?.repo;
@@ -33,14 +41,14 @@ function ciTarget({ repo, pr, run }: Extract<WakeRequest, { kind: 'ci' }>, sessi
   return pr === undefined ? { repo: named, run: run as number } : { repo: named, pr };
 }
 
-export function conditionOf(request: WakeRequest, session: Session | undefined): Condition {
+export function conditionOf(request: WakeRequest, session: Session | undefined, world: World): Condition {
   switch (request.kind) {
     case 'load':
       return { kind: 'load', below: request.below, for_seconds: request.for_seconds };
     case 'disk':
       return { kind: 'disk', below_gb: request.below_gb, path: request.path };
     case 'ci':
-      return { kind: 'ci', queued_seconds: request.queued_seconds, ...ciTarget(request, session) };
+      return { kind: 'ci', queued_seconds: request.queued_seconds, ...ciTarget(request, session, world) };
     case 'alert':
       return { kind: 'alert', name: request.name, labels: request.labels };
   }
@@ -66,9 +74,7 @@ async function requireRule(prometheus: Prometheus | undefined, condition: Condit
   );
 }
 
-async function firstLookAtCi(ci: CiSource | undefined, condition: ConditionOf<'ci'>, now: number) {
-  if (!ci)
-    throw new WakeRefused('GitHub is not configured. Add a "github:" section to the collector\'s --config file.', 409);
+async function firstLookAtCi(ci: CiSource, condition: ConditionOf<'ci'>, now: number) {
   try {
     const reading = await ci.read(condition);
     return endedCi(condition, reading) ?? stuckCi(condition, reading, now);
@@ -97,7 +103,7 @@ export async function admit(condition: Condition, world: World, now: number): Pr
         }),
       );
     case 'ci':
-      return firstLookAtCi(world.ci, condition, now);
+      return firstLookAtCi(requireCi(world), condition, now);
     case 'alert':
       return firingAlert(condition, await prometheus.firing().catch(unreachable));
   }

@@ -1,4 +1,5 @@
 // The few things that the collector and `doctor` ask of Prometheus' HTTP API.
+import { unescape as percentDecoded } from 'node:querystring';
 import { reasonOf } from '../config/user-error.ts';
 
 export interface FiringAlert {
@@ -16,7 +17,7 @@ export class Prometheus {
   constructor(address: string) {
     const { origin, pathname, username, password } = new URL(address);
     this.url = origin + pathname.replace(/\/+$/, '');
-    const credentials = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64');
+    const credentials = Buffer.from(percentDecoded(`${username}:${password}`)).toString('base64');
     if (username !== '') this.headers.Authorization = `Basic ${credentials}`;
   }
 

@@ -1,5 +1,7 @@
-/** How many of the latest intervals say what is usual. Two scrapers make them uneven. */
-const REMEMBERED = 4;
+/** How many of the latest intervals say what is usual. Several scrapers make them uneven, so the long ones count. */
+const REMEMBERED = 12;
+/** The longest may be breaks themselves, which must not excuse the next. */
+const LONGEST_IGNORED = 2;
 const SLACK_MS = 1000;
 
 /** Knows since when scrapes have come without a break. Prometheus cannot tell: its look-back hides its own outages. */
@@ -9,7 +11,7 @@ export class ScrapeWatch {
   private intervals: number[] = [];
 
   note(now: number): void {
-    if (this.lastAt === undefined || this.isOverdue(now)) this.steadySince = now;
+    if (this.isOverdue(now)) this.steadySince = now;
     if (this.lastAt !== undefined) this.intervals = [...this.intervals, now - this.lastAt].slice(-REMEMBERED);
     this.lastAt = now;
   }
@@ -20,6 +22,8 @@ export class ScrapeWatch {
   }
 
   private isOverdue(now: number): boolean {
-    return this.intervals.length > 0 && now - (this.lastAt ?? now) > 2 * Math.max(...this.intervals) + SLACK_MS;
+    const longestFirst = this.intervals.toSorted((a, b) => b - a);
+    const usual = longestFirst[LONGEST_IGNORED] ?? longestFirst.at(-1);
+    return usual === undefined || now - (this.lastAt ?? now) > 2 * usual + SLACK_MS;
   }
 }

@@ -31,6 +31,8 @@ export interface WakeStore {
 interface Watch {
   askedAt: number;
   polls: number;
+  /** Since when this collector has seen only a low load. It reads it more often than most Prometheus servers scrape. */
+  quietSince: number;
   disk?: Disk;
 }
 
@@ -75,7 +77,7 @@ export class Wakes implements Probe {
   }
 
   async arm(request: WakeRequest, session: Session | undefined): Promise<Wake> {
-    const condition = conditionOf(request, session);
+    const condition = conditionOf(request, session, this.world);
     const result = await admit(condition, this.world, this.moment().now);
     const wake: Wake = {
       id: randomBytes(8).toString('hex'),
@@ -95,7 +97,7 @@ export class Wakes implements Probe {
     }
     this.store.requireWritable();
     this.table.set(wake.id, wake);
-    this.watches.set(wake, { askedAt: wake.armedAt, polls: 0 });
+    this.watchOf(wake);
     const park = { park: wake.id, time: wake.armedAt, deadline_seconds: request.timeout_seconds };
     const detail = describe(condition);
     this.store.amend(wake.caller ? [{ type: 'parked', kind: 'condition', ...wake.caller, ...park, detail }] : []);
@@ -132,8 +134,10 @@ export class Wakes implements Probe {
     if (pending.length === 0 || !this.world.prometheus) return;
     for (const wake of pending) {
       const watch = this.watchOf(wake);
+      const { condition } = wake;
       watch.polls++;
-      if (wake.condition.kind === 'disk') watch.disk = await readDisk(wake.condition.path).catch(() => undefined);
+      if (condition.kind === 'load' && !quietLoad(condition, this.world.load())) watch.quietSince = this.moment().now;
+      if (condition.kind === 'disk') watch.disk = await readDisk(condition.path).catch(() => undefined);
     }
     const alerts = await this.world.prometheus.firing().catch((error: Error) => {
       this.failure = error.message;
@@ -154,9 +158,12 @@ export class Wakes implements Probe {
     const { now } = this.moment();
     if (condition.kind === 'disk') return lowDisk(condition, this.watchOf(wake).disk);
     if (condition.kind === 'load') {
-      const wasWatched = this.scrapes.hasCovered(condition.for_seconds * 1000, now);
-      return wasWatched ? quietLoad(condition, this.world.load()) : undefined;
+      const holdMs = condition.for_seconds * 1000;
+      const hasHeld = now - this.watchOf(wake).quietSince >= holdMs && this.scrapes.hasCovered(holdMs, now);
+      return hasHeld ? quietLoad(condition, this.world.load()) : undefined;
     }
+    // The alert outlasts a failed read by a scrape or two. Trying again is left to the probe's next poll.
+    if (this.world.ci?.latest(condition)?.isStale) return;
     const reading = await this.world.ci?.read(condition).catch(() => undefined);
     return reading && (endedCi(condition, reading) ?? stuckCi(condition, reading, now));
   }
@@ -182,7 +189,8 @@ export class Wakes implements Probe {
 
   /** Not saved, so a restart gives every caller a new lease in which to find the collector again. */
   private watchOf(wake: Wake): Watch {
-    const watch = this.watches.get(wake) ?? { askedAt: this.moment().now, polls: 0 };
+    const { now } = this.moment();
+    const watch = this.watches.get(wake) ?? { askedAt: now, polls: 0, quietSince: now };
     this.watches.set(wake, watch);
     return watch;
   }

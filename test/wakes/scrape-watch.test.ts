@@ -14,5 +14,18 @@ test('a break in scraping restarts the hold, however short the look-back finds i
 });
 
 test('the uneven beat of two scrapers is no break', () => {
-  expect(covers(60, [0, 1, 15, 16, 30, 31, 45, 46, 60, 61, 75])).toBe(true);
+  expect(covers(60, [0, 1, 15, 16, 30, 31, 45, 46, 60, 61, 75, 76, 90, 91, 105])).toBe(true);
+});
+
+test('one break does not hide the next', () => {
+  expect(covers(60, [0, 15, 30, 130, 145, 245])).toBe(false);
+  expect(covers(60, [0, 15, 30, 130, 145, 245, 260, 360])).toBe(false);
+});
+
+test('a break right after the first scrape counts too', () => {
+  expect(covers(60, [0, 100, 115])).toBe(false);
+});
+
+test('a longer scrape interval soon becomes the usual one', () => {
+  expect(covers(60, [0, 1, 2, 3, 63, 123, 183, 243])).toBe(true);
 });

@@ -37,6 +37,8 @@ export class UnknownTarget extends Error {
 }
 
 export interface CiSource {
+  /** That of GitHub's web address. */
+  readonly host: string;
   /** Polls what `targets` gives too, for as long as it gives it. */
   watch(targets: () => CiTarget[]): void;
   /** Asks now, unless a fresh reading is at hand. Throws `UnknownTarget`, or anything else for "could not tell". */

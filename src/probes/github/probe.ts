@@ -21,7 +21,7 @@ const IDLE_MS = 10_000;
 export class GitHubProbe implements Probe, CiSource {
   readonly name = 'github';
   intervalMs = 0;
-  private readonly host: string;
+  readonly host: string;
   private readonly branches: Branches;
   private readonly watchers: (() => CiTarget[])[] = [];
   /** The keys whose latest read succeeded. What was saved before a restart is not among them. */

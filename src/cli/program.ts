@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { VERSION } from '../collector/version.ts';
 import { UserError } from '../config/user-error.ts';
+import { addDemo } from './commands/demo.ts';
 import { addDismiss } from './commands/dismiss.ts';
 import { addGenerate } from './commands/generate.ts';
 import { addHook, addSetup } from './commands/hooks.ts';
@@ -48,7 +49,8 @@ export async function runProgram(argv: string[]): Promise<void> {
     .version(VERSION)
     .enablePositionalOptions()
     .showHelpAfterError('(add --help for usage)');
-  for (const add of [addServe, addReplay, addRun, addWait, addDismiss, addHook, addSetup, addGenerate]) add(program);
+  for (const add of [addServe, addReplay, addRun, addWait, addDismiss, addHook, addSetup, addGenerate, addDemo])
+    add(program);
   // A reader that has seen enough, such as `head`, is no error.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') throw error;

@@ -131,9 +131,11 @@ export class Collector {
       host: this.host,
       ci: this.github?.readings(),
       wakes: this.wakes.armed(),
+      ...this.around.readWaits?.([...ledger.state.sessions.values()], moment.now),
       exporter: {
         version: VERSION,
         isReady,
+        isSimulated: this.around.isSimulated === true,
         isStateWritable: ledger.isWritable,
         sources: this.sources.health(),
         probes: this.probes.health(moment.now),

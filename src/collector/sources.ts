@@ -5,13 +5,14 @@ import type { Environment } from '../agents/agent.ts';
 import type { Config } from '../config/schema.ts';
 import { reasonOf } from '../config/user-error.ts';
 import { UNKNOWN } from '../fold/labels.ts';
+import type { Session } from '../fold/session.ts';
 import { type Decoded, RecordDecoder } from '../ingest/decoder.ts';
 import { complete, completeLive } from '../ingest/intake.ts';
 import { decodePost, type PostOptions } from '../ingest/posted.ts';
 import { readStream } from '../ingest/read-stream.ts';
 import { discoveredRoots, type Root, sourceRoots } from '../ingest/roots.ts';
 import { Tailer } from '../ingest/tailer.ts';
-import type { SourceHealth } from '../metrics/snapshot.ts';
+import type { Snapshot, SourceHealth } from '../metrics/snapshot.ts';
 import type { readHost } from '../probes/host.ts';
 import { disownProcesses } from '../probes/liveness.ts';
 import type { RunReport } from '../run/report.ts';
@@ -32,6 +33,10 @@ export interface Surroundings {
   sleepAfterMs?: number;
   /** Stands in for this host's load, memory and disks. */
   readHost?: typeof readHost;
+  /** Stands in for what GitHub says and for the armed wakes. */
+  readWaits?(sessions: Session[], now: number): Pick<Snapshot, 'ci' | 'wakes'>;
+  /** The sessions are the demo's, and every output says so. */
+  isSimulated?: boolean;
 }
 
 export class Sources {

@@ -13,6 +13,9 @@ function own(
 export const EXPORTER_GAUGES: readonly Gauge[] = [
   own('build_info', "The collector's version. Always 1.", ['version'], ({ version }) => [[1, version]]),
   own('ready', '1 once what was on disk at start-up has been read.', [], ({ isReady }) => [[Number(isReady)]]),
+  own('simulated', '1 if the sessions are those of `demo`, else 0.', [], (exporter) => [
+    [Number(exporter.isSimulated)],
+  ]),
   own('state_writable', '0 while the checkpoint cannot be saved, and posts are refused.', [], (exporter) => [
     [Number(exporter.isStateWritable)],
   ]),

@@ -23,6 +23,7 @@ export interface ProbeHealth {
 export interface ExporterFacts {
   version: string;
   isReady: boolean;
+  isSimulated: boolean;
   isStateWritable: boolean;
   sources: SourceHealth[];
   probes: ProbeHealth[];

@@ -31,7 +31,12 @@ export function createApp(collector: Collector, token: string | undefined): App 
     c.header('X-Collector-Time', String(collector.around.clock()));
     return next();
   });
-  app.get('/api/v1/sessions', (c) => c.json({ sessions: collector.sessions(c.req.query('details') === 'true') }));
+  app.get('/api/v1/sessions', (c) =>
+    c.json({
+      sessions: collector.sessions(c.req.query('details') === 'true'),
+      simulated: collector.around.isSimulated,
+    }),
+  );
   addEventRoute(app, collector);
   addDismissRoute(app, collector);
   addHookRoute(app, collector);

@@ -1,0 +1,99 @@
+import { existsSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { loadConfig } from '../src/config/load.ts';
+import { startDemo } from '../src/demo/demo.ts';
+import { parkKind } from '../src/events/vocabulary.ts';
+import { STALL_ADVICE } from '../src/fold/appearance.ts';
+import { STATUSES } from '../src/fold/session.ts';
+
+async function demoOnTestClock(overrides = {}, sessions?: number) {
+  let now = Date.UTC(2026, 4, 4, 12);
+  const config = loadConfig(undefined, { listen: '127.0.0.1:0', ...overrides });
+  const demo = await startDemo({ config, clock: () => now, sessions });
+  onTestFinished(demo.stop);
+  await demo.ready;
+  const after = (seconds: number) => {
+    now += seconds * 1000;
+    demo.resume();
+    return demo.collector.sessions(true);
+  };
+  const scrape = async () => (await fetch(`${demo.url}/metrics`)).text();
+  return { demo, after, scrape };
+}
+
+function sum(text: string, name: string, label = ''): number {
+  const lines = text.split('\n').filter((line) => line.split(/[{ ]/)[0] === name && line.includes(label));
+  return lines.reduce((total, line) => total + Number(line.split(' ').at(-1)), 0);
+}
+
+const distinct = (values: unknown[]) => new Set(values.filter(Boolean));
+
+test('the first second shows every status, and the first minute every stall reason and kind of park', async () => {
+  const { after } = await demoOnTestClock();
+  const first = after(0);
+  expect(first).toHaveLength(14);
+  expect(distinct(first.map((session) => session.status))).toEqual(new Set(STATUSES));
+  expect(first.map((session) => session.excuse)).toContain('parked');
+
+  const seen = Array.from({ length: 11 }, () => after(5)).flat();
+  expect(distinct(seen.map((session) => session.stall_reason))).toEqual(new Set(Object.keys(STALL_ADVICE)));
+  expect(distinct(seen.map((session) => session.park?.kind))).toEqual(new Set(parkKind.options));
+  const building = seen.filter((session) => session.tool?.detail === 'npm run build');
+  expect(distinct(building.map((session) => session.output_line)).size).toBeGreaterThan(5);
+});
+
+test('hours later the fleet is the same size and mostly healthy, and the counters match what it sent', async () => {
+  const { demo, after, scrape } = await demoOnTestClock();
+  const moments = Array.from({ length: 60 }, () => after(180));
+  expect(distinct(moments.map((sessions) => sessions.length))).toEqual(new Set([14]));
+  const late = moments.slice(40).flat();
+  expect(distinct(late.map((session) => session.status))).toEqual(new Set(STATUSES));
+  expect(late.filter((session) => session.status === 'working').length).toBeGreaterThan(late.length / 2);
+
+  demo.pause();
+  const text = await scrape();
+  const { calls, parks, tokens } = demo.totals();
+  expect([sum(text, 'model_calls_total'), sum(text, 'parked_spans_total')]).toEqual([calls, parks]);
+  for (const [type, count] of Object.entries(tokens)) {
+    expect(sum(text, 'model_tokens_total', `type="${type}"`)).toBe(count);
+  }
+  expect(sum(text, 'model_unpriced_calls_total')).toBe(sum(text, 'model_calls_total', 'in-house-coder'));
+  expect(sum(text, 'agent_exporter_bad_lines_total') + sum(text, 'agent_exporter_limit_hits_total')).toBe(0);
+});
+
+test('the first scrape already has something for every kind of panel', async () => {
+  const text = await (await demoOnTestClock()).scrape();
+  const names = [
+    'model_cost_usd_total',
+    'model_unpriced_calls_total',
+    'model_retries_total',
+    'model_call_duration_seconds_count',
+    'agent_turn_duration_seconds_count',
+    'agent_tool_failures_total',
+    'agent_compactions_total',
+    'agent_stalls_suppressed_total',
+    'agent_quota_used_ratio',
+    'agent_session_pull_request_info',
+    'agent_ci_job_queued_timestamp_seconds',
+    'agent_ci_run_awaiting_approval',
+    'agent_wake_load_below',
+    'agent_wake_disk_free_bytes',
+    'agent_wake_ci_oldest_queued_timestamp_seconds',
+  ];
+  expect(names.filter((name) => sum(text, name) === 0)).toEqual([]);
+});
+
+test('it says that it is simulated, ignores real state and sources, and leaves nothing behind', async () => {
+  const real = { state_dir: '/nonexistent/state', sources: ['native=/nonexistent/log'], github: {} };
+  const { demo, scrape } = await demoOnTestClock({ ...real, allowed_hosts: ['collector'] }, 40);
+  const body = await (await fetch(`${demo.url}/api/v1/sessions`)).json();
+  expect(body).toMatchObject({ simulated: true, sessions: { length: 40 } });
+  expect(sum(await scrape(), 'agent_exporter_simulated')).toBe(1);
+  expect(demo.collector.sources.roots).toEqual([]);
+  expect(demo.collector.ci).toBeUndefined();
+  expect(demo.collector.around.config.allowed_hosts).toEqual(['collector']);
+  expect(demo.stateDir).not.toBe(real.state_dir);
+
+  await demo.stop();
+  expect(existsSync(demo.stateDir)).toBe(false);
+});

@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
@@ -13,7 +13,7 @@ export interface Program {
   packages: string[];
 }
 
-const CACHE = fileURLToPath(new URL('../../../.cache/debian', import.meta.url));
+const CACHE = fileURLToPath(new URL('../../../.cache', import.meta.url));
 /** Folders that a package's executables read from a path that no flag can change. */
 const FIXED_FOLDERS: Record<string, string> = { 'prometheus-alertmanager': '/usr/share/prometheus/alertmanager' };
 const exec = promisify(execFile);
@@ -23,19 +23,25 @@ const findIn = (folders: string[], names: string[]) =>
 
 const onPath = (names: string[]) => findIn((process.env.PATH ?? '').split(delimiter), names);
 
-async function download(name: string, cwd: string) {
+/** With `withDependencies`, also those that this machine lacks. */
+async function download(name: string, cwd: string, withDependencies: boolean) {
+  const fetchWith = async (options: string[]) => {
+    const apt = (...args: string[]) => exec('apt-get', [...options, ...args], { cwd });
+    const plan = withDependencies ? (await apt('--simulate', '--no-install-recommends', 'install', name)).stdout : '';
+    await apt('download', ...new Set([name, ...(plan.match(/(?<=^Inst )\S+/gm) ?? [])]));
+  };
   try {
-    await exec('apt-get', ['download', name], { cwd });
+    await fetchWith([]);
   } catch {
     // The system's package lists are missing or stale, and only root may refresh those.
     await mkdir(join(cwd, 'lists/partial'), { recursive: true });
     const privateLists = ['-o', `Dir::State::Lists=${join(cwd, 'lists')}`, '-o', `Dir::Cache=${cwd}`];
     await exec('apt-get', [...privateLists, 'update'], { cwd });
-    await exec('apt-get', [...privateLists, 'download', name], { cwd });
+    await fetchWith(privateLists);
   }
-  const archive = (await readdir(cwd)).find((file) => file.endsWith('.deb'));
-  if (!archive) throw new Error(`apt-get downloaded nothing for ${name}`);
-  return join(cwd, archive);
+  const archives = (await readdir(cwd)).filter((file) => file.endsWith('.deb'));
+  if (archives.length === 0) throw new Error(`apt-get downloaded nothing for ${name}`);
+  return archives.map((file) => join(cwd, file));
 }
 
 /** Rewrites `folder` in our copy's executables as a relative path of the same length, so that no offset moves. */
@@ -47,17 +53,19 @@ async function makeRelative(folder: string, root: string) {
   }
 }
 
-/** The folder that holds a package's files, without its dependencies. */
-async function unpack(name: string) {
-  const root = join(CACHE, name);
+/** The folder that holds a package's files. `finish` may change them before any other worker sees them. */
+async function unpack(name: string, { withDependencies = false, finish = async (_root: string) => {} } = {}) {
+  const root = join(CACHE, 'debian', name);
   if (existsSync(root)) return root;
-  await mkdir(CACHE, { recursive: true });
+  await mkdir(dirname(root), { recursive: true });
   const work = await mkdtemp(`${root}.part-`);
+  const unpacked = join(work, 'root');
   try {
-    await exec('dpkg', ['-x', await download(name, work), join(work, 'root')]);
-    if (FIXED_FOLDERS[name]) await makeRelative(FIXED_FOLDERS[name], join(work, 'root'));
+    for (const archive of await download(name, work, withDependencies)) await exec('dpkg', ['-x', archive, unpacked]);
+    if (FIXED_FOLDERS[name]) await makeRelative(FIXED_FOLDERS[name], unpacked);
+    await finish(unpacked);
     // Workers may race. The rename is atomic, so the loser finds a whole copy in place.
-    await rename(join(work, 'root'), root).catch((error) => {
+    await rename(unpacked, root).catch((error) => {
       if (!existsSync(root)) throw error;
     });
   } finally {
@@ -79,4 +87,46 @@ export async function obtain({ names, packages }: Program): Promise<{ path: stri
     if (path) return { path, root };
   }
   throw new Error(missing);
+}
+
+// Debian's own launcher, and the libraries and fonts, are expected under /usr.
+const CHROMIUM_LAUNCHER = `#!/bin/sh
+root=$(dirname "$0")
+for folder in "$root"/lib/*-linux-gnu* "$root"/usr/lib/*-linux-gnu* "$root"/usr/lib/*-linux-gnu*/pulseaudio; do
+  export LD_LIBRARY_PATH="$folder\${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+done
+FONTCONFIG_FILE="$root/fonts.conf" exec "$root/usr/lib/chromium/chromium" "$@"
+`;
+const FONTS = `<fontconfig><dir prefix="relative">usr/share/fonts</dir><dir>/usr/share/fonts</dir>
+<cachedir prefix="xdg">fontconfig</cachedir></fontconfig>`;
+
+/** `$CHROMIUM`, or a browser on PATH, or else Debian's. */
+export async function chromiumPath(): Promise<string> {
+  const chosen = process.env.CHROMIUM;
+  if (chosen && !existsSync(chosen)) throw new Error(`CHROMIUM is set to ${chosen}, which does not exist.`);
+  const installed = chosen || onPath(['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable']);
+  if (installed) return installed;
+  const finish = async (root: string) => {
+    await writeFile(join(root, 'fonts.conf'), FONTS);
+    await writeFile(join(root, 'launch'), CHROMIUM_LAUNCHER, { mode: 0o755 });
+  };
+  const root = await unpack('chromium', { withDependencies: true, finish }).catch((cause) => {
+    const missing = 'The tests need Chromium. Put it on PATH, or set CHROMIUM to its executable or to that of Chrome.';
+    throw new Error(`${missing} Unpacking the Debian package failed: ${cause.message}`, { cause });
+  });
+  return join(root, 'launch');
+}
+
+/** The words that run Compose: an installed one, or else conda-forge's where there is micromamba. */
+export async function composeCommand(): Promise<string[] | undefined> {
+  if (await exec('docker', ['compose', 'version']).catch(() => false)) return ['docker', 'compose'];
+  const prefix = join(CACHE, 'conda/docker-compose');
+  const find = () => onPath(['docker-compose']) ?? findIn([join(prefix, 'bin')], ['docker-compose']);
+  if (!find() && onPath(['micromamba'])) {
+    await exec('micromamba', ['create', '-y', '-p', prefix, '-c', 'conda-forge', 'docker-compose']).catch((cause) =>
+      console.warn(`micromamba could not install docker-compose: ${cause.message}`),
+    );
+  }
+  const path = find();
+  return path ? [path] : undefined;
 }

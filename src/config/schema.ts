@@ -79,7 +79,7 @@ export function configSchema(folder: string) {
     disks: list(path).describe("More paths whose volumes to report, besides those of `HOME` and of agents' work."),
     github: githubFrom(folder)
       .optional()
-      .describe('Turns on the [GitHub probe](github.md). `github: {}` takes every default.'),
+      .describe('Turns on the [GitHub probe](github.md). `github:` takes every default.'),
     status: status.prefault({}).describe('When silence becomes a stall.'),
     limits: limits.prefault({}).describe('Caps on the number of series.'),
     alerts: alerts.prefault({}).describe('What `generate` builds the [alert rules](alerts.md) from.'),

@@ -16,5 +16,5 @@ export const STALL_ADVICE: Record<StallReason, { what: string; todo: string }> =
   failed: { what: 'Failed', todo: 'Read its last error, then retry.' },
   never_booted: { what: 'Never booted', todo: 'Check its login, flags and input.' },
   park_overdue: { what: 'Its wake is overdue', todo: 'Prompt it to carry on.' },
-  unfinished_pr: { what: 'Stopped on an unfinished pull request', todo: 'Send it back to finish the job.' },
+  unfinished_pr: { what: 'Unfinished pull request', todo: 'Send it back to finish the job.' },
 };

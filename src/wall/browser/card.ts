@@ -1,6 +1,6 @@
 import type { SessionView } from '../../fold/view.ts';
 import { describe, money } from '../describe.ts';
-import { fromTemplate, mark, part, show, write } from './dom.ts';
+import { fromTemplate, mark, part, show, write, writePhrases } from './dom.ts';
 
 const NEARLY_FULL = 0.9;
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
@@ -16,7 +16,7 @@ function contextText({ context_tokens: used, context_window_tokens: window }: Se
 
 /** UUIDs are told apart by their start, except those that begin with a time, so both ends are shown. */
 function shortId(id: string): string {
-  return id.length <= 20 ? id : `${id.slice(0, 8)}…${id.slice(-4)}`;
+  return id.length <= 20 ? id : `${id.slice(0, 6)}…${id.slice(-3)}`;
 }
 
 export class Card {
@@ -37,7 +37,7 @@ export class Card {
     mark(element, 'data-waiting', String(/^(?:parked|wakes? |in the background)/.test(headline)));
     write(parts.project, project === 'unknown' ? shortId(id) : project);
     write(parts.agent, agent);
-    write(parts.headline, headline);
+    writePhrases(parts.headline, headline);
     write(parts.output, output);
     mark(parts.output, 'title', output ?? '');
     write(parts.advice, advice ?? (excuse && EXCUSES[excuse]));
@@ -50,7 +50,7 @@ export class Card {
     mark(element, 'data-full', String((ratio ?? 0) >= NEARLY_FULL));
     write(parts.context, contextText(session));
     write(parts.cost, cost === undefined ? undefined : money(cost));
-    const facts = [project === 'unknown' ? project : shortId(id), model, mode === 'headless' ? mode : 'unknown'];
+    const facts = [project === 'unknown' ? project : shortId(id), mode === 'headless' ? mode : 'unknown', model];
     write(parts.facts, facts.filter((fact) => fact !== 'unknown').join(' · '));
     mark(parts.facts, 'title', id);
 

@@ -18,6 +18,15 @@ export function write(element: HTMLElement, text = ''): void {
   show(element, text !== '');
 }
 
+/** Writes a line so that it wraps between its phrases, and never in the middle of a clock. */
+export function writePhrases(element: HTMLElement, text: string): void {
+  if (element.textContent === text) return;
+  const phrases = text.split(/(?<= ·) /).map((phrase) => {
+    return Object.assign(document.createElement('span'), { textContent: phrase });
+  });
+  element.replaceChildren(...phrases.flatMap((phrase, i) => (i > 0 ? [' ', phrase] : phrase)));
+}
+
 export function mark(element: HTMLElement, name: string, value: string): void {
   if (element.getAttribute(name) !== value) element.setAttribute(name, value);
 }

@@ -19,6 +19,8 @@ export class RequestFailed extends UserError {
 /** A running collector's HTTP API, for commands. */
 export class Client {
   readonly url: string;
+  /** The collector's clock in epoch milliseconds, if its latest answer gave it. */
+  collectorTime?: number;
   private readonly headers: Record<string, string> = {};
 
   constructor(flags: ClientFlags) {
@@ -43,6 +45,7 @@ export class Client {
         `No collector answers at ${this.url} (${reasonOf(error)}). Start one with "${NAME} serve", or give its address with --url.`,
       );
     }
+    this.collectorTime = Number(response.headers.get('X-Collector-Time')) || undefined;
     if (response.ok) return text;
     const { status } = response;
     if (status === 401) throw new RequestFailed('The collector needs its token. Give it with --token-file.', status);
@@ -52,8 +55,12 @@ export class Client {
 
   async json<Body>(path: string, init?: RequestInit): Promise<Body> {
     const body = parsed<Body>(await this.text(path, init));
-    if (!body) throw new UserError(`${this.url} does not answer as a collector does. Check --url.`);
+    if (!body) throw this.notACollector();
     return body;
+  }
+
+  notACollector(): UserError {
+    return new UserError(`${this.url} does not answer as a collector does. Check --url.`);
   }
 }
 

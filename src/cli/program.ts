@@ -4,9 +4,11 @@ import { VERSION } from '../collector/version.ts';
 import { UserError } from '../config/user-error.ts';
 import { addDemo } from './commands/demo.ts';
 import { addDismiss } from './commands/dismiss.ts';
+import { addDoctor } from './commands/doctor.ts';
 import { addGenerate } from './commands/generate.ts';
 import { addHook, addSetup } from './commands/hooks.ts';
 import { addRun } from './commands/run.ts';
+import { addStatus } from './commands/status.ts';
 import { addWait } from './commands/wait.ts';
 import { examples, NAME, repeatable } from './help.ts';
 
@@ -43,14 +45,27 @@ function addReplay(program: Command): void {
     .action(async (paths, flags) => (await import('./replay.ts')).replayCommand(paths, flags));
 }
 
+const COMMANDS = [
+  addServe,
+  addStatus,
+  addDoctor,
+  addReplay,
+  addRun,
+  addWait,
+  addDismiss,
+  addHook,
+  addSetup,
+  addGenerate,
+  addDemo,
+];
+
 export async function runProgram(argv: string[]): Promise<void> {
   const program = new Command(NAME)
     .description('Prometheus metrics and alerts that tell a stuck coding agent from one that waits on purpose')
     .version(VERSION)
     .enablePositionalOptions()
     .showHelpAfterError('(add --help for usage)');
-  for (const add of [addServe, addReplay, addRun, addWait, addDismiss, addHook, addSetup, addGenerate, addDemo])
-    add(program);
+  for (const add of COMMANDS) add(program);
   // A reader that has seen enough, such as `head`, is no error.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') throw error;

@@ -5,6 +5,7 @@ import { suggest } from '../config/suggest.ts';
 import { UserError } from '../config/user-error.ts';
 import { parseTime } from '../events/time.ts';
 import type { Problem } from '../ingest/decoder.ts';
+import { Progress } from './progress.ts';
 import { printable } from './terminal.ts';
 
 interface ReplayFlags {
@@ -32,7 +33,10 @@ export async function replayCommand(paths: string[], flags: ReplayFlags): Promis
     throw new UserError('--at: expected ISO 8601, such as 2026-05-04T12:00:00Z, or epoch seconds or milliseconds.');
   }
   const config = loadConfig(flags.config, {});
-  const { snapshot } = await replay(paths, { config, format, at, onDamage: reportDamage });
+  const progress = new Progress('Replaying');
+  const onProgress = progress.update.bind(progress);
+  const replaying = replay(paths, { config, format, at, onDamage: reportDamage, onProgress });
+  const { snapshot } = await replaying.finally(() => progress.clear());
   if (flags.json) process.stdout.write(`${JSON.stringify({ sessions: snapshot.sessions })}\n`);
   else process.stdout.write(await (await import('../metrics/text.ts')).prometheusText(snapshot));
 }

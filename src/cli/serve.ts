@@ -5,6 +5,7 @@ import type { Collector } from '../collector/collector.ts';
 import { type Config, loadConfig } from '../config/load.ts';
 import { abbreviate } from '../ingest/roots.ts';
 import { type Running, serve } from '../server/serve.ts';
+import { Progress, REDRAW_MS } from './progress.ts';
 import { counted, printable } from './terminal.ts';
 
 interface ServeFlags {
@@ -42,6 +43,22 @@ function whatWasFound({ sources, around }: Collector): string[] {
   return lines.map(printable);
 }
 
+async function showCatchUp({ collector, ready }: Running): Promise<void> {
+  if (!process.stderr.isTTY) return ready;
+  const { tailer } = collector.sources;
+  const progress = new Progress('Catching up');
+  let total = tailer.unreadBytes;
+  const timer = setInterval(() => {
+    const left = tailer.unreadBytes;
+    total = Math.max(total, left);
+    progress.update(total - left, total);
+  }, REDRAW_MS);
+  await ready.finally(() => {
+    clearInterval(timer);
+    progress.clear();
+  });
+}
+
 export function stopOnSignal(running: Running): void {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(signal, () => void running.stop().then(() => process.exit(0)));
@@ -65,7 +82,7 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
   console.log(`  wall      ${url}/`);
   console.log(`  metrics   ${url}/metrics\n  sessions  ${url}/api/v1/sessions`);
   console.log(`  state     ${printable(abbreviate(stateDir, home))}`);
-  await running.ready;
+  await showCatchUp(running);
   if (!collector.isReady) return;
   for (const line of whatWasFound(collector)) console.log(line);
   console.log(`Ready, with ${counted(collector.ledger.state.sessions.size, 'current session')}.`);

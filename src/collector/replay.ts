@@ -7,7 +7,7 @@ import type { FleetState } from '../fold/state.ts';
 import { viewOf } from '../fold/view.ts';
 import { type Decoded, type Problem, RecordDecoder } from '../ingest/decoder.ts';
 import { stemOf } from '../ingest/fingerprint.ts';
-import { newCursor, readBatch } from '../ingest/read-file.ts';
+import { type Batch, newCursor, readBatch } from '../ingest/read-file.ts';
 import { readStream } from '../ingest/read-stream.ts';
 import { Replay, type Timeline } from '../ingest/replay.ts';
 import { cannotRead, type ReplayInput, replayInputs, unrecognised } from '../ingest/replay-inputs.ts';
@@ -20,11 +20,15 @@ export interface ReplayOptions {
   at?: number;
   /** Hears of each input's damaged lines. `count` may be more than the problems listed. */
   onDamage?(path: string, problems: Problem[], count: number): void;
+  /** In bytes of files. A pipe's size is not known, and counts for nothing. */
+  onProgress?(done: number, total: number): void;
 }
 
 const BATCH_BYTES = 4 * 1024 * 1024;
 
-async function* read({ path, stats }: ReplayInput, origin: string, format?: string): AsyncGenerator<Decoded> {
+const sizeOf = ({ stats }: ReplayInput): number => (stats?.isFile() ? stats.size : 0);
+
+async function* read({ path, stats }: ReplayInput, origin: string, format?: string): AsyncGenerator<Decoded | Batch> {
   try {
     if (!stats?.isFile()) {
       const pipe = stats ? createReadStream(path) : process.stdin;
@@ -55,7 +59,7 @@ function originNamer(): (input: ReplayInput) => string {
 
 export async function replay(
   paths: readonly string[],
-  { config, format, at, onDamage }: ReplayOptions,
+  { config, format, at, onDamage, onProgress }: ReplayOptions,
 ): Promise<{ state: FleetState; snapshot: Snapshot }> {
   const state = newState({ ...config, details: false });
   const folding = new Replay(state, at);
@@ -63,12 +67,17 @@ export async function replay(
   const understood = new Set<string>();
   const puzzling = new Map<string, string>();
 
-  for (const input of replayInputs(paths, format)) {
+  const inputs = replayInputs(paths, format);
+  const totalBytes = inputs.reduce((sum, input) => sum + sizeOf(input), 0);
+  let doneBytes = 0;
+
+  for (const input of inputs) {
     const timeline: Timeline = { modified: input.stats?.isFile() ? input.stats.mtimeMs : undefined };
     // Held until the input proves to be an agent's: a folder may hold other logs, which are none of our business.
     const held: Decoded[] = [];
     let isAgents = false;
     for await (const decoded of read(input, originOf(input), format)) {
+      onProgress?.(doneBytes + ('cursor' in decoded ? Math.min(sizeOf(input), decoded.cursor.offset) : 0), totalBytes);
       isAgents ||= decoded.lines > decoded.badLines + decoded.unknownRecords;
       if (decoded.lines > 0 || decoded.events.length > 0) held.push(decoded);
       for (const ready of isAgents ? held.splice(0) : []) {
@@ -76,6 +85,7 @@ export async function replay(
         if (ready.badLines > 0) onDamage?.(input.path, ready.problems, ready.badLines);
       }
     }
+    doneBytes += sizeOf(input);
     const problem = held.flatMap((decoded) => decoded.problems)[0];
     // Nothing of it could be unpacked, so it may well be an agent's, and its loss must not go unsaid.
     if (problem && input.path.endsWith('.zst') && input.path !== resolve(input.given)) {

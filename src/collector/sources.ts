@@ -10,7 +10,7 @@ import { type Decoded, RecordDecoder } from '../ingest/decoder.ts';
 import { complete, completeLive } from '../ingest/intake.ts';
 import { decodePost, type PostOptions } from '../ingest/posted.ts';
 import { readStream } from '../ingest/read-stream.ts';
-import { discoveredRoots, type Root, sourceRoots } from '../ingest/roots.ts';
+import { configuredRoots, type Root } from '../ingest/roots.ts';
 import { Tailer } from '../ingest/tailer.ts';
 import type { Snapshot, SourceHealth } from '../metrics/snapshot.ts';
 import type { readHost } from '../probes/host.ts';
@@ -48,11 +48,7 @@ export class Sources {
     private readonly around: Surroundings,
   ) {
     const { config, home, env, log } = around;
-    const named = config.sources.filter((source) => source.path !== '-');
-    this.roots = [
-      ...(config.discover ? discoveredRoots(home, env) : []),
-      ...named.flatMap((source) => sourceRoots(source, home)),
-    ];
+    this.roots = configuredRoots(config, home, env);
     this.tailer = new Tailer({
       roots: this.roots,
       cursors: ledger.tables.cursors,

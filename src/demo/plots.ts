@@ -41,7 +41,10 @@ function hangs(story: Story): void {
 }
 
 function opensCleanPull(story: Story): void {
-  story.begin().work(9 * MINUTE);
+  story
+    .begin()
+    .fillContext(0.85)
+    .work(9 * MINUTE);
   story.pullRequest({ ci: 'passing', review: 'approved', merge: 'ready' }).finish();
   story.openIn(4 * MINUTE + 30).wait(16 * MINUTE);
   story.pullRequest({ state: 'merged' }).wait(MINUTE);

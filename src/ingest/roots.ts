@@ -4,6 +4,7 @@ import { basename, dirname, join, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
 import type { Agent, Environment } from '../agents/agent.ts';
 import { AGENTS, agentNamed } from '../agents/index.ts';
+import type { Config } from '../config/schema.ts';
 import type { Source } from '../config/values.ts';
 import { isDocument, withSlashes } from './read-file.ts';
 
@@ -82,4 +83,10 @@ export function sourceRoots({ format, path }: Source, userHome: string): Root[] 
   if (glob) return [glob];
   const accepts = (file: string): boolean => file === basename(path);
   return [logs, { name: path, folder: dirname(path), format, enters: () => false, accepts }];
+}
+
+/** Everywhere that a collector with this config looks. */
+export function configuredRoots({ discover, sources }: Config, userHome: string, env: Environment): Root[] {
+  const named = sources.filter((source) => source.path !== '-');
+  return [...(discover ? discoveredRoots(userHome, env) : []), ...named.flatMap((each) => sourceRoots(each, userHome))];
 }

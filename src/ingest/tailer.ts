@@ -66,6 +66,12 @@ export class Tailer {
     return this.schedule.files.values();
   }
 
+  /** Of the files that wait to be read. */
+  get unreadBytes(): number {
+    const left = ({ path, size = 0 }: Followed): number => Math.max(0, size - (this.cursors.get(path)?.offset ?? 0));
+    return [...this.urgent, ...this.backlog].reduce((sum, file) => sum + left(file), 0);
+  }
+
   /** Looks at everything, and resolves once what was there has been read. */
   catchUp(): Promise<void> {
     for (const file of this.files) this.check(file, true);

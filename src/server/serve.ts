@@ -33,6 +33,11 @@ function hostAndPort({ host, port }: ListenAddress): string {
   return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 }
 
+/** Where this host reaches a collector that listens at `address`. */
+export function urlOf({ host, port }: ListenAddress): string {
+  return `http://${hostAndPort({ host: host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host, port })}`;
+}
+
 async function listen(server: Server, address: ListenAddress): Promise<string> {
   try {
     await once(server.listen(address.port, address.host), 'listening');
@@ -43,8 +48,7 @@ async function listen(server: Server, address: ListenAddress): Promise<string> {
       : `${reasonOf(error)}. Choose`;
     throw new UserError(`Cannot listen on ${hostAndPort(address)}: ${cause} another address with --listen HOST:PORT.`);
   }
-  const host = address.host === '0.0.0.0' || address.host === '::' ? '127.0.0.1' : address.host;
-  return `http://${hostAndPort({ host, port: (server.address() as AddressInfo).port })}`;
+  return urlOf({ ...address, port: (server.address() as AddressInfo).port });
 }
 
 async function close(server: Server): Promise<void> {

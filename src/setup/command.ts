@@ -18,6 +18,12 @@ export function hookCommand(words: string[]): string {
   return `${words.map(quote).join(' ')} >/dev/null 2>&1 || true${MARK}`;
 }
 
+/** The words that `hookCommand` was given, and then its redirections. */
+export function wordsOf(command: string): string[] {
+  const words = command.match(/(?:'[^']*'|\\'|[^\s'])+/g) ?? [];
+  return words.map((word) => word.replace(/'([^']*)'|\\(')/g, '$1$2'));
+}
+
 export function isOurs(command: unknown): boolean {
   return typeof command === 'string' && command.endsWith(MARK);
 }

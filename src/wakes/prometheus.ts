@@ -7,6 +7,17 @@ export interface FiringAlert {
   annotations?: Record<string, string>;
 }
 
+export interface Target {
+  labels: Record<string, string>;
+  health: 'up' | 'down' | 'unknown';
+  lastError: string;
+}
+
+interface Sample {
+  metric: Record<string, string>;
+  value: [time: number, value: string];
+}
+
 const TIMEOUT_MS = 5000;
 
 export class Prometheus {
@@ -30,6 +41,14 @@ export class Prometheus {
   async alertNames(): Promise<Set<string>> {
     const { groups } = await this.get<{ groups: { rules: { name: string }[] }[] | null }>('rules?type=alert');
     return new Set(groups?.flatMap((group) => group.rules.map((rule) => rule.name)));
+  }
+
+  async targets(): Promise<Target[]> {
+    return (await this.get<{ activeTargets: Target[] | null }>('targets?state=active')).activeTargets ?? [];
+  }
+
+  async query(expression: string): Promise<Sample[]> {
+    return (await this.get<{ result: Sample[] | null }>(`query?query=${encodeURIComponent(expression)}`)).result ?? [];
   }
 
   private async get<Data>(route: string): Promise<Data> {

@@ -1,0 +1,54 @@
+// Colours and wording for values.
+import {
+  FieldColorBuilder,
+  FieldColorModeId,
+  MappingType,
+  SpecialValueMatch,
+  ThresholdsConfigBuilder,
+  ThresholdsMode,
+  type ValueMapping,
+} from '@grafana/grafana-foundation-sdk/dashboard';
+import { STATUS_LOOKS } from '../../fold/appearance.ts';
+import { STATUSES, type Status } from '../../fold/session.ts';
+import { HEALTH, statusCode } from './queries.ts';
+
+export const BAD = STATUS_LOOKS.stalled.colour;
+export const WARNING = STATUS_LOOKS.needs_input.colour;
+export const GOOD = STATUS_LOOKS.ready.colour;
+export const PLAIN = 'text';
+/** No status has this colour, so an amount is never read as one. */
+export const AMOUNT = 'purple';
+
+export type Steps = [base: string, ...[from: number, colour: string][]];
+
+export function thresholds([base, ...steps]: Steps): ThresholdsConfigBuilder {
+  return new ThresholdsConfigBuilder()
+    .mode(ThresholdsMode.Absolute)
+    .steps([{ value: null, color: base }, ...steps.map(([value, color]) => ({ value, color }))]);
+}
+
+export const fixed = (colour: string): FieldColorBuilder =>
+  new FieldColorBuilder().mode(FieldColorModeId.Fixed).fixedColor(colour);
+
+export function words(entries: [value: string | number, text: string, colour?: string][]): ValueMapping[] {
+  const options = Object.fromEntries(entries.map(([value, text, color], index) => [value, { text, color, index }]));
+  return [{ type: MappingType.ValueToText, options }];
+}
+
+export function whenAbsent(text: string, color: string): ValueMapping {
+  return { type: MappingType.SpecialValue, options: { match: SpecialValueMatch.Null, result: { text, color } } };
+}
+
+const statusWords = (key: (status: Status) => string | number): ValueMapping[] =>
+  words(STATUSES.map((status) => [key(status), STATUS_LOOKS[status].title, STATUS_LOOKS[status].colour]));
+
+export const STATUS_BY_NAME = statusWords((status) => status);
+export const STATUS_BY_CODE = statusWords(statusCode);
+
+export const HEALTH_WORDS = words([
+  [HEALTH.down, 'Down', BAD],
+  [HEALTH.silent, 'Silent', BAD],
+  [HEALTH.starting, 'Starting', WARNING],
+  [HEALTH.blind, 'Partly blind', WARNING],
+  [HEALTH.up, 'Up', GOOD],
+]);

@@ -1,0 +1,139 @@
+// The kinds of panel that the dashboards use, each with the settings that it needs to tell the truth.
+import * as bargauge from '@grafana/grafana-foundation-sdk/bargauge';
+import * as common from '@grafana/grafana-foundation-sdk/common';
+import type { ValueMapping } from '@grafana/grafana-foundation-sdk/dashboard';
+import { DataqueryBuilder, PromQueryFormat, QueryEditorMode } from '@grafana/grafana-foundation-sdk/prometheus';
+import * as statPanel from '@grafana/grafana-foundation-sdk/stat';
+import * as statetimeline from '@grafana/grafana-foundation-sdk/statetimeline';
+import type * as tablePanel from '@grafana/grafana-foundation-sdk/table';
+import * as timeseries from '@grafana/grafana-foundation-sdk/timeseries';
+import { AMOUNT, fixed, PLAIN, type Steps, thresholds } from './looks.ts';
+
+export const DATASOURCE = { type: 'prometheus', uid: `\${datasource}` };
+
+export type AnyPanel =
+  | statPanel.PanelBuilder
+  | bargauge.PanelBuilder
+  | timeseries.PanelBuilder
+  | statetimeline.PanelBuilder
+  | tablePanel.PanelBuilder;
+
+export interface Basics {
+  title: string;
+  description: string;
+  /** What the panel says when its queries return nothing. */
+  empty: string;
+  /** Columns out of 24, and grid rows. */
+  size: [width: number, height: number];
+  unit?: string;
+}
+
+type Query = [expression: string, legend?: string];
+
+export const refId = (index: number): string => String.fromCharCode(65 + index);
+
+export function targets(kind: 'instant' | 'range' | 'table', queries: Query[]): DataqueryBuilder[] {
+  return queries.map(([expression, legend], index) => {
+    const target = new DataqueryBuilder().refId(refId(index)).datasource(DATASOURCE).expr(expression);
+    target.editorMode(QueryEditorMode.Code);
+    if (legend) target.legendFormat(legend);
+    target.format(kind === 'table' ? PromQueryFormat.Table : PromQueryFormat.TimeSeries);
+    return kind === 'range' ? target.range() : target.instant();
+  });
+}
+
+export function described<Panel extends AnyPanel>(panel: Panel, basics: Basics): Panel {
+  const { title, description, empty, size, unit } = basics;
+  panel.title(title).description(description).noValue(empty).datasource(DATASOURCE).span(size[0]).height(size[1]);
+  if (unit) panel.unit(unit);
+  if (unit === 'percentunit') panel.min(0).max(1);
+  return panel;
+}
+
+const latest = (): common.ReduceDataOptionsBuilder => new common.ReduceDataOptionsBuilder().calcs(['lastNotNull']);
+
+const legend = (): common.VizLegendOptionsBuilder =>
+  new common.VizLegendOptionsBuilder()
+    .showLegend(true)
+    .displayMode(common.LegendDisplayMode.List)
+    .placement(common.LegendPlacement.Bottom);
+
+interface Figure extends Basics {
+  query: string;
+  legend?: string;
+  steps?: Steps;
+}
+
+export function stat(figure: Figure): statPanel.PanelBuilder {
+  return described(new statPanel.PanelBuilder(), figure)
+    .targets(targets('instant', [[figure.query, figure.legend]]))
+    .reduceOptions(latest())
+    .graphMode(common.BigValueGraphMode.None)
+    .textMode(figure.legend ? common.BigValueTextMode.ValueAndName : common.BigValueTextMode.Value)
+    .thresholds(thresholds(figure.steps ?? [PLAIN]));
+}
+
+/** A stat that is read from across the room. */
+export const tile = (figure: Figure): statPanel.PanelBuilder =>
+  stat(figure).colorMode(common.BigValueColorMode.BackgroundSolid);
+
+export function bars(figure: Figure & { legend: string }): bargauge.PanelBuilder {
+  return (
+    described(new bargauge.PanelBuilder(), figure)
+      .targets(targets('instant', [[`sort_desc(${figure.query})`, figure.legend]]))
+      .reduceOptions(latest())
+      .orientation(common.VizOrientation.Horizontal)
+      .displayMode(common.BarGaugeDisplayMode.Basic)
+      .valueMode(common.BarGaugeValueMode.Text)
+      // Grafana leaves the name off a lone bar unless it is set.
+      .displayName(figure.legend.replace(/{{(\w+)}}/g, (_, label) => `\${__field.labels.${label}}`))
+      .min(0)
+      .thresholds(thresholds(figure.steps ?? [AMOUNT]))
+  );
+}
+
+interface Graph extends Basics {
+  queries: Query[];
+  isStacked?: boolean;
+  /** Its points may stand alone, where a line would draw nothing. */
+  isSparse?: boolean;
+}
+
+export function graph(basics: Graph): timeseries.PanelBuilder {
+  const { isStacked, isSparse, queries } = basics;
+  const stacking = isStacked ? common.StackingMode.Normal : common.StackingMode.None;
+  return described(new timeseries.PanelBuilder(), basics)
+    .targets(targets('range', queries))
+    .min(0)
+    .fillOpacity(isStacked ? 40 : 8)
+    .showPoints(isSparse ? common.VisibilityMode.Always : common.VisibilityMode.Never)
+    .stacking(new common.StackingConfigBuilder().mode(stacking))
+    .legend(legend())
+    .tooltip(
+      new common.VizTooltipOptionsBuilder().mode(common.TooltipDisplayMode.Multi).sort(common.SortOrder.Descending),
+    );
+}
+
+/** Draws the series of one query as a limit. */
+export function withLimit(panel: timeseries.PanelBuilder, queryIndex: number): timeseries.PanelBuilder {
+  return panel.overrideByQuery(refId(queryIndex), [
+    { id: 'custom.lineStyle', value: { fill: 'dash', dash: [10, 10] } },
+    { id: 'custom.fillOpacity', value: 0 },
+  ]);
+}
+
+export function timeline(figure: Figure & { legend: string; mappings: ValueMapping[] }): statetimeline.PanelBuilder {
+  const description = `${figure.description} A long range is sampled coarsely and can miss short states.`;
+  return (
+    described(new statetimeline.PanelBuilder(), { ...figure, description })
+      .targets(targets('range', [[figure.query, figure.legend]]))
+      // With thresholds, Grafana ignores the mappings: https://github.com/grafana/grafana/issues/71804
+      .colorScheme(fixed(PLAIN))
+      .mappings(figure.mappings)
+      .mergeValues(true)
+      .spanNulls(false)
+      .fillOpacity(90)
+      .perPage(20)
+      .legend(legend())
+  );
+}

@@ -1,0 +1,90 @@
+// The PromQL that several dashboards share. It reads public metrics only, so it works without our rules.
+import type { AlertsConfig } from '../../config/alerts.ts';
+import { STATUSES, type Status } from '../../fold/session.ts';
+import { SESSION, type Select, selectorFor, span } from '../promql.ts';
+
+const OPERATOR_LABELS = ['job', 'instance'];
+
+/**
+ * Matches a label to the variable of its name. Unless a feature toggle is on, Grafana leaves a double quote in a value
+ * unescaped, so the values that agents supply go in a raw string.
+ */
+function matcher(label: string, alternatives: string): string {
+  if (OPERATOR_LABELS.includes(label)) return `${label}=~"$${label}${alternatives}"`;
+  return `${label}=~\`\${${label}:regex}${alternatives}\``;
+}
+
+export const chosen = (label: string): string => matcher(label, '');
+
+/** For series that may lack the label, and must then stay in view. */
+export const chosenOrAbsent = (label: string): string => matcher(label, '|');
+
+/** Worst first, so that `min` gives the fleet's state. */
+export const HEALTH = { down: 0, silent: 1, starting: 2, blind: 3, up: 4 } as const;
+
+/** Selectors, each narrowed by one more of the dashboard's variables. */
+export interface Scope {
+  config: AlertsConfig;
+  host: Select;
+  agent: Select;
+  project: Select;
+  session: Select;
+}
+
+export function scopeOf(config: AlertsConfig): Scope {
+  const select = selectorFor(config);
+  const by =
+    (...labels: string[]): Select =>
+    (metric, ...matchers) =>
+      select(metric, ...[...OPERATOR_LABELS, ...labels].map(chosen), ...matchers);
+  return { config, host: by(), agent: by('agent'), project: by('agent', 'project'), session: by('agent', 'session') };
+}
+
+const grouped = (by?: string): string => (by ? `sum by (${by}) ` : 'sum');
+
+export const perSecond = (series: string, by?: string): string => `${grouped(by)}(rate(${series}[$__rate_interval]))`;
+export const perMinute = (series: string, by?: string): string => `${perSecond(series, by)} * 60`;
+export const total = (series: string, by?: string): string => `${grouped(by)}(increase(${series}[$__range]))`;
+export const count = (series: string, by?: string): string => `round(${total(series, by)})`;
+export const ratio = (part: string, whole: string): string => `${part} / (${whole} > 0)`;
+
+export const statusCode = (status: Status): number => STATUSES.indexOf(status) + 1;
+
+/** One series a session, whose value is its status' code. */
+export function statusCodes(select: Select): string {
+  const coded = STATUSES.map(
+    (status) => `(${select('agent_session_status', `status="${status}"`)} == 1) * ${statusCode(status)}`,
+  );
+  return `max by (${SESSION}, project) (${coded.join(' or ')})`;
+}
+
+/** One series a collector, whose value is from HEALTH. One that pushes has no `up`, and is judged by its samples' age. */
+export function health({ config, host }: Scope): string {
+  const ready = host('agent_exporter_ready');
+  const seen = `present_over_time(${ready}[1d])`;
+  const fresh = `time() - timestamp(${ready}) < ${Math.max(90, (4 * config.scrape_interval) / 1000)}`;
+  // "All" jobs means all of ours, and not everything else that this Prometheus scrapes.
+  const scraped = `${host('up', `job="${config.job}"`)} or (${host('up')} and on (job, instance) ${seen})`;
+  const faults = [
+    `${host('agent_exporter_unreadable_files')} > 0`,
+    `${host('agent_exporter_probe_success')} == 0`,
+    `${host('agent_exporter_state_writable')} == 0`,
+  ];
+  const states = [
+    [HEALTH.down, `(${scraped}) == 0`],
+    // A target that was taken out of Prometheus is gone on purpose.
+    [HEALTH.silent, `${seen} unless on (job, instance) (${fresh} or present_over_time(${host('up')}[1d]))`],
+    [HEALTH.starting, `${ready} == 0`],
+    [HEALTH.blind, faults.join(' or ')],
+    [HEALTH.up, ready],
+  ];
+  return states.map(([code, condition]) => `group by (instance) (${condition}) * ${code}`).join('\nor ');
+}
+
+/** "None" is claimed only while every chosen collector reports. Otherwise the answer is absent. */
+export function orZero(scope: Scope, expression: string): string {
+  return `${expression} > 0\nor 0 * (min(${health(scope)}) > ${HEALTH.starting})`;
+}
+
+/** The scrape interval, as the least step of a graph: `$__rate_interval` is then right on any data source. */
+export const leastStep = ({ config }: Scope): string => span(config.scrape_interval);

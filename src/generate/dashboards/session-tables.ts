@@ -1,0 +1,120 @@
+// Tables with one row a session.
+import { STALL_ADVICE } from '../../fold/appearance.ts';
+import { SESSION, type Select } from '../promql.ts';
+import { AGENT, HOST, LINKED_SESSION } from './frame.ts';
+import { AMOUNT, BAD, STATUS_BY_NAME, type Steps, words } from './looks.ts';
+import type { AnyPanel, Basics } from './panels.ts';
+import type { Scope } from './queries.ts';
+import { type Column, table } from './table.ts';
+
+const ADVICE = Object.entries({
+  ...STALL_ADVICE,
+  needs_input: { what: 'Waits for an answer or a permission', todo: 'Answer it.' },
+});
+
+export const contextSteps = ({ config }: Scope): Steps => [AMOUNT, [config.context_ratio, BAD]];
+
+const STATUS: Column = {
+  title: 'Status',
+  label: 'status',
+  width: 110,
+  mappings: STATUS_BY_NAME,
+  cell: 'color-background',
+};
+const PROJECT: Column = { title: 'Project', label: 'project' };
+const REASON: Column = {
+  title: 'Reason',
+  label: 'reason',
+  mappings: words(ADVICE.map(([reason, { what }]) => [reason, what])),
+};
+const NEXT_STEP: Column = {
+  title: 'What to do',
+  label: 'advice',
+  mappings: words(ADVICE.map(([reason, { todo }]) => [reason, todo])),
+};
+
+const age = (scope: Scope, title: string, moment: string): Column => ({
+  title,
+  query: `time() - ${scope.agent(`agent_session_${moment}_timestamp_seconds`)}`,
+  unit: 'dtdurations',
+  width: 170,
+});
+
+/** Adds labels from an info metric, and keeps the sessions that have none. */
+function joined(sessions: string, info: string, label: string): string {
+  const lookup = `topk by (${SESSION}) (1, ${info})`;
+  return `(${sessions}) * on (${SESSION}) group_left (${label}) ${lookup}\nor on (${SESSION}) (${sessions})`;
+}
+
+function withReasons(scope: Scope, select: Select, ...matchers: string[]): string {
+  const current = `${select('agent_session_status', ...matchers)} == 1`;
+  const stalls = joined(current, scope.agent('agent_session_stall_info'), 'reason');
+  const reasons = `label_replace(${stalls}, "reason", "$1", "status", "(needs_input)")`;
+  return `label_replace(${reasons}, "advice", "$1", "reason", "(.+)")`;
+}
+
+/** `matchers` narrow `agent_session_status`. */
+export function adviceTable(scope: Scope, basics: Basics, select: Select, ...matchers: string[]): AnyPanel {
+  return table({
+    ...basics,
+    rows: withReasons(scope, select, ...matchers),
+    key: SESSION,
+    columns: [STATUS, age(scope, 'For', 'status_since'), REASON, NEXT_STEP, PROJECT, AGENT, HOST, LINKED_SESSION],
+    sort: { by: 'For', descending: true },
+  });
+}
+
+export function allSessionsTable(scope: Scope): AnyPanel {
+  const { agent, project } = scope;
+  return table({
+    title: 'All sessions',
+    description: 'Every listed session. A dash means that the agent has not said.',
+    empty: 'No collector reports a session',
+    size: [24, 10],
+    rows: joined(`${project('agent_session_status')} == 1`, agent('agent_session_info'), 'model'),
+    key: SESSION,
+    columns: [
+      STATUS,
+      age(scope, 'For', 'status_since'),
+      PROJECT,
+      AGENT,
+      { title: 'Model', label: 'model' },
+      {
+        title: 'Context',
+        query: agent('agent_session_context_ratio'),
+        unit: 'percentunit',
+        cell: 'gauge',
+        steps: contextSteps(scope),
+      },
+      { title: 'Cost', query: agent('agent_session_cost_usd'), unit: 'currencyUSD', width: 90 },
+      age(scope, 'Silent for', 'last_event'),
+      HOST,
+      LINKED_SESSION,
+    ],
+    sort: { by: 'Silent for' },
+  });
+}
+
+export function parksTable({ agent, project }: Scope): AnyPanel {
+  const start = agent('agent_session_park_start_timestamp_seconds');
+  const deadline = agent('agent_session_park_deadline_timestamp_seconds');
+  const rows = `(time() - ${start}) and on (${SESSION}) ${project('agent_session_info')}`;
+  return table({
+    title: 'Parked now',
+    description: 'Sessions that wait on purpose. The time left is negative once the deadline has passed.',
+    empty: 'No collector reports a parked session',
+    size: [24, 6],
+    rows,
+    key: SESSION,
+    columns: [
+      { title: 'Kind', label: 'kind' },
+      { title: 'Waited', query: rows, unit: 's' },
+      { title: 'Allowed', query: `${deadline} - ${start}`, unit: 's' },
+      { title: 'Left', query: `${deadline} - time()`, unit: 's', cell: 'color-text', steps: [BAD, [0, 'text']] },
+      AGENT,
+      HOST,
+      LINKED_SESSION,
+    ],
+    sort: { by: 'Left' },
+  });
+}

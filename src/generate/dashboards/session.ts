@@ -1,0 +1,150 @@
+// What is this one session doing, and for how long?
+import { SESSION } from '../promql.ts';
+import { collectorsTile, labelVariable, type Page } from './frame.ts';
+import { BAD, GOOD, PLAIN, STATUS_BY_CODE, WARNING, words } from './looks.ts';
+import { graph, stat, timeline, withLimit } from './panels.ts';
+import { type Scope, statusCodes } from './queries.ts';
+import { adviceTable, contextSteps } from './session-tables.ts';
+import { table } from './table.ts';
+
+const BUCKETS = words([
+  ['unfinished', 'Unfinished', BAD],
+  ['clean', 'Ready for a person', GOOD],
+  ['open', 'Open', PLAIN],
+  ['merged', 'Merged', PLAIN],
+  ['closed', 'Closed', WARNING],
+]);
+
+export function session(scope: Scope): Page {
+  const gauge = (name: string, label?: string): string =>
+    `max by (${label ? `${SESSION}, ${label}` : SESSION}) (${scope.session(`agent_session_${name}`)})`;
+  const since = (name: string, label?: string): string => `time() - ${gauge(`${name}_timestamp_seconds`, label)}`;
+  const park = (edge: string): string => gauge(`park_${edge}_timestamp_seconds`, 'kind');
+  const now = {
+    title: 'Now',
+    description: "The session's status at the end of the range, and what to do about it.",
+    empty: 'Not listed: it has ended, or its collector is not reporting',
+  };
+  return {
+    name: 'session',
+    title: 'Session',
+    description: "One session's status, context, open tool, park, cost and pull requests.",
+    from: 'now-3h',
+    variables: [labelVariable('session', 'Session', scope.project('agent_session_info'))],
+    panels: [
+      adviceTable(scope, { ...now, size: [24, 4] }, scope.session),
+      stat({
+        title: 'Silent for',
+        description: 'The time since its latest event. Silence alone is not a stall: see its tool and its park.',
+        empty: 'Unknown',
+        size: [4, 4],
+        unit: 's',
+        query: since('last_event'),
+      }),
+      stat({
+        title: 'Open tool',
+        description: 'The oldest tool call that is still open, and its age.',
+        empty: 'None reported',
+        size: [4, 4],
+        unit: 's',
+        query: since('tool_start', 'tool'),
+        legend: '{{tool}}',
+      }),
+      stat({
+        title: 'Park ends in',
+        description: 'The time to the deadline of the park that ends last. Negative once it is overdue.',
+        empty: 'None reported',
+        size: [4, 4],
+        unit: 's',
+        query: `${park('deadline')} - time()`,
+        legend: '{{kind}}',
+      }),
+      stat({
+        title: 'Context',
+        description: "The latest prompt as a share of the model's window.",
+        empty: 'Unknown',
+        size: [4, 4],
+        unit: 'percentunit',
+        query: gauge('context_ratio'),
+        steps: contextSteps(scope),
+      }).decimals(0),
+      stat({
+        title: 'Cost',
+        description: "An estimate over the session's whole life. Calls with no known price are missing.",
+        empty: 'Unknown',
+        size: [4, 4],
+        unit: 'currencyUSD',
+        query: gauge('cost_usd'),
+      }).decimals(2),
+      collectorsTile(scope),
+      timeline({
+        title: 'Status history',
+        description: 'A gap means that the session was not listed, or that its collector was down.',
+        empty: 'Not listed in this range',
+        size: [24, 5],
+        query: statusCodes(scope.session),
+        legend: '{{session}}',
+        mappings: STATUS_BY_CODE,
+      }),
+      withLimit(
+        graph({
+          title: 'Context against its window',
+          description: 'The prompt size of each main-loop call. A drop is a compaction.',
+          empty: 'The agent has not reported its context',
+          size: [12, 8],
+          unit: 'short',
+          queries: [
+            [gauge('context_tokens'), 'Context'],
+            [gauge('context_window_tokens'), 'Window'],
+          ],
+        }),
+        1,
+      ),
+      graph({
+        title: 'Cost so far',
+        description: "The estimated cost of the session's priced calls, subagents included.",
+        empty: 'No priced call',
+        size: [12, 8],
+        unit: 'currencyUSD',
+        queries: [[gauge('cost_usd'), '{{session}}']],
+      }),
+      graph({
+        title: 'Age of the open tool',
+        description: 'It climbs while a tool call stays open. Calls shorter than a scrape may not show.',
+        empty: 'No open tool in this range',
+        size: [12, 8],
+        unit: 's',
+        queries: [[since('tool_start', 'tool'), '{{tool}}']],
+        isSparse: true,
+      }),
+      withLimit(
+        graph({
+          title: 'Park against its deadline',
+          description: 'The time parked, and the time allowed. The wake is late once the lines cross.',
+          empty: 'No park in this range',
+          size: [12, 8],
+          unit: 's',
+          queries: [
+            [since('park_start', 'kind'), '{{kind}}: elapsed'],
+            [`${park('deadline')} - ${park('start')}`, '{{kind}}: allowed'],
+          ],
+        }),
+        1,
+      ),
+      table({
+        title: 'Pull requests',
+        description: 'Unfinished means a draft, failing CI, changes requested or a conflict.',
+        empty: 'No pull request reported',
+        size: [24, 5],
+        rows: scope.session('agent_session_pull_request_info'),
+        key: 'repo, number',
+        columns: [
+          { title: 'State', label: 'bucket', mappings: BUCKETS, cell: 'color-text' },
+          { title: 'Repository', label: 'repo' },
+          { title: 'Number', label: 'number' },
+        ],
+        sort: { by: 'Repository' },
+      }),
+    ],
+  };
+}

@@ -1,0 +1,207 @@
+// Where do the tokens, the money and the time go?
+import { STATUS_LOOKS } from '../../fold/appearance.ts';
+import { STATUSES } from '../../fold/session.ts';
+import { AGENT, collectorsTile, HOST, type Page } from './frame.ts';
+import { AMOUNT, BAD, fixed, PLAIN, WARNING } from './looks.ts';
+import { type AnyPanel, bars, graph, stat } from './panels.ts';
+import { count, orZero, perMinute, perSecond, ratio, type Scope, total } from './queries.ts';
+import { table } from './table.ts';
+
+const ESTIMATE = 'Prometheus extrapolates to the edges of the range, so this is an estimate.';
+const ALL_PROJECTS = 'Covers every project.';
+
+function cacheHitRate({ project }: Scope, sum: typeof total, by?: string): string {
+  const prompt = sum(project('model_tokens_total', 'type!="output"'), by);
+  return ratio(`(${sum(project('model_tokens_total', 'type="cache_read"'), by)} or 0 * ${prompt})`, prompt);
+}
+
+function totals(scope: Scope): AnyPanel[] {
+  const figure = (title: string, description: string, unit: string, query: string) =>
+    ({ title, description, unit, query, empty: 'Unknown', size: [4, 4] }) satisfies Parameters<typeof stat>[0];
+  const counted = (metric: string): string => orZero(scope, count(scope.project(metric)));
+  const cost = total(scope.project('model_cost_usd_total'));
+  const unpriced = 'Calls with no known price, which the cost leaves out. Add the model under "models" in the config.';
+  return [
+    stat(figure('Estimated cost', `Of the priced calls. ${ESTIMATE}`, 'currencyUSD', cost)).decimals(2),
+    stat({
+      ...figure('Unpriced calls', unpriced, 'short', counted('model_unpriced_calls_total')),
+      steps: [PLAIN, [1, WARNING]],
+    }),
+    stat(figure('Model calls', `Responses that landed. ${ESTIMATE}`, 'short', counted('model_calls_total'))),
+    stat(figure('Tokens', `Of all four types. ${ESTIMATE}`, 'short', counted('model_tokens_total'))),
+    stat(figure('Cache hit rate', 'Prompt tokens read from the cache.', 'percentunit', cacheHitRate(scope, total))),
+    collectorsTile(scope),
+  ];
+}
+
+function breakdown(scope: Scope, label: string, title: string): AnyPanel {
+  const { project } = scope;
+  const calls = `${count(project('model_calls_total'), label)} > 0`;
+  const tokens = (title: string, type: string) => ({
+    title,
+    query: count(project('model_tokens_total', `type="${type}"`), label),
+    unit: 'short',
+  });
+  return table({
+    title: `By ${label}`,
+    description: `Totals over the range. Input is uncached, and output includes reasoning. ${ESTIMATE}`,
+    empty: 'No calls reported in this range',
+    size: [24, 7],
+    rows: calls,
+    key: label,
+    columns: [
+      { title, label },
+      { title: 'Cost', query: total(project('model_cost_usd_total'), label), unit: 'currencyUSD' },
+      { title: 'Calls', query: calls, unit: 'short' },
+      { title: 'Unpriced calls', query: count(project('model_unpriced_calls_total'), label), unit: 'short' },
+      tokens('Input', 'input'),
+      tokens('Cache read', 'cache_read'),
+      tokens('Cache write', 'cache_write'),
+      tokens('Output', 'output'),
+      {
+        title: 'Cache hit rate',
+        query: cacheHitRate(scope, total, label),
+        unit: 'percentunit',
+        cell: 'gauge',
+        steps: [AMOUNT],
+      },
+    ],
+    sort: { by: 'Cost', descending: true },
+  });
+}
+
+function trends(scope: Scope): AnyPanel[] {
+  const { project } = scope;
+  const empty = 'No calls reported';
+  return [
+    graph({
+      title: 'Cost an hour',
+      description: 'The estimated rate of spending, by project.',
+      empty: 'No priced calls reported',
+      size: [8, 8],
+      unit: 'currencyUSD',
+      queries: [[`${perSecond(project('model_cost_usd_total'), 'project')} * 3600`, '{{project}}']],
+      isStacked: true,
+    }),
+    graph({
+      title: 'Tokens a minute',
+      description: 'The four types never overlap.',
+      empty,
+      size: [8, 8],
+      unit: 'short',
+      queries: [[perMinute(project('model_tokens_total'), 'type'), '{{type}}']],
+      isStacked: true,
+    }),
+    graph({
+      title: 'Cache hit rate by model',
+      description: 'The share of prompt tokens read from the cache. A fall makes the same work cost more.',
+      empty,
+      size: [8, 8],
+      unit: 'percentunit',
+      queries: [[cacheHitRate(scope, perSecond, 'model'), '{{model}}']],
+      isSparse: true,
+    }),
+  ];
+}
+
+function friction({ agent, config }: Scope): AnyPanel[] {
+  const used = agent('agent_quota_used_ratio');
+  const failures = `${count(agent('agent_tool_failures_total'), 'agent, tool')} > 0`;
+  const toolCalls = count(agent('agent_tool_calls_total'), 'agent, tool');
+  return [
+    table({
+      title: 'Quota',
+      description: 'Rate-limit windows, as each agent last reported them.',
+      empty: 'No agent reports a quota',
+      size: [24, 6],
+      rows: used,
+      key: 'instance, agent, profile, window',
+      columns: [
+        AGENT,
+        { title: 'Profile', label: 'profile' },
+        { title: 'Window', label: 'window' },
+        { title: 'Used', query: used, unit: 'percentunit', cell: 'gauge', steps: [AMOUNT, [config.quota_ratio, BAD]] },
+        { title: 'Resets', query: `${agent('agent_quota_reset_timestamp_seconds')} * 1000`, unit: 'dateTimeFromNow' },
+        HOST,
+      ],
+      sort: { by: 'Used', descending: true },
+    }),
+    graph({
+      title: 'Retries a minute',
+      description: `Model attempts that failed and were made again. ${ALL_PROJECTS}`,
+      empty: 'No retries reported',
+      size: [12, 8],
+      unit: 'short',
+      queries: [[perMinute(agent('model_retries_total'), 'agent'), '{{agent}}']],
+    }),
+    table({
+      title: 'Tool failures',
+      description: `Tool calls that ended in an error over the range. ${ALL_PROJECTS}`,
+      empty: 'No failures reported in this range',
+      size: [12, 8],
+      rows: failures,
+      key: 'agent, tool',
+      columns: [
+        AGENT,
+        { title: 'Tool', label: 'tool' },
+        { title: 'Failures', query: failures, unit: 'short' },
+        { title: 'Calls', query: toolCalls, unit: 'short' },
+        { title: 'Failed', query: `clamp_max(${ratio(`(${failures})`, toolCalls)}, 1)`, unit: 'percentunit' },
+      ],
+      sort: { by: 'Failures', descending: true },
+    }),
+  ];
+}
+
+function time({ agent }: Scope): AnyPanel[] {
+  const seconds = (status: string): string => agent('agent_status_seconds_total', `status="${status}"`);
+  const byStatus = graph({
+    title: 'Sessions by status',
+    description: `The mean number of sessions in each status, with states shorter than a scrape. ${ALL_PROJECTS}`,
+    empty: 'No sessions reported',
+    size: [12, 8],
+    unit: 'short',
+    queries: STATUSES.map((status) => [perSecond(seconds(status)), STATUS_LOOKS[status].title]),
+    isStacked: true,
+  });
+  for (const { title, colour } of Object.values(STATUS_LOOKS)) {
+    byStatus.overrideByName(title, [{ id: 'color', value: fixed(colour).build() }]);
+  }
+  const spent = (title: string, status: 'needs_input' | 'stalled', what: string): AnyPanel =>
+    bars({
+      title,
+      description: `Session time spent ${what}, added up over the range. ${ALL_PROJECTS}`,
+      empty: 'None reported',
+      size: [6, 8],
+      unit: 's',
+      query: total(seconds(status), 'agent'),
+      legend: '{{agent}}',
+      steps: [STATUS_LOOKS[status].colour],
+    });
+  return [
+    spent('Time waiting on people', 'needs_input', 'on an unanswered question or permission'),
+    spent('Time stalled', 'stalled', 'stalled'),
+    byStatus,
+  ];
+}
+
+export function usage(scope: Scope): Page {
+  return {
+    name: 'usage',
+    title: 'Usage',
+    description: 'Tokens, cost, quota and lost time.',
+    from: 'now-24h',
+    panels: [
+      ...totals(scope),
+      ...trends(scope),
+      'Where it went',
+      breakdown(scope, 'project', 'Project'),
+      breakdown(scope, 'model', 'Model'),
+      breakdown(scope, 'agent', 'Agent'),
+      'Limits and failures',
+      ...friction(scope),
+      'Time',
+      ...time(scope),
+    ],
+  };
+}

@@ -1,0 +1,42 @@
+// States that take minutes to reach, or a collector that pushes, on promtool's simulated clock.
+import { expect, test } from 'vitest';
+import { stringify } from 'yaml';
+import { promtool } from '../support/stack.ts';
+import { interpolate, panelNamed } from './grafana.ts';
+
+const HOST = 'job="agent-state-metrics", instance="a"';
+const UP = `up{${HOST}}`;
+const READY = `agent_exporter_ready{${HOST}}`;
+const STALLED = `agent_sessions{${HOST}, agent="codex", status="stalled"}`;
+const [ONES, ZEROS] = ['1x40', '0x40'];
+
+// https://github.com/BasedHardware/omi/pull/12245
+test.each([
+  ['one that pushes, and so has no up', { [READY]: ONES, [STALLED]: '2x40' }, 'Up', 2],
+  ['one that stopped pushing three minutes ago', { [READY]: '1x28', [STALLED]: '0x28' }, 'Silent', undefined],
+  ['one that stopped pushing long ago', { [READY]: '1x2', [STALLED]: '0x2' }, 'Silent', undefined],
+  ['one that was never reached', { [UP]: ZEROS }, 'Down', undefined],
+  ['one that is catching up', { [UP]: ONES, [READY]: ZEROS, [STALLED]: ZEROS }, 'Starting', undefined],
+  ['a failing probe', { [READY]: ONES, [`agent_exporter_probe_success{${HOST}}`]: ZEROS }, 'Partly blind', 0],
+  ["another job's dead target", { [READY]: ONES, 'up{job="node", instance="b"}': ZEROS }, 'Up', 0],
+  ['only a target that was removed', { [UP]: '1 1 stale', [READY]: '1 1 stale' }, undefined, undefined],
+])('with %s, Fleet tells the truth', async (_, series, state, stalled) => {
+  const collectors = panelNamed('fleet: Collectors');
+  const codes = Object.entries(collectors.fieldConfig.defaults.mappings[0].options);
+  const check = (panel, value) => ({
+    expr: interpolate(panel.targets[0].expr),
+    eval_time: '10m',
+    exp_samples: value === undefined ? [] : [{ labels: '{}', value: Number(value) }],
+  });
+  const scenario = {
+    interval: '15s',
+    input_series: Object.entries(series).map(([series, values]) => ({ series, values })),
+    promql_expr_test: [
+      check(collectors, codes.find(([, { text }]) => text === state)?.[0]),
+      check(panelNamed('fleet: Stalled'), stalled),
+    ],
+  };
+  const files = { 'test.yml': stringify({ tests: [scenario] }) };
+  const result = await promtool(['test', 'rules', 'test.yml'], { files });
+  expect(result.code, JSON.stringify(result)).toBe(0);
+});

@@ -1,10 +1,14 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadConfig } from '../src/config/load.ts';
 import { startDemo } from '../src/demo/demo.ts';
 import { parkKind } from '../src/events/vocabulary.ts';
 import { STALL_ADVICE } from '../src/fold/appearance.ts';
 import { STATUSES } from '../src/fold/session.ts';
+import { runCli, spawnCli } from './support/cli.ts';
+import { scratchFolder } from './support/files.ts';
+import { parseMetrics } from './support/metrics.ts';
+import { until } from './support/until.ts';
 
 async function demoOnTestClock(overrides = {}, sessions?: number) {
   let now = Date.UTC(2026, 4, 4, 12);
@@ -17,13 +21,8 @@ async function demoOnTestClock(overrides = {}, sessions?: number) {
     demo.resume();
     return demo.collector.sessions(true);
   };
-  const scrape = async () => (await fetch(`${demo.url}/metrics`)).text();
+  const scrape = async () => parseMetrics(await (await fetch(`${demo.url}/metrics`)).text());
   return { demo, after, scrape };
-}
-
-function sum(text: string, name: string, label = ''): number {
-  const lines = text.split('\n').filter((line) => line.split(/[{ ]/)[0] === name && line.includes(label));
-  return lines.reduce((total, line) => total + Number(line.split(' ').at(-1)), 0);
 }
 
 const distinct = (values: unknown[]) => new Set(values.filter(Boolean));
@@ -51,18 +50,18 @@ test('hours later the fleet is the same size and mostly healthy, and the counter
   expect(late.filter((session) => session.status === 'working').length).toBeGreaterThan(late.length / 2);
 
   demo.pause();
-  const text = await scrape();
+  const { sum } = await scrape();
   const { calls, parks, tokens } = demo.totals();
-  expect([sum(text, 'model_calls_total'), sum(text, 'parked_spans_total')]).toEqual([calls, parks]);
+  expect([sum('model_calls_total'), sum('parked_spans_total')]).toEqual([calls, parks]);
   for (const [type, count] of Object.entries(tokens)) {
-    expect(sum(text, 'model_tokens_total', `type="${type}"`)).toBe(count);
+    expect(sum('model_tokens_total', { type })).toBe(count);
   }
-  expect(sum(text, 'model_unpriced_calls_total')).toBe(sum(text, 'model_calls_total', 'in-house-coder'));
-  expect(sum(text, 'agent_exporter_bad_lines_total') + sum(text, 'agent_exporter_limit_hits_total')).toBe(0);
+  expect(sum('model_unpriced_calls_total')).toBe(sum('model_calls_total', { model: 'in-house-coder-32b' }));
+  expect(sum('agent_exporter_bad_lines_total') + sum('agent_exporter_limit_hits_total')).toBe(0);
 });
 
 test('the first scrape already has something for every kind of panel', async () => {
-  const text = await (await demoOnTestClock()).scrape();
+  const { sum } = await (await demoOnTestClock()).scrape();
   const names = [
     'model_cost_usd_total',
     'model_unpriced_calls_total',
@@ -80,7 +79,7 @@ test('the first scrape already has something for every kind of panel', async () 
     'agent_wake_disk_free_bytes',
     'agent_wake_ci_oldest_queued_timestamp_seconds',
   ];
-  expect(names.filter((name) => sum(text, name) === 0)).toEqual([]);
+  expect(names.filter((name) => sum(name) === 0)).toEqual([]);
 });
 
 test('it says that it is simulated, ignores real state and sources, and leaves nothing behind', async () => {
@@ -88,7 +87,7 @@ test('it says that it is simulated, ignores real state and sources, and leaves n
   const { demo, scrape } = await demoOnTestClock({ ...real, allowed_hosts: ['collector'] }, 40);
   const body = await (await fetch(`${demo.url}/api/v1/sessions`)).json();
   expect(body).toMatchObject({ simulated: true, sessions: { length: 40 } });
-  expect(sum(await scrape(), 'agent_exporter_simulated')).toBe(1);
+  expect((await scrape()).sum('agent_exporter_simulated')).toBe(1);
   expect(demo.collector.sources.roots).toEqual([]);
   expect(demo.collector.ci).toBeUndefined();
   expect(demo.collector.around.config.allowed_hosts).toEqual(['collector']);
@@ -96,4 +95,17 @@ test('it says that it is simulated, ignores real state and sources, and leaves n
 
   await demo.stop();
   expect(existsSync(demo.stateDir)).toBe(false);
+});
+
+test('the command and `status` both say that the fleet is simulated, and Ctrl-C leaves no file', async () => {
+  const temporary = scratchFolder();
+  const args = ['demo', '--listen', '127.0.0.1:0', '--sessions', '3'];
+  const { child, output, finished, home } = spawnCli(args, { env: { TMPDIR: temporary } });
+  await until(() => expect(output.stdout).toContain('3 simulated sessions'));
+  const url = /http:\S+/.exec(output.stdout)?.[0] ?? '';
+  expect((await runCli(['status', '--url', url])).stdout).toMatch(/^Simulated fleet/);
+  child.kill('SIGINT');
+  expect((await finished).code).toBe(0);
+  expect([...readdirSync(home), ...readdirSync(temporary)]).toEqual([]);
+  expect((await runCli([...args, '--sessions', '0'])).stderr).toContain('--sessions: expected a whole number');
 });

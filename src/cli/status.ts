@@ -61,8 +61,8 @@ async function* readings(client: Client): AsyncGenerator<Reading | Outage> {
 
 function outageLines({ cause, seconds }: Outage, looks: Looks): string[] {
   const title = `Cannot reach the collector · ${elapsed(seconds)} · still trying`;
-  const sentences = cause.split(/(?<=\.) /).map((sentence) => line(looks, [sentence]));
-  return [line(looks, [title, STATUS_LOOKS.stalled.colour]), ...sentences];
+  const clauses = cause.split(/(?<=[.,]) | (?=\()/).map((clause) => line(looks, [clause]));
+  return [line(looks, [title, STATUS_LOOKS.stalled.colour]), ...clauses];
 }
 
 function draw(latest: Reading | Outage): void {

@@ -1,0 +1,109 @@
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import type { Finding } from '../../src/doctor/finding.ts';
+import { hookCommand, wordsOf } from '../../src/setup/command.ts';
+import { runCli, spawnCollector } from '../support/cli.ts';
+import { startCollector } from '../support/collector.ts';
+import { append, scratchFolder } from '../support/files.ts';
+import { startPrometheus } from '../support/stack.ts';
+import { until } from '../support/until.ts';
+
+/** The address of a collector that has stopped. */
+async function vacantUrl() {
+  const { url, stop } = await startCollector();
+  await stop();
+  return url;
+}
+
+async function configFlags(values: object = {}) {
+  const config = { listen: new URL(await vacantUrl()).host, ...values };
+  return ['--config', append(join(scratchFolder(), 'config.yml'), JSON.stringify(config))];
+}
+
+async function doctor(flags: string[], home?: string) {
+  const { code, stdout } = await runCli(['doctor', '--json', ...flags], { home });
+  const findings: Finding[] = JSON.parse(stdout).findings;
+  for (const { level, fix } of findings) if (level === 'fault' || level === 'warning') expect(fix).toBeTruthy();
+  const about = (subject: string) =>
+    findings.flatMap((each) => (each.subject === subject ? `${each.level}: ${each.message}` : [])).join('\n');
+  return { code, stdout, about };
+}
+
+test('a new machine has no fault, is told what to do, and is left as it was', async () => {
+  const home = scratchFolder();
+  const { code, stdout } = await runCli(['doctor', ...(await configFlags())], { home });
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/Found no agent's files in ~\/.claude.*No collector answers.*→ Start one.*0 faults, 2 warn/s);
+  expect(readdirSync(home)).toEqual([]);
+});
+
+test('with no collector it finds files, damaged lines and unpriced models, and quotes no line', async () => {
+  const log = append(join(scratchFolder(), 'events.jsonl'), [
+    { type: 'model_call', session: 'a', model: 'claude-sonnet-4-5', input: 10 },
+    '{"secret prompt',
+    { type: 'model_call', session: 'a', model: 'home-made', input: 10 },
+  ]);
+  const sources = [`native=${log}`, `native=${log}.missing`];
+  const { code, stdout, about } = await doctor(await configFlags({ sources }));
+  expect(code).toBe(0);
+  expect(about('Agents')).toMatch(/ok: native in .*: 1 file.*warning: The source .*missing matches nothing/s);
+  expect(about('Lines')).toMatch(/warning: native: skipped 1 of 3 lines.*events.jsonl:2/);
+  expect(about('Prices')).toContain('warning: Calls to home-made are unpriced');
+  expect(stdout).not.toContain('secret');
+
+  const priced = await doctor(await configFlags({ sources, models: { 'home-made': { input: 1 } } }));
+  expect(priced.about('Prices')).toMatch(/^ok/);
+});
+
+test('a source that is not understood, an unusable state folder and a named collector that is down are faults', async () => {
+  const log = append(join(scratchFolder(), 'events.jsonl'), Array(30).fill('not json'));
+  const flags = await configFlags({ sources: [`native=${log}`], state_dir: join(log, 'state') });
+  const url = await vacantUrl();
+  const { code, about } = await doctor([...flags, '--url', url, '--prometheus-url', url]);
+  expect(code).toBe(1);
+  for (const subject of ['Lines', 'State', 'Collector', 'Prometheus']) expect(about(subject)).toMatch(/^fault/);
+});
+
+test('hooks are missing, installed, turned off, or left pointing at a program that is gone', async () => {
+  const home = scratchFolder();
+  const flags = await configFlags();
+  const hooks = async () => (await doctor(flags, home)).about('Hooks');
+  const path = join(home, '.claude/settings.json');
+  mkdirSync(join(home, '.claude'));
+  expect(await hooks()).toMatch(/^note: claude-code: not installed/);
+  await runCli(['setup', 'claude-code'], { home });
+  expect(await hooks()).toBe('ok: claude-code: installed in ~/.claude/settings.json.');
+  const installed = readFileSync(path, 'utf8');
+  writeFileSync(path, JSON.stringify({ ...JSON.parse(installed), disableAllHooks: true }));
+  expect(await hooks()).toMatch(/^warning: .*turned off/);
+  writeFileSync(path, installed.replaceAll('main.js', 'moved.js'));
+  expect(await hooks()).toMatch(/^fault: .*moved.js, which is gone/);
+});
+
+test("a hook's paths are read back whatever they hold", () => {
+  const words = ['/opt/my node/node', "/home/o'brien/$x/main.js"];
+  expect(wordsOf(hookCommand(words)).slice(0, 2)).toEqual(words);
+});
+
+test('it tells the collector that a real Prometheus scrapes from one that it does not', async () => {
+  const other = await startCollector();
+  await until(() => expect(process.uptime()).toBeGreaterThan(2));
+  const scraped = await spawnCollector();
+  await scraped.post([{ type: 'model_call', session: 'a', model: 'posted-model', input: 10 }]);
+  const prometheus = await startPrometheus({ targets: [scraped.url] });
+  const ask = (url: string, flags: string[] = []) =>
+    doctor(['--url', url, '--prometheus-url', prometheus.url, ...flags]);
+
+  const healthy = await ask(scraped.url);
+  expect(healthy.code).toBe(0);
+  expect(healthy.about('Prometheus')).toMatch(/^ok: .* scrapes this collector as .*\nok: It has all \d+ alerts.$/);
+  expect(healthy.about('Prices')).toContain('posted-model');
+  expect((await ask(other.url)).about('Prometheus')).toMatch(/^warning: .* has not scraped this collector/);
+  const otherJob = await ask(scraped.url, await configFlags({ alerts: { job: 'other' } }));
+  expect(otherJob.about('Prometheus')).toMatch(/^fault: .* no target in the job other/);
+
+  scraped.child.kill();
+  await until(async () => expect(await prometheus.query('up == 0')).toHaveLength(1));
+  expect((await ask(scraped.url)).about('Prometheus')).toMatch(/^fault: It cannot scrape/);
+});

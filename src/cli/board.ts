@@ -4,7 +4,7 @@ import { STATUS_LOOKS } from '../fold/appearance.ts';
 import { UNKNOWN } from '../fold/labels.ts';
 import { STATUSES } from '../fold/session.ts';
 import type { SessionView } from '../fold/view.ts';
-import { describe, money } from '../wall/describe.ts';
+import { compact, describe, money, NEARLY_FULL } from '../wall/describe.ts';
 import { NAME } from './help.ts';
 import { clip, type Looks, pad, paint } from './screen.ts';
 import { printable } from './terminal.ts';
@@ -17,12 +17,10 @@ export interface Fleet {
 type Piece = [text: string, style?: string];
 
 const METER_CELLS = 5;
-const NEARLY_FULL = 0.9;
 const MAX_NAME_WIDTH = 24;
 /** Below this, the meter and the agent give way to the project, the id and the figures. */
 const NARROW = 64;
 const SHORT_ID = 8;
-const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 
 const EMPTY = [
   'No sessions yet. Start a coding agent on this host, and it shows up here.',

@@ -1,6 +1,7 @@
 // What a session is doing, in words. The wall loads this in the browser and `status` in Node, so it imports neither's API.
 import { STALL_ADVICE } from '../fold/appearance.ts';
 import type { Bucket } from '../fold/pull-requests.ts';
+import type { Excuse } from '../fold/session.ts';
 import type { SessionView } from '../fold/view.ts';
 
 export interface Description {
@@ -8,6 +9,11 @@ export interface Description {
   output?: string;
   advice?: string;
 }
+
+/** The share of its window from which a context is marked. */
+export const NEARLY_FULL = 0.9;
+export const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const EXCUSES: Partial<Record<Excuse, string>> = { tool_output: 'still printing', cpu: 'silent, but computing' };
 
 const two = (value: number): string => String(value).padStart(2, '0');
 
@@ -75,9 +81,9 @@ function pullName({ pull_requests }: SessionView, bucket: Bucket): string | unde
 
 /** `now` is in epoch seconds, by the collector's clock. */
 export function describe(session: SessionView, now: number): Description {
-  const { status, stall_reason, request, tool, output_line: output } = session;
+  const { status, stall_reason, excuse, request, tool, output_line: output } = session;
   const since = age(session.status_since, now);
-  if (status === 'working') return { headline: workingLine(session, now), output };
+  if (status === 'working') return { headline: workingLine(session, now), output, advice: excuse && EXCUSES[excuse] };
   if (status === 'needs_input') {
     const isPermission = request?.kind === 'permission';
     const subject = request?.detail ?? (isPermission && tool && joined(tool.name, tool.detail));

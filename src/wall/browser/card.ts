@@ -1,10 +1,7 @@
 import type { SessionView } from '../../fold/view.ts';
-import { describe, money } from '../describe.ts';
+import { compact, describe, money, NEARLY_FULL } from '../describe.ts';
 import { fromTemplate, mark, part, show, write, writePhrases } from './dom.ts';
 
-const NEARLY_FULL = 0.9;
-const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
-const EXCUSES = { parked: '', tool_grace: '', tool_output: 'still printing', cpu: 'silent, but computing' };
 const PARTS = ['project', 'agent', 'headline', 'output', 'advice', 'meter', 'fill', 'context', 'cost'] as const;
 const MORE_PARTS = ['facts', 'pull', 'actions', 'dismiss'] as const;
 
@@ -31,7 +28,7 @@ export class Card {
 
   update(session: SessionView, now: number): void {
     const { parts, element } = this;
-    const { id, agent, project, model, mode, excuse, context_ratio: ratio, cost_usd: cost } = session;
+    const { id, agent, project, model, mode, context_ratio: ratio, cost_usd: cost } = session;
     const { headline, output, advice } = describe(session, now);
     mark(element, 'data-session', id);
     mark(element, 'data-waiting', String(/^(?:parked|wakes? |in the background)/.test(headline)));
@@ -40,7 +37,7 @@ export class Card {
     writePhrases(parts.headline, headline);
     write(parts.output, output);
     mark(parts.output, 'title', output ?? '');
-    write(parts.advice, advice ?? (excuse && EXCUSES[excuse]));
+    write(parts.advice, advice);
     show(parts.actions, session.status === 'stalled');
 
     show(parts.meter, ratio !== undefined);

@@ -26,6 +26,9 @@ const common = z
     id: key.describe('An event of the same type and id is a repeat, and is ignored'),
     subagent: key.describe("The subagent that did this. Its events count as the session's"),
     fallback: z.boolean().describe('Only a sign of life once a fuller channel has started a turn in this session'),
+    delayed: z
+      .boolean()
+      .describe('Sent late, in a batch. Beside a fuller channel it only adds usage and answers requests'),
   })
   .partial();
 

@@ -35,6 +35,15 @@ export function fold(state: FleetState, event: AgentEvent): void {
   const session = state.sessions.get(key) ?? state.forgotten.get(key) ?? newSession(agent, event.session, event.time);
   const step: Step = { state, session, tally: tallyFor(state.tally, session, event) };
 
+  if (event.delayed && event.type === 'input_resolved') {
+    if (session.requests.length === 0) return;
+  } else if (event.delayed && session.fullyReported) {
+    // The fuller channel has the word on how the session stands, and on whether it is still listed.
+    if (event.type !== 'model_call' || event.fallback || !apply(step, event, key)) return;
+    (state.sessions.has(key) ? state.sessions : state.forgotten).set(key, session);
+    return;
+  }
+
   if (event.fallback && session.fullyReported) {
     // The fuller channel tells what happened. This one can still show life, within a turn.
     if (!session.turn) return;
@@ -67,7 +76,8 @@ function apply(step: Step, event: SessionEvent, key: string): boolean {
     return true;
   }
   const scope = hash64(event.type, hash64(event.agent));
-  const [owner] = hash64(key);
+  // A delayed report has an owner of its own, so that the fuller channel's still moves the session.
+  const [owner] = hash64(event.delayed ? `${key}\ndelayed` : key);
   if (event.type === 'model_call') return foldCall(step, event, scope, owner);
 
   const hash = hash64(event.id ?? '', scope);

@@ -9,15 +9,20 @@ export function requestInput(step: Step, event: EventOf<'input_requested'>): voi
   if (event.time < (session.lastTurn?.endedAt ?? 0)) return;
   const kind = event.kind ?? 'question';
   const isSame = (open: InputRequest): boolean => open.id === event.request && open.kind === kind;
-  if (pendingRequests(session).some(isSame)) return;
+  const pending = pendingRequests(session).find(isSame);
+  if (pending) {
+    pending.repeatedAt = later(event.time, pending.repeatedAt);
+    return;
+  }
   session.requests = session.requests.filter((open) => !isSame(open));
   const request: InputRequest = { id: event.request, kind, call: event.call, at: event.time };
   keepDetail(step.state, request, event.detail);
   addBounded(step, session.requests, request);
 }
 
-export function resolveInput({ session }: Step, { request, kind, time }: EventOf<'input_resolved'>): void {
+export function resolveInput({ session }: Step, { request, kind, time, delayed }: EventOf<'input_resolved'>): void {
   answerRequests(session, time, (open) => {
+    if (delayed && (open.repeatedAt ?? open.at) > time) return false;
     // An answer that was read late cannot be to a question asked after it.
     if (open.at > time && (request === undefined || open.id !== request)) return false;
     if (request === undefined) return kind === undefined || open.kind === kind;

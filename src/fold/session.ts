@@ -30,6 +30,8 @@ export interface InputRequest {
   kind: 'permission' | 'question';
   call?: string;
   at: number;
+  /** When it was last made again while still open. */
+  repeatedAt?: number;
 }
 
 export type PullRequest = Pick<EventOf<'pull_request'>, 'url' | 'state' | 'draft' | 'ci' | 'review' | 'merge'> & {
@@ -95,7 +97,7 @@ export interface Session {
   requests: InputRequest[];
   pulls: PullRequest[];
 
-  context?: { used?: number; at: number };
+  context?: { used?: number; at: number; delayed?: boolean };
   window?: number;
   /** The largest prompt on the current model, which can disprove the table's window. */
   peakPrompt?: number;

@@ -66,33 +66,43 @@ export function foldCall(step: Step, reported: Call, scope: Hash, owner: number)
   const call = row === undefined ? reported : withEarlierCounts(state.ids, row, reported);
   const role = call.role ?? (call.subagent === undefined ? 'main' : 'subagent');
   const model = call.model ?? (role === 'main' ? session.model : undefined);
-  const cost = costOf(state, call, model);
+  // A counter cannot fall, so a delayed report is priced as the files' is. Else the cost would depend on the order.
+  const listed = call.delayed ? costOf(state, { ...call, cost_usd: undefined }, model) : undefined;
+  const cost = listed ?? costOf(state, call, model);
   let growth = [call.calls ?? 1, ...TOKEN_TYPES.map((type) => call[type] ?? 0), cost ?? 0];
+  const amounts = [...growth];
   let movesContext = true;
   let firstOwner = owner;
 
   if (row !== undefined) {
     // The table prices a call once. Only more tokens, or the agent's own figure, can add to that.
     const hasGrown = growth.some((amount, column) => column < COST && amount > state.ids.amount(row, column));
-    if (!hasGrown && !call.cost_usd) growth[COST] = 0;
+    if (!hasGrown && (!call.cost_usd || listed !== undefined)) growth[COST] = 0;
     growth = state.ids.raise(row, growth);
     firstOwner = state.ids.owner(row);
-    if (firstOwner === owner) {
-      if (!growth.some(Boolean)) return false;
-      movesContext = growth.slice(1, 4).some(Boolean);
-    }
+    if (firstOwner === owner) movesContext = growth.slice(1, 4).some(Boolean);
   }
+  const isRepeat = row !== undefined && firstOwner === owner && !growth.some(Boolean);
   if (call.channel !== undefined) {
     // A call that a fork copied stays in the thread of the session that first reported it.
     const thread = call.thread === undefined ? firstOwner : hash64(sessionKey(session.agent, call.thread))[0];
-    growth = beyondOtherChannels(state.ids, hash64(`thread\n${thread}`, scope), call.channel, growth);
+    const sums = hash64(`thread\n${thread}`, scope);
+    // An auxiliary call may be reported under two threads. It is counted once, but belongs in the sums of both.
+    const name = role === 'auxiliary' ? call.id : undefined;
+    const added =
+      name === undefined ? growth : state.ids.raise(rowFor(state.ids, [hash64(`call\n${name}`, sums)], 0), amounts);
+    const beyond = beyondOtherChannels(state.ids, sums, call.channel, added);
+    growth = growth.map((amount, column) => Math.min(amount, beyond[column] ?? 0));
   }
-  if (growth.some(Boolean)) count(step, call, { model, role, isPriced: cost !== undefined }, growth);
+  if (isRepeat) return false;
+  const isNew = growth.some(Boolean);
+  if (isNew) count(step, call, { model, role, isPriced: cost !== undefined }, growth);
+  if (call.delayed && (session.fullyReported || !isNew)) return isNew;
 
   session.progressAt = later(call.time, session.progressAt);
-  if (role === 'main' && call.subagent === undefined && call.time >= (session.context?.at ?? 0)) {
+  if (role === 'main' && call.subagent === undefined && isLatestReading(session, call)) {
     if (promptOf(call) > 0 || !session.model) setModel(session, model);
-    if (movesContext && call.calls === undefined && promptOf(call) > 0) setContext(step, call.time, promptOf(call));
+    if (movesContext && call.calls === undefined && promptOf(call) > 0) setContext(step, call, promptOf(call));
   }
   return true;
 }
@@ -123,8 +133,16 @@ function count(
   }
 }
 
-function setContext({ state, session }: Step, time: number, used: number | undefined): void {
-  session.context = { used, at: time };
+type Reading = Pick<Call, 'time' | 'delayed'>;
+
+/** A delayed reading only stands in until there is another kind, whatever their times. */
+function isLatestReading({ context }: Session, { time, delayed }: Reading): boolean {
+  if (context === undefined) return true;
+  return Boolean(delayed) === Boolean(context.delayed) ? time >= context.at : !delayed;
+}
+
+function setContext({ state, session }: Step, { time, delayed }: Reading, used: number | undefined): void {
+  session.context = { used, at: time, delayed };
   if (used === undefined) return;
   session.peakPrompt = Math.max(used, session.peakPrompt ?? 0);
   if (session.window === undefined || session.model === undefined) return;
@@ -137,8 +155,8 @@ export function foldContext(step: Step, event: EventOf<'context' | 'compaction'>
   if (event.type === 'compaction') tally.add('agent_compactions_total', [session.agent]);
   if (event.subagent !== undefined) return;
   if (event.window !== undefined) session.window = event.window || undefined;
-  if (event.time < (session.context?.at ?? 0)) return;
-  if (event.used || event.type === 'compaction') setContext(step, event.time, event.used || undefined);
+  if (!isLatestReading(session, event)) return;
+  if (event.used || event.type === 'compaction') setContext(step, event, event.used || undefined);
 }
 
 /** From the config, else the agent, else the table, else another session on the model, unless a prompt disproves it. */

@@ -1,5 +1,5 @@
 // Folds finished logs, with no clock: time is what the events say it is.
-import type { DecodedEvent } from '../events/event.ts';
+import type { AgentEvent, DecodedEvent } from '../events/event.ts';
 import { fold } from '../fold/fold.ts';
 import { UNKNOWN } from '../fold/labels.ts';
 import { sessionKey } from '../fold/session.ts';
@@ -18,6 +18,9 @@ export class Replay {
   private latest = 0;
   /** Events of inputs that have shown no time so far. They wait until the other inputs have said what time it is. */
   private readonly undated = new Map<Timeline, Decoded[]>();
+
+  /** Folded last, whatever the order of the inputs: the fuller channels know a call's project and role. */
+  private readonly delayed: AgentEvent[] = [];
 
   /** Events after `at` are ignored. */
   constructor(
@@ -59,12 +62,15 @@ export class Replay {
         }
       }
     }
+    for (const event of this.delayed.splice(0)) fold(state, event);
     return at ?? latest;
   }
 
   private fold(event: DecodedEvent, format: string, time: number, { profile }: Timeline): void {
     if (this.at !== undefined && time > this.at) return;
     if (time > this.latest) this.latest = time;
-    fold(this.state, complete(event, format, time, profile));
+    const whole = complete(event, format, time, profile);
+    if (whole.delayed) this.delayed.push(whole);
+    else fold(this.state, whole);
   }
 }

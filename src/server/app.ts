@@ -9,6 +9,7 @@ import { addDismissRoute } from './dismiss.ts';
 import { addEventRoute } from './events.ts';
 import { addHookRoute } from './hooks.ts';
 import { type App, remoteAddress } from './http.ts';
+import { addOtlpRoutes } from './otlp.ts';
 import { addRunbookRoutes } from './runbooks.ts';
 import { addWakeRoutes } from './wakes.ts';
 import { addWallRoutes } from './wall.ts';
@@ -40,6 +41,7 @@ export function createApp(collector: Collector, token: string | undefined): App 
   addEventRoute(app, collector);
   addDismissRoute(app, collector);
   addHookRoute(app, collector);
+  addOtlpRoutes(app, collector);
   addWakeRoutes(app, collector);
   addRunbookRoutes(app);
   addWallRoutes(app);

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { Agent, Environment } from '../agent.ts';
 import { callRecord } from './call-record.ts';
 import { HOOK_EVENTS, hooks, sessionOf } from './hooks.ts';
+import { otlp } from './otlp.ts';
 import { registry } from './registry.ts';
 import { stream } from './stream.ts';
 import { taskOutput } from './task-output.ts';
@@ -22,7 +23,7 @@ function homes(userHome: string, env: Environment): string[] {
 export const claudeCode: Agent = {
   name: 'claude-code',
   // The call record's rows would pass for a transcript's, so it is asked first.
-  channels: [registry, callRecord, transcript, stream, hooks],
+  channels: [registry, callRecord, transcript, stream, hooks, otlp],
   hooks: {
     sessionOf,
     setup: {

@@ -2,11 +2,12 @@ import { join } from 'node:path';
 import type { Agent } from '../agent.ts';
 import { exec } from './exec.ts';
 import { HOOK_EVENTS, hooks, sessionOf } from './hooks.ts';
+import { otlp } from './otlp.ts';
 import { rollout } from './rollout.ts';
 
 export const codex: Agent = {
   name: 'codex',
-  channels: [rollout, exec, hooks],
+  channels: [rollout, exec, hooks, otlp],
   hooks: {
     sessionOf,
     setup: {

@@ -1,0 +1,41 @@
+// The fields of OTLP's messages that are read or written here, under their JSON names. Others are skipped.
+// Field numbers: https://github.com/open-telemetry/opentelemetry-proto
+import protobuf from 'protobufjs';
+import type { JsonObject } from '../agents/json.ts';
+
+const { root } = protobuf.parse(`
+  syntax = "proto3";
+  message Request { repeated ResourceLogs resourceLogs = 1; }
+  message ResourceLogs { Resource resource = 1; repeated ScopeLogs scopeLogs = 2; }
+  message Resource { repeated KeyValue attributes = 1; }
+  message ScopeLogs { Scope scope = 1; repeated LogRecord logRecords = 2; }
+  message Scope { string name = 1; }
+  message LogRecord {
+    fixed64 timeUnixNano = 1;
+    repeated KeyValue attributes = 6;
+    fixed64 observedTimeUnixNano = 11;
+    string eventName = 12;
+  }
+  message KeyValue { string key = 1; AnyValue value = 2; }
+  message AnyValue {
+    oneof value { string stringValue = 1; bool boolValue = 2; int64 intValue = 3; double doubleValue = 4; }
+  }
+  message Response { PartialSuccess partialSuccess = 1; }
+  message PartialSuccess { int64 rejectedLogRecords = 1; string errorMessage = 2; }
+  message Status { int32 code = 1; string message = 2; }
+`);
+
+/** Gives the request in its JSON form, or undefined for bytes that are not one. */
+export function decodeRequest(body: Buffer): JsonObject | undefined {
+  const type = root.lookupType('Request');
+  try {
+    return type.toObject(type.decode(body), { longs: String });
+  } catch {
+    return undefined;
+  }
+}
+
+export function encodeReply(name: 'Response' | 'Status', reply: JsonObject): Uint8Array<ArrayBuffer> {
+  const type = root.lookupType(name);
+  return new Uint8Array(type.encode(type.fromObject(reply)).finish());
+}

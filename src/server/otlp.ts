@@ -1,0 +1,89 @@
+// The receiving side of OTLP/HTTP: https://opentelemetry.io/docs/specs/otlp/#otlphttp
+import type { Context } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { type JsonObject, parseObject } from '../agents/json.ts';
+import type { Collector } from '../collector/collector.ts';
+import { NotStored } from '../collector/ledger.ts';
+import { sessionKey } from '../fold/session.ts';
+import { completeLive } from '../ingest/intake.ts';
+import { cleanDocument } from '../ingest/lines.ts';
+import { decodeLogs, type Share } from '../ingest/otlp.ts';
+import { type App, readBody, refuse, type Served } from './http.ts';
+
+const PROTOBUF = 'application/x-protobuf';
+const JSON_TYPE = 'application/json';
+/** `google.rpc.Code` values. */
+const INVALID_ARGUMENT = 3;
+const UNAVAILABLE = 14;
+
+const loadProtobuf = () => import('../ingest/otlp-protobuf.ts');
+
+function typeOf(c: Context<Served>): string | undefined {
+  return c.req.header('content-type')?.split(';')[0]?.trim().toLowerCase();
+}
+
+async function reply(c: Context<Served>, status: ContentfulStatusCode, body: JsonObject): Promise<Response> {
+  if (typeOf(c) !== PROTOBUF) return c.json(body, status);
+  const { encodeReply } = await loadProtobuf();
+  return c.body(encodeReply(status === 200 ? 'Response' : 'Status', body), status, { 'Content-Type': PROTOBUF });
+}
+
+async function requestOf(c: Context<Served>, body: Buffer): Promise<JsonObject> {
+  if (typeOf(c) === PROTOBUF) {
+    return (await loadProtobuf()).decodeRequest(body) ?? refuse(400, 'The body is not a protobuf request of logs.');
+  }
+  const request = parseObject(cleanDocument(body).toString()) ?? refuse(400, 'The body is not one JSON object.');
+  if (!Array.isArray(request.resourceLogs ?? [])) refuse(400, 'resourceLogs: expected a list.');
+  return request;
+}
+
+/** The files know a call's project and role, which the logs may not, so they are given the first word. */
+async function readFilesFirst({ ledger, sources }: Collector, shares: Share[]): Promise<void> {
+  const keys = shares.flatMap(({ decoded: { events, format = '' } }) =>
+    events.map((event) => sessionKey(format, event.session)),
+  );
+  if (keys.length > 0) await sources.readLiveFiles(keys.some((key) => !ledger.state.sessions.has(key)));
+}
+
+async function takeLogs(collector: Collector, request: JsonObject): Promise<JsonObject> {
+  const { ledger, around } = collector;
+  await readFilesFirst(collector, decodeLogs(request, ledger.tables.streams));
+  // Decoded afresh, since another batch may have moved the decoders' state during the wait.
+  const shares = decodeLogs(request, ledger.tables.streams);
+  const now = around.clock();
+  for (const { decoded, stream } of shares) {
+    const { format, lines, badLines, unknownRecords } = decoded;
+    ledger.post({
+      events: completeLive(decoded, now, now),
+      counts: { format, lines, badLines, unknownRecords },
+      stream,
+    });
+  }
+  const [problem] = shares.flatMap(({ decoded }) => decoded.problems);
+  if (!problem) return {};
+  const rejected = shares.reduce((sum, { decoded }) => sum + decoded.badLines, 0);
+  const errorMessage = `log record ${problem.line}: ${problem.cause}`;
+  around.log.warn({ count: rejected, cause: errorMessage }, 'Skipped damaged OTLP log records');
+  return { partialSuccess: { rejectedLogRecords: String(rejected), errorMessage } };
+}
+
+async function receive(c: Context<Served>, take: (body: Buffer) => Promise<JsonObject>): Promise<Response> {
+  try {
+    const type = typeOf(c);
+    if (type !== PROTOBUF && type !== JSON_TYPE) refuse(415, `Content-Type: expected ${JSON_TYPE} or ${PROTOBUF}.`);
+    return await reply(c, 200, await take(await readBody(c)));
+  } catch (error) {
+    if (error instanceof HTTPException)
+      return reply(c, error.status, { code: INVALID_ARGUMENT, message: error.message });
+    if (!(error instanceof NotStored)) throw error;
+    c.header('Retry-After', '5');
+    return reply(c, 503, { code: UNAVAILABLE, message: `The batch was not stored: ${error.message}.` });
+  }
+}
+
+export function addOtlpRoutes(app: App, collector: Collector): void {
+  app.post('/v1/logs', (c) => receive(c, async (body) => takeLogs(collector, await requestOf(c, body))));
+  // Accepted and discarded, so that one endpoint setting is enough for an agent.
+  for (const path of ['/v1/metrics', '/v1/traces']) app.post(path, (c) => receive(c, async () => ({})));
+}

@@ -22,9 +22,12 @@ interface PrometheusOptions {
   alertmanager?: { url: string };
   /** The `alerts:` section as in the YAML file. `scrape_interval` is also the scrape's timeout, and 1s unless given. */
   alerts?: Record<string, unknown>;
+  /** Runs Compose's config, with the one target in place of its `collector` service. */
+  asInCompose?: boolean;
 }
 
 const PROMETHEUS_CONFIG = 'deploy/prometheus.yml';
+const COMPOSE_CONFIG = 'deploy/compose/prometheus.yml';
 const runtime = (await dockerAnswers()) ? docker : native;
 
 const running = new Set<Server>();
@@ -71,13 +74,24 @@ async function prometheusFiles({ targets = [], alertmanager, alerts }: Prometheu
   return { ...files, [PROMETHEUS_CONFIG]: stringify({ ...parse(files[PROMETHEUS_CONFIG]), alerting: undefined }) };
 }
 
+async function composeFiles({ targets = [], alertmanager, alerts }: PrometheusOptions): Promise<Files> {
+  const files = generated({ scrape_interval: '1s', ...alerts });
+  const config = files[COMPOSE_CONFIG]
+    .replace('collector:9464', await addressInStack(targets[0]))
+    .replace('- alertmanager:9093', alertmanager ? `- ${await addressInStack(alertmanager.url)}` : '[]');
+  return { ...files, [COMPOSE_CONFIG]: config };
+}
+
 /**
  * Runs the generated config and rules, and resolves once every target has been tried. Prometheus takes 5 s to hand out
  * targets, so share one where you can.
  */
 export async function startPrometheus(options: PrometheusOptions = {}) {
-  const args = [`--config.file=${PROMETHEUS_CONFIG}`, '--storage.tsdb.path=data', '--rules.alert.resend-delay=1s'];
-  const server = await serve('prometheus', args, await prometheusFiles(options));
+  const [config, filesFor] = options.asInCompose
+    ? [COMPOSE_CONFIG, composeFiles]
+    : [PROMETHEUS_CONFIG, prometheusFiles];
+  const args = [`--config.file=${config}`, '--storage.tsdb.path=data', '--rules.alert.resend-delay=1s'];
+  const server = await serve('prometheus', args, await filesFor(options));
   const api = async (route: string, parameters?: Record<string, string>) =>
     (await getJson(`${server.url}/api/v1/${route}`, parameters)).data;
 

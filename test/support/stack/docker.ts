@@ -1,8 +1,9 @@
 import { GenericContainer, getContainerRuntimeClient, TestContainers, Wait } from 'testcontainers';
+import { services } from './compose.ts';
 import type { Files, Runtime } from './runtime.ts';
 
-const PROMETHEUS = 'prom/prometheus:v3.14.0';
-const ALERTMANAGER = 'prom/alertmanager:v0.34.0';
+const PROMETHEUS = services.prometheus.image;
+const ALERTMANAGER = services.alertmanager.image;
 const IMAGES = { prometheus: PROMETHEUS, promtool: PROMETHEUS, alertmanager: ALERTMANAGER, amtool: ALERTMANAGER };
 const PORTS = { prometheus: 9090, alertmanager: 9093 };
 

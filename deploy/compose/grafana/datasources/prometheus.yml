@@ -1,0 +1,11 @@
+# Written by "agent-state-metrics generate". Change "alerts:" in its config file, and not this file.
+apiVersion: 1
+datasources:
+  - name: Prometheus
+    uid: prometheus
+    type: prometheus
+    access: proxy
+    url: http://prometheus:9090
+    isDefault: true
+    jsonData:
+      timeInterval: 15s

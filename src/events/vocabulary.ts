@@ -93,6 +93,9 @@ export const eventSchema = z.discriminatedUnion('type', [
     duration_seconds: seconds,
     calls: count.describe('Marks a total over this many calls (0 if not known). A total never moves the context'),
     alias: key.describe('A second id, by which another channel knows the call'),
+    unjoined: z
+      .boolean()
+      .describe("Lacks the id that `delayed` reports use, so they add only the session's auxiliary calls"),
     channel: text.describe('For channels that no id joins: the counters follow whichever has reported more'),
     thread: key.describe('What the channels are compared over. Default: the session'),
   }),

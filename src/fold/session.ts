@@ -102,6 +102,8 @@ export interface Session {
   /** The largest prompt on the current model, which can disprove the table's window. */
   peakPrompt?: number;
   costUsd?: number;
+  /** Some call came without the id by which a delayed report would be known for a repeat. */
+  hasUnjoinedCalls?: boolean;
 
   /** The status at the last review, and when it began. */
   judged?: { status: Status; at: number };

@@ -62,6 +62,8 @@ function rowOfCall(ids: IdIndex, { id, alias }: Call, scope: Hash, owner: number
 /** Folds a call. Returns false for a repeat that tells this session nothing new. */
 export function foldCall(step: Step, reported: Call, scope: Hash, owner: number): boolean {
   const { state, session } = step;
+  if (reported.unjoined) session.hasUnjoinedCalls = true;
+  if (reported.delayed && session.hasUnjoinedCalls && reported.role !== 'auxiliary') return false;
   const row = rowOfCall(state.ids, reported, scope, owner);
   const call = row === undefined ? reported : withEarlierCounts(state.ids, row, reported);
   const role = call.role ?? (call.subagent === undefined ? 'main' : 'subagent');

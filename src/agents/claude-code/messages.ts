@@ -36,7 +36,9 @@ export function readResponse(message: JsonObject, request: string | undefined, s
   }
   const usage = asObject(message.usage);
   if (usage !== undefined) {
-    reportCall({ id, alias: request, model, role: isMain ? 'main' : 'subagent' }, usage, state, emit);
+    // The OTLP logs know a call only by its request, which older streams and some gateways leave out.
+    const unjoined = request === undefined || undefined;
+    reportCall({ id, alias: request, unjoined, model, role: isMain ? 'main' : 'subagent' }, usage, state, emit);
   } else if (message.usage != null) {
     throw new BadRecord('usage is not an object');
   }

@@ -12,6 +12,7 @@ const LONG_CONTEXT_WINDOW = 1_000_000;
 export interface Call {
   id: string | undefined;
   alias: string | undefined;
+  unjoined?: boolean | undefined;
   model: string | undefined;
   role: 'main' | 'subagent' | 'auxiliary';
 }
@@ -57,6 +58,7 @@ export function reportCall(call: Call, usage: JsonObject, state: UsageState & Po
     subagent: state.subagent,
     id: call.id,
     alias: call.alias,
+    unjoined: call.unjoined,
     model: call.model,
     role: call.role,
     channel: call.role === 'main' ? 'responses' : undefined,

@@ -106,7 +106,10 @@ describe.each(cases)('the OTLP logs of %s %s', (agent, name) => {
   const outputs = readdirSync(folder).filter((file) => /^(?:stream|exec)-\d+\.jsonl$/.test(file));
   test.runIf(outputs.length > 0)("count no call twice beside the agent's output stream", async () => {
     const all = await replay([saved(), ...outputs.map((file) => join(folder, file))]);
-    expect(usageOf(all).map(([calls]) => calls)).toEqual(AGENTS[agent].expected(folder, name).map(([calls]) => calls));
+    const expected = AGENTS[agent].expected(folder, name).map(([calls]) => calls);
+    // This stream leaves out the subagent's last call, and has no id that would tell which of the logs' that is.
+    if (name === 'older-subagent') expected[1]--;
+    expect(usageOf(all).map(([calls]) => calls)).toEqual(expected);
   });
 
   test('never stall a session on their own', async () => {

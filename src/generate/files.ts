@@ -2,6 +2,7 @@
 import { stringify } from 'yaml';
 import type { AlertsConfig } from '../config/alerts.ts';
 import { alertmanagerConfig } from './alertmanager.ts';
+import { composeDataSources, composePrometheusConfig } from './compose.ts';
 import { prometheusConfig } from './prometheus.ts';
 import type { RuleGroup } from './rule.ts';
 import { ciRules } from './rules/ci.ts';
@@ -41,6 +42,8 @@ export function generatedFiles(config: AlertsConfig): GeneratedFile[] {
       content: FIXED + yaml({ groups: [{ name: `agent-${name}`, rules: rules(config) }] }),
     })),
     { path: 'deploy/prometheus.yml', content: FIXED + yaml(prometheusConfig(config)) },
+    { path: 'deploy/compose/prometheus.yml', content: FIXED + yaml(composePrometheusConfig(config)) },
+    { path: 'deploy/compose/grafana/datasources/prometheus.yml', content: FIXED + yaml(composeDataSources(config)) },
     { path: 'deploy/targets.yml', content: EDITABLE + yaml([{ targets: config.targets }]), isEditable: true },
     { path: 'deploy/alertmanager.yml', content: EDITABLE + alertmanagerConfig(config), isEditable: true },
   ];

@@ -2,8 +2,8 @@
 import { NAME } from '../cli/help.ts';
 import { counted } from '../cli/terminal.ts';
 import type { AlertsConfig } from '../config/alerts.ts';
-import { RULE_GROUPS } from '../generate/files.ts';
 import { selectorFor } from '../generate/promql.ts';
+import { RULE_GROUPS } from '../generate/rules/index.ts';
 import { Prometheus } from '../wakes/prometheus.ts';
 import { fault, listed, note, ok, type Remark, type Setting, warning } from './finding.ts';
 

@@ -1,16 +1,11 @@
-// Every file that `generate` writes. A new group of rules, or a new kind of file, is one more entry here.
+// Every file that `generate` writes. A new kind of file is one more entry here.
 import { stringify } from 'yaml';
 import type { AlertsConfig } from '../config/alerts.ts';
 import { alertmanagerConfig } from './alertmanager.ts';
 import { composeDataSources, composePrometheusConfig } from './compose.ts';
+import { dashboardFiles } from './dashboards/index.ts';
 import { prometheusConfig } from './prometheus.ts';
-import type { RuleGroup } from './rule.ts';
-import { ciRules } from './rules/ci.ts';
-import { collectorRules } from './rules/collector.ts';
-import { fleetRules } from './rules/fleet.ts';
-import { hostRules } from './rules/hosts.ts';
-import { sessionRules } from './rules/sessions.ts';
-import { wakeRules } from './rules/wakes.ts';
+import { RULE_GROUPS } from './rules/index.ts';
 
 export interface GeneratedFile {
   /** Relative to the output folder. */
@@ -19,15 +14,6 @@ export interface GeneratedFile {
   /** Users edit it by hand, so it is replaced only on request. */
   isEditable?: boolean;
 }
-
-export const RULE_GROUPS: readonly RuleGroup[] = [
-  sessionRules,
-  fleetRules,
-  hostRules,
-  ciRules,
-  collectorRules,
-  wakeRules,
-];
 
 const FIXED = '# Written by "agent-state-metrics generate". Change "alerts:" in its config file, and not this file.\n';
 const EDITABLE = '# Yours to edit. "agent-state-metrics generate" replaces this file only with --force.\n';
@@ -41,6 +27,7 @@ export function generatedFiles(config: AlertsConfig): GeneratedFile[] {
       path: `alerts/${name}.yml`,
       content: FIXED + yaml({ groups: [{ name: `agent-${name}`, rules: rules(config) }] }),
     })),
+    ...dashboardFiles(config),
     { path: 'deploy/prometheus.yml', content: FIXED + yaml(prometheusConfig(config)) },
     { path: 'deploy/compose/prometheus.yml', content: FIXED + yaml(composePrometheusConfig(config)) },
     { path: 'deploy/compose/grafana/datasources/prometheus.yml', content: FIXED + yaml(composeDataSources(config)) },

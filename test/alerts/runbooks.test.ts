@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { defaultConfig } from '../../src/config/schema.ts';
-import { RULE_GROUPS } from '../../src/generate/files.ts';
+import { RULE_GROUPS } from '../../src/generate/rules/index.ts';
 import { startCollector } from '../support/collector.ts';
 import { inRepository } from '../support/generated.ts';
 import { promtool } from '../support/stack.ts';

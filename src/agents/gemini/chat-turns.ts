@@ -1,0 +1,80 @@
+// A chat file has no row for a turn's end. A response is the end unless it is written again with tool calls.
+import type { Outcome } from '../../events/event.ts';
+import type { Emit } from '../agent.ts';
+import { idIn, type Scope } from './tools.ts';
+
+interface Mark {
+  id: string;
+  time: number | undefined;
+}
+
+/** What the decoder remembers of one file. */
+export interface Chat {
+  session: string;
+  subagent?: string | undefined;
+  /** The name of Gemini's folder for the project, which stands in for an unknown `cwd`. */
+  project?: string | undefined;
+  cwd?: string | undefined;
+  /** `resumed`: reported as over, but more work followed. `paused`: reported as idle, but not yet counted. */
+  turn?: 'open' | 'resumed' | 'paused' | undefined;
+  endedAt?: number | undefined;
+  /** A user's row that the next may reveal as the summary of a compression. */
+  prompt?: Mark | undefined;
+  /** A response that has shown no tool call so far. */
+  answer?: (Mark & { isEmpty: boolean }) | undefined;
+  /** The latest response, and its tool calls that are over. */
+  response?: (Mark & { settled: string[] }) | undefined;
+  lastPromptTokens?: number | undefined;
+}
+
+export function scopeOf({ session, subagent }: Chat, time: number | undefined): Scope {
+  return { session, subagent, time };
+}
+
+export function describe(chat: Chat, time: number | undefined, emit: Emit): void {
+  const { cwd, project } = chat;
+  emit({ type: 'session_info', ...scopeOf(chat, time), ...(cwd === undefined ? { project } : { cwd }) });
+}
+
+export function endTurn(chat: Chat, { id, time }: Mark, outcome: Outcome, emit: Emit): void {
+  chat.answer = undefined;
+  if (chat.turn === undefined) return;
+  const scope = scopeOf(chat, time);
+  emit({ type: 'turn_ended', ...scope, id: idIn(scope, id), outcome });
+  if (chat.turn !== 'open') emit({ type: 'activity', ...scope, state: 'idle' });
+  chat.turn = undefined;
+  chat.endedAt = time;
+}
+
+export function releasePrompt(chat: Chat, emit: Emit): void {
+  const { prompt, answer } = chat;
+  if (prompt === undefined) return;
+  if (answer) endTurn(chat, answer, 'completed', emit);
+  const scope = scopeOf(chat, prompt.time);
+  describe(chat, prompt.time, emit);
+  emit({ type: 'turn_started', ...scope, id: idIn(scope, prompt.id) });
+  chat.prompt = undefined;
+  chat.turn = 'open';
+}
+
+/** Work after what looked like the end belongs to the same turn, which must not count again. */
+export function continueTurn(chat: Chat, time: number | undefined, emit: Emit): void {
+  chat.answer = undefined;
+  if (chat.subagent !== undefined || chat.turn === 'open' || chat.turn === 'resumed') return;
+  chat.turn = 'resumed';
+  const after = time === undefined ? undefined : Math.max(time, (chat.endedAt ?? 0) + 1);
+  emit({ type: 'activity', ...scopeOf(chat, after), state: 'busy' });
+}
+
+/** A response with no text nearly always has tool calls to come. If it has none, the silence is still no hang. */
+export function releaseAnswer(chat: Chat, emit: Emit): void {
+  const { answer } = chat;
+  if (answer === undefined || chat.turn === undefined || chat.turn === 'paused') return;
+  if (answer.isEmpty) {
+    chat.turn = 'paused';
+    chat.endedAt = answer.time;
+    emit({ type: 'activity', ...scopeOf(chat, answer.time), state: 'idle' });
+  } else {
+    endTurn(chat, answer, 'completed', emit);
+  }
+}

@@ -1,0 +1,166 @@
+// Chat files: a log of upserts, in which a response is written again whenever one of its tool calls changes.
+import type { DecodedEvent } from '../../events/event.ts';
+import { parseTime } from '../../events/time.ts';
+import { BadRecord, type Channel, type Emit } from '../agent.ts';
+import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../json.ts';
+import { type Chat, continueTurn, describe, endTurn, releaseAnswer, releasePrompt, scopeOf } from './chat-turns.ts';
+import { idIn, startTool, toolName } from './tools.ts';
+import { usageOf } from './usage.ts';
+
+const PLACE = /(?:^|\/)([^/]+)\/chats\/(?:([^/]+)\/)?[^/]+$/;
+/** Older versions name the project's folder by a hash. */
+const HASH = /^[0-9a-f]{64}$/;
+const WORKSPACE = /\*\*Workspace Directories:\*\*\r?\n\s*- ([^\r\n]+)/;
+/** What Gemini adds to the history in the user's name, with no response to follow. */
+const INJECTED = /^\s*(?:<state_snapshot>|I ran the following shell command:)/;
+const SUMMARY_ACCEPTED = 'Got it. Thanks for the additional context!';
+/** Follows the command's own output, and only when the code is not zero. */
+const FAILED_COMMAND =
+  /\nExit Code: -?[1-9]\d*(?:\n(?:Signal|Background PIDs|Process Group PGID):.*)*(?:\n<\/\w+>)?\s*$/;
+const TAIL_LENGTH = 300;
+const OVER: ReadonlySet<unknown> = new Set(['success', 'error', 'cancelled']);
+
+interface State extends Chat {
+  /** The session whose folder holds the file. */
+  parent?: string | undefined;
+}
+
+interface Message {
+  row: JsonObject;
+  id: string;
+  time: number | undefined;
+}
+
+const isHeader = (row: JsonObject): boolean => typeof row.sessionId === 'string' && 'projectHash' in row;
+
+function textOf({ content }: JsonObject): string {
+  return asText(content) ?? asObjects(content).reduce((text, part) => text + (asText(part.text) ?? ''), '');
+}
+
+function decodeHeader(row: JsonObject, chat: State, emit: Emit): void {
+  const id = asName(row.sessionId);
+  if (id === undefined) throw new BadRecord('sessionId is not a name');
+  const isChild = row.kind === 'subagent';
+  chat.session = (isChild && chat.parent) || id;
+  chat.subagent = isChild ? id : undefined;
+  describe(chat, parseTime(row.startTime), emit);
+}
+
+function decodeUser({ row, id, time }: Message, chat: Chat, emit: Emit): void {
+  if (chat.subagent !== undefined || asObjects(row.content).some((part) => 'functionResponse' in part)) return;
+  const text = textOf(row);
+  if (text.startsWith('<session_context>')) {
+    chat.cwd = asName(WORKSPACE.exec(text)?.[1]) ?? chat.cwd;
+  } else if (!INJECTED.test(text) && (time === undefined || time >= (chat.response?.time ?? 0))) {
+    chat.prompt = { id, time };
+  }
+}
+
+function callOf({ row, id, time }: Message, chat: Chat): DecodedEvent | undefined {
+  const tokens = asObject(row.tokens);
+  if (tokens === undefined) return undefined;
+  const prompt = tokensOf(tokens, 'input');
+  const usage = usageOf('chat', chat.session, {
+    prompt,
+    cached: tokensOf(tokens, 'cached'),
+    output: tokensOf(tokens, 'output'),
+    thoughts: tokensOf(tokens, 'thoughts'),
+  });
+  chat.lastPromptTokens = prompt;
+  return { type: 'model_call', ...scopeOf(chat, time), id, model: asName(row.model), ...usage };
+}
+
+function hasFailed(tool: JsonObject): boolean {
+  if (tool.status !== 'success' || tool.name !== 'run_shell_command') return tool.status === 'error';
+  const response = asObject(asObject(asObjects(tool.result)[0]?.functionResponse)?.response);
+  return FAILED_COMMAND.test(asText(response?.output)?.slice(-TAIL_LENGTH) ?? '');
+}
+
+function reportTool(tool: JsonObject, call: string, { time }: Message, chat: Chat, emit: Emit): void {
+  startTool(scopeOf(chat, time), call, tool.name, tool.args, emit);
+  if (!OVER.has(tool.status)) return;
+  const scope = scopeOf(chat, parseTime(tool.timestamp) ?? time);
+  const outcome = hasFailed(tool) ? 'error' : 'ok';
+  emit({ type: 'tool_ended', ...scope, id: idIn(scope, call), call, tool: toolName(tool.name), outcome });
+}
+
+function decodeResponse(message: Message, chat: Chat, emit: Emit): void {
+  const { row, id, time } = message;
+  const isNew = id !== chat.response?.id && (time === undefined || time >= (chat.response?.time ?? 0));
+  if (isNew) chat.response = { id, time, settled: [] };
+  const settled = chat.response?.id === id ? chat.response.settled : undefined;
+  const tools = asObjects(row.toolCalls);
+  const changed = tools.filter((tool) => !settled?.includes(asName(tool.id) ?? ''));
+  const movesTurn = settled !== undefined && (isNew || changed.length > 0);
+  const isCancelled = tools.length > 0 && tools.every((tool) => tool.status === 'cancelled');
+  if (movesTurn && !isCancelled) continueTurn(chat, time, emit);
+
+  for (const tool of changed) {
+    const call = asName(tool.id);
+    if (call === undefined) continue;
+    reportTool(tool, call, message, chat, emit);
+    if (OVER.has(tool.status)) settled?.push(call);
+  }
+  if (!movesTurn || chat.subagent !== undefined) return;
+  if (tools.length === 0) {
+    chat.answer = { id, time, isEmpty: textOf(row).trim() === '' };
+  } else if (tools.every((tool) => OVER.has(tool.status))) {
+    const overAt = tools.reduce((latest, tool) => Math.max(latest, parseTime(tool.timestamp) ?? 0), 0) || time;
+    // No hook marks a refusal.
+    emit({ type: 'input_resolved', ...scopeOf(chat, overAt), kind: 'permission' });
+    if (isCancelled) endTurn(chat, { id, time: overAt }, 'interrupted', emit);
+  }
+}
+
+/** The calls that a compression removes from the history were still paid for, so its patch is never applied. */
+function decodeCompression({ id, time }: Message, chat: Chat, emit: Emit): void {
+  chat.prompt = undefined;
+  const scope = scopeOf(chat, time);
+  // The telemetry knows a compression only by the size that it began with.
+  emit({ type: 'compaction', ...scope, id: idIn(scope, chat.lastPromptTokens ?? id) });
+  chat.lastPromptTokens = undefined;
+}
+
+function decodeMessage(message: Message, chat: Chat, emit: Emit): void {
+  const { row } = message;
+  // Gemini writes a list of parts only for what it puts into the history itself.
+  const isSynthetic = row.type === 'gemini' && !asObject(row.tokens) && Array.isArray(row.content);
+  if (isSynthetic && textOf(row) === SUMMARY_ACCEPTED) decodeCompression(message, chat, emit);
+  if (isSynthetic) return;
+  // First, since bad counts spoil the row, and must not take a held prompt with them.
+  const call = callOf(message, chat);
+  releasePrompt(chat, emit);
+  if (call) emit(call);
+
+  if (row.type === 'user') decodeUser(message, chat, emit);
+  else if (row.type === 'gemini') decodeResponse(message, chat, emit);
+  else if (chat.answer) releaseAnswer(chat, emit);
+  else if (row.type === 'error') endTurn(chat, message, 'failed', emit);
+  else if (textOf(row) === 'Request cancelled.') endTurn(chat, message, 'interrupted', emit);
+}
+
+const MESSAGE_TYPES: ReadonlySet<unknown> = new Set(['user', 'gemini', 'info', 'warning', 'error']);
+
+export const chat: Channel<State> = {
+  name: 'chat',
+  recognises: (row) => (isHeader(row) && !('messages' in row)) || (row.type === 'gemini' && 'id' in row),
+  start({ path = '', session }) {
+    const [, folder, parent] = PLACE.exec(path) ?? [];
+    return { session, parent, project: folder === undefined || HASH.test(folder) ? undefined : folder };
+  },
+  decode(row, state, emit) {
+    if (isHeader(row)) {
+      decodeHeader(row, state, emit);
+      return true;
+    }
+    if (!MESSAGE_TYPES.has(row.type)) return '$set' in row || '$patch' in row || '$rewindTo' in row;
+    const id = asName(row.id);
+    if (id === undefined) throw new BadRecord('a message has no id');
+    decodeMessage({ row, id, time: parseTime(row.timestamp) }, state, emit);
+    return true;
+  },
+  flush(state, emit) {
+    releasePrompt(state, emit);
+    releaseAnswer(state, emit);
+  },
+};

@@ -16,6 +16,9 @@ export function startTurn(step: Step, event: EventOf<'turn_started'>): void {
   }
   if (isHandover && time <= (session.lastTurn?.endedAt ?? 0)) return;
   if (latest && time < latest.startedAt) return;
+  // A silent fallback reports a turn only when it is over, by when another fallback may have told of the same one.
+  const overlaps = session.turn !== undefined || time < (session.lastTurn?.endedAt ?? 0);
+  if (event.fallback && event.silent && latest?.provisional && !latest.silent && overlaps) return;
 
   if (session.turn) closeTurn(step, time, 'interrupted');
   session.requests = session.requests.filter((request) => request.at > time);

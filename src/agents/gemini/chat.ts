@@ -46,7 +46,7 @@ function decodeHeader(row: JsonObject, chat: State, emit: Emit): void {
   describe(chat, parseTime(row.startTime), emit);
 }
 
-function decodeUser({ row, id, time }: Message, chat: Chat, emit: Emit): void {
+function decodeUser({ row, id, time }: Message, chat: Chat): void {
   if (chat.subagent !== undefined || asObjects(row.content).some((part) => 'functionResponse' in part)) return;
   const text = textOf(row);
   if (text.startsWith('<session_context>')) {
@@ -132,7 +132,7 @@ function decodeMessage(message: Message, chat: Chat, emit: Emit): void {
   releasePrompt(chat, emit);
   if (call) emit(call);
 
-  if (row.type === 'user') decodeUser(message, chat, emit);
+  if (row.type === 'user') decodeUser(message, chat);
   else if (row.type === 'gemini') decodeResponse(message, chat, emit);
   else if (chat.answer) releaseAnswer(chat, emit);
   else if (row.type === 'error') endTurn(chat, message, 'failed', emit);

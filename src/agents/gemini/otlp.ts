@@ -26,8 +26,8 @@ function onResponse(log: LogRecord, scope: Scope, emit: Emit): void {
     role,
     duration_seconds: asSeconds(numberOf(attributes.duration_ms), 1000),
   };
-  // The chat file lacks auxiliary calls. Adding them to its sum too keeps the two sums level, so each counts once.
-  for (const channel of role === 'auxiliary' ? (['chat', 'otlp'] as const) : (['otlp'] as const)) {
+  // Chat files and hooks lack auxiliary calls. Adding these to their sums too keeps all level, so each counts once.
+  for (const channel of role === 'auxiliary' ? (['chat', 'hooks', 'otlp'] as const) : (['otlp'] as const)) {
     const id = idIn(scope, `${channel}:${scope.time}:${counts.prompt}:${counts.output}`);
     emit({ type: 'model_call', ...scope, id, ...call, ...usageOf(channel, scope.session, counts) });
   }

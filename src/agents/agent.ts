@@ -77,12 +77,43 @@ export interface Hooks {
   readonly setup: HookSetup;
 }
 
+/** Gets JSON from a route of the agent's server. Undefined means that there is nothing at that route. */
+export type FeedReader = (route: string, query: Record<string, string | undefined>) => Promise<unknown>;
+
+/** For an agent whose server can be followed over server-sent events. Routes have no leading slash. */
+export interface Feed<State = unknown> {
+  readonly channel: Channel<State>;
+  /** The routes of its event streams, the best first. */
+  readonly streams: readonly string[];
+  readonly heartbeatSeconds: number;
+  /** For basic authentication, unless the address has its own. */
+  login(env: Environment): { user: string; password?: string };
+  /** Asks the server how things stand, and emits what the stream has not told. Called at each connection. */
+  catchUp(state: State, get: FeedReader, emit: Emit, now: number): Promise<void>;
+  /** Whether the stream has mentioned something that only `catchUp` can explain. */
+  hasQuestions(state: State): boolean;
+  /** The sessions with work under way. */
+  openSessions(state: State): string[];
+  /** The server's process is gone. */
+  gone(state: State, emit: Emit): void;
+}
+
+/** For an agent that posts its own hooks, and can sign them but cannot send a token. */
+export interface Webhook {
+  readonly channel: Channel;
+  /** Holds the prefix, then the body's HMAC-SHA256 in hex. */
+  readonly signatureHeader: string;
+  readonly signaturePrefix: string;
+}
+
 export interface Agent {
   /** The format's name and the `agent` label. */
   readonly name: string;
   readonly channels: readonly Channel[];
   readonly discovery?: Discovery;
   readonly hooks?: Hooks;
+  readonly webhook?: Webhook;
+  readonly feed?: Feed;
   readonly toolOutput?: ToolOutput;
 }
 

@@ -2,12 +2,13 @@ import type { Agent } from './agent.ts';
 import { claudeCode } from './claude-code/index.ts';
 import { codex } from './codex/index.ts';
 import { gemini } from './gemini/index.ts';
+import { hermes } from './hermes/index.ts';
 import { native } from './native/index.ts';
 import { opencode } from './opencode/index.ts';
 import { stella } from './stella/index.ts';
 
 /** Every format, in the order in which detection tries them. */
-export const AGENTS: readonly Agent[] = [native, claudeCode, codex, opencode, stella, gemini];
+export const AGENTS: readonly Agent[] = [native, hermes, claudeCode, codex, opencode, stella, gemini];
 
 export const FORMATS: readonly string[] = AGENTS.map((agent) => agent.name);
 

@@ -60,7 +60,7 @@ export function configSchema(folder: string) {
     state_dir: path.optional().describe('The folder for the checkpoint, which lets counters survive a restart.'),
     discover: toggle.default(true).describe("Find agents' files under `HOME` and each agent's own variable."),
     sources: list(sourceFrom(folder)).describe(
-      'More files, folders or globs to follow, each as `FORMAT=PATH` or as `format` and `path`.',
+      'More files, folders or globs to follow, each as `FORMAT=PATH` or as `format` and `path`. For `opencode`, the path may be the URL of its server.',
     ),
     details: toggle
       .default(true)
@@ -74,6 +74,9 @@ export function configSchema(folder: string) {
       .describe('The least severe kind of message to log.'),
     prometheus_url: httpUrl.optional().describe('The Prometheus that scrapes this collector and decides its wakes.'),
     token_file: path.optional().describe('A file with the bearer token. Once set, every route but health needs it.'),
+    webhook_secret_file: path
+      .optional()
+      .describe("A file with the secret that signs [Hermes' webhooks](hooks.md#hermes), in place of the token."),
     trusted_networks: list(network).describe('Networks, in CIDR form, whose requests count as coming from this host.'),
     allowed_hosts: list(hostName).describe('More names to accept in the `Host` header of routes only for this host.'),
     disks: list(path).describe("More paths whose volumes to report, besides those of `HOME` and of agents' work."),

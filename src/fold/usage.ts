@@ -43,6 +43,19 @@ function beyondOtherChannels(ids: IdIndex, thread: Hash, channel: string, growth
   return ids.raise(rowFor(ids, [thread], 0), sums);
 }
 
+/** Compares the prompt as one amount, and shares what is new among this report's own three types. */
+function beyondByWholePrompt(ids: IdIndex, thread: Hash, channel: string, growth: number[]): number[] {
+  const prompt = growth.slice(1, 4);
+  const whole = prompt.reduce((sum, amount) => sum + amount);
+  const beyond = beyondOtherChannels(ids, thread, channel, growth.toSpliced(1, 3, whole, 0, 0));
+  let left = beyond[1] ?? 0;
+  for (const [i, amount] of prompt.entries()) {
+    beyond[1 + i] = Math.min(amount, left);
+    left = Math.max(0, left - amount);
+  }
+  return beyond;
+}
+
 /** A later row may leave out counts that an earlier one gave, but price and context need the whole call. */
 function withEarlierCounts(ids: IdIndex, row: number, call: Call): Call {
   let whole = call;
@@ -93,7 +106,8 @@ export function foldCall(step: Step, reported: Call, scope: Hash, owner: number)
     const name = role === 'auxiliary' ? call.id : undefined;
     const added =
       name === undefined ? growth : state.ids.raise(rowFor(state.ids, [hash64(`call\n${name}`, sums)], 0), amounts);
-    const beyond = beyondOtherChannels(state.ids, sums, call.channel, added);
+    const compare = call.whole_prompt ? beyondByWholePrompt : beyondOtherChannels;
+    const beyond = compare(state.ids, sums, call.channel, added);
     growth = growth.map((amount, column) => Math.min(amount, beyond[column] ?? 0));
   }
   if (isRepeat) return false;

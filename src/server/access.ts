@@ -3,11 +3,14 @@ import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import { BlockList, isIP } from 'node:net';
 import type { Context, MiddlewareHandler } from 'hono';
 import { getCookie, setCookie } from 'hono/cookie';
+import type { Webhook } from '../agents/agent.ts';
+import { AGENTS } from '../agents/index.ts';
 import type { Config } from '../config/schema.ts';
-import { type App, refuse, remoteAddress, type Served } from './http.ts';
+import { type App, readBody, refuse, remoteAddress, type Served } from './http.ts';
 
 const HEALTH = /^\/-\/(?:healthy|ready)$/;
 const FOR_OTHER_HOSTS = /^\/(?:metrics$|runbooks(?:\/|$))/;
+const SIGNED = new Set(AGENTS.filter((agent) => agent.webhook).map((agent) => `/api/v1/hooks/${agent.name}`));
 const COOKIE = 'agent_state_metrics';
 const COOKIE_SECONDS = 30 * 86_400;
 const SIGN_IN = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -63,7 +66,23 @@ export function guard(app: App, config: Config, token: string | undefined): void
     await next();
   };
 
-  app.use(refuseForeignPages, token === undefined ? requireThisHost : requireToken(token));
+  const admit = token === undefined ? requireThisHost : requireToken(token);
+  // With a secret, these routes read their bodies through `readSignedBody`, which is their only check.
+  const isSigned = ({ req }: Context<Served>): boolean =>
+    config.webhook_secret_file !== undefined && req.method === 'POST' && SIGNED.has(req.path);
+  app.use(refuseForeignPages, (c, next) => (isSigned(c) ? next() : admit(c, next)));
+}
+
+export async function readSignedBody(c: Context<Served>, webhook: Webhook, secret: string): Promise<Buffer> {
+  const { signatureHeader, signaturePrefix } = webhook;
+  const given = c.req.header(signatureHeader) ?? refuse(401, `This route needs a signature in ${signatureHeader}.`);
+  // The signature is of the bytes as sent, and nothing is unpacked for a sender who is not yet known.
+  if ((c.req.header('content-encoding') ?? 'identity') !== 'identity') refuse(415, 'Send a signed body uncompressed.');
+  const body = await readBody(c);
+  if (!isSame(given, signaturePrefix + createHmac('sha256', secret).update(body).digest('hex'))) {
+    refuse(401, `${signatureHeader} does not match the body and the secret in webhook_secret_file.`);
+  }
+  return body;
 }
 
 function requireToken(token: string): MiddlewareHandler<Served> {

@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { Collector } from '../collector/collector.ts';
 import { NotStored } from '../collector/ledger.ts';
+import { readToken } from '../config/token.ts';
 import { processMetrics } from '../metrics/process-metrics.ts';
 import { CONTENT_TYPE, prometheusText } from '../metrics/text.ts';
 import { guard } from './access.ts';
@@ -40,7 +41,7 @@ export function createApp(collector: Collector, token: string | undefined): App 
   );
   addEventRoute(app, collector);
   addDismissRoute(app, collector);
-  addHookRoute(app, collector);
+  addHookRoute(app, collector, config.webhook_secret_file && readToken(config.webhook_secret_file));
   addOtlpRoutes(app, collector);
   addWakeRoutes(app, collector);
   addRunbookRoutes(app);

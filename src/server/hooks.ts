@@ -1,23 +1,43 @@
+import type { Context } from 'hono';
+import type { Webhook } from '../agents/agent.ts';
 import { hookRecord } from '../agents/hooks.ts';
-import { agentNamed, HOOKED } from '../agents/index.ts';
-import { parseObject } from '../agents/json.ts';
+import { AGENTS, agentNamed } from '../agents/index.ts';
+import { type JsonObject, parseObject } from '../agents/json.ts';
 import type { Collector } from '../collector/collector.ts';
 import { cleanDocument } from '../ingest/lines.ts';
-import { type App, readBody, refuse } from './http.ts';
+import { readSignedBody } from './access.ts';
+import { type App, readBody, refuse, type Served } from './http.ts';
 
-export function addHookRoute(app: App, collector: Collector): void {
+const SENDERS = AGENTS.filter((agent) => agent.hooks || agent.webhook).map((agent) => agent.name);
+
+function payloadOf(body: Buffer): JsonObject {
+  return parseObject(cleanDocument(body).toString()) ?? refuse(400, 'The body is not one JSON object.');
+}
+
+/** `secret` is what webhooks must be signed with. */
+export function addHookRoute(app: App, collector: Collector, secret: string | undefined): void {
+  const store = (record: JsonObject, format: string, stream: string): void => {
+    const [problem] = collector.sources.post(Buffer.from(JSON.stringify(record)), { format, stream }).problems;
+    if (problem) refuse(400, `The payload cannot be used: ${problem.cause}.`);
+  };
+
+  const takeWebhook = async (c: Context<Served>, format: string, webhook: Webhook): Promise<void> => {
+    const payload = payloadOf(await (secret === undefined ? readBody(c) : readSignedBody(c, webhook, secret)));
+    // One stream for all sessions, since a child's deliveries do not name its parent.
+    const stream = 'webhooks:';
+    if (!webhook.channel.recognises(payload, { session: stream })) refuse(400, `The body is not a ${format} webhook.`);
+    store(payload, format, stream);
+  };
+
   app.post('/api/v1/hooks/:agent', async (c) => {
     const format = c.req.param('agent');
-    const hooks = agentNamed(format)?.hooks;
-    if (!hooks) refuse(404, `No hooks are known for this agent. Expected one of ${HOOKED.join(', ')}.`);
-    const payload = parseObject(cleanDocument(await readBody(c)).toString());
-    if (!payload) refuse(400, 'The body is not one JSON object.');
-    const session = hooks.sessionOf(payload);
-    if (session === undefined) refuse(400, 'The payload names no session.');
-
-    const line = Buffer.from(JSON.stringify(hookRecord(format, payload, collector.around.clock())));
-    const [problem] = collector.sources.post(line, { format, stream: `hooks:${session}` }).problems;
-    if (problem) refuse(400, `The payload cannot be used: ${problem.cause}.`);
+    const { hooks, webhook } = agentNamed(format) ?? {};
+    if (webhook) await takeWebhook(c, format, webhook);
+    else if (hooks) {
+      const payload = payloadOf(await readBody(c));
+      const session = hooks.sessionOf(payload) ?? refuse(400, 'The payload names no session.');
+      store(hookRecord(format, payload, collector.around.clock()), format, `hooks:${session}`);
+    } else refuse(404, `No hooks are known for this agent. Expected one of ${SENDERS.join(', ')}.`);
     // An agent's own HTTP hook reads the body as a decision, and records even `{}` in its transcript.
     return c.body(null, 200);
   });

@@ -1,0 +1,183 @@
+// Frames carry running totals and readings of the context. No frame is a model call.
+import { BadRecord } from '../agent.ts';
+import { asAmount, asCount, asName, asText, type JsonObject, tokensOf } from '../json.ts';
+import { describe, isInTurn, type Scene } from './session.ts';
+import { comparedOver, pushBounded } from './shared.ts';
+
+const RECENT_READINGS = 8;
+const MAX_COMPACTIONS_AT_ONCE = 16;
+const NOTHING = { calls: 0, prompt: 0, input: 0, written: 0, output: 0, cost: 0 };
+
+type Amounts = typeof NOTHING;
+type Carrier = 'tick' | 'snapshot' | 'final';
+
+export interface Totals {
+  last: Amounts;
+  /** A stretch ends when the totals restart or the model changes. */
+  stretch: number;
+  /** What this stretch has come to. It is reported whole under one id, so a second reading adds nothing. */
+  sum: Amounts;
+  recent: number[];
+}
+
+export interface Meter {
+  shown?: number;
+  window?: number;
+  compressions?: number;
+  compactions?: number;
+  /** The latest size that each kind of frame gave. */
+  usage?: number;
+  token?: number;
+}
+
+interface Reading {
+  from: 'usage' | 'token';
+  size: number | undefined;
+  window: number | undefined;
+  compressions: number | undefined;
+}
+
+const within = (amount: number, most: number): number => Math.max(0, Math.min(amount, most));
+
+function isEstimate({ context_estimated, context_source }: JsonObject): boolean {
+  return context_estimated === true || (asText(context_source)?.includes('estimat') ?? false);
+}
+
+function moveMeter({ state, emit }: Scene, { from, size, window, compressions }: Reading): void {
+  const { meter, name: session } = state;
+  const compacted = within((compressions ?? 0) - (meter.compressions ?? compressions ?? 0), MAX_COMPACTIONS_AT_ONCE);
+  // The size from before a compaction lingers in frames until the next response.
+  const isNews = size !== undefined && size !== meter[from] && size !== meter.shown;
+  const used = isNews ? size : undefined;
+  meter.compressions = compressions ?? meter.compressions ?? 0;
+  meter[from] = size ?? meter[from];
+  for (let i = 0; i < compacted; i++) {
+    meter.compactions = (meter.compactions ?? 0) + 1;
+    emit({ type: 'compaction', session, id: `${state.local}\n${meter.compactions}`, used });
+  }
+  if (isNews || compacted > 0) meter.shown = used;
+  if (isNews || (window !== undefined && window !== meter.window)) emit({ type: 'context', session, used, window });
+  meter.window = window ?? meter.window;
+}
+
+/** The fork's meter. Its token fields are not known to be totals, so they count nothing. */
+export function readTokenUsage(payload: JsonObject, scene: Scene): void {
+  moveMeter(scene, {
+    from: 'token',
+    size: isEstimate(payload) ? undefined : asCount(payload.context_tokens) || undefined,
+    window: asCount(payload.context_length) || undefined,
+    compressions: asCount(payload.compressions),
+  });
+}
+
+export function noteModel(value: unknown, scene: Scene): void {
+  const { state, emit } = scene;
+  const model = asName(value);
+  if (model === undefined || model === state.model) return;
+  if (state.model !== undefined) {
+    if (state.totals) beginStretch(state.totals);
+    state.meter.window = undefined;
+    emit({ type: 'context', session: state.name, window: 0 });
+  }
+  state.model = model;
+  describe(scene);
+}
+
+function beginStretch(totals: Totals): void {
+  totals.stretch++;
+  totals.sum = { ...NOTHING };
+}
+
+/** A total that is left out has not changed. */
+function amountsOf(usage: JsonObject, last: Amounts): Amounts {
+  const of = (field: string, absent: number): number => (usage[field] == null ? absent : tokensOf(usage, field));
+  const written = of('cache_write', 0);
+  const cached = of('cache_read', 0) + written;
+  const prompt = of('prompt', usage.input == null ? last.prompt : of('input', 0) + cached);
+  return {
+    calls: of('calls', last.calls),
+    prompt,
+    // `input` shows the whole prompt for as long as it is really zero.
+    input: cached > 0 ? Math.max(0, prompt - cached) : of('input', prompt),
+    written,
+    output: of('output', of('completion', last.output)),
+    cost: asAmount(usage.cost_usd) ?? last.cost,
+  };
+}
+
+function count(now: Amounts, totals: Totals, { state, emit }: Scene): void {
+  const { last, sum } = totals;
+  const prompt = now.prompt - last.prompt;
+  const input = within(now.input - last.input, prompt);
+  sum.calls += now.calls - last.calls;
+  sum.prompt += prompt;
+  sum.input += input;
+  sum.written += within(now.written - last.written, prompt - input);
+  sum.output += now.output - last.output;
+  sum.cost += Math.max(0, now.cost - last.cost);
+  totals.last = { ...now, cost: Math.max(now.cost, last.cost) };
+  pushBounded(totals.recent, now.prompt, RECENT_READINGS);
+  state.hasWorked = true;
+  emit({
+    type: 'model_call',
+    session: state.name,
+    id: `totals\n${state.local}\n${totals.stretch}`,
+    model: state.model,
+    calls: asCount(sum.calls) ?? 0,
+    input: asCount(sum.input),
+    cache_read: asCount(sum.prompt - sum.input - sum.written),
+    cache_write: asCount(sum.written),
+    output: asCount(sum.output),
+    cost_usd: asAmount(sum.cost) || undefined,
+    ...comparedOver(state.name, 'frames'),
+  });
+}
+
+export function readUsage(usage: JsonObject | undefined, carrier: Carrier, scene: Scene): void {
+  if (!usage) return;
+  const { state } = scene;
+  state.totals ??= { last: NOTHING, stretch: 0, sum: { ...NOTHING }, recent: [] };
+  const { totals } = state;
+  const now = amountsOf(usage, totals.last);
+  const counts = ['calls', 'prompt', 'output'] as const;
+  if (counts.some((key) => now[key] < totals.last[key])) {
+    // Only a turn can add to totals that have restarted, so outside one this is an old reading, come late.
+    const isOld = totals.recent.includes(now.prompt) || (carrier !== 'final' && state.turn === 'ended');
+    if (now.prompt > 0 && isOld) return;
+    beginStretch(totals);
+    Object.assign(totals, { last: NOTHING, recent: [] });
+    now.cost = asAmount(usage.cost_usd) ?? 0;
+  }
+  noteModel(usage.model, scene);
+  const hasGrown = counts.some((key) => now[key] > totals.last[key]);
+  if (hasGrown || now.cost > totals.last.cost) count(now, totals, scene);
+  // A snapshot may hold the previous turn's usage.
+  if (carrier === 'snapshot' && !hasGrown && isInTurn(state) && state.meter.shown !== undefined) return;
+
+  const size = asCount(usage.context_used) || undefined;
+  // Older builds show the running total when they know no prompt size.
+  const isGuess = isEstimate(usage) || (size === usage.total && (now.output > 0 || now.calls > 1));
+  moveMeter(scene, {
+    from: 'usage',
+    size: isGuess ? undefined : size,
+    window: asCount(usage.context_max) || undefined,
+    compressions: asCount(usage.compressions),
+  });
+}
+
+export function readChildTotals(payload: JsonObject, { state, emit }: Scene): void {
+  if (payload.api_calls == null && payload.input_tokens == null) return;
+  const child = asName(payload.child_session_id) ?? asName(payload.subagent_id);
+  if (child === undefined) throw new BadRecord('subagent_id is not a name');
+  emit({
+    type: 'model_call',
+    session: state.name,
+    subagent: child,
+    id: `child\n${state.local}\n${child}`,
+    model: asName(payload.model),
+    calls: tokensOf(payload, 'api_calls'),
+    input: tokensOf(payload, 'input_tokens'),
+    output: tokensOf(payload, 'output_tokens'),
+    ...comparedOver(child, 'frames'),
+  });
+}

@@ -3,6 +3,9 @@ import type { JsonObject } from './json.ts';
 
 export type Emit = (event: DecodedEvent) => void;
 
+/** The members of an object to keep: whole, or in part. An array's items are each treated as the array is. */
+export type Fields = { readonly [key: string]: true | Fields };
+
 /** Where records come from. */
 export interface Origin {
   /** The file, with forward slashes. Absent for stdin and posted bodies. */
@@ -28,6 +31,8 @@ export interface Channel<State = unknown> {
   start(origin: Origin): State;
   /** Sees a line's bytes first. True declines to parse it, and must imply that `decode` would do nothing. */
   skips?(line: Buffer, state: State): boolean;
+  /** All that `decode` reads of a record. The rest is then checked but never parsed, which is much faster. */
+  readonly fields?: Fields;
   /** Returns false for a record type that it has never heard of. Throws `BadRecord` for one that cannot be used. */
   decode(record: JsonObject, state: State, emit: Emit): boolean;
   /** Emits what `decode` is holding back. Called when the input has paused or ended; it must end no session. */

@@ -1,16 +1,13 @@
 // `replay`: finished logs in, one snapshot out. No probes, no state, nothing forgotten.
-import { createReadStream } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Config } from '../config/schema.ts';
 import { review } from '../fold/review.ts';
 import type { FleetState } from '../fold/state.ts';
 import { viewOf } from '../fold/view.ts';
-import { type Decoded, type Problem, RecordDecoder } from '../ingest/decoder.ts';
-import { stemOf } from '../ingest/fingerprint.ts';
-import { type Batch, newCursor, readBatch } from '../ingest/read-file.ts';
-import { readStream } from '../ingest/read-stream.ts';
+import type { Decoded, Problem } from '../ingest/decoder.ts';
+import { readInputs, sizeOf } from '../ingest/read-inputs.ts';
 import { Replay, type Timeline } from '../ingest/replay.ts';
-import { cannotRead, type ReplayInput, replayInputs, unrecognised } from '../ingest/replay-inputs.ts';
+import { replayInputs, unrecognised } from '../ingest/replay-inputs.ts';
 import { fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
 import { newState } from './new-state.ts';
 
@@ -24,46 +21,12 @@ export interface ReplayOptions {
   onProgress?(done: number, total: number): void;
 }
 
-const BATCH_BYTES = 4 * 1024 * 1024;
-
-const sizeOf = ({ stats }: ReplayInput): number => (stats?.isFile() ? stats.size : 0);
-
-async function* read({ path, stats }: ReplayInput, origin: string, format?: string): AsyncGenerator<Decoded | Batch> {
-  try {
-    if (!stats?.isFile()) {
-      const pipe = stats ? createReadStream(path) : process.stdin;
-      yield* readStream(pipe, new RecordDecoder({ session: origin }, format), false);
-      return;
-    }
-    for (let cursor = newCursor(origin), hasMore = true; hasMore; ) {
-      const batch = readBatch({ path, format, cursor, budget: BATCH_BYTES, isFinal: true });
-      if (!batch) throw new Error('it was replaced while being read');
-      ({ cursor, hasMore } = batch);
-      yield batch;
-    }
-  } catch (error) {
-    throw cannotRead(path, error);
-  }
-}
-
-/** Names the sessions of formats that carry no id after their files, numbering those that would clash. */
-function originNamer(): (input: ReplayInput) => string {
-  const uses = new Map<string, number>();
-  return ({ path, stats }) => {
-    const stem = stats ? stemOf(path) : 'stdin';
-    const use = (uses.get(stem) ?? 0) + 1;
-    uses.set(stem, use);
-    return use === 1 ? stem : `${stem}~${use}`;
-  };
-}
-
 export async function replay(
   paths: readonly string[],
   { config, format, at, onDamage, onProgress }: ReplayOptions,
 ): Promise<{ state: FleetState; snapshot: Snapshot }> {
   const state = newState({ ...config, details: false });
   const folding = new Replay(state, at);
-  const originOf = originNamer();
   const understood = new Set<string>();
   const puzzling = new Map<string, string>();
 
@@ -71,12 +34,12 @@ export async function replay(
   const totalBytes = inputs.reduce((sum, input) => sum + sizeOf(input), 0);
   let doneBytes = 0;
 
-  for (const input of inputs) {
+  for (const [input, batches] of readInputs(inputs, format)) {
     const timeline: Timeline = { modified: input.stats?.isFile() ? input.stats.mtimeMs : undefined };
     // Held until the input proves to be an agent's: a folder may hold other logs, which are none of our business.
     const held: Decoded[] = [];
     let isAgents = false;
-    for await (const decoded of read(input, originOf(input), format)) {
+    for await (const decoded of batches) {
       onProgress?.(doneBytes + ('cursor' in decoded ? Math.min(sizeOf(input), decoded.cursor.offset) : 0), totalBytes);
       isAgents ||= decoded.lines > decoded.badLines + decoded.unknownRecords;
       if (decoded.lines > 0 || decoded.events.length > 0) held.push(decoded);

@@ -13,7 +13,7 @@ export function parseTime(value: unknown): number | undefined {
 }
 
 function parseTimeText(text: string): number {
-  if (text.length === 24 && text[10] === 'T' && text[23] === 'Z') return Date.parse(text.replace(',', '.'));
+  if (text.length === 24 && text[10] === 'T' && text[19] === '.' && text[23] === 'Z') return Date.parse(text);
   const match = ISO_8601.exec(text);
   if (!match) return /^\d+(\.\d+)?$/.test(text) ? (parseTime(Number(text)) ?? Number.NaN) : Number.NaN;
   const zone = match[1];

@@ -2,7 +2,7 @@
 import type { AgentEvent, EventOf } from '../events/event.ts';
 import type { TotalName } from './counters.ts';
 import { tallyFor } from './handover.ts';
-import { hash64 } from './hash.ts';
+import { hash64, remembering } from './hash.ts';
 import { UNKNOWN } from './labels.ts';
 import { endSession, noteFacts, startSession } from './lifecycle.ts';
 import { cancelPark, openPark, wakePark } from './parks.ts';
@@ -19,13 +19,17 @@ import { foldCall, foldContext } from './usage.ts';
 
 type SessionEvent = Exclude<AgentEvent, { type: 'quota' | 'session_withdrawn' }>;
 
+const keyOf = remembering((agent: string) => remembering((session: string) => sessionKey(agent, session)));
+const scopeOf = remembering((agent: string) => remembering((type: string) => hash64(type, hash64(agent))));
+const ownerOf = remembering((key: string) => hash64(key)[0]);
+
 export function fold(state: FleetState, event: AgentEvent): void {
   const agent = state.totals.label('agent', event.agent);
   if (event.type === 'quota') {
     noteQuota(state, agent, event);
     return;
   }
-  const key = sessionKey(agent, event.session);
+  const key = keyOf(agent)(event.session);
   if (event.type === 'session_withdrawn') {
     state.sessions.delete(key);
     return;
@@ -75,9 +79,9 @@ function apply(step: Step, event: SessionEvent, key: string): boolean {
     dispatch(step, event);
     return true;
   }
-  const scope = hash64(event.type, hash64(event.agent));
+  const scope = scopeOf(event.agent)(event.type);
   // A delayed report has an owner of its own, so that the fuller channel's still moves the session.
-  const [owner] = hash64(event.delayed ? `${key}\ndelayed` : key);
+  const owner = ownerOf(event.delayed ? `${key}\ndelayed` : key);
   if (event.type === 'model_call') return foldCall(step, event, scope, owner);
 
   const hash = hash64(event.id ?? '', scope);

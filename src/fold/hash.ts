@@ -20,6 +20,20 @@ function mix(value: number): number {
   return (mixed ^ (mixed >>> 16)) >>> 0;
 }
 
+/** Remembers the latest answers, for names that come with event after event. */
+export function remembering<Key, Value>(work: (key: Key) => Value): (key: Key) => Value {
+  const answers = new Map<Key, Value>();
+  return (key) => {
+    let answer = answers.get(key);
+    if (answer === undefined) {
+      if (answers.size >= 256) answers.clear();
+      answer = work(key);
+      answers.set(key, answer);
+    }
+    return answer;
+  };
+}
+
 /** Eight hex digits that keep two shortened names apart. */
 export function shortHash(text: string): string {
   return hash64(text)[0].toString(16).padStart(8, '0');

@@ -18,17 +18,33 @@ export const SEPARATOR = '\n';
 
 export type OpenLabel = 'agent' | 'project' | 'model' | 'tool' | 'profile' | 'window';
 
+interface KeyNode {
+  key?: string;
+  children?: Map<string, KeyNode>;
+}
+
+function childOf(node: KeyNode, name: string): KeyNode {
+  node.children ??= new Map();
+  let child = node.children.get(name);
+  if (!child) {
+    child = {};
+    node.children.set(name, child);
+  }
+  return child;
+}
+
 export class Totals implements Tally {
   /** By name and label values. A series is never removed, so the order is that of birth. */
   readonly series = new Table<Total>();
   /** The values admitted so far to each open-ended label. */
   readonly labelValues = new Table<string[]>();
   private readonly admitted = new Map<OpenLabel, Set<string>>();
+  private readonly keys: KeyNode = {};
 
   constructor(private readonly maxLabelValues: number) {}
 
   add(name: TotalName, labels: readonly string[], amount = 1): void {
-    const key = name + SEPARATOR + labels.join(SEPARATOR);
+    const key = this.keyOf(name, labels);
     const before = this.series.get(key) as number | undefined;
     if (before === undefined || amount > 0) this.series.set(key, (before ?? 0) + amount);
   }
@@ -36,13 +52,21 @@ export class Totals implements Tally {
   observe(name: TotalName, labels: readonly string[], value: number): void {
     const declaration = TOTALS[name];
     if (!('buckets' in declaration)) throw new TypeError(`${name} is not a histogram`);
-    const key = name + SEPARATOR + labels.join(SEPARATOR);
+    const key = this.keyOf(name, labels);
     const sumAt = declaration.buckets.length + 1;
     const counts = (this.series.get(key) as number[] | undefined) ?? new Array<number>(sumAt + 1).fill(0);
     const bucket = declaration.buckets.filter((bound) => value > bound).length;
     counts[bucket] = (counts[bucket] ?? 0) + 1;
     counts[sumAt] = (counts[sumAt] ?? 0) + value;
     this.series.set(key, counts);
+  }
+
+  /** Joining and hashing a new string for every event was the fold's largest cost, so each key is built once. */
+  private keyOf(name: TotalName, labels: readonly string[]): string {
+    let node = childOf(this.keys, name);
+    for (const label of labels) node = childOf(node, label);
+    node.key ??= [name, ...labels].join(SEPARATOR);
+    return node.key;
   }
 
   /** The value to use for an open-ended label: itself while there is room, else `other`. */

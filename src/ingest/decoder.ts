@@ -4,6 +4,7 @@ import { AGENTS } from '../agents/index.ts';
 import { asObject, type JsonObject } from '../agents/json.ts';
 import type { DecodedEvent } from '../events/event.ts';
 import { type LineSink, MAX_LINE_BYTES, type Position } from './lines.ts';
+import { parseJson } from './parse.ts';
 
 /** What a stream turned out to be, and what its channel remembers. Saved in checkpoints. */
 export interface Detected {
@@ -85,10 +86,9 @@ export class RecordDecoder implements LineSink {
     if (!this.isDoubted && this.channel?.skips?.(json, this.detected?.state)) return;
     let record: JsonObject | undefined;
     try {
-      record = asObject(JSON.parse(json.toString()));
-    } catch {
-      // The parser's own message quotes the line, and so the agent's text.
-      this.reject(at, 'not valid JSON');
+      record = asObject(parseJson(json, this.isDoubted ? undefined : this.channel?.fields));
+    } catch (error) {
+      this.reject(at, (error as Error).message);
       return;
     }
     if (record) this.decode(record, at);

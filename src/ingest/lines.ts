@@ -1,4 +1,5 @@
 // Bytes to lines. Only byte 0x0A ends a line: U+2028 and a lone CR occur inside real records.
+import { isJson } from './parse.ts';
 
 export const MAX_LINE_BYTES = 64 * 1024 * 1024;
 
@@ -49,15 +50,6 @@ function clean(raw: Buffer, encoding: Position['encoding']): Buffer {
 /** A whole file as UTF-8. */
 export function cleanDocument(bytes: Buffer): Buffer {
   return clean(bytes, encodingOf(bytes));
-}
-
-export function isJson(bytes: Buffer): boolean {
-  try {
-    JSON.parse(bytes.toString());
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 export class LineSplitter {

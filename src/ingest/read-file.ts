@@ -1,15 +1,17 @@
 // One unit of reading: a file and a cursor in, events and the next cursor out. No descriptor stays open.
 import { fstatSync, readFileSync, readSync } from 'node:fs';
 import { Decompress } from 'fzstd';
-import { type Decoded, type Detected, isDocumentPath, RecordDecoder } from './decoder.ts';
+import { type Decoded, isDocumentPath, RecordDecoder } from './decoder.ts';
 import { endsOf, type Fingerprint, inodeOf, openingOf, withFile } from './fingerprint.ts';
-import { cleanDocument, isJson, LineSplitter, MAX_LINE_BYTES, type Position } from './lines.ts';
+import { cleanDocument, LineSplitter, MAX_LINE_BYTES, type Position } from './lines.ts';
+import { isJson } from './parse.ts';
 
 /** Saved in checkpoints, together with what its events did. */
 export interface Cursor extends Position, Fingerprint {
   /** The session id for formats that carry none. */
   origin: string;
-  detected?: Detected;
+  /** A `Detected` as JSON, which takes a third of the memory: most cursors are of files that will never grow again. */
+  detected?: string;
   inode?: string;
   /** The file's size and time when it was last read to its end. */
   size?: number;
@@ -37,7 +39,7 @@ export interface Batch extends Decoded {
 
 /** How long a document or a compressed file may stay unparsable before it counts as damaged and not as being written. */
 const REWRITE_MS = 2000;
-const chunk = Buffer.allocUnsafe(256 * 1024);
+const chunk = Buffer.allocUnsafe(1024 * 1024);
 
 export function newCursor(origin: string): Cursor {
   return { offset: 0, line: 0, opening: 0, ends: 0, origin };
@@ -53,7 +55,7 @@ export function isDocument(path: string, format: string | undefined): boolean {
 
 export function decoderFor({ path, format, cursor }: Omit<ReadJob, 'budget'>): RecordDecoder {
   const origin = { path: withSlashes(path), session: cursor.origin };
-  return new RecordDecoder(origin, format, structuredClone(cursor.detected));
+  return new RecordDecoder(origin, format, cursor.detected && JSON.parse(cursor.detected));
 }
 
 /**
@@ -84,7 +86,7 @@ export function readBatch(job: ReadJob): Batch | undefined {
     if (isAtEnd) decoder.flush();
     cursor.size = isAtEnd && isSettled ? stats.size : undefined;
     cursor.modified = stats.mtimeMs;
-    cursor.detected = decoder.detected;
+    cursor.detected = JSON.stringify(decoder.detected);
     return { ...decoder.take(), cursor, modified: stats.mtimeMs, hasMore: !isAtEnd };
   });
 }

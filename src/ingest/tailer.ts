@@ -9,7 +9,10 @@ import { Cursors } from './cursors.ts';
 import type { Decoded } from './decoder.ts';
 import { Finder } from './finder.ts';
 import { inodeOf, statIfThere, stemOf } from './fingerprint.ts';
+import { type Early, isStillGood, ReadAhead } from './read-ahead.ts';
 import { type Batch, type Cursor, decoderFor, isDocument, newCursor, readBatch, withSlashes } from './read-file.ts';
+import { READ_AHEAD, WORTH_THREADS_BYTES } from './read-pool.ts';
+import { ReadQueue } from './read-queue.ts';
 import type { Root } from './roots.ts';
 import { type Followed, POLL_MS, ROUND_MS, Schedule } from './schedule.ts';
 
@@ -27,8 +30,9 @@ const SLOW_POLL_MS = 1000;
 const RETRY_MS = 10_000;
 /** A process writes its last rows just as it deletes its registry entry, and those must be read first. */
 const DOCUMENT_GRACE_MS = 1000;
-/** Files written this recently go ahead of any backlog. */
+/** Files written this recently go ahead of any backlog, unless they are large and only just found, as in a copy. */
 const URGENT_MS = 60_000;
+const URGENT_BYTES = 256 * 1024;
 const MAX_BUSY_MS = 15;
 
 function isLink(path: string): boolean {
@@ -39,16 +43,17 @@ function isLink(path: string): boolean {
   }
 }
 
+function unreadCursor({ path }: Followed): Cursor {
+  return newCursor(`${stemOf(path)}~${shortHash(path)}`);
+}
+
 export class Tailer {
   /** The root of each file or folder that cannot be read. */
   readonly unreadable = new Map<string, Root>();
   private readonly schedule: Schedule;
   private readonly cursors: Cursors;
   private readonly finder: Finder;
-  private readonly urgent = new Set<Followed>();
-  private backlog = new Set<Followed>();
-  /** Documents that are gone. They wait for every log, since a process writes its last rows before it leaves. */
-  private readonly departed = new Set<Followed>();
+  private readonly queue = new ReadQueue();
   private reading?: Promise<void>;
   private slowPollAt = performance.now();
   private isStopped = false;
@@ -69,7 +74,7 @@ export class Tailer {
   /** Of the files that wait to be read. */
   get unreadBytes(): number {
     const left = ({ path, size = 0 }: Followed): number => Math.max(0, size - (this.cursors.get(path)?.offset ?? 0));
-    return [...this.urgent, ...this.backlog].reduce((sum, file) => sum + left(file), 0);
+    return this.queue.unread.reduce((sum, file) => sum + left(file), 0);
   }
 
   /** Looks at everything, and resolves once what was there has been read. */
@@ -77,8 +82,7 @@ export class Tailer {
     for (const file of this.files) this.check(file, true);
     this.finder.checkAll();
     for (const path of this.cursors.paths()) if (!this.schedule.files.has(path)) this.followFormer(path);
-    // Oldest first, so that a fork finds its history already counted in the original.
-    this.backlog = new Set([...this.backlog].sort((a, b) => a.activeAt - b.activeAt));
+    this.queue.sortBacklog();
     return this.read();
   }
 
@@ -125,32 +129,29 @@ export class Tailer {
         return;
       }
       file.missingSince = undefined;
-      this.departed.delete(file);
+      this.queue.departed.delete(file);
       if (stats.size === file.size && stats.ctimeMs === file.changed) return;
-      if (file.changed !== undefined && stats.mtimeMs - file.activeAt > URGENT_MS) this.finder.expectNear(file.path);
+      const hasGrown = file.changed !== undefined;
+      if (hasGrown && stats.mtimeMs - file.activeAt > URGENT_MS) this.finder.expectNear(file.path);
       file.size = stats.size;
       file.changed = stats.ctimeMs;
       this.schedule.noteActivity(file, stats.mtimeMs);
       const cursor = this.cursors.get(file.path);
       const isRead = cursor?.size === stats.size && cursor.modified === stats.mtimeMs;
+      const isSmall = stats.size - (cursor?.offset ?? 0) < URGENT_BYTES;
+      const isUrgent = Date.now() - stats.mtimeMs < URGENT_MS && (hasGrown || isSmall);
       if (isRead && cursor.inode === inodeOf(stats)) this.noteReadability(file.path, file.root);
-      else this.enqueue(file);
+      else this.queue.add(file, isUrgent);
     } catch (error) {
       this.noteFailure(file, error);
     }
-  }
-
-  private enqueue(file: Followed): void {
-    this.urgent.delete(file);
-    this.backlog.delete(file);
-    (Date.now() - file.activeAt < URGENT_MS ? this.urgent : this.backlog).add(file);
   }
 
   private noteMissing(file: Followed, isImpatient: boolean): void {
     file.missingSince ??= Date.now();
     file.size = undefined;
     if (file.isDocument) {
-      if (isImpatient || Date.now() - file.missingSince >= DOCUMENT_GRACE_MS) this.departed.add(file);
+      if (isImpatient || Date.now() - file.missingSince >= DOCUMENT_GRACE_MS) this.queue.departed.add(file);
       return;
     }
     // A link stays, because its folder will not change when its target comes back.
@@ -161,9 +162,7 @@ export class Tailer {
 
   private forget(file: Followed): void {
     this.schedule.remove(file);
-    this.urgent.delete(file);
-    this.backlog.delete(file);
-    this.departed.delete(file);
+    this.queue.remove(file);
     this.unreadable.delete(file.path);
   }
 
@@ -174,12 +173,11 @@ export class Tailer {
     const file = this.schedule.files.get(heir);
     if (!file) return;
     // The old file's last lines come before the new file's first.
-    this.backlog.delete(file);
-    this.urgent.add(file);
+    this.queue.add(file, true);
   }
 
   private read(): Promise<void> {
-    if (this.urgent.size + this.backlog.size + this.departed.size > 0) {
+    if (this.queue.size > 0) {
       this.reading ??= this.readQueued().finally(() => {
         this.reading = undefined;
       });
@@ -188,11 +186,17 @@ export class Tailer {
   }
 
   private async readQueued(): Promise<void> {
+    const { queue, cursors } = this;
+    const isLong = READ_AHEAD > 0 && this.unreadBytes >= WORTH_THREADS_BYTES;
+    const ahead = isLong ? new ReadAhead((file) => cursors.get(file.path) ?? unreadCursor(file)) : undefined;
     let restedAt = performance.now();
-    for (let file = this.takeNext(); file; file = this.takeNext()) {
+    for (let next = queue.take(this.isStopped); next; next = queue.take(this.isStopped)) {
+      const { file, isUrgent } = next;
+      const early = ahead?.take(file, queue.backlog);
+      const batch = early && (await early.batch);
       try {
-        if (file.missingSince === undefined) this.readSome(file);
-        else if (this.departed.has(file)) this.removeDocument(file);
+        if (file.missingSince === undefined) this.readSome(file, isUrgent, early, batch);
+        else if (queue.departed.has(file)) this.removeDocument(file);
       } catch (error) {
         if ((error as NodeJS.ErrnoException).code === 'ENOENT') this.noteMissing(file, false);
         else this.noteFailure(file, error);
@@ -201,40 +205,30 @@ export class Tailer {
       await yieldToOthers();
       restedAt = performance.now();
     }
+    ahead?.close();
   }
 
-  /** Logs go before documents, which speak of the present. */
-  private takeNext(): Followed | undefined {
-    let next: Followed | undefined;
-    for (const file of this.urgent) {
-      next = file.isDocument ? (next ?? file) : file;
-      if (!file.isDocument) break;
-    }
-    if (!this.isStopped) next ??= this.backlog.values().next().value ?? this.departed.values().next().value;
-    if (next && !this.urgent.delete(next)) this.backlog.delete(next);
-    return next;
-  }
-
-  private readSome(file: Followed): void {
-    const known = this.cursors.get(file.path);
+  private readSome(file: Followed, isUrgent: boolean, early?: Early, earlyBatch?: Batch): void {
+    const { path, root } = file;
+    const known = this.cursors.get(path);
     const cursor = known?.offset ? known : this.firstCursor(file, known);
     if (cursor === 'alias') {
       // It is looked at again, since the other file can go while this one stays as it is.
       file.size = undefined;
-      if (known) this.cursors.delete(file.path);
+      if (known) this.cursors.delete(path);
       return;
     }
-    const batch = readBatch({ path: file.path, format: file.root.format, cursor, budget: BATCH_BYTES });
+    const isGood = early && earlyBatch && isStillGood(early, earlyBatch, path, cursor);
+    const batch = isGood ? earlyBatch : readBatch({ path, format: root.format, cursor, budget: BATCH_BYTES });
     if (batch) this.accept(file, batch);
     else this.displace(file);
-    if (!batch || batch.hasMore) this.enqueue(file);
+    if (!batch || batch.hasMore) this.queue.add(file, isUrgent);
   }
 
-  private firstCursor({ path, isDocument }: Followed, unused: Cursor | undefined): Cursor | 'alias' {
-    const stats = statIfThere(path);
-    const inode = stats ? inodeOf(stats) : '';
-    const former = isDocument ? undefined : this.cursors.claim(path, inode);
-    return former ?? unused ?? newCursor(`${stemOf(path)}~${shortHash(path)}`);
+  private firstCursor(file: Followed, unused: Cursor | undefined): Cursor | 'alias' {
+    const stats = statIfThere(file.path);
+    const former = file.isDocument ? undefined : this.cursors.claim(file.path, stats ? inodeOf(stats) : '');
+    return former ?? unused ?? unreadCursor(file);
   }
 
   private accept(file: Followed, batch: Batch): void {

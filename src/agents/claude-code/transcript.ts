@@ -3,6 +3,7 @@ import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../agent.ts';
 import { asCount, asName, asObject, type JsonObject } from '../json.ts';
 import { readNotifications } from './background.ts';
+import { TRANSCRIPT_FIELDS } from './fields.ts';
 import {
   type Conversation,
   messageOf,
@@ -200,6 +201,7 @@ export const transcript: Channel<State> = {
     return { ...startConversation(parent ?? origin.session), owner };
   },
   skips: skipsRow,
+  fields: TRANSCRIPT_FIELDS,
   decode(row, state, emit) {
     // Judged before `type`, as `skips` must: an attachment's `type` comes after its bulk.
     const attachment = asObject(row.attachment);

@@ -1,0 +1,162 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { transcript } from '../../src/agents/claude-code/transcript.ts';
+import { RecordDecoder } from '../../src/ingest/decoder.ts';
+import { LineSplitter } from '../../src/ingest/lines.ts';
+import { MAX_DEPTH, MAX_VALUES, parseJson } from '../../src/ingest/parse.ts';
+import { fixture, hasRecordings, RECORDINGS } from '../support/recordings.ts';
+
+const FIELDS = { type: true, message: { id: true, content: { type: true } } } as const;
+const KEYS = ['type', 'message', 'id', 'content', 'usage', 'typ', 'types', ''];
+const text = fc.string({
+  unit: fc.constantFrom('a', '"', '\\', '\\\\', '\n', '\b', 'é', '😀', '"type":"user",'),
+  maxLength: 150,
+  size: 'max',
+});
+const { value } = fc.letrec((tie) => ({
+  value: fc.oneof(
+    { maxDepth: 4 },
+    fc.oneof(text, fc.double({ noNaN: true, noDefaultInfinity: true }), fc.boolean(), fc.constant(null)),
+    fc.array(tie('value'), { maxLength: 3 }),
+    fc.dictionary(fc.constantFrom(...KEYS), tie('value'), { noNullPrototype: true }),
+  ),
+}));
+
+/** The same value as another writer might spell it: keys in any order, any spacing, needless escapes. */
+function respelled(item, pick: (below: number) => number): string {
+  const space = () => ['', '', '', ' ', '\t '][pick(5)];
+  if (typeof item === 'string') {
+    const isEscaped = pick(4) === 0;
+    const escaped = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+    return isEscaped
+      ? `"${item.replace(/[\s\S]/g, escaped)}"`
+      : JSON.stringify(item).replaceAll('/', pick(2) ? '\\/' : '/');
+  }
+  if (typeof item !== 'object' || item === null) return JSON.stringify(item);
+  const padded = (inner) => space() + respelled(inner, pick) + space();
+  if (Array.isArray(item)) return `[${item.map(padded).join(',') || space()}]`;
+  const members = Object.entries(item).map(([key, inner]) => [pick(100), `${padded(key)}:${padded(inner)}`] as const);
+  return `{${
+    members
+      .sort(([a], [b]) => a - b)
+      .map(([, member]) => member)
+      .join(',') || space()
+  }}`;
+}
+
+function picker(seed: number) {
+  let state = seed >>> 0;
+  return (below: number) => {
+    state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0;
+    return Math.floor((state / 2 ** 32) * below);
+  };
+}
+
+function pruned(item, fields) {
+  if (fields === true || typeof item !== 'object' || item === null) return item;
+  if (Array.isArray(item)) return item.map((inner) => pruned(inner, fields));
+  const kept = Object.keys(fields).filter((key) => Object.hasOwn(item, key));
+  return Object.fromEntries(kept.map((key) => [key, pruned(item[key], fields[key])]));
+}
+
+function outcomeOf(parse: () => unknown) {
+  try {
+    return pruned(parse(), FIELDS);
+  } catch {
+    return 'refused';
+  }
+}
+
+test('the scanner keeps what JSON.parse would give, and refuses what it would refuse', () => {
+  const damage = fc.array(fc.tuple(fc.nat(), fc.constantFrom(...'"\\,:{}[]0-.eu x\u0001', '')), { maxLength: 2 });
+  const property = fc.property(value, fc.integer(), damage, (item, seed, edits) => {
+    let json = respelled(item, picker(seed));
+    for (const [at, char] of edits) json = json.slice(0, at % json.length) + char + json.slice((at % json.length) + 1);
+    const bytes = Buffer.from(json);
+    expect(outcomeOf(() => parseJson(bytes, FIELDS))).toEqual(outcomeOf(() => JSON.parse(bytes.toString())));
+  });
+  fc.assert(property, { seed: 7, numRuns: 5000 });
+});
+
+test('it does drop what is not asked for, look-alikes inside it included', () => {
+  const line = JSON.stringify({
+    result: { type: 'x' },
+    type: 'user',
+    message: { content: [{ type: 't', text: 'long' }] },
+  });
+  expect(parseJson(Buffer.from(line), FIELDS)).toEqual({ type: 'user', message: { content: [{ type: 't' }] } });
+});
+
+test('a line past a limit is refused by name, and one at the limit is not', () => {
+  const nested = (depth: number) => Buffer.from('['.repeat(depth) + ']'.repeat(depth));
+  expect(parseJson(nested(MAX_DEPTH))).toHaveLength(1);
+  expect(() => parseJson(nested(MAX_DEPTH + 1))).toThrow(/nested deeper than the limit/);
+  expect(() => parseJson(Buffer.from(`[${'{},'.repeat(MAX_VALUES)}0]`))).toThrow(/limit of 1000000 values/);
+});
+
+function transcriptsIn(folder: string) {
+  const names = readdirSync(folder, { recursive: true, encoding: 'utf8' });
+  const all = names.filter((name) => name.endsWith('.jsonl')).map((name) => readFileSync(join(folder, name), 'utf8'));
+  const rowsOf = (content: string) =>
+    content
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+  return all.filter((content) => content.includes('"parentUuid"')).map(rowsOf);
+}
+
+const FOLDERS = [fixture('claude-code'), ...(hasRecordings ? [join(RECORDINGS, 'claude-code')] : [])];
+
+describe.each(FOLDERS.map((folder, i) => [['fixtures', 'recordings'][i], folder]))(
+  'the transcripts among the %s',
+  (_, folder) => {
+    const origin = { session: 'file' };
+    const transcripts = transcriptsIn(folder).filter((rows) =>
+      rows.some((row) => transcript.recognises(row, origin) && row.parentUuid),
+    );
+
+    function fullParse(rows) {
+      const events = [];
+      const state = transcript.start(origin);
+      for (const row of rows) transcript.decode(row, state, (event) => events.push(event));
+      return events;
+    }
+
+    test('give the same events by the fast path, however they are spelled and wherever chunks end', () => {
+      expect(transcripts.length).toBeGreaterThan(10);
+      for (const [i, rows] of transcripts.entries()) {
+        const pick = picker(i);
+        for (const spell of [(row) => JSON.stringify(row), (row) => respelled(row, pick)]) {
+          const bytes = Buffer.from(rows.map(spell).join('\n'));
+          const detected = { format: 'claude-code', channel: 'transcript', state: transcript.start(origin) };
+          const decoder = new RecordDecoder(origin, undefined, detected);
+          const splitter = new LineSplitter({ offset: 0, line: 0 }, decoder);
+          for (let at = 0, size = 0; at < bytes.length; at += size) {
+            size = 1 + pick(3000);
+            splitter.push(bytes.subarray(at, at + size));
+          }
+          splitter.finish(true);
+          expect(decoder.take().events).toEqual(fullParse(rows));
+        }
+      }
+    });
+
+    test('are read only at the fields that the channel names', () => {
+      const unnamed = new Set<string>();
+      const watched = (item, fields, path: string) => {
+        if (fields === true || typeof item !== 'object' || item === null) return item;
+        if (Array.isArray(item)) return item.map((inner) => watched(inner, fields, path));
+        return new Proxy(item, {
+          get(target, key: string) {
+            if (!Object.hasOwn(fields, key)) unnamed.add(path + key);
+            return watched(target[key], fields[key] ?? true, `${path}${key}.`);
+          },
+        });
+      };
+      for (const rows of transcripts) fullParse(watched(rows, transcript.fields, ''));
+      expect([...unnamed]).toEqual([]);
+    });
+  },
+);

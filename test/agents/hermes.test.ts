@@ -130,6 +130,20 @@ test.each([
   expect((await send()).statuses).toEqual({ S: 'hung' });
 });
 
+test('a call that gives only its whole prompt moves the meter and counts its tokens', async () => {
+  const { send } = await watch();
+  const usage = { prompt_tokens: 5000, cache_read_tokens: 4000, output_tokens: 10 };
+  expect(await send(hook('post_api_request', { usage }))).toMatchObject({ used: 5000, counts: [1, 5010] });
+});
+
+test('tools that have no id each count, and their end answers an approval', async () => {
+  const { send } = await watch();
+  const [start, end] = ['tool.start', 'tool.complete'].map((type) => frame(type, { name: 'terminal' }));
+  const after = await send(...opening(), start, end, start, frame('approval.request'), end);
+  expect(after.sum('agent_tool_calls_total')).toBe(2);
+  expect(after.statuses).toEqual({ S: 'working' });
+});
+
 test('webhooks, which may lose the end of a turn, never produce a stall', async () => {
   const { send, clock } = await watch();
   const asked = await send(hook('pre_llm_call'), hook('pre_approval_request', { session_key: 'S' }, ''));

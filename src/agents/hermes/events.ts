@@ -36,8 +36,9 @@ function readInfo(info: JsonObject, scene: Scene): void {
   emit({ type: 'activity', session: state.name, state: 'idle' });
 }
 
+/** With no id, the tool's name joins its start to its end. */
 function toolOf(payload: JsonObject): string {
-  const call = asName(payload.tool_id);
+  const call = asName(payload.tool_id ?? payload.name);
   if (call === undefined) throw new BadRecord('tool_id is not a name');
   return call;
 }
@@ -48,7 +49,8 @@ function readToolStart(payload: JsonObject, scene: Scene): void {
   joinTurn(scene);
   state.hasWorked = true;
   if (!state.tools.includes(call)) pushBounded(state.tools, call, MAX_OPEN_TOOLS);
-  emit(toolStarted(state.name, call, payload.name, payload.args));
+  const started = toolStarted(state.name, call, payload.name, payload.args);
+  emit(payload.tool_id == null ? { ...started, id: scene.id } : started);
 }
 
 function readToolEnd(payload: JsonObject, scene: Scene): void {

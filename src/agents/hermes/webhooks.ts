@@ -52,6 +52,16 @@ function outcomeOf({ completed, interrupted }: JsonObject): Outcome {
   return completed === false ? 'failed' : 'completed';
 }
 
+function tokensIn(usage: JsonObject): Record<'input' | 'cache_read' | 'cache_write' | 'output', number> {
+  const cache_read = tokensOf(usage, 'cache_read_tokens');
+  const cache_write = tokensOf(usage, 'cache_write_tokens');
+  const input =
+    usage.input_tokens == null
+      ? Math.max(0, tokensOf(usage, 'prompt_tokens') - cache_read - cache_write)
+      : tokensOf(usage, 'input_tokens');
+  return { input, cache_read, cache_write, output: tokensOf(usage, 'output_tokens') };
+}
+
 function readCall({ extra, session, thread, emit, hint }: Delivery): void {
   const usage = asObject(extra.usage);
   const window = asCount(extra.context_length);
@@ -60,12 +70,7 @@ function readCall({ extra, session, thread, emit, hint }: Delivery): void {
     type: 'model_call',
     session,
     model: asName(extra.model) ?? asName(extra.response_model),
-    ...(usage && {
-      input: tokensOf(usage, 'input_tokens'),
-      cache_read: tokensOf(usage, 'cache_read_tokens'),
-      cache_write: tokensOf(usage, 'cache_write_tokens'),
-      output: tokensOf(usage, 'output_tokens'),
-    }),
+    ...(usage && tokensIn(usage)),
     duration_seconds: asSeconds(extra.api_duration),
     ...comparedOver(thread, 'webhooks'),
   });

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
 import type { Collector } from '../collector/collector.ts';
 import { type Config, loadConfig } from '../config/load.ts';
+import { isServer } from '../config/values.ts';
 import { abbreviate } from '../ingest/roots.ts';
 import { type Running, serve } from '../server/serve.ts';
 import { Progress, REDRAW_MS } from './progress.ts';
@@ -37,7 +38,8 @@ function whatWasFound({ sources, around }: Collector): string[] {
     const places = [...new Set(sources.roots.map((root) => root.name))].join(', ');
     lines.push(`Found no agent's files yet. They show up as soon as they appear in: ${places}`);
   }
-  for (const { path } of around.config.sources) {
+  for (const { format, name } of sources.followers) lines.push(`Following ${format} at ${name}`);
+  for (const { path } of around.config.sources.filter((source) => !isServer(source))) {
     if (path !== '-' && !/[*?[{]/.test(path) && !existsSync(path)) lines.push(`Waiting for ${path} to appear`);
   }
   return lines.map(printable);

@@ -49,6 +49,7 @@ export class Collector {
   private reviewedAt?: number;
   private committedAt = performance.now();
   private isStopped = false;
+  private sessionsPastCap: number;
 
   /** The caller holds the lock on `stateDir`. */
   constructor(
@@ -57,8 +58,9 @@ export class Collector {
   ) {
     const { config, log } = around;
     this.ledger = new Ledger(stateDir, config, log);
+    this.sessionsPastCap = this.ledger.state.sessions.size - config.limits.sessions;
     this.sources = new Sources(this.ledger, around);
-    this.newborns = new Newborns(this.ledger.state.totals.series, this.ledger.tables.scrapers);
+    this.newborns = new Newborns(this.ledger.savedTotals, this.ledger.tables.scrapers);
     this.time = new Timekeeper(this.ledger, around);
     this.github = config.github && new GitHubProbe(config.github, this.ledger, around);
     this.ci = this.github;
@@ -98,12 +100,14 @@ export class Collector {
     if (this.github) this.probes.add(this.github);
     this.newborns.count(this.around.clock());
     void sources.followStandardInput();
+    for (const follower of sources.followers) void follower.follow();
   }
 
   async stop(): Promise<void> {
     this.isStopped = true;
     clearInterval(this.timer);
     this.github?.stop();
+    for (const follower of this.sources.followers) follower.stop();
     await this.sources.tailer.stop();
     this.commit();
   }
@@ -118,11 +122,11 @@ export class Collector {
     const { ledger, isReady, newborns } = this;
     const moment = this.review();
     const snapshot = fleetSnapshot(ledger.state, this.views(moment, false), moment.now);
+    // A scraper is shown only what is on disk, or a crash would make a counter fall.
+    this.commit();
     if (scraper !== undefined && isReady) snapshot.totals = newborns.totalsFor(scraper, moment.now);
     else if (scraper !== undefined) newborns.meet(scraper);
     if (scraper !== undefined) this.wakes.scrapes.note(moment.now);
-    // What has been shown must be on disk, or a crash would make a counter fall.
-    this.commit();
     return {
       ...snapshot,
       totals: isReady ? snapshot.totals : [],
@@ -182,8 +186,17 @@ export class Collector {
     const probes = (session: Session): ProbeFacts => this.factsOf(session);
     const notices = review(this.ledger.state, moment, { probes, previousAt: this.reviewedAt, dropHistory });
     this.reviewedAt = moment.now;
+    this.countSessionsPastCap();
     for (const notice of notices) this.logNotice(notice);
     return moment;
+  }
+
+  private countSessionsPastCap(): void {
+    const { sessions, totals } = this.ledger.state;
+    const past = sessions.size - this.around.config.limits.sessions;
+    const added = past - Math.max(0, this.sessionsPastCap);
+    if (added > 0) totals.add('agent_exporter_limit_hits_total', ['sessions'], added);
+    this.sessionsPastCap = past;
   }
 
   private logNotice({ kind, session, silentSeconds, excuse }: Notice): void {

@@ -1,13 +1,15 @@
-// Every way that events reach a running collector: files, standard input and posts.
+// Every way that events reach a running collector: files, standard input, agents' servers and posts.
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Environment } from '../agents/agent.ts';
+import { agentNamed } from '../agents/index.ts';
 import type { Config } from '../config/schema.ts';
 import { reasonOf } from '../config/user-error.ts';
+import { isServer } from '../config/values.ts';
 import { UNKNOWN } from '../fold/labels.ts';
 import type { Session } from '../fold/session.ts';
 import { type Decoded, RecordDecoder } from '../ingest/decoder.ts';
-import { complete, completeLive } from '../ingest/intake.ts';
+import { complete, completeLive, countsOf } from '../ingest/intake.ts';
 import { decodePost, type PostOptions } from '../ingest/posted.ts';
 import { readStream } from '../ingest/read-stream.ts';
 import { configuredRoots, type Root } from '../ingest/roots.ts';
@@ -17,6 +19,7 @@ import type { readHost } from '../probes/host.ts';
 import { disownProcesses } from '../probes/liveness.ts';
 import type { RunReport } from '../run/report.ts';
 import { runEvents } from '../run/sessions.ts';
+import { Follower } from './feeds.ts';
 import type { Ledger } from './ledger.ts';
 
 /** A sender is not kept waiting for a long backlog of files. */
@@ -42,6 +45,7 @@ export interface Surroundings {
 export class Sources {
   readonly roots: Root[];
   readonly tailer: Tailer;
+  readonly followers: Follower[];
 
   constructor(
     private readonly ledger: Ledger,
@@ -49,6 +53,11 @@ export class Sources {
   ) {
     const { config, home, env, log } = around;
     this.roots = configuredRoots(config, home, env);
+    this.followers = config.sources.filter(isServer).flatMap((source) => {
+      const feed = agentNamed(source.format)?.feed;
+      const onRead = (decoded: Decoded, name: string): void => this.take(decoded, name, around.clock());
+      return feed ? new Follower(source, feed, ledger, around, onRead) : [];
+    });
     this.tailer = new Tailer({
       roots: this.roots,
       cursors: ledger.tables.cursors,
@@ -74,12 +83,10 @@ export class Sources {
   /** Throws `NotStored` if the events could not be made durable, and then counts none of them. */
   post(body: Buffer, options: PostOptions): Decoded {
     const { decoded, key, cursor } = decodePost(body, options, this.ledger.tables.streams);
-    const { format, lines, badLines, unknownRecords } = decoded;
     const now = this.around.clock();
-    const counts = { format, lines, badLines, unknownRecords };
     const events = completeLive(decoded, now, now);
     if (options.isFromElsewhere) disownProcesses(events);
-    if (lines > 0) this.ledger.post({ events, counts, stream: [key, cursor] });
+    if (decoded.lines > 0) this.ledger.post({ events, counts: countsOf(decoded), stream: [key, cursor] });
     this.logDamage(decoded, 'posted body');
     return decoded;
   }
@@ -110,7 +117,7 @@ export class Sources {
     }).map((event) => complete(event, event.agent, event.time));
     if (options.isFromElsewhere) disownProcesses(events);
     // What a command prints in no known format is no sign that a source has stopped being understood.
-    const counts = format === undefined ? undefined : { format, lines, badLines, unknownRecords };
+    const counts = format === undefined ? undefined : countsOf(decoded);
     if (lines + events.length > 0) ledger.post({ events, counts, stream: [key, cursor] });
     if (counts) this.logDamage(decoded, options.stream);
     return { ...decoded, isNamed: !cursor.run.isStandIn };
@@ -118,13 +125,14 @@ export class Sources {
 
   health(): SourceHealth[] {
     const byFormat = new Map<string, SourceHealth>();
-    const of = ({ format = UNKNOWN }: Root): SourceHealth => {
+    const of = ({ format = UNKNOWN }: Pick<Root, 'format'>): SourceHealth => {
       if (!byFormat.has(format)) byFormat.set(format, { format, files: 0, unreadable: 0 });
       return byFormat.get(format) as SourceHealth;
     };
     for (const root of this.roots) of(root);
     for (const file of this.tailer.files) of(file.root).files++;
     for (const root of this.tailer.unreadable.values()) of(root).unreadable++;
+    for (const follower of this.followers) of(follower).unreadable += follower.fault ? 1 : 0;
     return [...byFormat.values()];
   }
 

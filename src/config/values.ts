@@ -3,7 +3,7 @@ import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
-import { FORMATS } from '../agents/index.ts';
+import { agentNamed, FORMATS } from '../agents/index.ts';
 import { parseDuration } from './duration.ts';
 import { suggest } from './suggest.ts';
 
@@ -14,8 +14,12 @@ export interface ListenAddress {
 
 export interface Source {
   format: string;
-  /** An absolute file, folder or glob, or `-` for standard input. */
+  /** An absolute file, folder or glob, `-` for standard input, or a server's address, which may hold a password. */
   path: string;
+}
+
+export function isServer({ path }: Source): boolean {
+  return /^https?:\/\//i.test(path);
 }
 
 /** Text or a number that `parse` must accept. */
@@ -98,7 +102,18 @@ export function sourceFrom(folder: string) {
     .union([z.string({ error }).regex(/=/), z.record(z.string(), z.unknown())], { error })
     .transform((input): unknown => (typeof input === 'string' ? splitSource(input) : input))
     .pipe(section({ format, path: pathText }))
-    .transform(({ format, path }): Source => ({ format, path: path === '-' ? path : absolute(path, folder) }));
+    .refine(
+      (source) => !isServer(source) || agentNamed(source.format)?.feed,
+      'this format has no server to follow: give a path.',
+    )
+    .refine(
+      (source) => !isServer(source) || URL.canParse(source.path),
+      'expected an address such as http://127.0.0.1:4096.',
+    )
+    .transform(
+      (source): Source =>
+        source.path === '-' || isServer(source) ? source : { ...source, path: absolute(source.path, folder) },
+    );
 }
 
 function splitSource(text: string): Source {

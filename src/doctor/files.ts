@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { NAME } from '../cli/help.ts';
 import { counted } from '../cli/terminal.ts';
+import { isServer } from '../config/values.ts';
 import { UNKNOWN } from '../fold/labels.ts';
 import { abbreviate, type Root } from '../ingest/roots.ts';
 import { elapsed } from '../wall/describe.ts';
@@ -26,7 +27,7 @@ export function checkAgents({ roots, files, unreadable }: Scan, { config, home, 
     }
   }
   const looked = empty.size > 0 ? ` in ${[...empty].join(', ')}` : '';
-  if (files.length === 0) {
+  if (files.length === 0 && !config.sources.some(isServer)) {
     const fix = `Start an agent as this user, or name its logs under "sources:". To look around first: ${NAME} demo`;
     remarks.push(warning(`Found no agent's files${looked}.`, fix));
   } else if (empty.size > 0) {

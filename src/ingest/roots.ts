@@ -5,7 +5,7 @@ import picomatch from 'picomatch';
 import type { Agent, Environment } from '../agents/agent.ts';
 import { AGENTS, agentNamed } from '../agents/index.ts';
 import type { Config } from '../config/schema.ts';
-import type { Source } from '../config/values.ts';
+import { isServer, type Source } from '../config/values.ts';
 import { isDocument, withSlashes } from './read-file.ts';
 
 export interface Root {
@@ -20,7 +20,7 @@ export interface Root {
   accepts(file: string): boolean;
 }
 
-const LOG_FILE = /\.(?:jsonl|ndjson|log)(?:\.(?:zst|record))?$/i;
+const LOG_FILE = /\.(?:jsonl|ndjson|log|sse)(?:\.(?:zst|record))?$/i;
 const NEVER_SEARCHED = /(?:^|\/)(?:node_modules|\.git)$/;
 
 export function abbreviate(path: string, userHome: string): string {
@@ -87,6 +87,6 @@ export function sourceRoots({ format, path }: Source, userHome: string): Root[] 
 
 /** Everywhere that a collector with this config looks. */
 export function configuredRoots({ discover, sources }: Config, userHome: string, env: Environment): Root[] {
-  const named = sources.filter((source) => source.path !== '-');
+  const named = sources.filter((source) => source.path !== '-' && !isServer(source));
   return [...(discover ? discoveredRoots(userHome, env) : []), ...named.flatMap((each) => sourceRoots(each, userHome))];
 }

@@ -20,7 +20,7 @@ export const EXPORTER_GAUGES: readonly Gauge[] = [
     [Number(exporter.isStateWritable)],
   ]),
   own('files', 'Files being followed.', ['agent'], ({ sources }) => sources.map((s) => [s.files, s.format])),
-  own('unreadable_files', 'Files and folders that cannot be read.', ['agent'], ({ sources }) =>
+  own('unreadable_files', 'Files, folders and agent servers that cannot be read.', ['agent'], ({ sources }) =>
     sources.map((source) => [source.unreadable, source.format]),
   ),
   own('sessions_over_limit', 'Sessions past `limits.sessions`, which have no series.', [], (_, all) => [

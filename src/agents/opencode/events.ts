@@ -1,0 +1,79 @@
+// The server's event stream, live or saved: `/event`, or `/global/event`, which wraps each event with its directory.
+import { parseTime } from '../../events/time.ts';
+import { BadRecord, type Channel } from '../agent.ts';
+import { asName, asObject, asText, type JsonObject } from '../json.ts';
+import { required } from './parts.ts';
+import { type Server, scopeOf, sessionOf, timeOf } from './server.ts';
+import {
+  answer,
+  ask,
+  endTurn,
+  noteError,
+  noteMessage,
+  notePart,
+  noteSession,
+  noteStatus,
+  type Subject,
+} from './sessions.ts';
+
+const PROOF = /^(?:server|session|message|permission|question)\.[a-z.]+$/;
+const NOT_NEEDED =
+  /^(?:sync$|session\.(?:diff$|next\.)|message\.(?:part\.)?removed$|(?:server|global|plugin|catalog|integration|reference|file|todo|lsp|mcp|pty|tui|vcs|project|installation|ide|command|worktree|workspace)\.)/;
+
+function objectAt(properties: JsonObject, field: string): JsonObject {
+  const value = asObject(properties[field]);
+  if (value === undefined) throw new BadRecord(`${field} is not an object`);
+  return value;
+}
+
+type Handler = (subject: Subject, properties: JsonObject) => unknown;
+
+const describe: Handler = (subject, properties) => noteSession(subject, objectAt(properties, 'info'));
+const reply: Handler = (subject, { requestID }) => answer(subject, required(requestID, 'requestID'));
+
+/** One that returns false has not understood. */
+const HANDLERS = new Map<string, Handler>([
+  ['session.created', describe],
+  ['session.updated', describe],
+  ['session.deleted', (subject) => endTurn(subject, 'interrupted')],
+  ['session.status', (subject, { status }) => noteStatus(subject, asObject(status))],
+  ['session.idle', (subject) => noteStatus(subject, { type: 'idle' })],
+  ['session.error', (subject, { error }) => noteError(subject, error)],
+  ['session.compacted', ({ server, seen, emit, id }) => emit({ type: 'compaction', ...scopeOf(server, seen), id })],
+  ['message.updated', (subject, properties) => noteMessage(subject, objectAt(properties, 'info'))],
+  ['message.part.updated', (subject, properties) => notePart(subject, objectAt(properties, 'part'))],
+  ['message.part.delta', ({ server, seen, emit }) => emit({ type: 'heartbeat', ...scopeOf(server, seen) })],
+  ['permission.asked', (subject, properties) => ask(subject, 'permission', properties)],
+  ['question.asked', (subject, properties) => ask(subject, 'question', properties)],
+  ['permission.replied', reply],
+  ['question.replied', reply],
+  ['question.rejected', reply],
+]);
+
+export const events: Channel<Server> = {
+  name: 'events',
+  recognises(record) {
+    const event = asObject(record.payload) ?? record;
+    return PROOF.test(asText(event.type) ?? '') && asObject(event.properties) !== undefined;
+  },
+  start: () => ({ sessions: [] }),
+  decode(record, server, emit) {
+    const event = asObject(record.payload) ?? record;
+    const type = asText(event.type) ?? '';
+    const handle = HANDLERS.get(type);
+    if (handle === undefined) return NOT_NEEDED.test(type);
+    const properties = objectAt(event, 'properties');
+    const info = asObject(properties.info);
+    const named = properties.sessionID ?? (info ?? asObject(properties.part))?.sessionID ?? info?.id;
+    // The server also reports errors of its own, such as a plugin's.
+    if (named === undefined && type === 'session.error') return true;
+    const seen = sessionOf(server, required(named, 'sessionID'));
+    seen.directory ??= asName(record.directory);
+
+    const stated = parseTime(properties.time);
+    const times = asObject(info?.time);
+    const near = stated ?? parseTime(times?.updated ?? times?.created);
+    server.time = stated ?? timeOf(event.id, near) ?? timeOf(event.id, server.time);
+    return handle({ server, seen, emit, id: asName(event.id) }, properties) !== false;
+  },
+};

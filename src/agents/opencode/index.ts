@@ -1,0 +1,6 @@
+import type { Agent } from '../agent.ts';
+import { events } from './events.ts';
+import { feed } from './feed.ts';
+import { run } from './run.ts';
+
+export const opencode: Agent = { name: 'opencode', channels: [events, run], feed };

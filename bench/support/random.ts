@@ -9,4 +9,23 @@ export class Random {
     bits ^= bits + Math.imul(bits ^ (bits >>> 7), bits | 61);
     return low + Math.floor((((bits ^ (bits >>> 14)) >>> 0) / 2 ** 32) * (high - low + 1));
   }
+
+  /** Half of the values are below `median`. `sigma` is the standard deviation of their logarithm. */
+  logNormal(median: number, sigma: number): number {
+    const unit = (): number => this.between(1, 2 ** 30) / 2 ** 30;
+    return median * Math.exp(sigma * Math.sqrt(-2 * Math.log(unit())) * Math.cos(2 * Math.PI * unit()));
+  }
+
+  hex(digits: number): string {
+    let text = '';
+    while (text.length < digits)
+      text += this.between(2 ** 24, 2 ** 25 - 1)
+        .toString(16)
+        .slice(1);
+    return text.slice(0, digits);
+  }
+
+  uuid(): string {
+    return `${this.hex(8)}-${this.hex(4)}-4${this.hex(3)}-8${this.hex(3)}-${this.hex(12)}`;
+  }
 }

@@ -1,0 +1,44 @@
+import { Child, CLI, type Place } from './processes.ts';
+
+/** The built `serve` command on a free port. Its state is under its home. */
+export class Served extends Child {
+  constructor(place?: Place) {
+    super(process.execPath, [CLI, 'serve', '--listen', '127.0.0.1:0'], place);
+  }
+
+  url(): Promise<string> {
+    return this.printed(/http:\S+(?=\n)/);
+  }
+
+  /** Returns the seconds since it was started. */
+  async ready(): Promise<number> {
+    await this.printed(/^Ready/m);
+    return this.seconds;
+  }
+
+  scrape(): Promise<string> {
+    return this.request('/metrics');
+  }
+
+  async post(body: string): Promise<number> {
+    const headers = { 'Content-Type': 'application/x-ndjson' };
+    return JSON.parse(await this.request('/api/v1/events', { method: 'POST', headers, body })).accepted;
+  }
+
+  private async request(path: string, init?: RequestInit): Promise<string> {
+    const response = await fetch((await this.url()) + path, init);
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${path} answered ${response.status}: ${text}`);
+    return text;
+  }
+}
+
+/** The series of one metric, each as its labels and value. */
+export function seriesOf(metrics: string, name: string): [labels: string, value: number][] {
+  const lines = metrics.matchAll(new RegExp(`^${name}\\{(.*)\\} (\\S+)$`, 'gm'));
+  return [...lines].map(([, labels = '', value]) => [labels, Number(value)]);
+}
+
+export function sumOf(metrics: string, name: string, label = ''): number {
+  return seriesOf(metrics, name).reduce((sum, [labels, value]) => sum + (labels.includes(label) ? value : 0), 0);
+}

@@ -1,4 +1,5 @@
 import type { DecodedEvent } from '../events/event.ts';
+import type { Limit } from '../events/limits.ts';
 import type { JsonObject } from './json.ts';
 
 export type Emit = (event: DecodedEvent) => void;
@@ -125,4 +126,13 @@ export interface Agent {
 /** A record of a known type that cannot be used. The message names the field and never quotes the record. */
 export class BadRecord extends Error {
   override readonly name = 'BadRecord';
+}
+
+export class PastLimit extends BadRecord {
+  constructor(
+    readonly limit: Limit,
+    message: string,
+  ) {
+    super(message);
+  }
 }

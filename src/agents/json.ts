@@ -44,9 +44,12 @@ export function tokensOf(usage: JsonObject | undefined, field: string): number {
   return count;
 }
 
+/** The limits on a line's values cannot see into its strings, so this bounds the memory that one may unfold to. */
+const MAX_INNER_JSON = 2_000_000;
+
 /** An object that holds JSON as text, such as a tool's arguments. */
 export function parseObject(value: unknown): JsonObject | undefined {
-  if (typeof value !== 'string') return undefined;
+  if (typeof value !== 'string' || value.length > MAX_INNER_JSON) return undefined;
   try {
     return asObject(JSON.parse(value));
   } catch {

@@ -1,7 +1,8 @@
 // What every agent's OpenTelemetry logs have in common. An agent adds `otlpChannel(decoder)` to its channels,
 // which serves both `POST /v1/logs` and saved requests, one a line.
+import { MAX_RECORDS } from '../events/limits.ts';
 import { parseTime } from '../events/time.ts';
-import type { Channel, Emit } from './agent.ts';
+import { type Channel, type Emit, PastLimit } from './agent.ts';
 import { asName, asObject, asObjects, type JsonObject, tokensOf } from './json.ts';
 
 /** One log record. Attributes are strings, numbers and booleans by key; lists, maps and bytes are left out. */
@@ -61,10 +62,12 @@ function timeOf(nanoseconds: unknown): number | undefined {
 
 /** The records of an `ExportLogsServiceRequest` in its JSON form. */
 export function* logsOf(request: JsonObject): Generator<LogRecord> {
+  let count = 0;
   for (const group of asObjects(request.resourceLogs)) {
     const resource = attributesOf(asObject(group.resource));
     for (const { scope, logRecords } of asObjects(group.scopeLogs)) {
       for (const record of asObjects(logRecords)) {
+        if (++count > MAX_RECORDS) throw new PastLimit('records', `over the limit of ${MAX_RECORDS} log records`);
         const attributes = attributesOf(record);
         yield {
           name: asName(attributes['event.name']) ?? asName(record.eventName),

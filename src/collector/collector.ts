@@ -92,8 +92,10 @@ export class Collector {
     await sources.tailer.catchUp();
     await this.firstProbes();
     if (this.isStopped) return;
-    this.review(ledger.phase !== 'running');
+    const hasReadHistory = ledger.phase !== 'running';
+    this.review(hasReadHistory);
     ledger.phase = 'running';
+    if (hasReadHistory) ledger.compact();
     this.commit();
     this.isReady = true;
     // No sooner, or news of its pull request would keep a session that is history.

@@ -19,7 +19,9 @@ export interface ConfigFile {
 
 export function readConfigFile(file: string): ConfigFile {
   const lines = new LineCounter();
-  const document = parseDocument(decode(readBounded(file)), {
+  // YAML ends a line at a lone CR too, but the parser does not: a first comment would swallow the whole file.
+  const text = decode(readBounded(file)).replace(/\r(?!\n)/g, '\n');
+  const document = parseDocument(text, {
     lineCounter: lines,
     prettyErrors: false,
     stringKeys: true,

@@ -6,3 +6,20 @@ export const MAX_SECONDS = 10 * 366 * 86_400;
 export const MAX_TIME = Date.UTC(2200, 0, 1);
 /** The longest id, name or path. */
 export const MAX_NAME_LENGTH = 1024;
+/** The most lines or log records in one posted body. */
+export const MAX_RECORDS = 100_000;
+
+/** The values of the `limit` label. Each is a row of docs/limits.md. */
+export type Limit =
+  | 'line_length'
+  | 'nesting'
+  | 'values'
+  | 'records'
+  | 'body_size'
+  | 'unpacked_size'
+  | 'bodies_at_once'
+  | 'label_length'
+  | 'label_values'
+  | 'open_items'
+  | 'sessions'
+  | 'wakes';

@@ -13,7 +13,7 @@ import { noteHeartbeat } from './silence.ts';
 import type { FleetState, Step } from './state.ts';
 import { isDismissed } from './status.ts';
 import { endTool, noteToolOutput, startTool } from './tools.ts';
-import { NO_TALLY } from './totals.ts';
+import { countIfCut, NO_TALLY } from './totals.ts';
 import { endTurn, startTurn } from './turns.ts';
 import { foldCall, foldContext } from './usage.ts';
 
@@ -60,6 +60,7 @@ export function fold(state: FleetState, event: AgentEvent): void {
   } else {
     return;
   }
+  countIfCut(step.tally, session.id);
   state.forgotten.delete(key);
   state.sessions.set(key, session);
 }

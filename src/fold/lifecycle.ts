@@ -3,6 +3,7 @@ import { labelValue } from './labels.ts';
 import { abandonParks } from './parks.ts';
 import type { Session } from './session.ts';
 import type { Step } from './state.ts';
+import { countIfCut } from './totals.ts';
 import { closeTurn } from './turns.ts';
 
 /** An end with no outcome that comes this long after the process went is someone else tidying up after a crash. */
@@ -14,11 +15,12 @@ export function setModel(session: Session, model: string | undefined): void {
   session.peakPrompt = undefined;
 }
 
-export function noteFacts({ session }: Step, event: EventOf<'session_started' | 'session_info'>): void {
+export function noteFacts({ session, tally }: Step, event: EventOf<'session_started' | 'session_info'>): void {
   // A subagent may work somewhere else, so it only fills in what its parent has not said.
   const isParent = event.subagent === undefined;
   const mayRename = event.project_fixed || (isParent && !session.isProjectFixed);
   if (event.project && (mayRename || !session.project)) session.project = labelValue(event.project);
+  if (event.project) countIfCut(tally, event.project);
   if (event.project && event.project_fixed) session.isProjectFixed = true;
   if (event.cwd && (isParent || !session.cwd)) session.cwd = event.cwd;
   if (event.mode && (isParent || !session.mode)) session.mode = event.mode;

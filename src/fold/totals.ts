@@ -1,5 +1,5 @@
 import { TOTALS, type TotalName } from './counters.ts';
-import { labelValue, UNKNOWN } from './labels.ts';
+import { labelValue, MAX_LABEL_LENGTH, UNKNOWN } from './labels.ts';
 import { Table } from './table.ts';
 
 /** A counter's value, or a histogram's count in each bucket followed by its sum. */
@@ -12,6 +12,10 @@ export interface Tally {
 
 /** For events that move a session but were counted elsewhere. */
 export const NO_TALLY: Tally = { add() {}, observe() {} };
+
+export function countIfCut(tally: Tally, name: string): void {
+  if (name.length > MAX_LABEL_LENGTH) tally.add('agent_exporter_limit_hits_total', ['label_length']);
+}
 
 /** Label values hold no control characters, so this cannot occur in one. */
 export const SEPARATOR = '\n';
@@ -77,6 +81,7 @@ export class Totals implements Tally {
       this.admitted.set(name, values);
     }
     if (raw === UNKNOWN || values.has(raw)) return raw;
+    countIfCut(this, raw);
     const value = labelValue(raw);
     if (values.has(value)) return value;
     if (values.size >= this.maxLabelValues) {

@@ -1,8 +1,9 @@
 // Lines to events: detects the format, lets it decline lines, and keeps a bad line from spoiling its neighbours.
-import { type Agent, BadRecord, type Channel, type Origin } from '../agents/agent.ts';
+import { type Agent, BadRecord, type Channel, type Origin, PastLimit } from '../agents/agent.ts';
 import { AGENTS } from '../agents/index.ts';
 import { asObject, type JsonObject } from '../agents/json.ts';
 import type { DecodedEvent } from '../events/event.ts';
+import type { Limit } from '../events/limits.ts';
 import { type LineSink, MAX_LINE_BYTES, type Position } from './lines.ts';
 import { parseJson } from './parse.ts';
 
@@ -26,6 +27,8 @@ export interface Decoded {
   lines: number;
   badLines: number;
   unknownRecords: number;
+  /** The bad lines that were past a limit. */
+  limitHits?: Partial<Record<Limit, number>>;
   /** The first few of the bad lines. */
   problems: Problem[];
 }
@@ -34,6 +37,12 @@ const MAX_PROBLEMS = 100;
 const SSE_FIELD = /^(?::|(?:event|id|retry):)/;
 const SSE_DATA = 'data:';
 const OPEN_BRACE = 0x7b;
+
+/** For the two ways in which a whole file of good records fails to be JSON lines. */
+function adviceFor(json: Buffer): string {
+  if (json.length === 1 && json.includes('[')) return ': an array starts here, and one object a line is expected';
+  return json.includes('}\r{') ? ': lines end in a lone CR, and LF or CRLF is expected' : '';
+}
 
 export function nothingDecoded(): Decoded {
   return { events: [], lines: 0, badLines: 0, unknownRecords: 0, problems: [] };
@@ -88,7 +97,7 @@ export class RecordDecoder implements LineSink {
     try {
       record = asObject(parseJson(json, this.isDoubted ? undefined : this.channel?.fields));
     } catch (error) {
-      this.reject(at, (error as Error).message);
+      this.reject(at, (error as Error).message + adviceFor(json), error);
       return;
     }
     if (record) this.decode(record, at);
@@ -96,13 +105,13 @@ export class RecordDecoder implements LineSink {
   }
 
   tooLong(at: Position): void {
-    this.broken(at, `longer than the limit of ${MAX_LINE_BYTES / 2 ** 20} MB`);
+    this.broken(at, new PastLimit('line_length', `longer than the limit of ${MAX_LINE_BYTES / 2 ** 20} MB`));
   }
 
   /** Counts a line that could not be got at. */
-  broken(at: Position, cause: string): void {
+  broken(at: Position, fault: BadRecord): void {
     this.decoded.lines++;
-    this.reject(at, cause);
+    this.reject(at, fault.message, fault);
   }
 
   flush(): void {
@@ -129,7 +138,8 @@ export class RecordDecoder implements LineSink {
       if (!this.channel?.decode(record, this.detected?.state, this.emit)) decoded.unknownRecords++;
     } catch (error) {
       decoded.events.length = before;
-      this.reject(at, error instanceof BadRecord ? error.message : `cannot be decoded (${(error as Error).name})`);
+      const cause = error instanceof BadRecord ? error.message : `cannot be decoded (${(error as Error).name})`;
+      this.reject(at, cause, error);
     }
   }
 
@@ -150,7 +160,11 @@ export class RecordDecoder implements LineSink {
     this.detected = { format: agent.name, channel: channel.name, state: channel.start(this.origin) };
   }
 
-  private reject({ line, offset }: Position, cause: string): void {
+  private reject({ line, offset }: Position, cause: string, error?: unknown): void {
+    if (error instanceof PastLimit) {
+      const hits = this.decoded.limitHits;
+      this.decoded.limitHits = { ...hits, [error.limit]: (hits?.[error.limit] ?? 0) + 1 };
+    }
     if (++this.decoded.badLines <= MAX_PROBLEMS) this.decoded.problems.push({ line: line + 1, offset, cause });
   }
 }

@@ -6,13 +6,20 @@ import { pinProcesses } from '../probes/liveness.ts';
 import type { Decoded } from './decoder.ts';
 import { projectOf } from './project.ts';
 
-export type LineCounts = Pick<Decoded, 'format' | 'lines' | 'badLines' | 'unknownRecords'>;
+export type LineCounts = Pick<Decoded, 'format' | 'lines' | 'badLines' | 'unknownRecords' | 'limitHits'>;
+
+export function countsOf({ format, lines, badLines, unknownRecords, limitHits }: Decoded): LineCounts {
+  return { format, lines, badLines, unknownRecords, limitHits };
+}
 
 export function countLines({ tally }: FleetState, counts: LineCounts): void {
   const labels = [counts.format ?? UNKNOWN];
   tally.add('agent_exporter_lines_total', labels, counts.lines);
   tally.add('agent_exporter_bad_lines_total', labels, counts.badLines);
   tally.add('agent_exporter_unknown_records_total', labels, counts.unknownRecords);
+  for (const [limit, hits] of Object.entries(counts.limitHits ?? {})) {
+    tally.add('agent_exporter_limit_hits_total', [limit], hits);
+  }
 }
 
 /** Changes the event in place. `profile` names the home folder that it was read from. */

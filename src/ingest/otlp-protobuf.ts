@@ -1,7 +1,9 @@
 // The fields of OTLP's messages that are read or written here, under their JSON names. Others are skipped.
 // Field numbers: https://github.com/open-telemetry/opentelemetry-proto
 import protobuf from 'protobufjs';
+import { PastLimit } from '../agents/agent.ts';
 import type { JsonObject } from '../agents/json.ts';
+import { MAX_VALUES, tooManyValues } from './parse.ts';
 
 const { root } = protobuf.parse(`
   syntax = "proto3";
@@ -25,12 +27,29 @@ const { root } = protobuf.parse(`
   message Status { int32 code = 1; string message = 2; }
 `);
 
-/** Gives the request in its JSON form, or undefined for bytes that are not one. */
+/** Two bytes can decode to an object, so they are counted first. A message is two values, as it is built twice. */
+function countValues(type: protobuf.Type, reader: protobuf.Reader, end: number): number {
+  let count = 2;
+  while (reader.pos < end) {
+    const tag = reader.uint32();
+    const inner = type.fieldsById[tag >>> 3]?.resolve().resolvedType;
+    if (inner instanceof protobuf.Type) {
+      const length = reader.uint32();
+      count += countValues(inner, reader, reader.pos + length);
+    } else reader.skipType(tag & 7);
+    if (count > MAX_VALUES) throw tooManyValues();
+  }
+  return count;
+}
+
+/** Gives the request in its JSON form, or undefined for bytes that are not one. Throws `PastLimit`. */
 export function decodeRequest(body: Buffer): JsonObject | undefined {
   const type = root.lookupType('Request');
   try {
+    countValues(type, protobuf.Reader.create(body), body.length);
     return type.toObject(type.decode(body), { longs: String });
-  } catch {
+  } catch (error) {
+    if (error instanceof PastLimit) throw error;
     return undefined;
   }
 }

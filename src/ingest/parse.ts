@@ -1,6 +1,6 @@
 // Most bytes are tool results and prompts that no metric needs. A scanner drops them before JSON.parse sees the rest.
 import { readFileSync } from 'node:fs';
-import { BadRecord, type Fields } from '../agents/agent.ts';
+import { BadRecord, type Fields, PastLimit } from '../agents/agent.ts';
 
 export const MAX_DEPTH = 1000;
 /** Parsing takes some 60 bytes of memory for each, however few bytes of the line they take. */
@@ -8,7 +8,13 @@ export const MAX_VALUES = 1_000_000;
 /** A valid line that is shorter cannot pass either limit. */
 const SHORT_BYTES = 2 * MAX_DEPTH;
 const INVALID = 'not valid JSON';
-const FAULTS = [INVALID, `nested deeper than the limit of ${MAX_DEPTH}`, `over the limit of ${MAX_VALUES} values`];
+export const tooManyValues = (): PastLimit => new PastLimit('values', `over the limit of ${MAX_VALUES} values`);
+
+/** `code` is what the scanner returned. */
+function faultOf(code: number): BadRecord {
+  if (code === -1) return new BadRecord(INVALID);
+  return code === -2 ? new PastLimit('nesting', `nested deeper than the limit of ${MAX_DEPTH}`) : tooManyValues();
+}
 
 const KEEP = 1;
 const PAGE_BYTES = 65_536;
@@ -57,7 +63,7 @@ class Scanner {
     Uint8Array.prototype.fill.call(memory, 0, to - PADDING, to);
     const shape = fields ? this.shapeOf(fields) : KEEP;
     const length = this.exports.prune(TEXT_AT, json.length, to, shape, MAX_DEPTH, MAX_VALUES);
-    if (length < 0) throw new BadRecord(FAULTS[-length - 1]);
+    if (length < 0) throw faultOf(length);
     return memory.toString('utf8', to, to + length);
   }
 

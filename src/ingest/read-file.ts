@@ -1,10 +1,10 @@
 // One unit of reading: a file and a cursor in, events and the next cursor out. No descriptor stays open.
 import { fstatSync, readFileSync, readSync } from 'node:fs';
-import { Decompress } from 'fzstd';
 import { type Decoded, isDocumentPath, RecordDecoder } from './decoder.ts';
 import { endsOf, type Fingerprint, inodeOf, openingOf, withFile } from './fingerprint.ts';
 import { cleanDocument, LineSplitter, MAX_LINE_BYTES, type Position } from './lines.ts';
 import { isJson } from './parse.ts';
+import { readCompressed } from './read-compressed.ts';
 
 /** Saved in checkpoints, together with what its events did. */
 export interface Cursor extends Position, Fingerprint {
@@ -77,7 +77,7 @@ export function readBatch(job: ReadJob): Batch | undefined {
     if (isDocument(job.path, job.format)) {
       isSettled = readDocument(fd, stats.size, decoder, isAtRest);
     } else if (isCompressed) {
-      isSettled = readCompressed(fd, decoder, isAtRest);
+      isSettled = readCompressed(fd, stats.size, decoder, isAtRest);
     } else {
       isAtEnd = readLines(fd, stats.size, new LineSplitter(cursor, decoder), job);
       if (job.cursor.offset === 0) cursor.opening = openingOf(fd);
@@ -102,25 +102,6 @@ function readLines(fd: number, size: number, splitter: LineSplitter, { budget, i
     at += length;
   }
   splitter.finish(isFinal);
-  return true;
-}
-
-/** Reads it whole, and its events' ids keep it from repeating its original. Returns false if it is half-written. */
-function readCompressed(fd: number, decoder: RecordDecoder, isAtRest: boolean): boolean {
-  const splitter = new LineSplitter({ offset: 0, line: 0 }, decoder);
-  const unpacker = new Decompress((bytes) => splitter.push(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)));
-  for (let isLast = false; !isLast; ) {
-    const length = readSync(fd, chunk);
-    isLast = length === 0;
-    try {
-      unpacker.push(Buffer.from(chunk.subarray(0, length)), isLast);
-    } catch {
-      if (isAtRest) decoder.broken(splitter.position, 'the zstd data is cut short or damaged');
-      else decoder.take();
-      return isAtRest;
-    }
-  }
-  splitter.finish(true);
   return true;
 }
 

@@ -9,7 +9,7 @@ import { guard } from './access.ts';
 import { addDismissRoute } from './dismiss.ts';
 import { addEventRoute } from './events.ts';
 import { addHookRoute } from './hooks.ts';
-import { type App, remoteAddress } from './http.ts';
+import { type App, limitRequests, remoteAddress } from './http.ts';
 import { addOtlpRoutes } from './otlp.ts';
 import { addRunbookRoutes } from './runbooks.ts';
 import { addWakeRoutes } from './wakes.ts';
@@ -19,6 +19,7 @@ export function createApp(collector: Collector, token: string | undefined): App 
   const { config, log } = collector.around;
   const app: App = new Hono();
   guard(app, config, token);
+  app.use(limitRequests((limit) => collector.ledger.state.totals.add('agent_exporter_limit_hits_total', [limit])));
 
   app.get('/-/healthy', (c) => c.text('Healthy.\n'));
   app.get('/-/ready', (c) => (collector.isReady ? c.text('Ready.\n') : c.text('Still catching up.\n', 503)));

@@ -1,10 +1,10 @@
 import { FORMATS } from '../agents/index.ts';
 import type { Collector } from '../collector/collector.ts';
-import { MAX_NAME_LENGTH } from '../events/limits.ts';
+import { MAX_NAME_LENGTH, MAX_RECORDS } from '../events/limits.ts';
 import type { Decoded } from '../ingest/decoder.ts';
 import type { PostOptions } from '../ingest/posted.ts';
 import { type RunReport, runReportSchema } from '../run/report.ts';
-import { type App, isFromElsewhere, readBody, refuse } from './http.ts';
+import { type App, isFromElsewhere, readBody, refuse, refusePast } from './http.ts';
 
 interface Outcome {
   accepted: number;
@@ -48,11 +48,18 @@ function outcomeOf({ lines, badLines, unknownRecords, problems }: Decoded): Outc
   return { accepted: lines - badLines - unknownRecords, unknown: unknownRecords, rejected: badLines, errors };
 }
 
+function hasTooManyLines(body: Buffer): boolean {
+  let lines = 0;
+  for (let at = body.indexOf(0x0a); at >= 0 && lines <= MAX_RECORDS; at = body.indexOf(0x0a, at + 1)) lines++;
+  return lines > MAX_RECORDS;
+}
+
 export function addEventRoute(app: App, collector: Collector): void {
   app.post('/api/v1/events', async (c) => {
     const options = { ...optionsOf(c.req.query()), isFromElsewhere: isFromElsewhere(c) };
     const run = c.req.query('run');
     const body = await readBody(c);
+    if (hasTooManyLines(body)) refusePast(c, { limit: 'records', message: `over the limit of ${MAX_RECORDS} lines` });
     if (run !== undefined) return c.json(await takeRun(collector, body, options, reportOf(run)));
     const outcome = outcomeOf(collector.sources.post(body, { ...options, format: options.format ?? 'native' }));
     const { accepted, errors } = outcome;

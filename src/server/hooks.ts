@@ -2,17 +2,12 @@ import type { Context } from 'hono';
 import type { Webhook } from '../agents/agent.ts';
 import { hookRecord } from '../agents/hooks.ts';
 import { AGENTS, agentNamed } from '../agents/index.ts';
-import { type JsonObject, parseObject } from '../agents/json.ts';
+import type { JsonObject } from '../agents/json.ts';
 import type { Collector } from '../collector/collector.ts';
-import { cleanDocument } from '../ingest/lines.ts';
 import { readSignedBody } from './access.ts';
-import { type App, readBody, refuse, type Served } from './http.ts';
+import { type App, objectIn, readBody, refuse, type Served } from './http.ts';
 
 const SENDERS = AGENTS.filter((agent) => agent.hooks || agent.webhook).map((agent) => agent.name);
-
-function payloadOf(body: Buffer): JsonObject {
-  return parseObject(cleanDocument(body).toString()) ?? refuse(400, 'The body is not one JSON object.');
-}
 
 /** `secret` is what webhooks must be signed with. */
 export function addHookRoute(app: App, collector: Collector, secret: string | undefined): void {
@@ -22,7 +17,7 @@ export function addHookRoute(app: App, collector: Collector, secret: string | un
   };
 
   const takeWebhook = async (c: Context<Served>, format: string, webhook: Webhook): Promise<void> => {
-    const payload = payloadOf(await (secret === undefined ? readBody(c) : readSignedBody(c, webhook, secret)));
+    const payload = objectIn(c, await (secret === undefined ? readBody(c) : readSignedBody(c, webhook, secret)));
     // One stream for all sessions, since a child's deliveries do not name its parent.
     const stream = 'webhooks:';
     if (!webhook.channel.recognises(payload, { session: stream })) refuse(400, `The body is not a ${format} webhook.`);
@@ -34,7 +29,7 @@ export function addHookRoute(app: App, collector: Collector, secret: string | un
     const { hooks, webhook } = agentNamed(format) ?? {};
     if (webhook) await takeWebhook(c, format, webhook);
     else if (hooks) {
-      const payload = payloadOf(await readBody(c));
+      const payload = objectIn(c, await readBody(c));
       const session = hooks.sessionOf(payload) ?? refuse(400, 'The payload names no session.');
       store(hookRecord(format, payload, collector.around.clock()), format, `hooks:${session}`);
     } else refuse(404, `No hooks are known for this agent. Expected one of ${SENDERS.join(', ')}.`);

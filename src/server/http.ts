@@ -1,17 +1,31 @@
 // What every route shares.
-import { promisify } from 'node:util';
-import { gunzip } from 'node:zlib';
+import { gunzipSync } from 'node:zlib';
 import type { HttpBindings } from '@hono/node-server';
-import type { Context, Hono } from 'hono';
+import type { Context, Hono, MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { PastLimit } from '../agents/agent.ts';
+import { asObject, type JsonObject } from '../agents/json.ts';
+import type { Limit } from '../events/limits.ts';
+import { cleanDocument } from '../ingest/lines.ts';
+import { parseJson } from '../ingest/parse.ts';
 
-export type Served = { Bindings: HttpBindings };
+interface RequestLimits {
+  /** Takes from the memory that all requests share, until this one is answered. False if there is no room. */
+  reserve(bytes: number): boolean;
+  count(limit: Limit): void;
+}
+
+export type Served = { Bindings: HttpBindings; Variables: { limits: RequestLimits } };
 export type App = Hono<Served>;
 
 /** Both as sent and once unpacked. */
 export const MAX_BODY_BYTES = 16 * 1024 * 1024;
-const TOO_LARGE = `The body is over the limit of ${MAX_BODY_BYTES / 2 ** 20} MB. Send it in smaller batches.`;
+export const MAX_HELD_BYTES = 3 * MAX_BODY_BYTES;
+/** Kept back for small bodies, so that a flood of large ones does not shut out hooks. */
+const SMALL_BODY_ROOM = 4 * 1024 * 1024;
+const SMALL_BODY_BYTES = 64 * 1024;
+const TOO_LARGE = `over the limit of ${MAX_BODY_BYTES / 2 ** 20} MB`;
 
 /** Ends the request with `{"error": message}`. */
 export function refuse(status: ContentfulStatusCode, message: string): never {
@@ -28,21 +42,74 @@ export function isFromElsewhere(c: Context<Served>): boolean {
   return from !== localAddress && !/^(?:127\.|::1$)/.test(remoteAddress(c));
 }
 
+export function limitRequests(count: RequestLimits['count']): MiddlewareHandler<Served> {
+  let held = 0;
+  return async (c, next) => {
+    let own = 0;
+    const reserve = (bytes: number): boolean => {
+      if (held + bytes > MAX_HELD_BYTES + (own + bytes <= SMALL_BODY_BYTES ? SMALL_BODY_ROOM : 0)) return false;
+      own += bytes;
+      held += bytes;
+      return true;
+    };
+    c.set('limits', { reserve, count });
+    try {
+      await next();
+    } finally {
+      held -= own;
+    }
+  };
+}
+
+export function refusePast(c: Context<Served>, { limit, message }: Pick<PastLimit, 'limit' | 'message'>): never {
+  c.var.limits.count(limit);
+  refuse(413, `The body is ${message}. Send less at a time.`);
+}
+
+function reserve(c: Context<Served>, bytes: number): void {
+  if (c.var.limits.reserve(bytes)) return;
+  c.var.limits.count('bodies_at_once');
+  c.header('Retry-After', '1');
+  refuse(503, `Bodies under way fill the limit of ${MAX_HELD_BYTES / 2 ** 20} MB. Nothing was stored: try again.`);
+}
+
+/** Not on a thread, where any number of bodies could be unpacking at once. */
+function unpack(c: Context<Served>, packed: Buffer): Buffer {
+  try {
+    return gunzipSync(packed, { maxOutputLength: MAX_BODY_BYTES });
+  } catch (error) {
+    if (error instanceof RangeError) refusePast(c, { limit: 'unpacked_size', message: `${TOO_LARGE} once unpacked` });
+    refuse(400, 'The body is not valid gzip.');
+  }
+}
+
 export async function readBody(c: Context<Served>): Promise<Buffer> {
   const encoding = c.req.header('content-encoding')?.toLowerCase() ?? 'identity';
   if (encoding !== 'identity' && encoding !== 'gzip') refuse(415, 'The only Content-Encoding accepted is gzip.');
-  if (Number(c.req.header('content-length')) > MAX_BODY_BYTES) refuse(413, TOO_LARGE);
+  const declared = Number(c.req.header('content-length') ?? 0);
   const chunks: Buffer[] = [];
   let length = 0;
+  if (declared > MAX_BODY_BYTES) refusePast(c, { limit: 'body_size', message: TOO_LARGE });
+  // Room is taken as bytes come, so a sender that only announces a body holds none.
   for await (const chunk of c.env.incoming.iterator({ destroyOnReturn: false })) {
     length += chunk.length;
-    if (length > MAX_BODY_BYTES) refuse(413, TOO_LARGE);
+    if (length > MAX_BODY_BYTES) refusePast(c, { limit: 'body_size', message: TOO_LARGE });
+    reserve(c, chunk.length);
     chunks.push(chunk);
   }
-  if (encoding === 'identity') return Buffer.concat(chunks);
+  const sent = Buffer.concat(chunks);
+  if (encoding === 'identity') return sent;
+  const body = unpack(c, sent);
+  reserve(c, Math.max(0, body.length - length));
+  return body;
+}
+
+export function objectIn(c: Context<Served>, body: Buffer): JsonObject {
+  let value: unknown;
   try {
-    return await promisify(gunzip)(Buffer.concat(chunks), { maxOutputLength: MAX_BODY_BYTES });
+    value = parseJson(cleanDocument(body));
   } catch (error) {
-    return error instanceof RangeError ? refuse(413, TOO_LARGE) : refuse(400, 'The body is not valid gzip.');
+    if (error instanceof PastLimit) refusePast(c, error);
   }
+  return asObject(value) ?? refuse(400, 'The body is not one JSON object.');
 }

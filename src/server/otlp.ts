@@ -2,14 +2,14 @@
 import type { Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { type JsonObject, parseObject } from '../agents/json.ts';
+import { PastLimit } from '../agents/agent.ts';
+import type { JsonObject } from '../agents/json.ts';
 import type { Collector } from '../collector/collector.ts';
 import { NotStored } from '../collector/ledger.ts';
 import { sessionKey } from '../fold/session.ts';
-import { completeLive } from '../ingest/intake.ts';
-import { cleanDocument } from '../ingest/lines.ts';
+import { completeLive, countsOf } from '../ingest/intake.ts';
 import { decodeLogs, type Share } from '../ingest/otlp.ts';
-import { type App, readBody, refuse, type Served } from './http.ts';
+import { type App, objectIn, readBody, refuse, refusePast, type Served } from './http.ts';
 
 const PROTOBUF = 'application/x-protobuf';
 const JSON_TYPE = 'application/json';
@@ -29,11 +29,11 @@ async function reply(c: Context<Served>, status: ContentfulStatusCode, body: Jso
   return c.body(encodeReply(status === 200 ? 'Response' : 'Status', body), status, { 'Content-Type': PROTOBUF });
 }
 
-async function requestOf(c: Context<Served>, body: Buffer): Promise<JsonObject> {
-  if (typeOf(c) === PROTOBUF) {
-    return (await loadProtobuf()).decodeRequest(body) ?? refuse(400, 'The body is not a protobuf request of logs.');
-  }
-  const request = parseObject(cleanDocument(body).toString()) ?? refuse(400, 'The body is not one JSON object.');
+type Protobuf = Awaited<ReturnType<typeof loadProtobuf>>;
+
+function requestOf(c: Context<Served>, body: Buffer, protobuf: Protobuf | undefined): JsonObject {
+  if (protobuf) return protobuf.decodeRequest(body) ?? refuse(400, 'The body is not a protobuf request of logs.');
+  const request = objectIn(c, body);
   if (!Array.isArray(request.resourceLogs ?? [])) refuse(400, 'resourceLogs: expected a list.');
   return request;
 }
@@ -46,19 +46,24 @@ async function readFilesFirst({ ledger, sources }: Collector, shares: Share[]): 
   if (keys.length > 0) await sources.readLiveFiles(keys.some((key) => !ledger.state.sessions.has(key)));
 }
 
-async function takeLogs(collector: Collector, request: JsonObject): Promise<JsonObject> {
+async function takeLogs(c: Context<Served>, collector: Collector, body: Buffer): Promise<JsonObject> {
   const { ledger, around } = collector;
-  await readFilesFirst(collector, decodeLogs(request, ledger.tables.streams));
+  const protobuf = typeOf(c) === PROTOBUF ? await loadProtobuf() : undefined;
+  // Only bytes are kept over the wait: parsed, a body can take twenty times the room that was reserved for it.
+  const decode = (): Share[] => {
+    try {
+      return decodeLogs(requestOf(c, body, protobuf), ledger.tables.streams);
+    } catch (error) {
+      if (error instanceof PastLimit) refusePast(c, error);
+      throw error;
+    }
+  };
+  await readFilesFirst(collector, decode());
   // Decoded afresh, since another batch may have moved the decoders' state during the wait.
-  const shares = decodeLogs(request, ledger.tables.streams);
+  const shares = decode();
   const now = around.clock();
   for (const { decoded, stream } of shares) {
-    const { format, lines, badLines, unknownRecords } = decoded;
-    ledger.post({
-      events: completeLive(decoded, now, now),
-      counts: { format, lines, badLines, unknownRecords },
-      stream,
-    });
+    ledger.post({ events: completeLive(decoded, now, now), counts: countsOf(decoded), stream });
   }
   const [problem] = shares.flatMap(({ decoded }) => decoded.problems);
   if (!problem) return {};
@@ -74,8 +79,10 @@ async function receive(c: Context<Served>, take: (body: Buffer) => Promise<JsonO
     if (type !== PROTOBUF && type !== JSON_TYPE) refuse(415, `Content-Type: expected ${JSON_TYPE} or ${PROTOBUF}.`);
     return await reply(c, 200, await take(await readBody(c)));
   } catch (error) {
-    if (error instanceof HTTPException)
-      return reply(c, error.status, { code: INVALID_ARGUMENT, message: error.message });
+    if (error instanceof HTTPException) {
+      const code = error.status === 503 ? UNAVAILABLE : INVALID_ARGUMENT;
+      return reply(c, error.status, { code, message: error.message });
+    }
     if (!(error instanceof NotStored)) throw error;
     c.header('Retry-After', '5');
     return reply(c, 503, { code: UNAVAILABLE, message: `The batch was not stored: ${error.message}.` });
@@ -83,7 +90,7 @@ async function receive(c: Context<Served>, take: (body: Buffer) => Promise<JsonO
 }
 
 export function addOtlpRoutes(app: App, collector: Collector): void {
-  app.post('/v1/logs', (c) => receive(c, async (body) => takeLogs(collector, await requestOf(c, body))));
+  app.post('/v1/logs', (c) => receive(c, (body) => takeLogs(c, collector, body)));
   // Accepted and discarded, so that one endpoint setting is enough for an agent.
   for (const path of ['/v1/metrics', '/v1/traces']) app.post(path, (c) => receive(c, async () => ({})));
 }

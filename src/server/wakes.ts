@@ -1,15 +1,13 @@
 import type { Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
-import { parseObject } from '../agents/json.ts';
 import type { Collector } from '../collector/collector.ts';
 import type { Session } from '../fold/session.ts';
-import { cleanDocument } from '../ingest/lines.ts';
 import { sessionAbove } from '../wakes/caller.ts';
 import { parseWakeRequest, WakeRefused, type WakeRequest } from '../wakes/request.ts';
 import type { Wake } from '../wakes/wake.ts';
 import { wakeView } from '../wakes/wording.ts';
 import { findSession } from './find-session.ts';
-import { type App, isFromElsewhere, readBody, refuse, type Served } from './http.ts';
+import { type App, isFromElsewhere, objectIn, readBody, refuse, type Served } from './http.ts';
 
 function namedSession(sessions: Session[], id: string, agent: string | undefined): Session {
   try {
@@ -43,7 +41,7 @@ export function addWakeRoutes(app: App, collector: Collector): void {
     return c.json(wakeView(wake));
   });
   app.post('/api/v1/wakes', async (c) => {
-    const body = parseObject(cleanDocument(await readBody(c)).toString()) ?? refuse(400, 'Expected a JSON object.');
+    const body = objectIn(c, await readBody(c));
     try {
       const request = parseWakeRequest(body);
       if (!collector.isReady) refuse(503, 'The collector is still catching up. Try again shortly.');

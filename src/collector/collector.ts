@@ -90,6 +90,7 @@ export class Collector {
     this.timer = setInterval(() => this.tick(), POLL_MS);
     if (this.around.config.refresh_prices) await this.firstProbes();
     await sources.tailer.catchUp();
+    await Promise.all(sources.followers.map((follower) => follower.start()));
     await this.firstProbes();
     if (this.isStopped) return;
     const hasReadHistory = ledger.phase !== 'running';
@@ -102,7 +103,6 @@ export class Collector {
     if (this.github) this.probes.add(this.github);
     this.newborns.count(this.around.clock());
     void sources.followStandardInput();
-    for (const follower of sources.followers) void follower.follow();
   }
 
   async stop(): Promise<void> {

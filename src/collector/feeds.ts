@@ -14,6 +14,7 @@ import type { Surroundings } from './sources.ts';
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 5000;
+const FIRST_ATTEMPT_MS = 3000;
 const MISSED_HEARTBEATS = 4;
 /** With nothing listening for this long, the server's process is taken to be gone. */
 const GONE_AFTER_MS = 15_000;
@@ -30,6 +31,8 @@ export class Follower {
   private readonly key: string;
   private readonly detected: Detected;
   private refusedSince?: number;
+  private hasConnected = false;
+  private onTried?: () => void;
 
   constructor(
     { format, path }: Source,
@@ -56,13 +59,23 @@ export class Follower {
     this.detected = ledger.tables.streams.get(this.key)?.detected ?? fresh;
   }
 
-  /** Resolves once stopped. */
-  async follow(): Promise<void> {
+  /** Resolves after the first attempt, so that a turn that ended while the collector was off is not judged as hung. */
+  async start(): Promise<void> {
+    const tried = new Promise<void>((resolve) => {
+      this.onTried = resolve;
+    });
+    void this.follow();
+    await Promise.race([tried, delay(FIRST_ATTEMPT_MS, undefined, { ref: false })]);
+    if (!this.hasConnected) this.excuseSilence();
+  }
+
+  private async follow(): Promise<void> {
     const { signal } = this.stopping;
     let wait = FIRST_RETRY_MS;
     while (!signal.aborted) {
       const startedAt = performance.now();
       await this.read().catch((error) => signal.aborted || this.noteFault(error));
+      this.onTried?.();
       if (!this.fault && performance.now() - startedAt > LAST_RETRY_MS) wait = FIRST_RETRY_MS;
       await delay(wait, undefined, { signal }).catch(() => {});
       wait = Math.min(wait * 2, LAST_RETRY_MS);
@@ -81,6 +94,8 @@ export class Follower {
       this.refusedSince = undefined;
       await this.catchUp();
       this.fault = undefined;
+      this.hasConnected = true;
+      this.onTried?.();
       this.around.log.info({ source: this.name }, 'Following a server');
       for await (const decoded of readStream(
         stream,
@@ -115,10 +130,21 @@ export class Follower {
     const now = around.clock();
     this.refusedSince = error.code === 'ECONNREFUSED' ? (this.refusedSince ?? now) : undefined;
 
+    if (now - (this.refusedSince ?? now) >= GONE_AFTER_MS) {
+      const events: DecodedEvent[] = [];
+      // A server that went while the collector was off may well have finished its work first.
+      feed.gone(detected.state, (event) => {
+        events.push(event.type === 'session_ended' && !this.hasConnected ? { ...event, killed: undefined } : event);
+      });
+      this.take({ ...nothingDecoded(), format, events });
+    }
+    this.excuseSilence();
+  }
+
+  /** Our own deafness is not the agent's silence. This lapses at `max_silence`, and clears no stall. */
+  private excuseSilence(): void {
+    const { feed, format, detected } = this;
     const events: DecodedEvent[] = [];
-    if (now - (this.refusedSince ?? now) >= GONE_AFTER_MS)
-      feed.gone(detected.state, (event) => void events.push(event));
-    // Our own deafness is not the agent's silence. This lapses at `max_silence`, and clears no stall.
     for (const session of feed.openSessions(detected.state)) {
       const { judged } = this.ledger.state.sessions.get(sessionKey(format, session)) ?? {};
       if (judged?.status === 'working') events.push({ type: 'heartbeat', session });

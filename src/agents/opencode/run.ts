@@ -57,8 +57,8 @@ export const run: Channel<Run> = {
     const call = record.type === 'step_finish' ? callOf(part, scope) : undefined;
     if (asObject(part.metadata)?.compaction_continue === true) {
       if (state.last) emit({ ...state.last, role: 'auxiliary' });
+      emit({ type: 'compaction', ...scope, id: state.last?.id ?? id, fallback: true });
       state.last = undefined;
-      emit({ type: 'compaction', ...scope, id, fallback: true });
     }
     flush(state, emit);
     startTurn(state, scope, id, emit);

@@ -21,6 +21,8 @@ export interface Seen {
   isParked?: boolean;
   /** The latest assistant message. */
   reply?: { id: string; created?: number; model?: string; isSummary: boolean };
+  /** The call that wrote the latest summary. Its id names the compaction on both channels. */
+  summaryCall?: string;
   /** The message that a fork is copying. */
   copy?: string;
   requests: string[];

@@ -126,10 +126,16 @@ export function notePart({ server, seen, emit }: Subject, part: JsonObject): voi
     decodeTool(part, scope, emit);
   } else if (part.type === 'step-finish') {
     const reply = seen.reply?.id === part.messageID ? seen.reply : undefined;
-    emit({ ...callOf(part, scope), model: reply?.model, role: reply?.isSummary ? 'auxiliary' : undefined });
+    const call = callOf(part, scope);
+    seen.summaryCall = reply?.isSummary ? call.id : undefined;
+    emit({ ...call, model: reply?.model, role: reply?.isSummary ? 'auxiliary' : undefined });
   } else if (seen.isBusy) {
     emit({ type: 'heartbeat', ...scope });
   }
+}
+
+export function noteCompaction({ server, seen, emit, id }: Subject): void {
+  emit({ type: 'compaction', ...scopeOf(server, seen), id: seen.summaryCall ?? id });
 }
 
 export function ask({ server, seen, emit }: Subject, kind: 'permission' | 'question', asked: JsonObject): void {

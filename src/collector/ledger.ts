@@ -6,7 +6,7 @@ import type { AgentEvent } from '../events/event.ts';
 import { fold } from '../fold/fold.ts';
 import type { FleetState } from '../fold/state.ts';
 import { Table } from '../fold/table.ts';
-import { NO_TALLY } from '../fold/totals.ts';
+import { NO_TALLY, type Total } from '../fold/totals.ts';
 import { countLines, type LineCounts } from '../ingest/intake.ts';
 import { MAX_STREAMS, type StreamCursor } from '../ingest/posted.ts';
 import type { Cursor } from '../ingest/read-file.ts';
@@ -53,6 +53,8 @@ export class Ledger {
   state: FleetState;
   tables = emptyTables();
   isWritable = true;
+  /** The totals as last saved, which no crash can lower. With no checkpoint at all, they are the current ones. */
+  readonly savedTotals = new Map<string, Total>();
   private readonly checkpoint: Checkpoint<Posting>;
 
   constructor(
@@ -70,6 +72,7 @@ export class Ledger {
       this.state = newState(config);
       this.tables = emptyTables();
     }
+    this.noteSaved(this.state.totals.series.keys());
     if (this.checkpoint.isLost) {
       log.warn('The checkpoint was lost: counters start from zero, and leave out what is already on disk');
       this.phase = 'after_loss';
@@ -111,6 +114,11 @@ export class Ledger {
     this.apply(posting);
   }
 
+  /** A first catch-up saves thousands of sessions that it then drops, and a restart should not have to load them. */
+  compact(): void {
+    if (this.isWritable) this.checkpoint.tryToRewrite(this.saved);
+  }
+
   /** Folds events that go with a change to a table, and saves both in one frame. */
   amend(events: AgentEvent[]): void {
     this.apply({ events });
@@ -124,9 +132,11 @@ export class Ledger {
 
   /** Returns whether everything is now on disk. */
   commit(): boolean {
-    // Only a write can show that a disk has recovered.
-    if (!this.isWritable) this.tables.phase.changed.add('now');
-    return this.write(() => this.checkpoint.commit(this.saved)) === undefined;
+    const failure = this.write(() => {
+      this.checkpoint.commit(this.saved);
+      if (!this.isWritable) this.checkpoint.requireRoom();
+    });
+    return failure === undefined;
   }
 
   private get saved(): Saved {
@@ -139,9 +149,18 @@ export class Ledger {
     for (const event of events) fold(this.state, event);
   }
 
+  private noteSaved(keys: Iterable<string>): void {
+    for (const key of keys) {
+      const total = this.state.totals.series.get(key) as Total;
+      this.savedTotals.set(key, typeof total === 'number' ? total : [...total]);
+    }
+  }
+
   /** Returns the cause of a failure. */
   private write(save: () => void): string | undefined {
     const file = this.checkpoint.path;
+    const { changed } = this.state.totals.series;
+    const unsaved = [...changed];
     try {
       save();
       if (!this.isWritable) this.log.info({ file }, 'The checkpoint can be saved again');
@@ -153,6 +172,8 @@ export class Ledger {
         this.log.error({ file, cause }, 'Cannot save the checkpoint: posts are refused until it can');
       this.isWritable = false;
       return cause;
+    } finally {
+      if (changed.size === 0 || !this.checkpoint.exists) this.noteSaved(unsaved);
     }
   }
 }

@@ -14,7 +14,7 @@ export class Newborns {
 
   /** `scrapers` is saved, so that those that scraped before a restart are known after it. */
   constructor(
-    private readonly series: Table<Total>,
+    private readonly series: ReadonlyMap<string, Total>,
     private readonly scrapers: Table<true>,
   ) {}
 

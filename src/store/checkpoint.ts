@@ -19,6 +19,8 @@ import { applyRecord, encodeChanges, encodeEntry, hasChanges, markSaved, type Sa
 
 /** The log may grow to the snapshot's size, so that rewriting costs no more than the changes that led to it. */
 const MIN_LOG_BYTES = 4 * 1024 * 1024;
+/** More than the unused end of a file's last block, which takes small writes even on a full disk. */
+const ROOM_BYTES = 16 * 1024;
 const OWNER_ONLY = 0o600;
 
 function withDescriptor<Result>(path: string, flags: string, use: (fd: number) => Result): Result {
@@ -44,8 +46,12 @@ export class Checkpoint<Entry> {
     this.marker = join(folder, 'started');
   }
 
+  get exists(): boolean {
+    return this.end > 0;
+  }
+
   get isLost(): boolean {
-    return this.end === 0 && (existsSync(this.marker) || existsSync(this.path));
+    return !this.exists && (existsSync(this.marker) || existsSync(this.path));
   }
 
   /** Fills `saved`, and returns the journal entries that came after its last change. */
@@ -62,7 +68,7 @@ export class Checkpoint<Entry> {
 
   /** Saves what changed. If it throws, nothing is lost: the changes wait for the next call. */
   commit(saved: Saved): void {
-    if (this.end > 0 && !this.hasEntries && !hasChanges(saved)) return;
+    if (this.exists && !this.hasEntries && !hasChanges(saved) && existsSync(this.path)) return;
     const isLogLong = this.end - this.snapshotEnd > Math.max(MIN_LOG_BYTES, this.snapshotEnd);
     if (isLogLong && this.tryToRewrite(saved)) return;
     if (!this.append(() => encodeChanges(saved, false))) this.rewrite(saved);
@@ -78,6 +84,18 @@ export class Checkpoint<Entry> {
       if (!this.append(() => parts)) throw new Error('the checkpoint was changed by another program');
     }
     this.hasEntries = true;
+  }
+
+  /** Throws unless the file can grow. A crash half-way leaves zeros at its end, which a load ignores. */
+  requireRoom(): void {
+    withDescriptor(this.path, 'r+', (fd) => {
+      try {
+        writeAt(fd, this.end, [Buffer.alloc(ROOM_BYTES)]);
+        fdatasyncSync(fd);
+      } finally {
+        ftruncateSync(fd, this.end);
+      }
+    });
   }
 
   /** Keeps a checkpoint that could not be loaded, under a new name. */
@@ -128,7 +146,7 @@ export class Checkpoint<Entry> {
   }
 
   /** A nearly full disk may have no room for a second snapshot, and still have room for the log. */
-  private tryToRewrite(saved: Saved): boolean {
+  tryToRewrite(saved: Saved): boolean {
     try {
       this.rewrite(saved);
       return true;

@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
 import type { Collector } from '../collector/collector.ts';
+import { releaseMemory } from '../collector/release-memory.ts';
 import { type Config, loadConfig } from '../config/load.ts';
 import { isServer } from '../config/values.ts';
 import { abbreviate } from '../ingest/roots.ts';
 import { type Running, serve } from '../server/serve.ts';
-import { Progress, REDRAW_MS } from './progress.ts';
 import { counted, printable } from './terminal.ts';
 
 interface ServeFlags {
@@ -47,6 +47,7 @@ function whatWasFound({ sources, around }: Collector): string[] {
 
 async function showCatchUp({ collector, ready }: Running): Promise<void> {
   if (!process.stderr.isTTY) return ready;
+  const { Progress, REDRAW_MS } = await import('./progress.ts');
   const { tailer } = collector.sources;
   const progress = new Progress('Catching up');
   let total = tailer.unreadBytes;
@@ -88,4 +89,5 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
   if (!collector.isReady) return;
   for (const line of whatWasFound(collector)) console.log(line);
   console.log(`Ready, with ${counted(collector.ledger.state.sessions.size, 'current session')}.`);
+  await releaseMemory();
 }

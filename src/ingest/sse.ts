@@ -18,6 +18,9 @@ export interface Remote {
   signal: AbortSignal;
 }
 
+/** A server that is still starting may accept a connection and never answer it. */
+const STREAM_OPENS_WITHIN_MS = 5000;
+
 type Query = Record<string, string | undefined>;
 
 /** Gives undefined if the server has no such route. Some answer those with their web page. */
@@ -44,8 +47,8 @@ async function open(remote: Remote, route: string, query: Query, type: string): 
 /** Opens the first of these routes that the server has. */
 export async function openEvents(remote: Remote, routes: readonly string[]): Promise<IncomingMessage> {
   for (const route of routes) {
-    const stream = await open(remote, route, {}, 'text/event-stream');
-    if (stream) return stream;
+    const stream = await open({ ...remote, quietMs: STREAM_OPENS_WITHIN_MS }, route, {}, 'text/event-stream');
+    if (stream) return stream.setTimeout(remote.quietMs);
   }
   throw new BadAnswer('it has no event stream at this address');
 }

@@ -2,184 +2,117 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
+import { loadConfig } from '../../src/config/load.ts';
+import { openEvents } from '../../src/ingest/sse.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { until } from '../support/until.ts';
 
-const HOUR = 3_600_000;
-const ID = 'ses_main';
-const BUSY = { [ID]: { type: 'busy' } };
-const permission = (id, sessionID = ID) => ({ id, sessionID, permission: 'bash' });
+const BUSY = { ses_a: { type: 'busy' } };
+const ASKED = { id: 'per_1', sessionID: 'ses_a', permission: 'bash' };
 
-/** An assistant message with one tool, as the server lists it. */
-function reply(n, { isDone = true, error = undefined as object | undefined } = {}) {
-  const own = { sessionID: ID, messageID: `msg_${n}` };
-  const created = Date.UTC(2026, 0, 1) + n * 1000;
-  const time = { created, completed: isDone ? created + 500 : undefined };
-  const state = { status: isDone ? 'completed' : 'running' };
-  const tool = { ...own, id: `prt_tool${n}`, type: 'tool', tool: 'bash', callID: `call_${n}`, state };
-  const finish = { ...own, id: `prt_end${n}`, type: 'step-finish', tokens: { input: 100, output: 10 } };
-  const info = { id: own.messageID, sessionID: ID, role: 'assistant', modelID: 'large', time, error };
-  return { info, parts: isDone ? [tool, finish] : [tool] };
-}
-
-/** Answers like `opencode serve`, from `routes`. */
-async function fakeServer() {
-  const streams = new Set<ServerResponse>();
-  const routes: Record<string, unknown> = {
-    '/session/status': {},
-    '/permission': [],
-    '/question': [],
-    [`/session/${ID}`]: { id: ID, directory: '/work/shop' },
-  };
-  const methods = new Set();
-  const server = createServer((request, response) => {
-    methods.add(request.method);
-    const [path = ''] = (request.url ?? '').split('?');
-    if (path === '/global/event') {
-      streams.add(response.on('close', () => streams.delete(response)));
+async function startServer(answers: Record<string, unknown> = {}, login?: string) {
+  const routes: Record<string, unknown> = { '/session/status': {}, '/permission': [], '/question': [], ...answers };
+  const streams: ServerResponse[] = [];
+  const server = createServer(({ url = '', headers }, response) => {
+    const [path = ''] = url.split('?');
+    if (login && headers.authorization !== `Basic ${btoa(login)}`) response.writeHead(401).end();
+    else if (path === '/event') {
+      streams.push(response);
       response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
-    } else {
-      response.writeHead(path in routes ? 200 : 404, { 'content-type': 'application/json' });
-      response.end(JSON.stringify(routes[path]));
-    }
+    } else if (path in routes)
+      response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(routes[path]));
+    else response.writeHead(404).end();
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const listen = (port: number) => once(server.listen(port, '127.0.0.1'), 'listening');
+  const close = () => void server.close().closeAllConnections();
+  await listen(0);
+  onTestFinished(close);
   const { port } = server.address() as AddressInfo;
-  const down = () => {
-    server.close();
-    server.closeAllConnections();
-  };
-  onTestFinished(down);
-  const send = (type, properties) => {
-    const event = { directory: '/work/shop', payload: { type, properties: { sessionID: ID, ...properties } } };
-    for (const stream of streams) stream.write(`data: ${JSON.stringify(event)}\n\n`);
-  };
-  const up = () => once(server.listen(port, '127.0.0.1'), 'listening');
-  return { config: { sources: [`opencode=http://127.0.0.1:${port}`] }, routes, methods, send, up, down };
+  const send = (type: string, properties: object) =>
+    streams.at(-1)?.write(`data: ${JSON.stringify({ type, properties })}\n\n`);
+  const url = `http://127.0.0.1:${port}`;
+  return { url, config: { sources: [`opencode=${url}`] }, routes, streams, send, close, reopen: () => listen(port) };
 }
 
-type Collector = Awaited<ReturnType<typeof startCollector>>;
-const logged = ({ logs }: Collector, text, count = 1) =>
-  until(() => expect(logs.filter(({ msg }) => String(msg).startsWith(text)).length).toBeGreaterThanOrEqual(count));
-const shows = (collector: Collector, status, more = {}) =>
-  until(async () => expect(await collector.sessions()).toMatchObject([{ id: ID, status, ...more }]));
+type Watcher = Awaited<ReturnType<typeof startCollector>>;
+const shows = (watcher: Watcher, facts: object) =>
+  until(async () => expect(await watcher.sessions()).toMatchObject([{ id: 'ses_a', ...facts }]), 4000);
+const hasUnreadable = (watcher: Watcher, count: number) =>
+  until(async () =>
+    expect((await watcher.metrics()).value('agent_exporter_unreadable_files', { agent: 'opencode' })).toBe(count),
+  );
 
-/** A collector that has seen a turn begin and a tool start. */
-async function midTurn({ asks }) {
-  const server = await fakeServer();
-  const clock = testClock();
-  const collector = await startCollector({ config: server.config, clock });
-  await logged(collector, 'Following');
-  const { info, parts } = reply(1, { isDone: false });
-  server.send('session.created', { info: server.routes[`/session/${ID}`] });
-  server.send('session.status', { status: BUSY[ID] });
-  server.send('message.updated', { info });
-  server.send('message.part.updated', { part: parts[0] });
-  if (asks) server.send('permission.asked', permission('per_1'));
-  await until(async () => expect((await collector.metrics()).sum('agent_tool_calls_total')).toBe(1));
-  await shows(collector, asks ? 'needs_input' : 'working');
-  return { server, clock, collector };
-}
-
-test('a server that is down at the start is followed once it is up, with its pending permission', async () => {
-  const server = await fakeServer();
-  server.down();
-  const collector = await startCollector({ config: server.config });
-  await logged(collector, 'Cannot follow');
-  Object.assign(server.routes, { '/session/status': BUSY, '/permission': [permission('per_1')] });
-  await server.up();
-  await shows(collector, 'needs_input', { project: 'shop' });
-  server.send('permission.replied', { requestID: 'per_1' });
-  await shows(collector, 'working');
-  expect([...server.methods]).toEqual(['GET']);
-});
-
-test("a subagent's permission that was asked for during an outage blocks its parent", async () => {
-  const { server, collector } = await midTurn({ asks: false });
-  server.down();
-  Object.assign(server.routes, {
-    '/session/status': { ses_child: BUSY[ID], ...BUSY },
-    '/session/ses_child': { id: 'ses_child', parentID: ID, directory: '/work/shop' },
-    '/permission': [permission('per_2', 'ses_child')],
-  });
-  await server.up();
-  await shows(collector, 'needs_input');
-});
-
-test('a permission that was answered during an outage no longer blocks', async () => {
-  const { server, collector } = await midTurn({ asks: true });
-  server.down();
-  server.routes['/session/status'] = BUSY;
-  await server.up();
-  await shows(collector, 'working');
+test('a server that is down at the start shows as unreadable, and is followed once it is up', async () => {
+  const server = await startServer({ '/session/status': BUSY, '/permission': [ASKED] });
+  server.close();
+  const watcher = await startCollector({ config: server.config });
+  await hasUnreadable(watcher, 1);
+  await server.reopen();
+  await shows(watcher, { status: 'needs_input' });
+  await hasUnreadable(watcher, 0);
+  server.send('permission.replied', { sessionID: 'ses_a', requestID: 'per_1' });
+  await shows(watcher, { status: 'working' });
 });
 
 test.each([
-  ['finished', 'idle', undefined, {}],
-  ['was aborted', 'idle', undefined, { error: { name: 'MessageAbortedError' } }],
-  ['failed', 'stalled', 'failed', { error: { name: 'APIError' } }],
-  ['was killed', 'stalled', 'died', { isDone: false }],
-])('a turn that %s during an outage is %s', async (_, status, reason, last) => {
-  const { server, clock, collector } = await midTurn({ asks: true });
-  server.down();
-  server.routes[`/session/${ID}/message`] = [reply(1), reply(2, last)];
-  await server.up();
-  await shows(collector, status);
-  clock.advance(HOUR);
-  const stalled = (await collector.sessions()).filter((session) => session.status !== 'idle');
-  expect(stalled.map((session) => session.stall_reason)).toEqual(reason ? [reason] : []);
-  expect((await collector.metrics()).sum('model_calls_total')).toBe(reason === 'died' ? 1 : 2);
+  [{ time: { created: 1, completed: 2 } }, { status: 'idle' }],
+  [{ time: { created: 1, completed: 2 }, error: { name: 'APIError' } }, { stall_reason: 'failed' }],
+  [{ time: { created: 1 } }, { stall_reason: 'died' }],
+])('a turn that ended with %j while the collector was stopped is %j', async (reply, facts) => {
+  const server = await startServer({ '/session/status': BUSY, '/permission': [ASKED] });
+  const first = await startCollector({ config: server.config });
+  await shows(first, { status: 'needs_input' });
+  await first.stop();
+  const parts = [{ id: 'prt_1', type: 'step-finish', tokens: { input: 70 } }];
+  const messages = [{ info: { id: 'msg_1', role: 'assistant', ...reply }, parts }];
+  Object.assign(server.routes, { '/session/status': {}, '/permission': [], '/session/ses_a/message': messages });
+  const second = await startCollector({ config: server.config, home: first.home });
+  await shows(second, facts);
+  expect((await second.metrics()).sum('model_tokens_total')).toBe(70);
 });
 
-test.each([true, false])('a turn that ended while the collector was off never stalls (asking: %s)', async (asks) => {
-  const { server, clock, collector } = await midTurn({ asks });
-  await collector.stop();
-  server.routes[`/session/${ID}/message`] = [reply(1), reply(2)];
-  clock.advance(HOUR);
-  const next = await startCollector({ config: server.config, clock, home: collector.home });
-  expect((await next.sessions()).map((session) => session.status)).not.toContain('stalled');
-  await shows(next, 'idle');
-  const metrics = await next.metrics();
-  expect([metrics.sum('model_calls_total'), metrics.sum('agent_tool_calls_total')]).toEqual([2, 2]);
-  expect(metrics.sum('agent_stalls_total')).toBe(0);
+test("a subagent's question that was asked during a break is its parent's", async () => {
+  const server = await startServer({ '/session/status': BUSY, '/session/ses_b': { id: 'ses_b', parentID: 'ses_a' } });
+  const watcher = await startCollector({ config: server.config });
+  await shows(watcher, { status: 'working' });
+  server.routes['/question'] = [{ id: 'que_1', sessionID: 'ses_b' }];
+  server.streams[0]?.destroy();
+  await shows(watcher, { status: 'needs_input' });
 });
 
-test('a server that stays away has died, until it comes back and shows that the turn finished', async () => {
-  const { server, clock, collector } = await midTurn({ asks: true });
-  server.down();
-  await until(async () => {
-    clock.advance(20_000);
-    expect(await collector.sessions()).toMatchObject([{ status: 'stalled', stall_reason: 'died' }]);
-  });
-  server.routes[`/session/${ID}/message`] = [reply(1)];
-  await server.up();
-  await shows(collector, 'idle');
+test('open work has died once nothing listens any more, and revives if the server still has it', async () => {
+  const server = await startServer({ '/session/status': BUSY, '/permission': [ASKED] });
+  const clock = testClock();
+  const watcher = await startCollector({ config: server.config, clock });
+  await shows(watcher, { status: 'needs_input' });
+  server.close();
+  await until(() => expect(watcher.logs).toContainEqual(expect.objectContaining({ cause: 'ECONNREFUSED' })));
+  clock.advance(20_000);
+  await shows(watcher, { stall_reason: 'died' });
+  await server.reopen();
+  await shows(watcher, { status: 'needs_input' });
 });
 
-test('a server that was out of reach and is still at work is working again', async () => {
-  const { server, clock, collector } = await midTurn({ asks: false });
-  server.down();
-  await until(async () => {
-    clock.advance(20_000);
-    expect(await collector.sessions()).toMatchObject([{ status: 'stalled' }]);
-  });
-  server.routes['/session/status'] = BUSY;
-  await server.up();
-  await shows(collector, 'working');
+test('a password comes from the address or the environment, and is never logged', async () => {
+  const server = await startServer({ '/session/status': BUSY }, 'opencode:s3cret@');
+  const sources = (password: string) => [`opencode=${server.url.replace('//', `//:${password}@`)}`];
+  const inAddress = await startCollector({ config: { sources: sources('s3cret%40') } });
+  const inEnv = await startCollector({ config: server.config, env: { OPENCODE_SERVER_PASSWORD: 's3cret@' } });
+  const wrong = await startCollector({ config: { sources: sources('s3cret') } });
+  await shows(inAddress, { status: 'working' });
+  await shows(inEnv, { status: 'working' });
+  await hasUnreadable(wrong, 1);
+  expect(JSON.stringify([inAddress.logs, inEnv.logs, wrong.logs])).not.toContain('s3cret');
 });
 
-test.each([true, false])('a server that left while the collector was off is no stall (asking: %s)', async (asks) => {
-  const { server, clock, collector } = await midTurn({ asks });
-  await collector.stop();
-  server.down();
-  clock.advance(HOUR);
-  const next = await startCollector({ config: server.config, clock, home: collector.home });
-  await until(async () => {
-    clock.advance(5000);
-    expect(await next.sessions()).toMatchObject([{ status: 'idle' }]);
-  });
-  expect((await next.metrics()).sum('agent_stalls_total')).toBe(0);
-  Object.assign(server.routes, { '/session/status': BUSY, '/permission': [permission('per_2')] });
-  await server.up();
-  await shows(next, 'needs_input');
+test('a connection that goes quiet is given up', async () => {
+  const { url } = await startServer();
+  const stream = await openEvents({ base: new URL(url), quietMs: 500, signal: new AbortController().signal }, [
+    'event',
+  ]);
+  await expect(stream.toArray()).rejects.toThrow('gone quiet');
+});
+
+test('an address is refused for a format that has no server', () => {
+  expect(() => loadConfig(undefined, { sources: ['codex=http://127.0.0.1:1'] })).toThrow('no server to follow');
 });

@@ -158,7 +158,7 @@ export class CrashTrial {
   }
 
   private async differences(life: Life): Promise<string[]> {
-    const metrics = await life.metrics();
+    const metrics = await life.metrics(AS_PROMETHEUS);
     const difference = ({ model, count, tokens }: Calls): string[] => {
       const counted = ['model_calls_total', 'model_tokens_total'].map((name) => metrics?.sum(name, { model }));
       if (counted[0] === count && counted[1] === tokens) return [];

@@ -116,7 +116,7 @@ export class Ledger {
 
   /** A first catch-up saves thousands of sessions that it then drops, and a restart should not have to load them. */
   compact(): void {
-    if (this.isWritable) this.checkpoint.tryToRewrite(this.saved);
+    if (this.isWritable) this.write(() => this.checkpoint.tryToRewrite(this.saved));
   }
 
   /** Folds events that go with a change to a table, and saves both in one frame. */
@@ -156,7 +156,7 @@ export class Ledger {
     }
   }
 
-  /** Returns the cause of a failure. */
+  /** Every save goes through here, which keeps `savedTotals` in step. Returns the cause of a failure. */
   private write(save: () => void): string | undefined {
     const file = this.checkpoint.path;
     const { changed } = this.state.totals.series;

@@ -1,9 +1,21 @@
+import { createRequire } from 'node:module';
 import type { DecodedEvent } from '../../events/event.ts';
-import { eventSchema } from '../../events/vocabulary.ts';
+import type * as Vocabulary from '../../events/vocabulary.ts';
 import { type Agent, BadRecord, type Channel } from '../agent.ts';
 import type { JsonObject } from '../json.ts';
 
-const TYPES: ReadonlySet<unknown> = new Set(eventSchema.options.map((option) => option.shape.type.value));
+/** Only compiled code can be loaded without waiting, so it comes from the build even when this module does not. */
+const VOCABULARY = '../../../dist/events/vocabulary.js';
+
+let loaded: { eventSchema: typeof Vocabulary.eventSchema; types: ReadonlySet<unknown> } | undefined;
+
+/** Loaded on first use: the schema library is slow to start, and a thread that reads transcripts never needs it. */
+function vocabulary(): NonNullable<typeof loaded> {
+  if (loaded) return loaded;
+  const { eventSchema }: typeof Vocabulary = createRequire(import.meta.url)(VOCABULARY);
+  loaded = { eventSchema, types: new Set(eventSchema.options.map((option) => option.shape.type.value)) };
+  return loaded;
+}
 
 /** Many JSON writers spell "absent" as null or as an empty string. */
 function withoutBlanks(record: JsonObject): JsonObject {
@@ -11,6 +23,7 @@ function withoutBlanks(record: JsonObject): JsonObject {
 }
 
 function validate(record: JsonObject): DecodedEvent {
+  const { eventSchema } = vocabulary();
   const asWritten = eventSchema.safeParse(record);
   if (asWritten.success) return asWritten.data;
   const result = eventSchema.safeParse(withoutBlanks(record));
@@ -22,11 +35,11 @@ function validate(record: JsonObject): DecodedEvent {
 
 const events: Channel<null> = {
   name: 'events',
-  recognises: (record) => TYPES.has(record.type) && record.session !== undefined,
+  recognises: (record) => record.session !== undefined && vocabulary().types.has(record.type),
   start: () => null,
   decode(record, _state, emit) {
     if (typeof record.type !== 'string') throw new BadRecord('"type": missing, or not a string');
-    if (!TYPES.has(record.type)) return false;
+    if (!vocabulary().types.has(record.type)) return false;
     const event = validate(record);
     // Writers number their events as they like, so an id need only be unique within its session.
     if (event.id !== undefined) event.id = `${event.session}\n${event.id}`;

@@ -61,7 +61,8 @@ export class Sources {
     this.tailer = new Tailer({
       roots: this.roots,
       cursors: ledger.tables.cursors,
-      liveSessions: () => ledger.state.sessions.keys(),
+      // In a catch-up, the sessions that have yet to be judged are mostly history.
+      liveSessions: () => [...ledger.state.sessions].flatMap(([key, session]) => (session.judged ? key : [])),
       onRead: (decoded, { path, root, modified }) => this.take(decoded, path, modified, root.profile),
       onUnreadable: (file, error) => log.warn({ file, cause: reasonOf(error) }, 'Cannot read a source'),
     });

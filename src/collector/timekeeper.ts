@@ -1,4 +1,4 @@
-// The collector looks at the clock four times a second. A long gap means that the host slept or the clock jumped.
+// The collector looks at the clock twice a second. A long gap means that the host slept or the clock jumped.
 import type { Moment } from '../fold/moment.ts';
 import { shiftTime } from '../fold/shift.ts';
 import type { Ledger } from './ledger.ts';

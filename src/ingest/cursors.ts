@@ -1,4 +1,5 @@
 // Keeps each cursor with its file through moves, rotation and truncation.
+import { crc32 } from 'node:zlib';
 import type { Table } from '../fold/table.ts';
 import { fingerprintOfAll, holds, inodeAt, openingOf, statIfThere, stemOf, withFile } from './fingerprint.ts';
 import type { Cursor } from './read-file.ts';
@@ -22,14 +23,15 @@ function pathOf(key: string): string {
   return key.split('\0')[0] as string;
 }
 
-function likenessOf(key: string, opening: number): string {
-  return `${opening}:${stemOf(pathOf(key))}`;
+/** A small integer, which costs no memory as a key. Whatever it finds is then checked by content. */
+function likenessOf(key: string, opening: number): number {
+  return crc32(stemOf(pathOf(key)), opening) >> 1;
 }
 
 /** A cursor is kept under its file's path. A stray, whose file has gone, is kept under that path and its inode. */
 export class Cursors {
   private readonly byInode = new Map<string | undefined, string>();
-  private readonly byLikeness = new Map<string, Set<string>>();
+  private readonly byLikeness = new Map<number, string[]>();
   private readonly strays = new Set<string>();
   private readonly siblings = new Siblings((path) => this.table.has(path));
 
@@ -146,9 +148,8 @@ export class Cursors {
     if (cursor.offset === 0) return;
     this.byInode.set(cursor.inode, key);
     const likeness = likenessOf(key, cursor.opening);
-    const alike = (this.byLikeness.get(likeness) ?? new Set<string>()).add(key);
-    if (alike.size > MAX_ALIKE) alike.delete(alike.values().next().value as string);
-    this.byLikeness.set(likeness, alike);
+    const alike = this.byLikeness.get(likeness);
+    this.byLikeness.set(likeness, alike ? [...alike, key].slice(-MAX_ALIKE) : [key]);
   }
 
   private unindex(key: string): void {
@@ -157,7 +158,8 @@ export class Cursors {
     this.strays.delete(key);
     if (this.byInode.get(cursor.inode) === key) this.byInode.delete(cursor.inode);
     const likeness = likenessOf(key, cursor.opening);
-    const alike = this.byLikeness.get(likeness);
-    if (alike?.delete(key) && alike.size === 0) this.byLikeness.delete(likeness);
+    const rest = this.byLikeness.get(likeness)?.filter((other) => other !== key) ?? [];
+    if (rest.length > 0) this.byLikeness.set(likeness, rest);
+    else this.byLikeness.delete(likeness);
   }
 }

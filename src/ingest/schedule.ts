@@ -17,11 +17,11 @@ export interface Followed {
   retryAt?: number;
 }
 
-export const POLL_MS = 250;
+export const POLL_MS = 500;
 /** Every file and folder is looked at within this time. */
-export const ROUND_MS = 50_000;
+export const ROUND_MS = 54_000;
 const HOT_MS = 120_000;
-const RECENT_FILES = 100;
+const RECENT_FILES = 64;
 /** A session's own log and registry entry, and its latest subagents. */
 const HOT_FILES_PER_SESSION = 4;
 
@@ -30,7 +30,7 @@ const newestFirst = (a: Followed, b: Followed): number => b.activeAt - a.activeA
 export class Schedule {
   readonly files = new Map<string, Followed>();
   private readonly rota = new Rota(this.files);
-  private readonly bySession = new Map<string, Set<Followed>>();
+  private readonly bySession = new Map<string, Followed[]>();
   private readonly recent = new Set<Followed>();
   private hot = new Set<Followed>();
 
@@ -56,11 +56,12 @@ export class Schedule {
   link(file: Followed, session: string | undefined): void {
     if (file.session === session) return;
     if (file.session !== undefined) {
-      const former = this.bySession.get(file.session);
-      if (former?.delete(file) && former.size === 0) this.bySession.delete(file.session);
+      const rest = this.bySession.get(file.session)?.filter((other) => other !== file) ?? [];
+      if (rest.length > 0) this.bySession.set(file.session, rest);
+      else this.bySession.delete(file.session);
     }
     file.session = session;
-    if (session !== undefined) this.bySession.set(session, (this.bySession.get(session) ?? new Set()).add(file));
+    if (session !== undefined && !this.bySession.get(session)?.push(file)) this.bySession.set(session, [file]);
   }
 
   hotFiles(): Iterable<Followed> {
@@ -75,7 +76,7 @@ export class Schedule {
     const since = Date.now() - HOT_MS;
     this.hot = new Set([...this.hot].filter((file) => file.activeAt > since || file.missingSince));
     for (const session of this.liveSessions()) {
-      const files = [...(this.bySession.get(session) ?? [])].sort(newestFirst);
+      const files = this.bySession.get(session)?.sort(newestFirst) ?? [];
       for (const [i, file] of files.entries()) if (i < HOT_FILES_PER_SESSION || file.isDocument) this.hot.add(file);
     }
     return [...this.recent, ...this.rota.next(share)].filter((file) => !this.hot.has(file));

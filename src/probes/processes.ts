@@ -6,7 +6,7 @@ import { toolsOfTurn } from '../fold/silence.ts';
 import type { StatusLimits } from '../fold/state.ts';
 import { currentTurn } from '../fold/turns.ts';
 import { type Liveness, livenessOf, lockHolders, lockState } from './liveness.ts';
-import type { ProcessTable } from './process-table.ts';
+import { exists, type ProcessTable } from './process-table.ts';
 import type { Probe } from './runner.ts';
 import { CpuMeter, ProcessTree } from './tool-cpu.ts';
 
@@ -14,6 +14,7 @@ interface Watch extends Pick<ProbeFacts, 'process' | 'toolCpu'> {
   /** What was looked at. Once the session has moved to another process, the facts are void. */
   subject: string;
   pid?: number;
+  checkedAt?: number;
   missingSince?: number;
   /** The last pid seen to hold the lock. */
   holder?: number;
@@ -25,6 +26,8 @@ interface Watch extends Pick<ProbeFacts, 'process' | 'toolCpu'> {
 
 /** A process that leaves cleanly writes its last rows as it goes, and those must be read before it is called dead. */
 const LAST_WORDS_MS = 2000;
+/** In between, that the pid exists is enough. Only a zombie or a reused pid gets past that, and it costs a twentieth. */
+const FULL_CHECK_MS = 3000;
 const CPU_WINDOW_MS = 30_000;
 const SAMPLES_PER_WINDOW = 6;
 const CAN_SEE_LOCKS = process.platform === 'linux';
@@ -99,6 +102,10 @@ export class ProcessProbe implements Probe {
     const before = this.watches.get(session);
     const watch = before?.subject === subject ? before : { subject };
     this.watches.set(session, watch);
+    const isFresh = watch.process === 'alive' && Math.abs(now - (watch.checkedAt ?? 0)) < FULL_CHECK_MS;
+    if (isFresh && !session.lockFile && watch.missingSince === undefined && watch.pid && exists(watch.pid))
+      return watch;
+    watch.checkedAt = now;
 
     let liveness: Liveness = session.process && livenessOf(session.process, this.table);
     watch.pid = session.process?.pid;

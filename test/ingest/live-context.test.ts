@@ -16,7 +16,7 @@ test('the context gauge follows each response of a long turn at the next poll, a
   const transcript = append(join(collector.home, `.claude/projects/shop/${sessionId}.jsonl`), '');
   const subagent = append(join(collector.home, `.claude/projects/shop/${sessionId}/subagents/agent-a1.jsonl`), '');
   await collector.catchUp();
-  // One ordinary poll, of which there are four a second.
+  // One ordinary poll, of which there are two a second.
   const contextAfter = async (file: string, row: object) => {
     append(file, [row]);
     await collector.collector.sources.tailer.poll();

@@ -1,6 +1,7 @@
 // Sessions come and go in a collector in this process, on a clock that jumps, and what it keeps is measured.
 import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { pino } from 'pino';
@@ -84,9 +85,11 @@ class Soak {
   }
 
   async read(): Promise<Reading> {
-    const { state, tables } = this.collector.ledger;
-    const tableBytes = JSON.stringify(Object.values({ ...state.tables, ...tables }).map((table) => [...table])).length;
+    const { state } = this.collector.ledger;
+    const tableBytes = this.sizeOfTables();
     const shown = await this.scrape();
+    // What the measuring itself has made must be out of reach first.
+    await nextTurn();
     // Buffers are released by the collection after the one that finds them.
     collectGarbage();
     collectGarbage();
@@ -94,6 +97,11 @@ class Soak {
     const checkpointBytes = statSync(join(this.home, 'state/checkpoint')).size;
     const { sessions } = this;
     return { ...shown, sessions, ids: state.ids.size, heapBytes, arrayBytes, tableBytes, checkpointBytes };
+  }
+
+  private sizeOfTables(): number {
+    const { state, tables } = this.collector.ledger;
+    return JSON.stringify(Object.values({ ...state.tables, ...tables }).map((table) => [...table])).length;
   }
 
   private async scrape(): Promise<Pick<Reading, 'calls' | 'listed' | 'series'>> {

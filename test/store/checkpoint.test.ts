@@ -60,9 +60,9 @@ test('a long log is rewritten as a snapshot that holds the same', async () => {
   const first = await start();
   const batch = Array.from({ length: 60_000 }, (_, i) => call(1, `call-${i}`));
   await first.post(batch);
-  const logged = fs.statSync(checkpoint).size;
   await first.stop();
-  expect(fs.statSync(checkpoint).size).toBeLessThan(logged);
+  // A call takes 72 bytes in a snapshot, and more than that again in the log.
+  expect(fs.statSync(checkpoint).size).toBeLessThan(batch.length * 80);
   const second = await start();
   await second.post(batch.slice(0, 100));
   expect(await second.output()).toBe(60_001);

@@ -4,9 +4,11 @@ const unescaped = (value: string) => value.replace(/\\(.)/g, (_, char) => (char 
 
 /** Look-ups in Prometheus text. `labels` need only name those that matter. */
 export function parseMetrics(text: string) {
-  const samples = [...text.matchAll(/^(\w+)(?:\{(.*)\})? (\S+)$/gm)].map(([, name, labels = '', value]) => ({
+  const samples = [...text.matchAll(/^(\w+)(?:\{(.*)\})? (\S+)$/gm)].map(([, name = '', labels = '', value]) => ({
     name,
-    labels: Object.fromEntries([...labels.matchAll(/(\w+)="((?:[^"\\]|\\.)*)"/g)].map(([, k, v]) => [k, unescaped(v)])),
+    labels: Object.fromEntries(
+      [...labels.matchAll(/(\w+)="((?:[^"\\]|\\.)*)"/g)].map(([, k, v = '']) => [k, unescaped(v)]),
+    ),
     value: Number(value),
   }));
   const find = (name: string, labels: Labels = {}) =>

@@ -34,11 +34,16 @@ const rows = readings.map((at) => [
 ]);
 console.log(table(header, rows));
 
-const middle = readings[READINGS / 2 - 1] as Reading;
+/** The heap swings by a few megabytes between readings, so the least of three is compared. */
+function leastUpTo(end: number, measure: keyof Reading): number {
+  return Math.min(...readings.slice(end - 3, end).map((reading) => reading[measure]));
+}
+
+const faults = (['listed', 'series', 'heapBytes', 'tableBytes'] as const).flatMap((measure) => {
+  const [middle, end] = [leastUpTo(READINGS / 2, measure), leastUpTo(READINGS, measure)];
+  return end > middle * ALLOWED_GROWTH ? `${measure} grew from ${middle} to ${end}` : [];
+});
 const last = readings.at(-1) as Reading;
-const faults = (['listed', 'series', 'heapBytes', 'tableBytes'] as const)
-  .filter((measure) => last[measure] > middle[measure] * ALLOWED_GROWTH)
-  .map((measure) => `${measure} grew from ${middle[measure]} to ${last[measure]}`);
 if (last.calls !== last.sessions) faults.push(`Counted ${last.calls} calls of ${last.sessions}`);
 for (const fault of faults) console.error(fault);
 if (faults.length > 0) process.exitCode = 1;

@@ -1,7 +1,7 @@
 // Keeps each cursor with its file through moves, rotation and truncation.
 import { crc32 } from 'node:zlib';
 import type { Table } from '../fold/table.ts';
-import { fingerprintOfAll, holds, inodeAt, openingOf, statIfThere, stemOf, withFile } from './fingerprint.ts';
+import { fingerprintOfAll, holds, inodeAt, inodeOf, openingOf, statIfThere, stemOf, withFile } from './fingerprint.ts';
 import type { Cursor } from './read-file.ts';
 import { Siblings } from './siblings.ts';
 
@@ -17,6 +17,15 @@ const MAX_ALIKE = 16;
 function isYoungerSibling(path: string, original: string): boolean {
   const born = (file: string): number => statIfThere(file)?.birthtimeMs ?? 0;
   return path.startsWith(original) && born(path) >= born(original);
+}
+
+/**
+ * A cursor's checksums are taken after its lines are read. If the file was copied and truncated in between, they match
+ * nothing, and the copy would be read from its start. Only a file that is being written is worth the look.
+ */
+export function wasTruncatedUnder(path: string, { inode, offset, modified = 0 }: Cursor): boolean {
+  const stats = Date.now() - modified < MOVE_MS ? statIfThere(path) : undefined;
+  return stats !== undefined && stats.size < offset && inodeOf(stats) === inode;
 }
 
 function pathOf(key: string): string {

@@ -5,7 +5,7 @@ import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { shortHash } from '../fold/hash.ts';
 import { sessionKey } from '../fold/session.ts';
 import type { Table } from '../fold/table.ts';
-import { Cursors } from './cursors.ts';
+import { Cursors, wasTruncatedUnder } from './cursors.ts';
 import type { Decoded } from './decoder.ts';
 import { Finder } from './finder.ts';
 import { inodeOf, statIfThere, stemOf } from './fingerprint.ts';
@@ -220,9 +220,10 @@ export class Tailer {
     }
     const isGood = early && earlyBatch && isStillGood(early, earlyBatch, path, cursor);
     const batch = isGood ? earlyBatch : readBatch({ path, format: root.format, cursor, budget: BATCH_BYTES });
-    if (batch) this.accept(file, batch);
+    const isSound = batch && !wasTruncatedUnder(path, batch.cursor);
+    if (isSound) this.accept(file, batch);
     else this.displace(file);
-    if (!batch || batch.hasMore) this.queue.add(file, isUrgent);
+    if (!isSound || batch.hasMore) this.queue.add(file, isUrgent);
   }
 
   private firstCursor(file: Followed, unused: Cursor | undefined): Cursor | 'alias' {

@@ -3,7 +3,7 @@ import { type Config, loadConfig } from '../config/load.ts';
 import { examine } from '../doctor/doctor.ts';
 import type { Finding, Level } from '../doctor/finding.ts';
 import { STATUS_LOOKS } from '../fold/appearance.ts';
-import { urlOf } from '../server/serve.ts';
+import { urlOf } from '../server/listener.ts';
 import { type ClientFlags, tokenFileOf } from './address.ts';
 import { Client } from './client.ts';
 import { Progress } from './progress.ts';
@@ -38,7 +38,7 @@ function report(findings: Finding[]): string {
 /** The config's own token goes only to the config's own address. */
 function clientFor(flags: DoctorFlags, config: Config, namedUrl: string | undefined): Client {
   const tokenFile = tokenFileOf(flags) ?? (namedUrl === undefined ? config.token_file : undefined);
-  return new Client({ url: namedUrl ?? urlOf(config.listen), tokenFile });
+  return new Client({ url: namedUrl ?? urlOf(config), tokenFile });
 }
 
 export async function doctorCommand(flags: DoctorFlags): Promise<void> {

@@ -74,6 +74,12 @@ export function configSchema(folder: string) {
       .describe('The least severe kind of message to log.'),
     prometheus_url: httpUrl.optional().describe('The Prometheus that scrapes this collector and decides its wakes.'),
     token_file: path.optional().describe('A file with the bearer token. Once set, every route but health needs it.'),
+    tls: section({
+      cert_file: path.describe('The certificate, with any intermediates after it, as PEM.'),
+      key_file: path.describe('Its private key, as PEM.'),
+    })
+      .optional()
+      .describe('Serve HTTPS and not HTTP. The files are read at start-up.'),
     webhook_secret_file: path
       .optional()
       .describe("A file with the secret that signs [Hermes' webhooks](hooks.md#hermes), in place of the token."),

@@ -2,6 +2,7 @@
 import { get as getHttp, type IncomingMessage } from 'node:http';
 import { get as getHttps } from 'node:https';
 import { MAX_LINE_BYTES } from './lines.ts';
+import { parseJson } from './parse.ts';
 
 /** The message is ours, and holds nothing that the server sent. */
 export class BadAnswer extends Error {
@@ -65,7 +66,7 @@ export async function getJson(remote: Remote, route: string, query: Query): Prom
     chunks.push(chunk);
   }
   try {
-    return JSON.parse(Buffer.concat(chunks).toString());
+    return parseJson(Buffer.concat(chunks));
   } catch {
     throw new BadAnswer('its answer is not valid JSON');
   }

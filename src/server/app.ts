@@ -9,7 +9,7 @@ import { guard } from './access.ts';
 import { addDismissRoute } from './dismiss.ts';
 import { addEventRoute } from './events.ts';
 import { addHookRoute } from './hooks.ts';
-import { type App, limitRequests, remoteAddress } from './http.ts';
+import { type App, limitRequests, remoteAddress, sendLarge } from './http.ts';
 import { addOtlpRoutes } from './otlp.ts';
 import { addRunbookRoutes } from './runbooks.ts';
 import { addWakeRoutes } from './wakes.ts';
@@ -27,7 +27,7 @@ export function createApp(collector: Collector, token: string | undefined): App 
     const isScraper = c.req.method === 'GET' && c.req.header('x-prometheus-scrape-timeout-seconds') !== undefined;
     const fleet = await prometheusText(collector.snapshot(isScraper ? remoteAddress(c) : undefined));
     const own = await processMetrics().catch(() => '');
-    return c.body(fleet + own, 200, { 'Content-Type': CONTENT_TYPE });
+    return sendLarge(c, fleet + own, CONTENT_TYPE);
   });
   // The wall's clocks run from this, since a browser's own may be wrong.
   app.use('/api/v1/sessions', (c, next) => {

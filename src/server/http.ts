@@ -1,5 +1,6 @@
 // What every route shares.
-import { gunzipSync } from 'node:zlib';
+import { promisify } from 'node:util';
+import { gunzipSync, gzip } from 'node:zlib';
 import type { HttpBindings } from '@hono/node-server';
 import type { Context, Hono, MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
@@ -112,4 +113,14 @@ export function objectIn(c: Context<Served>, body: Buffer): JsonObject {
     if (error instanceof PastLimit) refusePast(c, error);
   }
   return asObject(value) ?? refuse(400, 'The body is not one JSON object.');
+}
+
+/** A large answer, gzipped for a client that takes it. The fastest level already saves nine tenths of a scrape. */
+export async function sendLarge(c: Context<Served>, text: string, type: string): Promise<Response> {
+  const headers = { 'Content-Type': type, Vary: 'Accept-Encoding' };
+  if (!/\bgzip\b(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))/i.test(c.req.header('accept-encoding') ?? '')) {
+    return c.body(text, 200, headers);
+  }
+  const packed = await promisify(gzip)(text, { level: 1 });
+  return c.body(new Uint8Array(packed), 200, { ...headers, 'Content-Encoding': 'gzip' });
 }

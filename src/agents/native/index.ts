@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import type { ZodObject, ZodType } from 'zod';
 import type { DecodedEvent } from '../../events/event.ts';
 import type * as Vocabulary from '../../events/vocabulary.ts';
 import { type Agent, BadRecord, type Channel } from '../agent.ts';
@@ -22,10 +23,29 @@ function withoutBlanks(record: JsonObject): JsonObject {
   return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== null && value !== ''));
 }
 
+const MAX_LAYOUTS = 200;
+const byLayout = new Map<string, ZodType>();
+
+/** The type's schema without the optional fields that this record lacks, since checking those costs the most. */
+function schemaFor(record: JsonObject): ZodType {
+  const { eventSchema } = vocabulary();
+  const layout = `${record.type} ${Object.keys(record)}`;
+  let schema = byLayout.get(layout);
+  if (!schema && byLayout.size < MAX_LAYOUTS && layout.length < 500) {
+    const whole = eventSchema.options.find((option) => option.shape.type.value === record.type) as ZodObject;
+    const absent = Object.keys(whole.shape).filter(
+      (key) => !(key in record) && whole.shape[key].def.type === 'optional',
+    );
+    schema = whole.omit(Object.fromEntries(absent.map((key) => [key, true])) as Record<never, true>);
+    byLayout.set(layout, schema);
+  }
+  return schema ?? eventSchema;
+}
+
 function validate(record: JsonObject): DecodedEvent {
   const { eventSchema } = vocabulary();
-  const asWritten = eventSchema.safeParse(record);
-  if (asWritten.success) return asWritten.data;
+  const asWritten = schemaFor(record).safeParse(record);
+  if (asWritten.success) return asWritten.data as DecodedEvent;
   const result = eventSchema.safeParse(withoutBlanks(record));
   if (result.success) return result.data;
   const [issue] = result.error.issues;

@@ -2,7 +2,7 @@ import type { Hash } from './hash.ts';
 
 const KEY_WIDTH = 3;
 /** A row is an owner and the six amounts of a model call. */
-export const ROW_WIDTH = 7;
+const ROW_WIDTH = 7;
 
 /** What was added or changed, in a form that is saved as it is. */
 export interface IdChanges {

@@ -65,7 +65,7 @@ export interface Step {
 }
 
 /** Open tools, parks, requests and pull requests that one session may hold, of each. */
-export const MAX_OPEN_ITEMS = 256;
+const MAX_OPEN_ITEMS = 256;
 
 export function addBounded<Item>({ tally }: Step, items: Item[], item: Item): Item | undefined {
   if (items.push(item) <= MAX_OPEN_ITEMS) return undefined;

@@ -22,7 +22,7 @@ export type App = Hono<Served>;
 
 /** Both as sent and once unpacked. */
 export const MAX_BODY_BYTES = 16 * 1024 * 1024;
-export const MAX_HELD_BYTES = 3 * MAX_BODY_BYTES;
+const MAX_HELD_BYTES = 3 * MAX_BODY_BYTES;
 /** Kept back for small bodies, so that a flood of large ones does not shut out hooks. */
 const SMALL_BODY_ROOM = 4 * 1024 * 1024;
 const SMALL_BODY_BYTES = 64 * 1024;

@@ -14,7 +14,7 @@ const FIXTURE = join(CHECKOUT, 'test/fixtures/claude-code/parallel-tools.jsonl')
 const { name, version, devDependencies } = JSON.parse(readFileSync(join(CHECKOUT, 'package.json'), 'utf8'));
 const SHIPPED = ['alerts', 'dashboards', 'deploy/service', 'runbooks', 'schema', 'dist/ingest/prune.wasm'];
 const NOT_SHIPPED = ['src', 'test', 'bench'];
-const TOKENS = /^agent_tokens_total\{.*agent="claude-code".*\} [1-9]/m;
+const TOKENS = /^model_tokens_total\{.*agent="claude-code".*\} [1-9]/m;
 
 const scratch = mkdtempSync(join(tmpdir(), 'install-'));
 const run = async (file, args, options) =>

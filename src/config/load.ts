@@ -1,6 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import type { z } from 'zod';
+import type { Environment } from '../agents/agent.ts';
 import { asObject, type JsonObject } from '../agents/json.ts';
+import { nest, readVariables, variableFor } from './env.ts';
 import { readConfigFile } from './file.ts';
 import { type Config, configSchema, defaultConfig } from './schema.ts';
 import { UserError } from './user-error.ts';
@@ -16,13 +18,29 @@ const MAX_DEPTH = 8;
 const FLAGS: Record<string, string> = { sources: '--source', discover: '--no-discover' };
 
 /**
- * The defaults, then the file, then `overrides`: flags by config key, where undefined means not given.
- * A list given as a flag replaces the file's. Relative paths start from the file's folder, or for a flag, from here.
+ * The defaults, then the file, then `env`, then `overrides`: flags by config key, where undefined means not given.
+ * A later list replaces an earlier one. Relative paths start from the file's folder, or outside the file, from here.
  */
-export function loadConfig(file: string | undefined, overrides: Record<string, unknown>): Config {
-  const config = file === undefined ? defaultConfig() : loadFile(file);
+export function loadConfig(
+  file: string | undefined,
+  overrides: Record<string, unknown>,
+  env: Environment = process.env,
+): Config {
+  const config = withVariables(file === undefined ? defaultConfig() : loadFile(file), env);
   const given = withoutBlanks(overrides) as JsonObject;
   return overlay(config, validate(given, process.cwd(), flagOf), given) as Config;
+}
+
+function withVariables(config: Config, env: Environment): Config {
+  const variables = readVariables(env);
+  if (variables.length === 0) return config;
+  const locate = (path: KeyPath): string => {
+    const variable = variables.findLast((each) => each.path.every((key, index) => key === path[index]));
+    if (!variable) return variableFor(path);
+    return path.length > variable.path.length ? `${variable.name}: ${keyOf(path)}` : variable.name;
+  };
+  const given = withoutBlanks(nest(variables)) as JsonObject;
+  return overlay(config, validate(given, process.cwd(), locate), given) as Config;
 }
 
 function loadFile(file: string): Config {

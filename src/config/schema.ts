@@ -59,6 +59,9 @@ export function configSchema(folder: string) {
       .describe('The address to serve on. `:9464` is every IPv4 interface, and port 0 is any free port.'),
     state_dir: path.optional().describe('The folder for the checkpoint, which lets counters survive a restart.'),
     discover: toggle.default(true).describe("Find agents' files under `HOME` and each agent's own variable."),
+    homes: list(path).describe(
+      "[More users' homes](install.md#several-users-on-one-host) for `discover` to search, as paths or globs such as `/home/*`.",
+    ),
     sources: list(sourceFrom(folder)).describe(
       'More files, folders or globs to follow, each as `FORMAT=PATH` or as `format` and `path`. For `opencode`, the path may be the URL of its server.',
     ),

@@ -6,6 +6,7 @@ import type { Agent, Environment } from '../agents/agent.ts';
 import { AGENTS, agentNamed } from '../agents/index.ts';
 import type { Config } from '../config/schema.ts';
 import { isServer, type Source } from '../config/values.ts';
+import { otherHomes } from './homes.ts';
 import { isDocument, withSlashes } from './read-file.ts';
 
 export interface Root {
@@ -39,9 +40,11 @@ function homeRoot({ name: format, discovery }: Agent, folder: string, userHome: 
   };
 }
 
-export function discoveredRoots(userHome: string, env: Environment): Root[] {
+export function discoveredRoots(userHome: string, env: Environment, others: string[] = []): Root[] {
   return AGENTS.flatMap((agent) => {
-    const homes = new Set(agent.discovery?.homes(userHome, env).map((home) => resolve(home)));
+    // The collector's variables say nothing of where other users keep their agents.
+    const theirs = others.flatMap((home) => agent.discovery?.homes(home, {}) ?? []);
+    const homes = new Set([...(agent.discovery?.homes(userHome, env) ?? []), ...theirs].map((home) => resolve(home)));
     return [...homes].map((home) => homeRoot(agent, home, userHome));
   });
 }
@@ -86,7 +89,8 @@ export function sourceRoots({ format, path }: Source, userHome: string): Root[] 
 }
 
 /** Everywhere that a collector with this config looks. */
-export function configuredRoots({ discover, sources }: Config, userHome: string, env: Environment): Root[] {
+export function configuredRoots({ discover, homes, sources }: Config, userHome: string, env: Environment): Root[] {
   const named = sources.filter((source) => source.path !== '-' && !isServer(source));
-  return [...(discover ? discoveredRoots(userHome, env) : []), ...named.flatMap((each) => sourceRoots(each, userHome))];
+  const discovered = discover ? discoveredRoots(userHome, env, otherHomes(homes, userHome)) : [];
+  return [...discovered, ...named.flatMap((each) => sourceRoots(each, userHome))];
 }

@@ -11,6 +11,18 @@ groups:
           summary: A collector is down, so its agents are not watched.
           description: "Prometheus has not scraped {{ $labels.instance }} for at least 2m, so no stall there will be reported. On that host, run \"curl http://127.0.0.1:9464/-/healthy\", with your own port. If nothing answers, read the log and start \"agent-state-metrics serve\". If it answers, read the error on Prometheus' Targets page: check --listen, the firewall and the token. If the host is gone for good, remove it from the targets file."
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentExporterDown
+      - alert: AgentExporterSilent
+        expr: |-
+          last_over_time(agent_exporter_pushing[1h]) == 1
+          unless on (instance) present_over_time(agent_exporter_pushing[2m])
+          unless on (instance) up{job="agent-state-metrics"} == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: A collector has stopped pushing, so its agents are not watched.
+          description: Nothing has been pushed by {{ $labels.instance }} for at least 3m, and it did not shut down cleanly, so no stall there will be reported. On that host, check that "agent-state-metrics serve" is running, and look for "Cannot push metrics" in its log.
+          runbook_url: http://{{ $labels.instance }}/runbooks/AgentExporterSilent
       - record: instance_agent:agent_exporter_skipped_lines:increase
         expr: |-
           increase(agent_exporter_bad_lines_total[15m]) + increase(agent_exporter_unknown_records_total[15m])

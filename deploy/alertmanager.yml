@@ -15,9 +15,9 @@ inhibit_rules:
   - source_matchers: ['severity="critical"']
     target_matchers: ['severity="warning"']
     equal: [alertname, instance, agent, session]
-  # What is known of a host whose collector is down is out of date.
-  - source_matchers: ['alertname="AgentExporterDown"']
-    target_matchers: ['alertname=~"Agent.+"', 'alertname!="AgentExporterDown"']
+  # What is known of a host whose collector is down or silent is out of date.
+  - source_matchers: ['alertname=~"AgentExporterDown|AgentExporterSilent"']
+    target_matchers: ['alertname=~"Agent.+"', 'alertname!~"AgentExporterDown|AgentExporterSilent"']
     equal: [instance]
   # A provider's outage is one page, and not one for each session.
   - source_matchers: ['alertname="AgentFleetWedged"']

@@ -27,6 +27,12 @@ export interface Posting {
 /** How the files that are on disk at start-up are treated. It is saved, so a crash in a catch-up does not change it. */
 type Phase = 'first_start' | 'after_loss' | 'running';
 
+/** What a receiver knows this collector's series by. It lasts as long as the counters do. */
+export interface PushIdentity {
+  instance: string;
+  startedAt: number;
+}
+
 export class NotStored extends Error {
   override readonly name = 'NotStored';
 }
@@ -46,6 +52,7 @@ function emptyTables() {
     wakes: new Table<Wake>(),
     phase: new Table<Phase>(),
     ci: new Table<CiReading>(),
+    push: new Table<PushIdentity>(),
   };
 }
 

@@ -117,6 +117,16 @@ export const alerts = section({
   down: section({ for: duration.prefault('2m').describe('How long scrapes of a collector may fail.') })
     .prefault({})
     .describe('`AgentExporterDown`'),
+  silent: section({
+    after: positiveDuration.prefault('2m').describe('How long a collector may go without a push.'),
+    for: duration.prefault('1m').describe('How long that must hold, which gives a restarted receiver time to hear.'),
+    forget_after: positiveDuration.prefault('1h').describe('How long after its last push a collector is forgotten.'),
+  })
+    .refine(({ after, for: hold, forget_after }) => forget_after > after + hold, {
+      error: 'expected forget_after to be longer than after plus for, or the alert could never fire',
+    })
+    .prefault({})
+    .describe('`AgentExporterSilent`'),
   blind: blind.prefault({}).describe('`AgentExporterBlind`'),
 });
 

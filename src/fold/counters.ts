@@ -49,6 +49,10 @@ export const TOTALS = {
   agent_exporter_lines_total: { help: 'Lines read, not counting blank ones.', labels: ['agent'] },
   agent_exporter_bad_lines_total: { help: 'Lines that were damaged, and skipped.', labels: ['agent'] },
   agent_exporter_unknown_records_total: { help: 'Records of a type that is not known.', labels: ['agent'] },
+  agent_exporter_push_failures_total: {
+    help: 'OTLP pushes that were refused or never arrived, after any retries.',
+    labels: [],
+  },
   agent_exporter_limit_hits_total: {
     help: 'Times that input went past a stated limit, and was refused, dropped or put under `other`.',
     labels: ['limit'],

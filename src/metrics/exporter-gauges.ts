@@ -19,6 +19,9 @@ export const EXPORTER_GAUGES: readonly Gauge[] = [
   own('state_writable', '0 while the checkpoint cannot be saved, and posts are refused.', [], (exporter) => [
     [Number(exporter.isStateWritable)],
   ]),
+  own('pushing', 'Only in OTLP pushes: 1, or 0 in those of a clean shutdown.', [], (_, { isPushing }) =>
+    isPushing === undefined ? [] : [[Number(isPushing)]],
+  ),
   own('files', 'Files being followed.', ['agent'], ({ sources }) => sources.map((s) => [s.files, s.format])),
   own('unreadable_files', 'Files, folders and agent servers that cannot be read.', ['agent'], ({ sources }) =>
     sources.map((source) => [source.unreadable, source.format]),

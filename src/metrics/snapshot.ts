@@ -44,6 +44,8 @@ export interface Snapshot {
   ci?: CiReading[];
   wakes?: ArmedWake[];
   exporter?: ExporterFacts;
+  /** Only in a push: false once the collector is shutting down. */
+  isPushing?: boolean;
 }
 
 const compare = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);

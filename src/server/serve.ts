@@ -1,9 +1,11 @@
 // Starts and stops a collector with its HTTP server.
+import type { AddressInfo } from 'node:net';
 import { isAbsolute, join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { Collector } from '../collector/collector.ts';
 import type { Surroundings } from '../collector/sources.ts';
 import { readToken } from '../config/token.ts';
+import { pushTarget } from '../metrics/push-target.ts';
 import { lockFolder } from '../store/lock.ts';
 import { createApp } from './app.ts';
 import { close, listen, newServer } from './listener.ts';
@@ -33,13 +35,17 @@ export async function serve(around: Surroundings): Promise<Running> {
     const url = await listen(server, config);
     const collector = new Collector(stateDir, around);
     server.on('request', getRequestListener(createApp(collector, token).fetch, { overrideGlobalObjects: false }));
+    const target = pushTarget(around, (server.address() as AddressInfo).port);
+    const pusher = target && (await (await import('../metrics/push.ts')).startPusher(collector, target));
     let stopped: Promise<void> | undefined;
     const shutDown = async (): Promise<void> => {
       await close(server);
       await collector.stop();
+      await pusher?.stop();
       await unlock();
     };
-    return { url, stateDir, collector, ready: collector.start(), stop: () => (stopped ??= shutDown()) };
+    const ready = collector.start().then(() => void pusher?.push());
+    return { url, stateDir, collector, ready, stop: () => (stopped ??= shutDown()) };
   } catch (error) {
     await close(server);
     await unlock();

@@ -49,6 +49,7 @@ test('an alert mutes only those that it explains', async () => {
     stall('warning', 'up', 'codex', 'b'),
     stall('warning', 'elsewhere', 'codex', 'a'),
     { alertname: 'AgentExporterDown', severity: 'critical', instance: 'down' },
+    { alertname: 'AgentExporterSilent', severity: 'critical', instance: 'silent' },
     { alertname: 'AgentFleetWedged', severity: 'critical', agent: 'stella' },
     { alertname: 'AgentNeedsInput', severity: 'warning', instance: 'up', agent: 'stella', session: 'c' },
     { alertname: 'AgentHostDiskLow', severity: 'warning', instance: 'up' },
@@ -56,6 +57,7 @@ test('an alert mutes only those that it explains', async () => {
   const muted = [
     stall('warning', 'up', 'codex', 'a'),
     stall('critical', 'down', 'codex', 'd'),
+    stall('critical', 'silent', 'codex', 'd'),
     stall('critical', 'up', 'stella', 'e'),
     { alertname: 'AgentHostDiskLow', severity: 'warning', instance: 'down' },
   ];

@@ -94,6 +94,33 @@ export const HOST_CASES: Record<string, Case[]> = {
       silentUntil: 10,
     },
   ],
+  AgentExporterSilent: [
+    {
+      name: 'fires three minutes after the last push, until pushes return',
+      series: [series('agent_exporter_pushing', (m) => m <= 1 || m >= 10 || undefined)],
+      firing: { 3.5: [], 4.5: ['critical'], 9.5: ['critical'], 10: [] },
+    },
+    {
+      name: 'forgets a host after an hour',
+      series: [series('agent_exporter_pushing', (m) => m <= 1 || undefined)],
+      firing: { 60: ['critical'], 62: [] },
+    },
+    {
+      name: 'is silent after a clean shutdown',
+      series: [series('agent_exporter_pushing', (m) => (m <= 2 ? m < 2 : undefined))],
+      silentUntil: 70,
+    },
+    {
+      name: 'is silent for a short gap',
+      series: [series('agent_exporter_pushing', (m) => m <= 1 || m >= 3.5 || undefined)],
+      silentUntil: 10,
+    },
+    {
+      name: 'is silent for a collector that is scraped, even one that used to push',
+      series: [series('up', 1), series('agent_exporter_pushing', (m) => m <= 1 || undefined)],
+      silentUntil: 10,
+    },
+  ],
   AgentExporterBlind: [
     blindBecause('unreadable', codex, 'cannot read some codex files', [
       series('agent_exporter_unreadable_files', 2, codex),

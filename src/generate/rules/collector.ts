@@ -29,6 +29,27 @@ function down(config: AlertsConfig): Rule {
   });
 }
 
+/** Pushed series have no `up`. Only pushes carry this gauge, and those of a clean shutdown set it to 0. */
+function silent(config: AlertsConfig): Rule {
+  const { after, for: hold, forget_after } = config.silent;
+  const pushing = selectorFor(config)('agent_exporter_pushing');
+  return alert(config, {
+    name: 'AgentExporterSilent',
+    severity: 'critical',
+    expr: lines(
+      `last_over_time(${pushing}[${span(forget_after)}]) == 1`,
+      `unless on (instance) present_over_time(${pushing}[${span(after)}])`,
+      `unless on (instance) ${upSeries(config)} == 1`,
+    ),
+    hold,
+    summary: 'A collector has stopped pushing, so its agents are not watched.',
+    description: [
+      `Nothing has been pushed by ${HOST} for at least ${span(after + hold)}, and it did not shut down cleanly, so no stall there will be reported.`,
+      'On that host, check that "agent-state-metrics serve" is running, and look for "Cannot push metrics" in its log.',
+    ].join(' '),
+  });
+}
+
 function blind(config: AlertsConfig): Rule[] {
   const select = selectorFor(config);
   const { window, skipped_ratio, skipped_lines, for: hold } = config.blind;
@@ -65,4 +86,7 @@ function blind(config: AlertsConfig): Rule[] {
   ];
 }
 
-export const collectorRules: RuleGroup = { name: 'collector', rules: (config) => [down(config), ...blind(config)] };
+export const collectorRules: RuleGroup = {
+  name: 'collector',
+  rules: (config) => [down(config), silent(config), ...blind(config)],
+};

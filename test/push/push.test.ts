@@ -1,0 +1,159 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { GAUGES, TOTALS } from '../../src/metrics/catalogue.ts';
+import { pushTarget } from '../../src/metrics/push-target.ts';
+import { startCollector, testClock } from '../support/collector.ts';
+import { until } from '../support/until.ts';
+import { startOtlpReceiver } from './receiver.ts';
+
+const FAILURES = 'agent_exporter_push_failures_total';
+const RARELY = { OTEL_METRIC_EXPORT_INTERVAL: '600000' };
+const event = (type, more = {}) => ({ type, session: 'job', agent: 'mine', ...more });
+const WORK = [
+  event('session_started', { project: 'a "shop"', mode: 'headless' }),
+  event('turn_started'),
+  event('model_call', { id: '1', model: 'gpt-5', input: 1200, output: 80, cost_usd: 2, duration_seconds: 3 }),
+];
+
+function startPushing({ url }, variables = {}, options = {}) {
+  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: url, OTEL_METRIC_EXPORT_INTERVAL: '100', ...variables };
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  return startCollector({ env, ...options });
+}
+
+test.each(['http/protobuf', 'http/json'])('%s carries the names, labels and values of a scrape', async (protocol) => {
+  const receiver = await startOtlpReceiver();
+  const collector = await startPushing(receiver, { OTEL_EXPORTER_OTLP_PROTOCOL: protocol }, { clock: testClock() });
+  await collector.post([...WORK, event('turn_ended', { outcome: 'failed' })]);
+  const comparable = ({ samples }) =>
+    samples
+      .filter(({ name }) => !/^(process_|nodejs_|agent_exporter_pushing$)/.test(name))
+      .map(({ name, labels, value }) => JSON.stringify([name, Object.entries(labels).sort(), value]))
+      .sort();
+
+  await until(async () => expect(comparable(receiver.pushes.at(-1))).toEqual(comparable(await collector.metrics())));
+
+  const push = receiver.pushes.at(-1);
+  expect(push.value('model_call_duration_seconds_sum')).toBe(3);
+  expect(push.value('agent_exporter_pushing')).toBe(1);
+  expect((await collector.metrics()).find('agent_exporter_pushing')).toEqual([]);
+  expect(push).toMatchObject({ path: '/v1/metrics', job: 'agent-state-metrics' });
+  expect(push.headers['content-type']).toContain(protocol.slice(5));
+});
+
+test('no metric has a name or label that translation would change', () => {
+  const totals = Object.entries(TOTALS).map(([name, total]) => ({ name, ...total }));
+  for (const { name, labels } of [...GAUGES, ...totals]) {
+    for (const word of [name, ...labels]) expect(word).toMatch(/^(?!job$|instance$)[a-z][a-z\d]*(_[a-z\d]+)*$/);
+  }
+  for (const { name, buckets } of totals) if (!buckets) expect(name).toMatch(/^(?!.*total_).*_total$/);
+});
+
+test('the standard variables set the path, headers, compression and resource', async () => {
+  const receiver = await startOtlpReceiver();
+  await startPushing(receiver, {
+    OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: `${receiver.url}/elsewhere`,
+    OTEL_EXPORTER_OTLP_HEADERS: 'Authorization=Bearer%20secret',
+    OTEL_EXPORTER_OTLP_COMPRESSION: 'gzip',
+    OTEL_SERVICE_NAME: 'fleet',
+    OTEL_RESOURCE_ATTRIBUTES: 'service.instance.id=runner-7,team=shop',
+  });
+  await until(() => expect(receiver.pushes).not.toEqual([]));
+  expect(receiver.pushes[0]).toMatchObject({
+    path: '/elsewhere',
+    headers: { authorization: 'Bearer secret', 'content-encoding': 'gzip' },
+    job: 'fleet',
+    instance: 'runner-7',
+    target: { team: 'shop' },
+  });
+});
+
+// https://github.com/anthropics/claude-code/issues/3353
+test('a short job leaves a zero, its total and a goodbye, and a restart continues the same series', async () => {
+  const receiver = await startOtlpReceiver();
+  const first = await startPushing(receiver, RARELY);
+  await until(() => expect(receiver.pushes).toHaveLength(1));
+  await first.post(WORK);
+  await first.stop();
+  expect(receiver.pushes.map((push) => push.value('model_cost_usd_total'))).toEqual([undefined, 0, 2]);
+  expect(receiver.pushes.map((push) => push.value('agent_exporter_pushing'))).toEqual([1, 0, 0]);
+
+  await startPushing(receiver, RARELY, { home: first.home });
+  await until(() => expect(receiver.pushes).toHaveLength(4));
+  await startPushing(receiver, RARELY);
+  await until(() => expect(receiver.pushes).toHaveLength(5));
+  const [before, after, another] = receiver.pushes.slice(2);
+  expect(after.find('model_cost_usd_total')).toEqual(before.find('model_cost_usd_total'));
+  expect(Number(after.find('model_cost_usd_total').start)).toBeGreaterThan(0);
+  expect(after.instance).toBe(before.instance);
+  expect(another.instance).not.toBe(before.instance);
+});
+
+test('a stall that goes with its session is pushed as 0 until that arrives, and then no more', async () => {
+  const receiver = await startOtlpReceiver();
+  const { post, collector } = await startPushing(receiver);
+  const flags = () => {
+    const { value } = receiver.pushes.at(-1);
+    return [value('agent_session_status', { status: 'stalled' }), value('agent_session_stall_info')];
+  };
+  await post([...WORK, event('turn_ended', { outcome: 'failed' })]);
+  await until(() => expect(flags()).toEqual([1, 1]));
+
+  receiver.status = 400;
+  collector.ledger.state.sessions.clear();
+  await until(() => expect(receiver.pushes.at(-1).value(FAILURES)).toBeGreaterThan(2));
+  expect(flags()).toEqual([0, 0]);
+
+  receiver.status = 200;
+  await until(() => expect(flags()).toEqual([undefined, undefined]));
+});
+
+test.each(['dead', 'hung', 'refusing'])('a %s endpoint is counted, logged once and disturbs nothing', async (kind) => {
+  const receiver = await startOtlpReceiver(kind === 'hung' ? 0 : 401);
+  if (kind === 'dead') receiver.close();
+  const collector = await startPushing(receiver, { OTEL_EXPORTER_OTLP_TIMEOUT: '200' });
+  await collector.post(WORK);
+  await until(async () => expect((await collector.metrics()).value(FAILURES)).toBeGreaterThan(1));
+  expect((await collector.metrics()).sum('model_cost_usd_total')).toBe(2);
+  expect(collector.logs.filter(({ msg }) => msg === 'Cannot push metrics')).toHaveLength(1);
+});
+
+test('shutdown does not wait for an answer that never comes', async () => {
+  const receiver = await startOtlpReceiver(0);
+  const collector = await startPushing(receiver, { ...RARELY, OTEL_EXPORTER_OTLP_TIMEOUT: '600000' });
+  await until(() => expect(receiver.pushes).toHaveLength(1));
+  await expect(collector.stop()).resolves.toBeUndefined();
+});
+
+const ELSEWHERE = { OTEL_EXPORTER_OTLP_ENDPOINT: 'http://127.0.0.1:4318/otlp/' };
+
+function targetOf(env, isSimulated = false) {
+  const said = [];
+  const say = (message) => said.push(message);
+  return { target: pushTarget({ env, isSimulated, log: { info: say, warn: say, error: say } }, 9464), said };
+}
+
+test.each([
+  [{ OTEL_EXPORTER_OTLP_ENDPOINT: '' }, /^$/],
+  [{ OTEL_METRICS_EXPORTER: 'none' }, /^$/],
+  [{ OTEL_SDK_DISABLED: 'TRUE' }, /^$/],
+  [{ OTEL_EXPORTER_OTLP_ENDPOINT: 'http://127.0.0.1:9464' }, /is this collector/],
+  [{ OTEL_EXPORTER_OTLP_ENDPOINT: 'http://localhost:9464/' }, /is this collector/],
+  [{ OTEL_EXPORTER_OTLP_ENDPOINT: 'http://[::1]:9464' }, /is this collector/],
+  [{ OTEL_EXPORTER_OTLP_ENDPOINT: 'localhost:4318' }, /ENDPOINT must be an http/],
+  [{ OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }, /PROTOCOL must be http\/protobuf or http\/json/],
+])('nothing is pushed with %j', (env, message) => {
+  const { target, said } = targetOf({ ...ELSEWHERE, ...env });
+  expect(target).toBeUndefined();
+  expect(said.join()).toMatch(message);
+});
+
+test('the demo never pushes', () => {
+  expect(targetOf(ELSEWHERE, true).target).toBeUndefined();
+});
+
+test('a base path is kept, and a bad interval gives way to the default', () => {
+  const { target, said } = targetOf({ ...ELSEWHERE, OTEL_METRIC_EXPORT_INTERVAL: '30s' });
+  expect([target.url.pathname, target.intervalMs]).toEqual(['/otlp/v1/metrics', 15_000]);
+  expect(said.join()).toContain('OTEL_METRIC_EXPORT_INTERVAL');
+});

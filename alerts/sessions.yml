@@ -36,7 +36,7 @@ groups:
           severity: warning
         annotations:
           summary: A coding agent is stalled.
-          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q}" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.
+          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentStalled
       - alert: AgentStalled
         expr: round(time() - session:agent_stalled_urgently:since)
@@ -45,7 +45,7 @@ groups:
           severity: critical
         annotations:
           summary: A coding agent is stalled.
-          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q}" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.
+          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentStalled
       - record: session:agent_needs_input:since
         expr: |-
@@ -111,5 +111,5 @@ groups:
           severity: info
         annotations:
           summary: A coding agent's context window is nearly full.
-          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with printf "agent_session_info{instance=%q,agent=%q,session=%q}" $labels.instance $labels.agent $labels.session | query }} in {{ . | first | label "project" }}{{ end }} on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its context window.
+          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with printf "agent_session_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} in {{ . | first | label "project" }}{{ end }} on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its context window.
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentContextNearlyFull

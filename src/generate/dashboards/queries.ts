@@ -70,10 +70,11 @@ export function health({ config, host }: Scope): string {
     `${host('agent_exporter_probe_success')} == 0`,
     `${host('agent_exporter_state_writable')} == 0`,
   ];
+  // A target that was taken out of Prometheus, or a pusher whose last push said that it was stopping.
+  const goneOnPurpose = `present_over_time(${host('up')}[1d]) or last_over_time(${host('agent_exporter_pushing')}[1d]) == 0`;
   const states = [
     [HEALTH.down, `(${scraped}) == 0`],
-    // A target that was taken out of Prometheus is gone on purpose.
-    [HEALTH.silent, `${seen} unless on (job, instance) (${fresh} or present_over_time(${host('up')}[1d]))`],
+    [HEALTH.silent, `${seen} unless on (job, instance) (${fresh} or ${goneOnPurpose})`],
     [HEALTH.starting, `${ready} == 0`],
     [HEALTH.blind, faults.join(' or ')],
     [HEALTH.up, ready],

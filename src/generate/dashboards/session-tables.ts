@@ -42,7 +42,7 @@ const age = (scope: Scope, title: string, moment: string): Column => ({
 
 /** Adds labels from an info metric, and keeps the sessions that have none. */
 function joined(sessions: string, info: string, label: string): string {
-  const lookup = `topk by (${SESSION}) (1, ${info})`;
+  const lookup = `topk by (${SESSION}) (1, ${info} == 1)`;
   return `(${sessions}) * on (${SESSION}) group_left (${label}) ${lookup}\nor on (${SESSION}) (${sessions})`;
 }
 

@@ -14,7 +14,7 @@ export const BETWEEN_TURNS = `kind=~"${Object.entries(PARK_RULES)
 
 /** A template that prints `text` with `LABEL` replaced by that label of the session's `metric`, if it has one. */
 function lookUp(metric: string, label: string, text: string): string {
-  const query = `printf "${metric}{instance=%q,agent=%q,session=%q}" $labels.instance $labels.agent $labels.session`;
+  const query = `printf "${metric}{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session`;
   return `{{ with ${query} | query }}${text.replace('LABEL', `{{ . | first | label "${label}" }}`)}{{ end }}`;
 }
 

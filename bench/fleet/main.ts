@@ -72,7 +72,8 @@ const failures = engines.flatMap((engine) =>
     ...engine.unresolved().map((id) => `still alerts on ${id}`),
   ].map((failure) => `${engine.server.name}: ${failure}`),
 );
-if (!hasResumed) failures.push('The engines never both saw every stall.');
+if (!hasResumed)
+  failures.push('The engines never both saw every stall. If the load is high, the machine may be too busy.');
 for (const server of [prometheus, store]) {
   const count = await queryValue(server, 'count(agent_session_info)');
   if (count !== all.length) failures.push(`${server.name} holds ${count} of ${all.length} sessions.`);
@@ -90,8 +91,7 @@ const sections = [
   `${hosts.length} collectors, ${whole(all.length)} sessions, ${whole(process.uptime())} s.`,
   engines.map(outcome).join('\n'),
   footprintTable(footprint),
-  timingTable(engines),
-  sizingTable(footprint, engines),
+  ...(engines.every(({ timings }) => timings.size > 0) ? [timingTable(engines), sizingTable(footprint, engines)] : []),
 ];
 console.log(sections.join('\n\n'));
 for (const failure of failures) console.error(failure);

@@ -8,8 +8,8 @@ cd "$(dirname "$0")/.."
 LTS=24
 SLOW=(
   '{bench-paging,compose,demo,paging,prometheus}.test.ts'
-  '{alerts,dashboards,reliability,run}/**'
-  '{wakes/wait,wall/wall,cli/doctor,store/checkpoint}.test.ts'
+  '{alerts,dashboards,reliability,run,setup}/**'
+  '{agents/hermes,agents/opencode-outages,cli/doctor,cli/status,store/checkpoint,wakes/wait,wall/wall}.test.ts'
   '**/*{recordings,fleet}*.test.ts'
   'fleet/**'
 )

@@ -25,7 +25,7 @@ groups:
         expr: |-
           (
             count without (session, project, mode, status) (
-              agent_session_status{mode="headless", status=~"working|stalled|needs_input"} == 1
+              agent_session_status{mode="headless", status=~"working|stalled"} == 1
               unless on (instance, agent, session) agent_session_turn_open == 0
               unless on (instance, agent, session) (
                 (
@@ -34,7 +34,6 @@ groups:
                 ) unless on (instance, agent, session) agent_session_turn_open
               )
               and on (instance, agent, session) agent_session_progress_timestamp_seconds < time() - 900
-              unless on (instance, agent, session) agent_session_status{status="needs_input"} == 1
               unless on (instance, agent, session) agent_session_park_start_timestamp_seconds
               unless on (instance, agent, session) agent_session_tool_start_timestamp_seconds
             )

@@ -76,8 +76,8 @@ groups:
         expr: |-
           (
             max without (status) (
-              (agent_session_status{status="working"} == 1)
-              * on (instance, agent, session) group_left () max by (instance, agent, session) (agent_session_progress_timestamp_seconds < time() - 3600)
+              max by (instance, agent, session) (agent_session_progress_timestamp_seconds < time() - 3600)
+              * on (instance, agent, session) group_right () (agent_session_status{status="working"} == 1)
             )
             unless on (instance, agent, session) (
               agent_session_park_start_timestamp_seconds - on (instance, agent, session) group_left () max by (instance, agent, session) (agent_session_progress_timestamp_seconds < time() - 3600) < 900

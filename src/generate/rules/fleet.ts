@@ -15,19 +15,28 @@ function wedged(config: AlertsConfig): Rule[] {
     `${select('agent_session_stall_info', 'reason!="hung"')} == 1`,
     `or ${select(parkStart, BETWEEN_TURNS)}`,
   );
-  const inTurn = lines(
-    `${select('agent_session_status', 'mode="headless"', 'status=~"working|stalled|needs_input"')} == 1`,
-    `unless on (${SESSION}) ${turnOpen} == 0`,
-    `unless on (${SESSION}) ${nested(`${looksBetweenTurns} unless on (${SESSION}) ${turnOpen}`)}`,
-  );
-  const countOf = (record: string, ...conditions: string[]) =>
-    bridged(config, record, `count without (session, project, mode, status) ${nested(inTurn, ...conditions)}`);
+  const inTurn = (statuses: string): string =>
+    lines(
+      `${select('agent_session_status', 'mode="headless"', `status=~"${statuses}"`)} == 1`,
+      `unless on (${SESSION}) ${turnOpen} == 0`,
+      `unless on (${SESSION}) ${nested(`${looksBetweenTurns} unless on (${SESSION}) ${turnOpen}`)}`,
+    );
+  const countOf = (record: string, statuses: string, ...conditions: string[]) =>
+    bridged(
+      config,
+      record,
+      `count without (session, project, mode, status) ${nested(inTurn(statuses), ...conditions)}`,
+    );
   // A session whose source is silent inside turns has no progress gauge, and is evidence for neither side.
-  const all = countOf('instance_agent:agent_headless_turns:count', `and on (${SESSION}) ${progress}`);
+  const all = countOf(
+    'instance_agent:agent_headless_turns:count',
+    'working|stalled|needs_input',
+    `and on (${SESSION}) ${progress}`,
+  );
   const stuck = countOf(
     'instance_agent:agent_headless_turns_wedged:count',
+    'working|stalled',
     `and on (${SESSION}) ${progress} < time() - ${after / 1000}`,
-    `unless on (${SESSION}) ${select('agent_session_status', 'status="needs_input"')} == 1`,
     `unless on (${SESSION}) ${select(parkStart)}`,
     `unless on (${SESSION}) ${select('agent_session_tool_start_timestamp_seconds')}`,
   );

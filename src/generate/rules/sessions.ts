@@ -109,7 +109,8 @@ function noProgress(config: AlertsConfig): Rule[] {
     config,
     'session:agent_no_progress:since',
     lines(
-      `max without (status) ${nested(`(${working})`, `* on (${SESSION}) group_left () ${overdue}`)}`,
+      // The rare side comes first, since VictoriaMetrics turns a join's left side into a filter on its right.
+      `max without (status) ${nested(overdue, `* on (${SESSION}) group_right () (${working})`)}`,
       `unless on (${SESSION}) ${isCovered}`,
     ),
   );

@@ -4,7 +4,6 @@ import type { Collector } from '../collector/collector.ts';
 import { NotStored } from '../collector/ledger.ts';
 import { readToken } from '../config/token.ts';
 import { processMetrics } from '../metrics/process-metrics.ts';
-import { CONTENT_TYPE, prometheusText } from '../metrics/text.ts';
 import { guard } from './access.ts';
 import { addDismissRoute } from './dismiss.ts';
 import { addEventRoute } from './events.ts';
@@ -24,6 +23,8 @@ export function createApp(collector: Collector, token: string | undefined): App 
   app.get('/-/healthy', (c) => c.text('Healthy.\n'));
   app.get('/-/ready', (c) => (collector.isReady ? c.text('Ready.\n') : c.text('Still catching up.\n', 503)));
   app.get('/metrics', async (c) => {
+    // The SDK is slow to load, and a restart need not wait for it.
+    const { CONTENT_TYPE, prometheusText } = await import('../metrics/text.ts');
     const isScraper = c.req.method === 'GET' && c.req.header('x-prometheus-scrape-timeout-seconds') !== undefined;
     const fleet = await prometheusText(collector.snapshot(isScraper ? remoteAddress(c) : undefined));
     const own = await processMetrics().catch(() => '');

@@ -39,7 +39,9 @@ function withVariables(config: Config, env: Environment): Config {
     if (!variable) return variableFor(path);
     return path.length > variable.path.length ? `${variable.name}: ${keyOf(path)}` : variable.name;
   };
-  const given = withoutBlanks(nest(variables)) as JsonObject;
+  const set = withoutBlanks(nest(variables)) as JsonObject;
+  // `tls` needs both of its keys, and the file may have given the other.
+  const given = asObject(set.tls) ? { ...set, tls: { ...config.tls, ...asObject(set.tls) } } : set;
   return overlay(config, validate(given, process.cwd(), locate), given) as Config;
 }
 

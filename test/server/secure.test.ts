@@ -2,6 +2,7 @@ import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
+import { loadConfig } from '../../src/config/load.ts';
 import { MAIN, runCli } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
@@ -28,6 +29,12 @@ test("a key that is missing, or is not the certificate's, stops the start", asyn
   const start = (key_file: string) => startCollector({ config: { tls: { ...certificate(), key_file } } });
   await expect(start('/nowhere.pem')).rejects.toThrow(/tls.key_file: cannot read \/nowhere.pem/);
   await expect(start(certificate().key_file)).rejects.toThrow(/tls: expected a PEM certificate and its/);
+});
+
+test('a variable may replace one of the two TLS files that the config names', () => {
+  const file = append(join(scratchFolder(), 'config.yml'), 'tls: { cert_file: /cert.pem, key_file: /old.pem }\n');
+  const { tls } = loadConfig(file, {}, { AGENT_STATE_METRICS_TLS__KEY_FILE: '/new.pem' });
+  expect(tls).toEqual({ cert_file: '/cert.pem', key_file: '/new.pem' });
 });
 
 test('a scrape is gzipped only for a client that takes it', async () => {

@@ -43,6 +43,10 @@ async function sessionAt(paths, at, id?) {
   return latestFirst.find((session) => id === undefined || session.id === id);
 }
 
+test.runIf(hasRecordings)('the recordings are found', () => {
+  expect(recordings.length).toBeGreaterThan(5);
+});
+
 describe.each(recordings)('the hooks of %s', (name) => {
   const folder = join(RECORDINGS, name);
   const home = join(folder, name.startsWith('codex') ? 'codex-home' : 'claude-home');

@@ -13,6 +13,10 @@ const HOUR = 3_600_000;
 const sum = (items, amount) => items.reduce((total, item) => total + amount(item), 0);
 const scenarios = hasRecordings ? readdirSync(ROOT).filter((name) => name !== 'acp' && name !== 'schema.sql') : [];
 
+test.runIf(hasRecordings)('the recordings are found', () => {
+  expect(scenarios.length).toBeGreaterThan(5);
+});
+
 describe.each(scenarios)('OpenCode: %s', (name) => {
   const folder = join(ROOT, name);
   const truth = JSON.parse(readFileSync(join(folder, 'truth.json'), 'utf8'));

@@ -51,6 +51,10 @@ const cases = Object.entries(hasRecordings ? AGENTS : {}).flatMap(([agent, { log
     .map((name) => [agent, name]),
 );
 
+test.runIf(hasRecordings)('the recordings are found', () => {
+  expect(cases.length).toBeGreaterThan(5);
+});
+
 describe.each(cases)('the OTLP logs of %s %s', (agent, name) => {
   const folder = join(RECORDINGS, agent, name);
   const home = join(folder, AGENTS[agent].home);

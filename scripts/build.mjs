@@ -1,23 +1,21 @@
-// Compiles src/ to dist/ and copies the files that are served as they are.
+// Builds dist/: the command, the scanner and the wall.
 import { spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, statSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
-const TSC = 'node_modules/typescript/bin/tsc';
-const steps = [
-  [TSC, '-p', '.'],
-  [TSC, '-p', 'src/wall/browser'],
-];
-const [SCANNER, WASM] = ['src/ingest/wasm/prune.ts', 'dist/ingest/prune.wasm'];
-if (modified(WASM) < modified(SCANNER)) {
-  const options = '-O3 --enable simd --runtime stub --noAssert --use abort= --initialMemory 16'.split(' ');
-  steps.push(['node_modules/assemblyscript/bin/asc.js', SCANNER, '-o', WASM, ...options]);
+const steps = [['node_modules/typescript/bin/tsc', '-p', 'src/wall/browser']];
+const [SCANNER, WASM] = ['src/ingest/wasm', 'dist/ingest/scan.wasm'];
+if (readdirSync(SCANNER).some((name) => modified(WASM) < modified(join(SCANNER, name)))) {
+  const options = '-O3 --enable simd --runtime stub --noAssert --use abort= --initialMemory 1'.split(' ');
+  steps.push(['node_modules/assemblyscript/bin/asc.js', join(SCANNER, 'scan.ts'), '-o', WASM, ...options]);
 }
 
 const statuses = steps.map((args) => spawnSync(process.execPath, args, { stdio: 'inherit' }).status);
-cpSync('src', 'dist', { recursive: true, filter: (path) => !/\.ts$|tsconfig\.json$|wasm$/.test(path) });
+cpSync('src/wall/browser', 'dist/wall/browser', { recursive: true, filter: (path) => !/\.ts$|\.json$/.test(path) });
+await (await import('./bundle.mjs')).bundle();
 chmodSync('dist/cli/main.js', 0o755);
 if (statuses.some((status) => status !== 0)) process.exit(1);

@@ -12,7 +12,7 @@ import { promisify } from 'node:util';
 const CHECKOUT = fileURLToPath(new URL('..', import.meta.url));
 const FIXTURE = join(CHECKOUT, 'test/fixtures/claude-code/parallel-tools.jsonl');
 const { name, version, devDependencies } = JSON.parse(readFileSync(join(CHECKOUT, 'package.json'), 'utf8'));
-const SHIPPED = ['alerts', 'dashboards', 'deploy/service', 'runbooks', 'schema', 'dist/ingest/prune.wasm'];
+const SHIPPED = ['alerts', 'dashboards', 'deploy/service', 'runbooks', 'schema', 'dist/ingest/scan.wasm'];
 const NOT_SHIPPED = ['src', 'test', 'bench'];
 const TOKENS = /^model_tokens_total\{.*agent="claude-code".*\} [1-9]/m;
 

@@ -5,7 +5,15 @@ import type { JsonObject } from './json.ts';
 export type Emit = (event: DecodedEvent) => void;
 
 /** The members of an object to keep: whole, or in part. An array's items are each treated as the array is. */
-export type Fields = { readonly [key: string]: true | Fields };
+export type Fields = { readonly [key: string]: true | Fields | UnusedIf };
+
+/** A member to keep whole, whose text can show that `decode` would do nothing. The rest of that line is not read. */
+export class UnusedIf {
+  constructor(
+    readonly when: 'among' | 'not among',
+    readonly texts: ReadonlySet<unknown>,
+  ) {}
+}
 
 /** Where records come from. */
 export interface Origin {
@@ -32,7 +40,7 @@ export interface Channel<State = unknown> {
   start(origin: Origin): State;
   /** Sees a line's bytes first. True declines to parse it, and must imply that `decode` would do nothing. */
   skips?(line: Buffer, state: State): boolean;
-  /** All that `decode` reads of a record. The rest is then checked but never parsed, which is much faster. */
+  /** All that `decode` reads of a record. The rest is then checked but never built, which is much faster. Keys are ASCII. */
   readonly fields?: Fields;
   /** Returns false for a record type that it has never heard of. Throws `BadRecord` for one that cannot be used. */
   decode(record: JsonObject, state: State, emit: Emit): boolean;

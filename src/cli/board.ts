@@ -5,8 +5,9 @@ import { UNKNOWN } from '../fold/labels.ts';
 import { STATUSES } from '../fold/session.ts';
 import type { SessionView } from '../fold/view.ts';
 import { compact, describe, money, NEARLY_FULL } from '../wall/describe.ts';
+import { clip, pad } from './fit.ts';
 import { NAME } from './help.ts';
-import { clip, type Looks, pad, paint } from './screen.ts';
+import { type Looks, paint } from './screen.ts';
 import { printable } from './terminal.ts';
 
 export interface Fleet {

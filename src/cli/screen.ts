@@ -1,5 +1,4 @@
-// What a terminal can show, and how to fit text to it.
-import stringWidth from 'string-width';
+// What a terminal can show.
 import type { Environment } from '../agents/agent.ts';
 
 export interface Screen {
@@ -16,31 +15,12 @@ export interface Looks {
   width: number;
 }
 
-const graphemes = new Intl.Segmenter();
 const CUBE_LEVELS = [0, 95, 135, 175, 215, 255];
 
 export function screenOf({ isTTY, columns }: Screen, env: Environment = process.env): Looks {
   const isLive = isTTY === true && env.TERM !== 'dumb';
   const width = [columns, Number(env.COLUMNS), isTTY ? 80 : undefined].find((each) => each !== undefined && each >= 1);
   return { isLive, hasColour: isLive && !env.NO_COLOR, width: Math.floor(width ?? Number.POSITIVE_INFINITY) };
-}
-
-/** Cuts plain text to a number of columns, of which a wide character takes two. */
-export function clip(text: string, width: number): string {
-  if (stringWidth(text) <= width) return text;
-  let kept = '';
-  let room = width - 1;
-  for (const { segment } of graphemes.segment(text)) {
-    room -= stringWidth(segment);
-    if (room < 0) break;
-    kept += segment;
-  }
-  return width < 1 ? '' : `${kept}…`;
-}
-
-export function pad(text: string, width: number): string {
-  const clipped = clip(text, width);
-  return clipped + ' '.repeat(Math.max(0, width - stringWidth(clipped)));
 }
 
 /** The nearest of the 256 colours, which more terminals have than have true colour. */

@@ -1,5 +1,5 @@
 // What `generate` builds the rules and the stack's config from. The collector itself reads none of it.
-import { z } from 'zod';
+import * as z from 'zod';
 import { count, duration, httpUrl, positiveDuration, section } from './values.ts';
 
 const MODES = ['headless', 'interactive', 'unknown'] as const;

@@ -1,10 +1,10 @@
 // Config keys as environment variables: AGENT_STATE_METRICS_STATUS__HANG_TIMEOUT is `status.hang_timeout`.
-import { parse } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Environment } from '../agents/agent.ts';
 import { asObject, type JsonObject } from '../agents/json.ts';
 import { configSchema } from './schema.ts';
 import { UserError } from './user-error.ts';
+import { yaml } from './yaml.ts';
 
 type Shape = z.core.JSONSchema.JSONSchema;
 
@@ -62,7 +62,7 @@ function parseValue(name: string, text: string, { type }: Shape): unknown {
   if (type === 'array' && !text.startsWith('[')) return text.split(',').flatMap((item) => item.trim() || []);
   if (!['array', 'object', 'boolean', 'number', 'integer'].includes(String(type))) return text;
   try {
-    return parse(text, { logLevel: 'error' }) ?? text;
+    return yaml().parse(text, { logLevel: 'error' }) ?? text;
   } catch {
     // The parser's message quotes the value, which may hold a password.
     throw new UserError(`${name}: not valid YAML. A list is written [first, second], and a section {key: value}.`);

@@ -1,7 +1,8 @@
 // Reads a YAML file and remembers where each key was.
 import { closeSync, openSync, readSync } from 'node:fs';
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from 'yaml';
+import type { Document, YAMLError } from 'yaml';
 import { UserError } from './user-error.ts';
+import { yaml } from './yaml.ts';
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -18,6 +19,7 @@ export interface ConfigFile {
 }
 
 export function readConfigFile(file: string): ConfigFile {
+  const { LineCounter, parseDocument } = yaml();
   const lines = new LineCounter();
   // YAML ends a line at a lone CR too, but the parser does not: a first comment would swallow the whole file.
   const text = decode(readBounded(file)).replace(/\r(?!\n)/g, '\n');
@@ -72,6 +74,7 @@ function decode(bytes: Buffer): string {
 }
 
 function offsetOf(document: Document, path: readonly PropertyKey[]): number {
+  const { isMap, isNode, isScalar, isSeq } = yaml();
   let node: unknown = document.contents;
   let offset = document.contents?.range?.[0] ?? 0;
   for (const step of path) {

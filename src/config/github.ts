@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { duration, httpUrl, list, pathFrom, section } from './values.ts';
 
 /** `owner/name`. It goes into request paths, so neither half may be dots alone. */

@@ -2,7 +2,7 @@
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { agentNamed, FORMATS } from '../agents/index.ts';
 import { parseDuration } from './duration.ts';
 import { suggest } from './suggest.ts';

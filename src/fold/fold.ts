@@ -180,7 +180,7 @@ function noteLife(session: Session, event: SessionEvent): void {
   if (type === 'session_dismissed' || type === 'session_info' || type === 'pull_request') return;
   if (type === 'context' && event.used === undefined) return;
   // Killing what one has dismissed is no new work.
-  if (isWindingDown(event) && isDismissed(session)) session.dismissedAt = later(time, session.dismissedAt);
+  if (isDismissed(session) && isWindingDown(event)) session.dismissedAt = later(time, session.dismissedAt);
   session.lastEventAt = later(time, session.lastEventAt);
   if (type === 'heartbeat' || type === 'model_retry') {
     noteHeartbeat(session, time);

@@ -1,15 +1,17 @@
 export type Hash = readonly [high: number, low: number];
 
+const SEED: Hash = [0x9e3779b9, 0x7f4a7c15];
+
 /** A 64-bit hash from two multiply-and-mix lanes. Checkpoints hold its results, so it must never change. */
-export function hash64(text: string, seed: Hash = [0x9e3779b9, 0x7f4a7c15]): Hash {
+export function hash64(text: string, seed: Hash = SEED): Hash {
   let high = seed[0] ^ text.length;
-  let low = seed[1];
+  let low = seed[1] | 0;
   for (let i = 0; i < text.length; i++) {
     const code = text.charCodeAt(i);
     high = Math.imul(high ^ code, 0x85ebca6b);
     high ^= high >>> 13;
     low = Math.imul(low ^ code, 0xc2b2ae35);
-    low = ((low << 15) | (low >>> 17)) + high;
+    low = (((low << 15) | (low >>> 17)) + high) | 0;
   }
   return [mix(high ^ mix(low)), mix(low)];
 }
@@ -23,13 +25,18 @@ function mix(value: number): number {
 /** Remembers the latest answers, for names that come with event after event. */
 export function remembering<Key, Value>(work: (key: Key) => Value): (key: Key) => Value {
   const answers = new Map<Key, Value>();
+  let lastKey: Key | undefined;
+  let lastAnswer: Value | undefined;
   return (key) => {
+    if (key === lastKey) return lastAnswer as Value;
     let answer = answers.get(key);
     if (answer === undefined) {
       if (answers.size >= 256) answers.clear();
       answer = work(key);
       answers.set(key, answer);
     }
+    lastKey = key;
+    lastAnswer = answer;
     return answer;
   };
 }

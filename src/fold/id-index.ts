@@ -1,8 +1,9 @@
 import type { Hash } from './hash.ts';
 
 const KEY_WIDTH = 3;
-/** A row is an owner and the six amounts of a model call. */
-const ROW_WIDTH = 7;
+export const AMOUNTS = 6;
+/** A row is an owner and the amounts of a model call. */
+const ROW_WIDTH = 1 + AMOUNTS;
 
 /** What was added or changed, in a form that is saved as it is. */
 export interface IdChanges {
@@ -36,23 +37,33 @@ export class IdIndex {
     return this.keyCount > this.savedKeys || this.changedRows.size > 0;
   }
 
-  get([high, low]: Hash): number | undefined {
+  get(hash: Hash): number | undefined {
     const mask = this.slots.length - 1;
-    for (let slot = low & mask; this.slots[slot] !== 0; slot = (slot + 1) & mask) {
+    for (let slot = hash[1] & mask; this.slots[slot] !== 0; slot = (slot + 1) & mask) {
       const at = ((this.slots[slot] as number) - 1) * KEY_WIDTH;
-      if (this.keys[at] === high && this.keys[at + 1] === low) return this.keys[at + 2];
+      if (this.keys[at] === hash[0] && this.keys[at + 1] === hash[1]) return this.keys[at + 2];
     }
     return undefined;
   }
 
   /** Adds a hash that `get` did not find. */
-  add([high, low]: Hash, value: number): void {
+  add(hash: Hash, value: number): void {
     this.reserveKeys(this.keyCount + 1);
     const at = this.keyCount * KEY_WIDTH;
-    this.keys[at] = high;
-    this.keys[at + 1] = low;
+    this.keys[at] = hash[0];
+    this.keys[at + 1] = hash[1];
     this.keys[at + 2] = value;
     this.place(this.keyCount++);
+  }
+
+  /** The row that the hash leads to, which is added if there is none. */
+  rowOf(hash: Hash, owner: number): number {
+    let row = this.get(hash);
+    if (row === undefined) {
+      row = this.addRow(owner);
+      this.add(hash, row);
+    }
+    return row;
   }
 
   addRow(owner: number): number {
@@ -69,15 +80,16 @@ export class IdIndex {
     return this.rows[row * ROW_WIDTH + 1 + column] as number;
   }
 
-  /** Raises each of the row's amounts to at least the one given, and returns how much each rose. */
-  raise(row: number, amounts: readonly number[]): number[] {
-    return amounts.map((amount, column) => {
+  /** Raises each of the row's amounts to at least the one given, and replaces that by how much it rose. */
+  raise(row: number, amounts: Float64Array): void {
+    for (let column = 0; column < AMOUNTS; column++) {
+      const amount = amounts[column] as number;
       const growth = amount - this.amount(row, column);
-      if (growth <= 0) return 0;
+      amounts[column] = Math.max(growth, 0);
+      if (growth <= 0) continue;
       this.rows[row * ROW_WIDTH + 1 + column] = amount;
       if (row < this.savedRows) this.changedRows.add(row);
-      return growth;
-    });
+    }
   }
 
   /** Everything, or only what changed since `markSaved`. Valid until the index next changes. */

@@ -111,8 +111,49 @@ export interface Session {
   crossing?: { quietAt: number; excuses: Excuse[] };
 }
 
+/** Every key is here from the start, so that all sessions have one shape, which V8 reads faster. */
 export function newSession(agent: string, id: string, time: number): Session {
-  return { agent, id, lastEventAt: time, lastSolidAt: time, tools: [], parks: [], requests: [], pulls: [] };
+  return {
+    agent,
+    id,
+    lastEventAt: time,
+    lastSolidAt: time,
+    tools: [],
+    parks: [],
+    requests: [],
+    pulls: [],
+    project: undefined,
+    isProjectFixed: undefined,
+    cwd: undefined,
+    branch: undefined,
+    mode: undefined,
+    model: undefined,
+    process: undefined,
+    lockFile: undefined,
+    lastHeartbeatAt: undefined,
+    longestGap: undefined,
+    lastOutputAt: undefined,
+    progressAt: undefined,
+    answeredAt: undefined,
+    launchedAt: undefined,
+    signalled: undefined,
+    fullyReported: undefined,
+    provisionalEnds: undefined,
+    countedAhead: undefined,
+    turn: undefined,
+    lastTurn: undefined,
+    activity: undefined,
+    ended: undefined,
+    goneAt: undefined,
+    dismissedAt: undefined,
+    context: undefined,
+    window: undefined,
+    peakPrompt: undefined,
+    costUsd: undefined,
+    hasUnjoinedCalls: undefined,
+    judged: undefined,
+    crossing: undefined,
+  };
 }
 
 export function sessionKey(agent: string, id: string): string {

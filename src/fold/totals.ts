@@ -23,17 +23,26 @@ export const SEPARATOR = '\n';
 export type OpenLabel = 'agent' | 'project' | 'model' | 'tool' | 'profile' | 'window';
 
 interface KeyNode {
+  name: string;
   key?: string;
   children?: Map<string, KeyNode>;
+  /** The child that was last asked for, which is mostly the next one too. */
+  latest?: KeyNode;
+}
+
+function newNode(name: string): KeyNode {
+  return { name, key: undefined, children: undefined, latest: undefined };
 }
 
 function childOf(node: KeyNode, name: string): KeyNode {
+  if (node.latest?.name === name) return node.latest;
   node.children ??= new Map();
   let child = node.children.get(name);
   if (!child) {
-    child = {};
+    child = newNode(name);
     node.children.set(name, child);
   }
+  node.latest = child;
   return child;
 }
 
@@ -43,7 +52,7 @@ export class Totals implements Tally {
   /** The values admitted so far to each open-ended label. */
   readonly labelValues = new Table<string[]>();
   private readonly admitted = new Map<OpenLabel, Set<string>>();
-  private readonly keys: KeyNode = {};
+  private readonly keys = newNode('');
 
   constructor(private readonly maxLabelValues: number) {}
 

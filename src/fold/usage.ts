@@ -1,14 +1,24 @@
 import type { EventOf } from '../events/event.ts';
+import {
+  type Amounts,
+  CACHE_READ,
+  CACHE_WRITE,
+  CALLS,
+  COST,
+  hasAny,
+  INPUT,
+  newAmounts,
+  OUTPUT,
+  setAmounts,
+  TOKEN_TYPES,
+} from './amounts.ts';
+import { keepBeyondOtherChannels } from './channels.ts';
 import { type Hash, hash64 } from './hash.ts';
 import type { IdIndex } from './id-index.ts';
 import { setModel } from './lifecycle.ts';
 import { later, type Session, sessionKey } from './session.ts';
 import type { FleetState, Step } from './state.ts';
 
-const TOKEN_TYPES = ['input', 'cache_read', 'cache_write', 'output'] as const;
-/** The columns of a call's amounts: calls, the four token types, cost. */
-const CALLS = 0;
-const COST = 5;
 const MAX_REMEMBERED_WINDOWS = 1000;
 
 type Call = EventOf<'model_call'>;
@@ -19,106 +29,98 @@ function promptOf(call: Call): number {
 
 function costOf(state: FleetState, call: Call, model: string | undefined): number | undefined {
   const { input = 0, cache_read = 0, cache_write = 0, cache_write_1h = 0, output = 0 } = call;
-  const hasTokens = promptOf(call) + output > 0;
+  const prompt = input + cache_read + cache_write;
+  const hasTokens = prompt + output > 0;
   // Agents write a cost of zero for models that they have no price for.
   if (call.cost_usd || (call.cost_usd === 0 && !hasTokens)) return call.cost_usd;
   if (model === undefined || !hasTokens) return undefined;
   const usage = { input, cache_read, cache_write, cache_write_1h: Math.min(cache_write_1h, cache_write), output };
-  return state.settings.models.cost(model, usage, call.calls === 0 ? 0 : promptOf(call) / (call.calls ?? 1));
+  return state.settings.models.cost(model, usage, call.calls === 0 ? 0 : prompt / (call.calls ?? 1));
 }
 
-/** The row that any of these hashes leads to. Afterwards all of them lead to one. */
-function rowFor(ids: IdIndex, hashes: readonly Hash[], owner: number): number {
-  const known = hashes.map((hash) => ids.get(hash));
-  const row = known.find((found) => found !== undefined) ?? ids.addRow(owner);
-  for (const [i, hash] of hashes.entries()) if (known[i] === undefined) ids.add(hash, row);
+/** The row that the call's id or alias leads to. Afterwards both lead to one. */
+function rowOfCall(ids: IdIndex, { id, alias }: Call, scope: Hash, owner: number): number | undefined {
+  const name = id ?? alias;
+  if (name === undefined) return undefined;
+  const hash = hash64(name, scope);
+  if (alias === undefined || alias === name) return ids.rowOf(hash, owner);
+  const aliasHash = hash64(alias, scope);
+  const byName = ids.get(hash);
+  const byAlias = ids.get(aliasHash);
+  const row = byName ?? byAlias ?? ids.addRow(owner);
+  if (byName === undefined) ids.add(hash, row);
+  if (byAlias === undefined) ids.add(aliasHash, row);
   return row;
-}
-
-/** Where no id joins channels, each keeps its own sum for the thread, and only what passes the highest sum is new. */
-function beyondOtherChannels(ids: IdIndex, thread: Hash, channel: string, growth: number[]): number[] {
-  const own = rowFor(ids, [hash64(channel, thread)], 0);
-  const sums = growth.map((amount, column) => ids.amount(own, column) + amount);
-  ids.raise(own, sums);
-  return ids.raise(rowFor(ids, [thread], 0), sums);
-}
-
-/** Compares the prompt as one amount, and shares what is new among this report's own three types. */
-function beyondByWholePrompt(ids: IdIndex, thread: Hash, channel: string, growth: number[]): number[] {
-  const prompt = growth.slice(1, 4);
-  const whole = prompt.reduce((sum, amount) => sum + amount);
-  const beyond = beyondOtherChannels(ids, thread, channel, growth.toSpliced(1, 3, whole, 0, 0));
-  let left = beyond[1] ?? 0;
-  for (const [i, amount] of prompt.entries()) {
-    beyond[1 + i] = Math.min(amount, left);
-    left = Math.max(0, left - amount);
-  }
-  return beyond;
 }
 
 /** A later row may leave out counts that an earlier one gave, but price and context need the whole call. */
 function withEarlierCounts(ids: IdIndex, row: number, call: Call): Call {
+  if (
+    !ids.amount(row, INPUT) &&
+    !ids.amount(row, CACHE_READ) &&
+    !ids.amount(row, CACHE_WRITE) &&
+    !ids.amount(row, OUTPUT)
+  ) {
+    return call;
+  }
   let whole = call;
   for (const [i, type] of TOKEN_TYPES.entries()) {
-    const earlier = ids.amount(row, 1 + i);
+    const earlier = ids.amount(row, INPUT + i);
     if (earlier > (call[type] ?? 0)) whole = { ...whole, [type]: earlier };
   }
   return whole;
 }
 
-function rowOfCall(ids: IdIndex, { id, alias }: Call, scope: Hash, owner: number): number | undefined {
-  const names = (id === alias ? [id] : [id, alias]).filter((name) => name !== undefined);
-  const hashes = names.map((name) => hash64(name, scope));
-  return hashes.length === 0 ? undefined : rowFor(ids, hashes, owner);
+function exceeds(amounts: Amounts, ids: IdIndex, row: number): boolean {
+  for (let column = CALLS; column < COST; column++)
+    if ((amounts[column] as number) > ids.amount(row, column)) return true;
+  return false;
 }
+
+/** What the call in hand adds to the totals. */
+const growth = newAmounts();
 
 /** Folds a call. Returns false for a repeat that tells this session nothing new. */
 export function foldCall(step: Step, reported: Call, scope: Hash, owner: number): boolean {
   const { state, session } = step;
+  const { ids } = state;
+  const { delayed, subagent } = reported;
   if (reported.unjoined) session.hasUnjoinedCalls = true;
-  if (reported.delayed && session.hasUnjoinedCalls && reported.role !== 'auxiliary') return false;
-  const row = rowOfCall(state.ids, reported, scope, owner);
-  const call = row === undefined ? reported : withEarlierCounts(state.ids, row, reported);
-  const role = call.role ?? (call.subagent === undefined ? 'main' : 'subagent');
+  if (delayed && session.hasUnjoinedCalls && reported.role !== 'auxiliary') return false;
+  const row = rowOfCall(ids, reported, scope, owner);
+  const call = row === undefined ? reported : withEarlierCounts(ids, row, reported);
+  const role = call.role ?? (subagent === undefined ? 'main' : 'subagent');
   const model = call.model ?? (role === 'main' ? session.model : undefined);
   // A counter cannot fall, so a delayed report is priced as the files' is. Else the cost would depend on the order.
-  const listed = call.delayed ? costOf(state, { ...call, cost_usd: undefined }, model) : undefined;
+  const listed = delayed ? costOf(state, { ...call, cost_usd: undefined }, model) : undefined;
   const cost = listed ?? costOf(state, call, model);
-  let growth = [call.calls ?? 1, ...TOKEN_TYPES.map((type) => call[type] ?? 0), cost ?? 0];
-  const amounts = [...growth];
+  setAmounts(growth, call, cost);
   let movesContext = true;
   let firstOwner = owner;
 
   if (row !== undefined) {
     // The table prices a call once. Only more tokens, or the agent's own figure, can add to that.
-    const hasGrown = growth.some((amount, column) => column < COST && amount > state.ids.amount(row, column));
-    if (!hasGrown && (!call.cost_usd || listed !== undefined)) growth[COST] = 0;
-    growth = state.ids.raise(row, growth);
-    firstOwner = state.ids.owner(row);
-    if (firstOwner === owner) movesContext = growth.slice(1, 4).some(Boolean);
+    if (!exceeds(growth, ids, row) && (!call.cost_usd || listed !== undefined)) growth[COST] = 0;
+    ids.raise(row, growth);
+    firstOwner = ids.owner(row);
+    if (firstOwner === owner) movesContext = hasAny(growth, INPUT, OUTPUT);
   }
-  const isRepeat = row !== undefined && firstOwner === owner && !growth.some(Boolean);
+  const isRepeat = row !== undefined && firstOwner === owner && !hasAny(growth);
   if (call.channel !== undefined) {
     // A call that a fork copied stays in the thread of the session that first reported it.
     const thread = call.thread === undefined ? firstOwner : hash64(sessionKey(session.agent, call.thread))[0];
-    const sums = hash64(`thread\n${thread}`, scope);
-    // An auxiliary call may be reported under two threads. It is counted once, but belongs in the sums of both.
-    const name = role === 'auxiliary' ? call.id : undefined;
-    const added =
-      name === undefined ? growth : state.ids.raise(rowFor(state.ids, [hash64(`call\n${name}`, sums)], 0), amounts);
-    const compare = call.whole_prompt ? beyondByWholePrompt : beyondOtherChannels;
-    const beyond = compare(state.ids, sums, call.channel, added);
-    growth = growth.map((amount, column) => Math.min(amount, beyond[column] ?? 0));
+    keepBeyondOtherChannels(ids, growth, { call, channel: call.channel, cost, scope, thread });
   }
   if (isRepeat) return false;
-  const isNew = growth.some(Boolean);
-  if (isNew) count(step, call, { model, role, isPriced: cost !== undefined }, growth);
-  if (call.delayed && (session.fullyReported || !isNew)) return isNew;
+  const isNew = hasAny(growth);
+  if (isNew) count(step, call, model, role, cost !== undefined);
+  if (delayed && (session.fullyReported || !isNew)) return isNew;
 
   session.progressAt = later(call.time, session.progressAt);
-  if (role === 'main' && call.subagent === undefined && isLatestReading(session, call)) {
-    if (promptOf(call) > 0 || !session.model) setModel(session, model);
-    if (movesContext && call.calls === undefined && promptOf(call) > 0) setContext(step, call, promptOf(call));
+  if (role === 'main' && subagent === undefined && isLatestReading(session, call)) {
+    const prompt = promptOf(call);
+    if (prompt > 0 || !session.model) setModel(session, model);
+    if (movesContext && call.calls === undefined && prompt > 0) setContext(step, call, prompt);
   }
   return true;
 }
@@ -126,26 +128,29 @@ export function foldCall(step: Step, reported: Call, scope: Hash, owner: number)
 function count(
   { state, session, tally }: Step,
   call: Call,
-  { model, role, isPriced }: { model?: string; role: string; isPriced: boolean },
-  growth: number[],
+  name: string | undefined,
+  role: string,
+  isPriced: boolean,
 ): void {
-  const calls = growth[CALLS] ?? 0;
-  const labels = [session.agent, state.totals.label('project', session.project), state.totals.label('model', model)];
-  tally.add('model_calls_total', [...labels, role], calls);
-  for (const [i, type] of TOKEN_TYPES.entries()) {
-    // A source that reports no tokens at all leaves them unknown, not zero.
-    if (TOKEN_TYPES.some((reported) => call[reported] !== undefined)) {
-      tally.add('model_tokens_total', [...labels, role, type], growth[1 + i]);
+  const calls = growth[CALLS] as number;
+  const { agent } = session;
+  const project = state.totals.label('project', session.project);
+  const model = state.totals.label('model', name);
+  tally.add('model_calls_total', [agent, project, model, role], calls);
+  // A source that reports no tokens at all leaves them unknown, not zero.
+  if ((call.input ?? call.cache_read ?? call.cache_write ?? call.output) !== undefined) {
+    for (let i = 0; i < TOKEN_TYPES.length; i++) {
+      tally.add('model_tokens_total', [agent, project, model, role, TOKEN_TYPES[i] as string], growth[INPUT + i]);
     }
   }
   if (isPriced) {
-    tally.add('model_cost_usd_total', labels, growth[COST]);
-    session.costUsd = (session.costUsd ?? 0) + (growth[COST] ?? 0);
+    tally.add('model_cost_usd_total', [agent, project, model], growth[COST]);
+    session.costUsd = (session.costUsd ?? 0) + (growth[COST] as number);
   } else if (calls > 0) {
-    tally.add('model_unpriced_calls_total', labels, calls);
+    tally.add('model_unpriced_calls_total', [agent, project, model], calls);
   }
   if (calls > 0 && call.calls === undefined && call.duration_seconds !== undefined) {
-    tally.observe('model_call_duration_seconds', [session.agent], call.duration_seconds);
+    tally.observe('model_call_duration_seconds', [agent], call.duration_seconds);
   }
 }
 

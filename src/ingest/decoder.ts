@@ -5,7 +5,8 @@ import { asObject, type JsonObject } from '../agents/json.ts';
 import type { DecodedEvent } from '../events/event.ts';
 import type { Limit } from '../events/limits.ts';
 import { type LineSink, MAX_LINE_BYTES, type Position } from './lines.ts';
-import { parseJson } from './parse.ts';
+import { parseJson, scannerHolding, UNUSED_RECORD } from './parse.ts';
+import { ON_TAPE, UNUSED } from './wasm/layout.ts';
 
 /** What a stream turned out to be, and what its channel remembers. Saved in checkpoints. */
 export interface Detected {
@@ -93,15 +94,36 @@ export class RecordDecoder implements LineSink {
     const { decoded } = this;
     decoded.lines++;
     if (!this.isDoubted && this.channel?.skips?.(json, this.detected?.state)) return;
-    let record: JsonObject | undefined;
+    let value: unknown;
     try {
-      record = asObject(parseJson(json, this.isDoubted ? undefined : this.channel?.fields));
+      value = parseJson(json, this.isDoubted ? undefined : this.channel?.fields);
     } catch (error) {
       this.reject(at, (error as Error).message + adviceFor(json), error);
       return;
     }
+    const record = asObject(value);
     if (record) this.decode(record, at);
-    else this.reject(at, 'not a JSON object');
+    else if (value !== UNUSED_RECORD) this.reject(at, 'not a JSON object');
+  }
+
+  /** The scanner finds each line's end as it goes. A line with anything unusual about it is left to `line`. */
+  plainLines(chunk: Buffer, start: number, at: Position): number {
+    const fields = this.isDoubted || this.channel?.skips ? undefined : this.channel?.fields;
+    const scanner = fields && scannerHolding(chunk);
+    if (!scanner) return start;
+    const { byteOffset, length } = chunk;
+    let done = start;
+    while (done < length && chunk[done] === OPEN_BRACE) {
+      const verdict = scanner.scan(byteOffset + done, byteOffset + length, fields, true);
+      if (verdict !== ON_TAPE && verdict !== UNUSED) break;
+      const bytes = scanner.nextLine - byteOffset - done;
+      this.decoded.lines++;
+      if (verdict === ON_TAPE) this.decode(scanner.take(fields) as JsonObject, at);
+      done += bytes;
+      at.offset += bytes;
+      at.line++;
+    }
+    return done;
   }
 
   tooLong(at: Position): void {

@@ -16,9 +16,11 @@ export interface LineSink {
   /** Gets UTF-8 with no padding, valid only during the call. `at` is where the line starts. */
   line(bytes: Buffer, at: Position): void;
   tooLong(at: Position): void;
+  /** A short cut: takes what whole lines of UTF-8 it can from `start` on, moves `at` past them, and says where it stopped. */
+  plainLines?(chunk: Buffer, start: number, at: Position): number;
 }
 
-const NEWLINE = 0x0a;
+export const NEWLINE = 0x0a;
 const OPEN_BRACE = 0x7b;
 const CLOSE_BRACE = 0x7d;
 const SPACE = 0x20;
@@ -75,7 +77,11 @@ export class LineSplitter {
 
     const width = position.encoding ? 2 : 1;
     let start = 0;
-    for (let end = this.nextBreak(chunk, 0); end >= 0; end = this.nextBreak(chunk, start)) {
+    while (start < chunk.length) {
+      const isAtPlainLine = width === 1 && this.pendingBytes === 0 && !position.discarding;
+      if (isAtPlainLine) start = this.sink.plainLines?.(chunk, start, position) ?? start;
+      const end = this.nextBreak(chunk, start);
+      if (end < 0) break;
       this.takeLine(chunk.subarray(start, end));
       position.offset += width;
       position.line++;

@@ -1,123 +1,85 @@
-// Most bytes are tool results and prompts that no metric needs. A scanner drops them before JSON.parse sees the rest.
-import { readFileSync } from 'node:fs';
+// Most bytes are tool results and prompts that no metric needs. A scanner checks them, and only the rest is built.
 import { BadRecord, type Fields, PastLimit } from '../agents/agent.ts';
+import { MAX_DEPTH, MAX_VALUES, Scanner } from './scanner.ts';
+import { INVALID, NOT_ON_TAPE, ON_TAPE, TOO_DEEP, UNUSED } from './wasm/layout.ts';
 
-export const MAX_DEPTH = 1000;
-/** Parsing takes some 60 bytes of memory for each, however few bytes of the line they take. */
-export const MAX_VALUES = 1_000_000;
+export { MAX_DEPTH, MAX_VALUES };
+
+/** What is given for a record that its fields show to be of no use. */
+export const UNUSED_RECORD = Symbol('unused');
 /** A valid line that is shorter cannot pass either limit. */
 const SHORT_BYTES = 2 * MAX_DEPTH;
-const INVALID = 'not valid JSON';
+const NOT_JSON = 'not valid JSON';
+const NO_FIELDS: Fields = {};
+/** The input of the scanner that is kept: first room to read a file into, then as much for texts from elsewhere. */
+const READ_BYTES = 4 * 1024 * 1024;
+
 export const tooManyValues = (): PastLimit => new PastLimit('values', `over the limit of ${MAX_VALUES} values`);
 
-/** `code` is what the scanner returned. */
-function faultOf(code: number): BadRecord {
-  if (code === -1) return new BadRecord(INVALID);
-  return code === -2 ? new PastLimit('nesting', `nested deeper than the limit of ${MAX_DEPTH}`) : tooManyValues();
+function faultOf(verdict: number): BadRecord {
+  if (verdict === INVALID) return new BadRecord(NOT_JSON);
+  if (verdict === TOO_DEEP) return new PastLimit('nesting', `nested deeper than the limit of ${MAX_DEPTH}`);
+  return tooManyValues();
 }
 
-const KEEP = 1;
-const PAGE_BYTES = 65_536;
-/** The first page holds the shapes. */
-const TEXT_AT = PAGE_BYTES;
-const PADDING = 64;
-/** WebAssembly's memory cannot shrink, so a scanner that grew past this is let go. */
-const KEPT_BYTES = 8 * 1024 * 1024;
-/** It comes from the build even when this module does not. */
-const PROGRAM = new URL('../../dist/ingest/prune.wasm', import.meta.url);
-
-interface Exports {
-  memory: { buffer: ArrayBuffer; grow(pages: number): number };
-  prune(from: number, length: number, to: number, shape: number, maxDepth: number, maxValues: number): number;
-}
-
-/** Node's types leave WebAssembly to the browser's. */
-declare const WebAssembly: {
-  Module: new (bytes: Buffer) => object;
-  Instance: new (module: object) => { exports: Exports };
-};
-
-let program: object | undefined;
-
-class Scanner {
-  private readonly exports: Exports;
-  private readonly shapes = new Map<Fields, number>();
-  private shapesEnd = 8;
-  memory: Buffer;
-
-  constructor() {
-    program ??= new WebAssembly.Module(readFileSync(PROGRAM));
-    this.exports = new WebAssembly.Instance(program).exports;
-    this.memory = Buffer.from(this.exports.memory.buffer);
-  }
-
-  prune(json: Buffer, fields: Fields | undefined): string {
-    const to = TEXT_AT + json.length + PADDING;
-    const missing = to + json.length + PADDING - this.memory.length;
-    if (missing > 0) {
-      this.exports.memory.grow(Math.ceil(missing / PAGE_BYTES));
-      this.memory = Buffer.from(this.exports.memory.buffer);
-    }
-    const { memory } = this;
-    memory.set(json, TEXT_AT);
-    Uint8Array.prototype.fill.call(memory, 0, to - PADDING, to);
-    const shape = fields ? this.shapeOf(fields) : KEEP;
-    const length = this.exports.prune(TEXT_AT, json.length, to, shape, MAX_DEPTH, MAX_VALUES);
-    if (length < 0) throw faultOf(length);
-    return memory.toString('utf8', to, to + length);
-  }
-
-  /** Writes the list that `wasm/prune.ts` describes, once. */
-  private shapeOf(fields: Fields): number {
-    const known = this.shapes.get(fields);
-    if (known !== undefined) return known;
-    const entries = Object.entries(fields).map(([key, inner]) => ({
-      key,
-      shape: inner === true ? KEEP : this.shapeOf(inner),
-    }));
-    const start = this.shapesEnd;
-    for (const { key, shape } of entries) {
-      const length = this.memory.write(key, this.shapesEnd + 8);
-      this.memory.writeUInt32LE(length, this.shapesEnd);
-      this.memory.writeUInt32LE(shape, this.shapesEnd + 4);
-      this.shapesEnd += 8 + ((length + 3) & ~3);
-    }
-    this.shapesEnd += 4;
-    this.shapes.set(fields, start);
-    return start;
-  }
-}
-
-/** Null where WebAssembly cannot run, as under `ulimit -v`. Every line is then parsed whole. */
-let scanner: Scanner | null | undefined;
-
-function startScanner(): Scanner | null {
+/** Null where WebAssembly cannot run. Every line is then parsed whole. */
+function startScanner(inputBytes: number): Scanner | null {
   try {
-    return new Scanner();
+    return new Scanner(inputBytes);
   } catch {
     return null;
   }
 }
 
-function textOf(json: Buffer, fields: Fields | undefined): string {
-  if (!fields && json.length < SHORT_BYTES) return json.toString();
-  if (scanner === undefined) scanner = startScanner();
+let kept: { scanner: Scanner | null; readBuffer: Buffer; memory?: ArrayBufferLike } | undefined;
+
+function keptScanner(): NonNullable<typeof kept> {
+  if (kept) return kept;
+  const scanner = startScanner(2 * READ_BYTES);
+  const readBuffer = scanner?.input.subarray(0, READ_BYTES) ?? Buffer.allocUnsafeSlow(READ_BYTES);
+  kept = { scanner, readBuffer, memory: scanner?.input.buffer };
+  return kept;
+}
+
+/** Lines that are read into this buffer are scanned where they lie. There is one for each thread. */
+export function readBuffer(): Buffer {
+  return keptScanner().readBuffer;
+}
+
+/** The scanner in whose input these bytes lie, if any. */
+export function scannerHolding(bytes: Buffer): Scanner | undefined {
+  return kept?.scanner && bytes.buffer === kept.memory ? kept.scanner : undefined;
+}
+
+function parseWhole(json: Buffer): unknown {
   try {
-    return scanner ? scanner.prune(json, fields) : json.toString();
-  } finally {
-    if (scanner && scanner.memory.length > KEPT_BYTES) scanner = undefined;
+    return JSON.parse(json.toString());
+  } catch {
+    // The parser's own message quotes the line, and so the agent's text.
+    throw new BadRecord(NOT_JSON);
   }
+}
+
+function parseWith(scanner: Scanner, json: Buffer, fields: Fields | undefined): unknown {
+  const verdict = scanner.scan(json.byteOffset, json.byteOffset + json.length, fields);
+  if (verdict === UNUSED) return UNUSED_RECORD;
+  if (verdict === ON_TAPE) return scanner.take(fields);
+  if (verdict === NOT_ON_TAPE) return parseWith(scanner, json, undefined);
+  throw faultOf(verdict);
 }
 
 /** As JSON.parse, within limits. It may leave out members that `fields` does not name. Throws `BadRecord`. */
 export function parseJson(json: Buffer, fields?: Fields): unknown {
-  const text = textOf(json, fields);
-  try {
-    return JSON.parse(text);
-  } catch {
-    // The parser's own message quotes the line, and so the agent's text.
-    throw new BadRecord(INVALID);
-  }
+  if (!fields && json.length < SHORT_BYTES) return parseWhole(json);
+  const holder = scannerHolding(json);
+  if (holder) return parseWith(holder, json, fields);
+  const usual = keptScanner().scanner;
+  // WebAssembly's memory cannot shrink, so a very long text gets a scanner of its own.
+  const scanner = usual && json.length > READ_BYTES ? startScanner(json.length) : usual;
+  if (!scanner) return parseWhole(json);
+  const start = scanner === usual ? READ_BYTES : 0;
+  scanner.input.set(json, start);
+  return parseWith(scanner, scanner.input.subarray(start, start + json.length), fields);
 }
 
 /** Whether the text is whole. One that is past a limit is, since no more bytes can mend it. */
@@ -126,8 +88,6 @@ export function isJson(json: Buffer): boolean {
     parseJson(json, NO_FIELDS);
     return true;
   } catch (error) {
-    return (error as Error).message !== INVALID;
+    return (error as Error).message !== NOT_JSON;
   }
 }
-
-const NO_FIELDS: Fields = {};

@@ -2,8 +2,8 @@
 import { fstatSync, readFileSync, readSync } from 'node:fs';
 import { type Decoded, isDocumentPath, RecordDecoder } from './decoder.ts';
 import { endsOf, type Fingerprint, inodeOf, openingOf, withFile } from './fingerprint.ts';
-import { cleanDocument, LineSplitter, MAX_LINE_BYTES, type Position } from './lines.ts';
-import { isJson } from './parse.ts';
+import { cleanDocument, LineSplitter, MAX_LINE_BYTES, NEWLINE, type Position } from './lines.ts';
+import { isJson, readBuffer } from './parse.ts';
 import { readCompressed } from './read-compressed.ts';
 
 /** Saved in checkpoints, together with what its events did. */
@@ -39,7 +39,8 @@ export interface Batch extends Decoded {
 
 /** How long a document or a compressed file may stay unparsable before it counts as damaged and not as being written. */
 const REWRITE_MS = 2000;
-const chunk = Buffer.allocUnsafe(1024 * 1024);
+/** Small enough to be still in the processor's cache when it is scanned. */
+const CHUNK_BYTES = 256 * 1024;
 
 export function newCursor(origin: string): Cursor {
   return { offset: 0, line: 0, opening: 0, ends: 0, origin };
@@ -94,13 +95,22 @@ export function readBatch(job: ReadJob): Batch | undefined {
 /** Returns whether it reached the end of the file. */
 function readLines(fd: number, size: number, splitter: LineSplitter, { budget, isFinal = false }: ReadJob): boolean {
   const start = splitter.position.offset;
+  const buffer = readBuffer();
+  let filled = 0;
   for (let at = start; at < size; ) {
     if (splitter.position.offset - start >= budget) return false;
-    const length = readSync(fd, chunk, 0, Math.min(chunk.length, size - at), at);
+    const length = readSync(fd, buffer, filled, Math.min(CHUNK_BYTES, size - at), at);
     if (length === 0) break;
-    splitter.push(chunk.subarray(0, length));
     at += length;
+    const end = filled + length;
+    // The start of a line stays in the buffer while there is room for its rest, which saves copying it out and back.
+    const lineEnd = buffer.subarray(filled, end).lastIndexOf(NEWLINE);
+    const ready = lineEnd >= 0 ? filled + lineEnd + 1 : end + CHUNK_BYTES > buffer.length ? end : 0;
+    if (ready > 0) splitter.push(buffer.subarray(0, ready));
+    if (ready > 0) buffer.copyWithin(0, ready, end);
+    filled = end - ready;
   }
+  if (filled > 0) splitter.push(buffer.subarray(0, filled));
   splitter.finish(isFinal);
   return true;
 }

@@ -1,7 +1,9 @@
 // Worker threads for a catch-up. They only read ahead: what they decode is still folded in order, on the main thread.
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
+import { EventUnpacker } from './event-packing.ts';
 import { type Batch, type ReadJob, readBatch } from './read-file.ts';
+import type { Answer } from './read-worker.ts';
 
 /** Below this, starting the threads takes longer than the reading. */
 export const WORTH_THREADS_BYTES = 24 * 1024 * 1024;
@@ -13,12 +15,12 @@ const JOBS_PER_THREAD = 4;
 /** How many files to keep in hand. */
 export const READ_AHEAD = THREADS > 0 ? 2 * JOBS_PER_THREAD * (THREADS + 1) : 0;
 /** A thread needs compiled code, so it comes from the build even when this module does not. */
-const SCRIPT = new URL('../../dist/ingest/read-worker.js', import.meta.url);
+const SCRIPT = new URL('../../dist/cli/read-worker.js', import.meta.url);
 const HEAP = { maxYoungGenerationSizeMb: 24 };
 
 interface Thread {
   worker: Worker;
-  waiting: ((answer: string) => void)[];
+  waiting: ((batch: Batch | undefined) => void)[];
 }
 
 export class ReadPool {
@@ -47,7 +49,7 @@ export class ReadPool {
     for (const { worker, waiting } of this.threads) {
       for (const { job, resolve } of this.queue.splice(0, JOBS_PER_THREAD - waiting.length)) {
         worker.postMessage(job);
-        waiting.push((answer) => resolve(answer === '' ? undefined : JSON.parse(answer)));
+        waiting.push(resolve);
       }
     }
     if (this.queue.length > 0) this.ownTurn ??= setImmediate(() => this.readOne());
@@ -68,15 +70,16 @@ export class ReadPool {
   private startThread(): void {
     const thread: Thread = { worker: new Worker(SCRIPT, { resourceLimits: HEAP, execArgv: [] }), waiting: [] };
     this.threads.add(thread);
-    thread.worker.on('message', (answer: string) => {
-      thread.waiting.shift()?.(answer);
+    const unpacker = new EventUnpacker();
+    thread.worker.on('message', (answer: Answer) => {
+      thread.waiting.shift()?.(answer && { ...answer, events: unpacker.unpack(answer.events) });
       this.shareOut();
     });
     // An error is followed by an exit.
     thread.worker.on('error', () => {});
     thread.worker.on('exit', () => {
       this.threads.delete(thread);
-      for (const answer of thread.waiting.splice(0)) answer('');
+      for (const resolve of thread.waiting.splice(0)) resolve(undefined);
     });
   }
 }

@@ -6,6 +6,7 @@ import { claudeCode } from '../../src/agents/claude-code/index.ts';
 import { IGNORED_TYPES } from '../../src/agents/claude-code/skips.ts';
 import { transcript } from '../../src/agents/claude-code/transcript.ts';
 import { eventSchema } from '../../src/events/vocabulary.ts';
+import { parseJson, UNUSED_RECORD } from '../../src/ingest/parse.ts';
 import { claudeFixture, registryEntry, rowsOf } from './claude-code-support.ts';
 
 const files = readdirSync(claudeFixture(''), { recursive: true, encoding: 'utf8' })
@@ -44,7 +45,7 @@ test('a line is only skipped if decoding it would do nothing', () => {
     const first = Object.fromEntries(entries);
     const line = JSON.stringify({ ...first, ...rest, ...first });
     const state = transcript.start(origin);
-    if (!transcript.skips(Buffer.from(line), state)) return;
+    if (parseJson(Buffer.from(line), transcript.fields) !== UNUSED_RECORD) return;
     skipped++;
     const events = [];
     expect(transcript.decode(JSON.parse(line), state, (event) => events.push(event))).toBe(true);

@@ -155,7 +155,9 @@ test('the id index, and a copy fed only its changes, agree with a Map', () => {
     if (index.get(hash64(id)) === undefined) index.add(hash64(id), index.addRow(number));
     const before = expected.get(id) ?? 0;
     expected.set(id, Math.max(before, amount));
-    return index.raise(index.get(hash64(id)), [amount])[0] !== Math.max(0, amount - before);
+    const amounts = Float64Array.of(amount, 0, 0, 0, 0, 0);
+    index.raise(index.get(hash64(id)), amounts);
+    return amounts[0] !== Math.max(0, amount - before);
   });
   save();
   expect(wrongGrowth).toEqual([]);

@@ -57,7 +57,7 @@ function picker(seed: number) {
 function pruned(item, fields) {
   if (fields === true || typeof item !== 'object' || item === null) return item;
   if (Array.isArray(item)) return item.map((inner) => pruned(inner, fields));
-  const kept = Object.keys(fields).filter((key) => Object.hasOwn(item, key));
+  const kept = Object.keys(fields).filter((key) => item[key] !== undefined);
   return Object.fromEntries(kept.map((key) => [key, pruned(item[key], fields[key])]));
 }
 

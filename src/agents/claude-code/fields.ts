@@ -1,5 +1,6 @@
 // The fields of a transcript's rows that the decoder reads. Tool results, thinking and file contents are not among them.
-import type { Fields } from '../agent.ts';
+import { type Fields, UnusedIf } from '../agent.ts';
+import { IGNORED_TYPES, USED_ATTACHMENTS } from './skips.ts';
 
 function whole(names: string): Fields {
   return Object.fromEntries(names.split(' ').map((name) => [name, true]));
@@ -24,7 +25,8 @@ const RESULT: Fields = {
 };
 
 export const TRANSCRIPT_FIELDS: Fields = {
-  ...whole('type uuid timestamp sessionId isSidechain agentId cwd gitBranch entrypoint requestId requestedModel'),
+  type: new UnusedIf('among', IGNORED_TYPES),
+  ...whole('uuid timestamp sessionId isSidechain agentId cwd gitBranch entrypoint requestId requestedModel'),
   message: {
     ...whole('id model stop_reason'),
     usage: USAGE,
@@ -35,5 +37,9 @@ export const TRANSCRIPT_FIELDS: Fields = {
   ...whole('isApiErrorMessage isAbortedMidStream error quotaLimits subtype taskId taskKind prUrl toolUseId name'),
   input: INPUT,
   compactMetadata: whole('postTokens'),
-  attachment: { ...whole('type commandMode prompt'), identity: whole('modelId') },
+  attachment: {
+    type: new UnusedIf('not among', USED_ATTACHMENTS),
+    ...whole('commandMode prompt'),
+    identity: whole('modelId'),
+  },
 };

@@ -4,18 +4,10 @@ import type { Channel, Emit } from '../agent.ts';
 import { asCount, asName, asObject, type JsonObject } from '../json.ts';
 import { readNotifications } from './background.ts';
 import { TRANSCRIPT_FIELDS } from './fields.ts';
-import {
-  type Conversation,
-  messageOf,
-  readResponse,
-  readToolResults,
-  readToolUse,
-  retryId,
-  startConversation,
-} from './messages.ts';
+import { type Conversation, messageOf, readResponse, readToolResults, readToolUse, retryId } from './messages.ts';
 import { textsOf } from './row.ts';
 import { fireTimer } from './schedules.ts';
-import { IGNORED_TYPES, skipsRow, USED_ATTACHMENTS } from './skips.ts';
+import { IGNORED_TYPES, USED_ATTACHMENTS } from './skips.ts';
 import {
   continueTurn,
   describeSession,
@@ -198,12 +190,34 @@ export const transcript: Channel<State> = {
   },
   start(origin) {
     const [, parent, owner] = SUBAGENT_PATH.exec(origin.path ?? '') ?? [];
-    return { ...startConversation(parent ?? origin.session), owner };
+    // Every key is here from the start, so that all files' states have one shape, which V8 reads faster.
+    return {
+      session: parent ?? origin.session,
+      timers: [],
+      intents: [],
+      owner,
+      time: undefined,
+      subagent: undefined,
+      described: undefined,
+      awaitingAnswer: undefined,
+      inTurn: undefined,
+      prompt: undefined,
+      endedBy: undefined,
+      endedAt: undefined,
+      timerFired: undefined,
+      answered: undefined,
+      retries: undefined,
+      call: undefined,
+      callTokens: undefined,
+      chosenModel: undefined,
+      servedModel: undefined,
+      limitedBy: undefined,
+      limitResets: undefined,
+    };
   },
-  skips: skipsRow,
   fields: TRANSCRIPT_FIELDS,
   decode(row, state, emit) {
-    // Judged before `type`, as `skips` must: an attachment's `type` comes after its bulk.
+    // Judged before `type`, as the scanner must: an attachment's `type` comes after its bulk.
     const attachment = asObject(row.attachment);
     if (attachment !== undefined && !USED_ATTACHMENTS.has(attachment.type)) return true;
     const read = READERS.get(row.type);

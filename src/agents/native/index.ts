@@ -1,19 +1,15 @@
-import { createRequire } from 'node:module';
 import type { ZodObject, ZodType } from 'zod';
 import type { DecodedEvent } from '../../events/event.ts';
 import type * as Vocabulary from '../../events/vocabulary.ts';
 import { type Agent, BadRecord, type Channel } from '../agent.ts';
 import type { JsonObject } from '../json.ts';
-
-/** Only compiled code can be loaded without waiting, so it comes from the build even when this module does not. */
-const VOCABULARY = '../../../dist/events/vocabulary.js';
+import { loadVocabulary } from '../load-vocabulary.ts';
 
 let loaded: { eventSchema: typeof Vocabulary.eventSchema; types: ReadonlySet<unknown> } | undefined;
 
-/** Loaded on first use: the schema library is slow to start, and a thread that reads transcripts never needs it. */
 function vocabulary(): NonNullable<typeof loaded> {
   if (loaded) return loaded;
-  const { eventSchema }: typeof Vocabulary = createRequire(import.meta.url)(VOCABULARY);
+  const { eventSchema } = loadVocabulary();
   loaded = { eventSchema, types: new Set(eventSchema.options.map((option) => option.shape.type.value)) };
   return loaded;
 }

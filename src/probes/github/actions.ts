@@ -1,5 +1,5 @@
 // Workflow runs and their jobs, over REST.
-import { z } from 'zod';
+import * as z from 'zod';
 import { Table } from '../../fold/table.ts';
 import { UnknownTarget } from './ci.ts';
 import type { Connection } from './connection.ts';

@@ -1,5 +1,5 @@
 // Pull requests, over GraphQL. A query costs the same point for one as for many, so they are asked for together.
-import { z } from 'zod';
+import * as z from 'zod';
 import { UnknownTarget } from './ci.ts';
 import type { Connection } from './connection.ts';
 import { asResult } from './errors.ts';

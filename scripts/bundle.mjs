@@ -1,0 +1,53 @@
+// Bundles the command into dist/cli/. Finding and loading some 500 small modules would take longer than most commands do.
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'rolldown';
+
+/** Two levels down, as every source file is, so that paths from `import.meta.url` hold in both. */
+const FOLDER = 'dist/cli';
+/** What `serve` and `replay` need to start. The other dependencies load from node_modules, when they are used. */
+const BUNDLED = new Set([
+  '@hono/node-server',
+  '@opentelemetry/api',
+  '@opentelemetry/exporter-prometheus',
+  '@opentelemetry/resources',
+  '@opentelemetry/sdk-metrics',
+  'commander',
+  'croner',
+  'fzstd',
+  'hono',
+  'picomatch',
+  'pino',
+  'prom-client',
+  'zod',
+]);
+const UNBUNDLED = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies).filter(
+  (name) => !BUNDLED.has(name),
+);
+
+function licenceOf(folder) {
+  const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+  const file = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
+  return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), 'utf8') : ''}`;
+}
+
+export async function bundle() {
+  rmSync(FOLDER, { recursive: true, force: true });
+  const { output } = await build({
+    input: {
+      main: 'src/cli/main.ts',
+      'read-worker': 'src/ingest/read-worker.ts',
+      vocabulary: 'src/events/vocabulary.ts',
+    },
+    platform: 'node',
+    resolve: { mainFields: ['module', 'main'] },
+    external: (id) => UNBUNDLED.some((name) => id === name || id.startsWith(`${name}/`)),
+    optimization: { inlineConst: { mode: 'all' } },
+    // CommonJS starts sooner, which `hook` needs most.
+    output: { dir: FOLDER, format: 'cjs', strict: true, dynamicImportInCjs: false, comments: false },
+  });
+  writeFileSync(join(FOLDER, 'package.json'), '{ "type": "commonjs" }\n');
+  const modules = output.flatMap((chunk) => chunk.moduleIds ?? []);
+  const packages = new Set(modules.flatMap((id) => /^.*node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/.exec(id) ?? []));
+  writeFileSync(join(FOLDER, 'LICENSES.txt'), [...packages].sort().map(licenceOf).join('\n\n'));
+}

@@ -1,0 +1,184 @@
+// AssemblyScript, compiled to WebAssembly by the build. It checks JSON as strictly as JSON.parse does.
+// The text ends in a zero byte, and 64 bytes after that may be read.
+
+/** No text lies at address zero, so as a position it means that reading has failed. */
+export const FAILED: u32 = 0;
+
+export const QUOTE: u8 = 0x22;
+export const COMMA: u8 = 0x2c;
+export const COLON: u8 = 0x3a;
+export const OPEN_BRACKET: u8 = 0x5b;
+export const OPEN_BRACE: u8 = 0x7b;
+/** From either kind of opening bracket to its closing one. */
+export const TO_CLOSER: u8 = 2;
+export const ZERO: u8 = 0x30;
+export const NEWLINE: u8 = 0x0a;
+const MINUS: u8 = 0x2d;
+const BACKSLASH: u8 = 0x5c;
+const SPACE: u8 = 0x20;
+
+/** The items and members of every container checked so far. */
+export let itemsSeen: u32 = 0;
+export let isTooDeep = false;
+
+/** Within one line, a newline is not white space. */
+let newline: u8 = NEWLINE;
+
+export function restart(isOneLine: bool): void {
+  newline = isOneLine ? SPACE : NEWLINE;
+  itemsSeen = 0;
+  isTooDeep = false;
+}
+
+export function failAsTooDeep(): u32 {
+  isTooDeep = true;
+  return FAILED;
+}
+
+function afterSomeSpace(from: u32): u32 {
+  let at = from;
+  for (let byte = load<u8>(at); byte === SPACE || byte === 0x09 || byte === newline || byte === 0x0d; ) {
+    byte = load<u8>(++at);
+  }
+  return at;
+}
+
+export function afterSpace(at: u32): u32 {
+  return load<u8>(at) > SPACE ? at : afterSomeSpace(at);
+}
+
+function isDigit(at: u32): bool {
+  return u32(load<u8>(at)) - ZERO < 10;
+}
+
+/** `at` is the byte after a backslash. */
+function isEscape(at: u32): bool {
+  const byte = load<u8>(at);
+  if (byte === BACKSLASH || byte === QUOTE || byte === 0x2f) return true;
+  // b f n r t, and then u.
+  if (byte === 0x62 || byte === 0x66 || byte === 0x6e || byte === 0x72 || byte === 0x74) return true;
+  if (byte !== 0x75) return false;
+  for (let digit = at + 1; digit < at + 5; digit++) {
+    if (!isDigit(digit) && u32(load<u8>(digit) | 0x20) - 0x61 >= 6) return false;
+  }
+  return true;
+}
+
+function matches(bytes: v128, byte: u8): v128 {
+  return i8x16.eq(bytes, i8x16.splat(byte));
+}
+
+/** Not zero at a control character, a quote with no backslash before it, or an escape other than \" \n and \t. */
+function unusual(at: u32): v128 {
+  const bytes = v128.load(at);
+  const unpaired = v128.xor(matches(bytes, QUOTE), matches(v128.load(at - 1), BACKSLASH));
+  const usual = v128.or(matches(bytes, 0x6e), matches(bytes, 0x74));
+  return v128.or(v128.andnot(unpaired, usual), i8x16.sub_sat_u(i8x16.splat(SPACE), bytes));
+}
+
+/** Code in a string has an escape every few bytes, so the usual ones are passed 64 bytes at a time. */
+function nextUnusual(from: u32): u32 {
+  let at = from;
+  while (!v128.any_true(v128.or(v128.or(unusual(at), unusual(at + 16)), v128.or(unusual(at + 32), unusual(at + 48))))) {
+    at += 64;
+  }
+  while (!v128.any_true(unusual(at))) at += 16;
+  return at + ctz(~i8x16.bitmask(matches(unusual(at), 0)));
+}
+
+/** `from` is inside a string, and not inside an escape. */
+export function afterRestOfString(from: u32): u32 {
+  let at = from;
+  for (let byte = load<u8>(at); byte !== QUOTE; byte = load<u8>(at)) {
+    if (byte < SPACE) return FAILED;
+    if (byte === BACKSLASH) {
+      if (!isEscape(at + 1)) return FAILED;
+      at += 2;
+    } else {
+      at = nextUnusual(at + 1);
+      if (load<u8>(at - 1) === BACKSLASH) at--;
+    }
+  }
+  return at + 1;
+}
+
+/** The first byte that is a quote, a backslash or not printable ASCII. */
+export function afterPlainText(from: u32): u32 {
+  let at = from - 16;
+  let found = 0;
+  do {
+    at += 16;
+    const bytes = v128.load(at);
+    // As signed numbers, the bytes above ASCII are below a space too.
+    const odd = i8x16.lt_s(bytes, i8x16.splat(SPACE));
+    found = i8x16.bitmask(v128.or(v128.or(matches(bytes, QUOTE), matches(bytes, BACKSLASH)), odd));
+  } while (found === 0);
+  return at + ctz(found);
+}
+
+/** The next newline, or `limit` if there is none before it. */
+export function nextNewline(from: u32, limit: u32): u32 {
+  let at = from - 16;
+  let found = 0;
+  do {
+    at += 16;
+    found = i8x16.bitmask(matches(v128.load(at), NEWLINE));
+  } while (found === 0 && at < limit);
+  return min(at + ctz(found), limit);
+}
+
+function afterString(quote: u32): u32 {
+  const at = afterPlainText(quote + 1);
+  return load<u8>(at) === QUOTE ? at + 1 : afterRestOfString(at);
+}
+
+export function afterDigits(from: u32): u32 {
+  let at = from;
+  while (isDigit(at)) at++;
+  return at > from ? at : FAILED;
+}
+
+function afterNumber(from: u32): u32 {
+  let at = from + u32(load<u8>(from) === MINUS);
+  at = load<u8>(at) === ZERO ? at + 1 : afterDigits(at);
+  if (at !== FAILED && load<u8>(at) === 0x2e) at = afterDigits(at + 1);
+  if (at === FAILED || (load<u8>(at) | 0x20) !== 0x65) return at;
+  const sign = load<u8>(at + 1);
+  return afterDigits(at + 1 + u32(sign === MINUS || sign === 0x2b));
+}
+
+function afterContainer(from: u32, depthLeft: i32): u32 {
+  if (depthLeft === 0) return failAsTooDeep();
+  const opener = load<u8>(from);
+  let at = afterSpace(from + 1);
+  for (let hasMore = load<u8>(at) !== opener + TO_CLOSER; hasMore; ) {
+    if (opener === OPEN_BRACE) {
+      at = load<u8>(at) === QUOTE ? afterString(at) : FAILED;
+      if (at === FAILED) return FAILED;
+      at = afterSpace(at);
+      if (load<u8>(at) !== COLON) return FAILED;
+      at = afterSpace(at + 1);
+    }
+    itemsSeen++;
+    at = afterValue(at, depthLeft - 1);
+    if (at === FAILED) return FAILED;
+    at = afterSpace(at);
+    hasMore = load<u8>(at) === COMMA;
+    if (hasMore) at = afterSpace(at + 1);
+  }
+  return load<u8>(at) === opener + TO_CLOSER ? at + 1 : FAILED;
+}
+
+function afterNonString(at: u32, depthLeft: i32): u32 {
+  const byte = load<u8>(at);
+  if (byte === OPEN_BRACE || byte === OPEN_BRACKET) return afterContainer(at, depthLeft);
+  // "true", "null" and "fals" as little-endian words.
+  const word = load<u32>(at);
+  if (word === 0x65757274 || word === 0x6c6c756e) return at + 4;
+  if (word === 0x736c6166) return load<u8>(at + 4) === 0x65 ? at + 5 : FAILED;
+  return afterNumber(at);
+}
+
+export function afterValue(at: u32, depthLeft: i32): u32 {
+  return load<u8>(at) === QUOTE ? afterString(at) : afterNonString(at, depthLeft);
+}

@@ -105,7 +105,7 @@ class Soak {
   }
 
   private async scrape(): Promise<Pick<Reading, 'calls' | 'listed' | 'series'>> {
-    const { samples, sum } = parseMetrics(await prometheusText(this.collector.snapshot()));
+    const { samples, sum } = parseMetrics(prometheusText(this.collector.snapshot()));
     return { calls: sum('model_calls_total'), listed: sum('agent_sessions'), series: samples.length };
   }
 }

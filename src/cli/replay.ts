@@ -38,5 +38,5 @@ export async function replayCommand(paths: string[], flags: ReplayFlags): Promis
   const replaying = replay(paths, { config, format, at, onDamage: reportDamage, onProgress });
   const { snapshot } = await replaying.finally(() => progress.clear());
   if (flags.json) process.stdout.write(`${JSON.stringify({ sessions: snapshot.sessions })}\n`);
-  else process.stdout.write(await (await import('../metrics/text.ts')).prometheusText(snapshot));
+  else process.stdout.write((await import('../metrics/text.ts')).prometheusText(snapshot));
 }

@@ -9,10 +9,12 @@ import {
   type Histogram,
   type MetricData,
   type MetricProducer,
+  type ResourceMetrics,
 } from '@opentelemetry/sdk-metrics';
 import type { TotalDeclaration } from '../fold/counters.ts';
 import { SEPARATOR, type Total } from '../fold/totals.ts';
 import { GAUGES, TOTALS } from './catalogue.ts';
+import type { Gauge, Sample } from './gauge.ts';
 import type { Snapshot } from './snapshot.ts';
 
 type Point = <Value>(names: readonly string[], values: readonly unknown[], value: Value) => DataPoint<Value>;
@@ -32,7 +34,7 @@ function histogramOf(boundaries: readonly number[], total: number[]): Histogram 
   return { buckets: { boundaries: [...boundaries], counts }, count: counts.reduce((a, b) => a + b), sum: total.at(-1) };
 }
 
-function totalsOf(snapshot: Snapshot, point: Point): MetricData[] {
+export function totalsData(snapshot: Snapshot, point: Point): MetricData[] {
   const byName = new Map<string | undefined, [string[], Total][]>();
   for (const [key, total] of [...snapshot.totals].sort(([a], [b]) => (a < b ? -1 : 1))) {
     const parts = key.split(SEPARATOR);
@@ -50,34 +52,38 @@ function totalsOf(snapshot: Snapshot, point: Point): MetricData[] {
   });
 }
 
-function gaugesOf(snapshot: Snapshot, point: Point): MetricData[] {
-  return GAUGES.map(({ name, help, labels, read }) => {
-    const dataPoints: DataPoint<number>[] = [];
-    for (const sample of read(snapshot)) if (sample[0] !== undefined) dataPoints.push(point(labels, sample, sample[0]));
-    return { ...described(name, help), dataPointType: DataPointType.GAUGE, dataPoints };
-  });
+export function gaugeData({ name, help, labels }: Gauge, samples: readonly Sample[], point: Point): MetricData {
+  const dataPoints: DataPoint<number>[] = [];
+  for (const sample of samples) if (sample[0] !== undefined) dataPoints.push(point(labels, sample, sample[0]));
+  return { ...described(name, help), dataPointType: DataPointType.GAUGE, dataPoints };
+}
+
+export function pointsBetween(start: number, end: number): Point {
+  const [startTime, endTime] = [hrTime(start), hrTime(end)];
+  // Label values start at index 1, after a sample's value or a total's name.
+  return (names, values, value) => {
+    const attributes: Attributes = {};
+    for (let i = 0; i < names.length; i++) attributes[names[i] as string] = values[i + 1] as string;
+    return { startTime, endTime, attributes, value };
+  };
+}
+
+export function resourceMetricsOf(all: readonly MetricData[]): ResourceMetrics {
+  const metrics = all.filter((metric) => metric.dataPoints.length > 0);
+  return { resource: emptyResource(), scopeMetrics: [{ scope: { name: 'agent-state-metrics' }, metrics }] };
 }
 
 export class SnapshotProducer implements MetricProducer {
   /** `startedAt` is when the counters were last at zero. */
   constructor(
     private readonly take: () => Snapshot,
-    private readonly startedAt = 0,
+    private readonly startedAt: number,
   ) {}
 
   async collect(): Promise<CollectionResult> {
     const snapshot = this.take();
-    const startTime = hrTime(this.startedAt);
-    const endTime = hrTime(snapshot.now);
-    // Label values start at index 1, after a sample's value or a total's name.
-    const point: Point = (names, values, value) => {
-      const attributes: Attributes = {};
-      for (let i = 0; i < names.length; i++) attributes[names[i] as string] = values[i + 1] as string;
-      return { startTime, endTime, attributes, value };
-    };
-    const all = [...totalsOf(snapshot, point), ...gaugesOf(snapshot, point)];
-    const metrics = all.filter((metric) => metric.dataPoints.length > 0);
-    const scopeMetrics = [{ scope: { name: 'agent-state-metrics' }, metrics }];
-    return { resourceMetrics: { resource: emptyResource(), scopeMetrics }, errors: [] };
+    const point = pointsBetween(this.startedAt, snapshot.now);
+    const gauges = GAUGES.map((gauge) => gaugeData(gauge, gauge.read(snapshot), point));
+    return { resourceMetrics: resourceMetricsOf([...totalsData(snapshot, point), ...gauges]), errors: [] };
   }
 }

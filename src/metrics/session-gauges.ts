@@ -7,7 +7,7 @@ function perSession(name: string, help: string, labels: string[], read: (session
   return gauge(`agent_session_${name}`, help, ['agent', 'session', ...labels], ({ sessions, maxSessions }) => {
     const samples: Sample[] = [];
     for (const session of sessions.slice(0, maxSessions)) {
-      for (const [value, ...rest] of read(session)) samples.push([value, session.agent, session.id, ...rest]);
+      for (const sample of read(session)) samples.push(sample.toSpliced(1, 0, session.agent, session.id) as Sample);
     }
     return samples;
   });

@@ -90,7 +90,7 @@ async function check(sample: Sample, seed: number) {
   const views = [...state.sessions.values()].map((session) => viewOf(state, session, {}, moment));
   // A last event in the future would put off a stall.
   for (const { id, last_event = 0 } of views) if (last_event > NOW / 1000) faults.push(`${id} is ahead of the clock`);
-  expect([...faults, ...faultsIn(await prometheusText(fleetSnapshot(state, views, NOW)))]).toEqual([]);
+  expect([...faults, ...faultsIn(prometheusText(fleetSnapshot(state, views, NOW)))]).toEqual([]);
 }
 
 test('the samples reach every channel of every format', () => {

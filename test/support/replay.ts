@@ -16,7 +16,7 @@ const config = defaultConfig();
 /** What the `replay` command does, in this process. */
 export async function replay(paths: string | string[], options: Options = {}) {
   const { state, snapshot } = await replayPaths([paths].flat(), { config, ...options });
-  const metrics = parseMetrics(await prometheusText(snapshot));
+  const metrics = parseMetrics(prometheusText(snapshot));
   const stats = {
     lines: metrics.sum('agent_exporter_lines_total'),
     badLines: metrics.sum('agent_exporter_bad_lines_total'),

@@ -169,3 +169,13 @@ export const eventSchema = z.discriminatedUnion('type', [
     park_deadline_seconds: seconds,
   }),
 ]);
+
+const schemas = new Map<unknown, z.ZodType>(eventSchema.options.map((option) => [option.shape.type.value, option]));
+const compiled = new Map<unknown, z.ZodType>();
+
+/** The schema of one type of event, compiled when it is first asked for. Undefined for an unknown type. */
+export function schemaOfType(type: unknown): z.ZodType | undefined {
+  const plain = compiled.has(type) ? undefined : schemas.get(type);
+  if (plain) compiled.set(type, z.compile(plain));
+  return compiled.get(type);
+}

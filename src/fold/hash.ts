@@ -22,6 +22,9 @@ function mix(value: number): number {
   return (mixed ^ (mixed >>> 16)) >>> 0;
 }
 
+/** More than the sessions that are at work on one host at once. */
+const MAX_REMEMBERED = 2048;
+
 /** Remembers the latest answers, for names that come with event after event. */
 export function remembering<Key, Value>(work: (key: Key) => Value): (key: Key) => Value {
   const answers = new Map<Key, Value>();
@@ -31,7 +34,7 @@ export function remembering<Key, Value>(work: (key: Key) => Value): (key: Key) =
     if (key === lastKey) return lastAnswer as Value;
     let answer = answers.get(key);
     if (answer === undefined) {
-      if (answers.size >= 256) answers.clear();
+      if (answers.size >= MAX_REMEMBERED) answers.clear();
       answer = work(key);
       answers.set(key, answer);
     }

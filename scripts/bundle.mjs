@@ -25,6 +25,9 @@ const UNBUNDLED = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).d
   (name) => !BUNDLED.has(name),
 );
 
+/** V8 keeps the text in memory, at two bytes a character unless all are ASCII. Names stay, for stack traces. */
+const SMALL = { compress: false, mangle: false, codegen: { removeWhitespace: true, asciiOnly: true } };
+
 function licenceOf(folder) {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const file = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
@@ -44,7 +47,7 @@ export async function bundle() {
     external: (id) => UNBUNDLED.some((name) => id === name || id.startsWith(`${name}/`)),
     optimization: { inlineConst: { mode: 'all' } },
     // CommonJS starts sooner, which `hook` needs most.
-    output: { dir: FOLDER, format: 'cjs', strict: true, dynamicImportInCjs: false, comments: false },
+    output: { dir: FOLDER, format: 'cjs', strict: true, dynamicImportInCjs: false, comments: false, minify: SMALL },
   });
   writeFileSync(join(FOLDER, 'package.json'), '{ "type": "commonjs" }\n');
   const modules = output.flatMap((chunk) => chunk.moduleIds ?? []);

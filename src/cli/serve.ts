@@ -89,5 +89,6 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
   if (!collector.isReady) return;
   for (const line of whatWasFound(collector)) console.log(line);
   console.log(`Ready, with ${counted(collector.ledger.state.sessions.size, 'current session')}.`);
+  await collector.tidy();
   await releaseMemory();
 }

@@ -1,5 +1,5 @@
 // The running collector: keeps time, and joins sources, probes and the ledger into snapshots.
-import { setTimeout as delay } from 'node:timers/promises';
+import { setTimeout as delay, setImmediate as yieldToOthers } from 'node:timers/promises';
 import { FORMATS } from '../agents/index.ts';
 import type { Moment, ProbeFacts } from '../fold/moment.ts';
 import { type Notice, review } from '../fold/review.ts';
@@ -29,6 +29,7 @@ const COMMIT_MS = 5000;
 const IDLE_COMMIT_MS = 60_000;
 /** How long readiness waits for the probes' first answers. */
 const FIRST_PROBES_MS = 2000;
+const TIDY_MS = 600_000;
 const RECENT_MS = 3_600_000;
 
 export class Collector {
@@ -48,6 +49,7 @@ export class Collector {
   private timer?: NodeJS.Timeout;
   private reviewedAt?: number;
   private committedAt = performance.now();
+  private tidiedAt = performance.now();
   private isStopped = false;
   private sessionsPastCap: number;
 
@@ -105,6 +107,12 @@ export class Collector {
     void sources.followStandardInput();
   }
 
+  /** Makes the memory of files that have long been still smaller, a little at a time. */
+  async tidy(): Promise<void> {
+    this.tidiedAt = performance.now();
+    while (!this.isStopped && this.ledger.packIdleCursors()) await yieldToOthers();
+  }
+
   async stop(): Promise<void> {
     this.isStopped = true;
     clearInterval(this.timer);
@@ -158,6 +166,7 @@ export class Collector {
       this.review();
       this.newborns.count(now);
     }
+    if (performance.now() - this.tidiedAt >= TIDY_MS) void this.tidy();
     const unsavedMs = performance.now() - this.committedAt;
     const isPressing = unsavedMs >= COMMIT_MS && (this.ledger.hasNews || !this.ledger.isWritable);
     if (isPressing || unsavedMs >= IDLE_COMMIT_MS) this.commit();

@@ -13,6 +13,7 @@ import type { Cursor } from '../ingest/read-file.ts';
 import type { CiReading } from '../probes/github/ci.ts';
 import { Checkpoint } from '../store/checkpoint.ts';
 import { DamagedCheckpoint } from '../store/frames.ts';
+import { PackedTable } from '../store/packed-table.ts';
 import type { Saved } from '../store/records.ts';
 import type { Wake } from '../wakes/wake.ts';
 import { newState } from './new-state.ts';
@@ -33,6 +34,10 @@ export interface PushIdentity {
   startedAt: number;
 }
 
+const IDLE_CURSOR_MS = 3_600_000;
+/** Few enough that packing them holds nothing else up. */
+const CURSORS_AT_ONCE = 1024;
+
 export class NotStored extends Error {
   override readonly name = 'NotStored';
 }
@@ -45,7 +50,7 @@ function withoutText(event: AgentEvent): AgentEvent {
 /** Table names are part of the checkpoint's format. */
 function emptyTables() {
   return {
-    cursors: new Table<Cursor>(),
+    cursors: new PackedTable<Cursor>(),
     streams: new Table<StreamCursor>(),
     scrapers: new Table<true>(),
     sleeps: new Table<[from: number, to: number]>(),
@@ -103,13 +108,15 @@ export class Ledger {
   }
 
   /** Folds events that can be read again from their files. */
-  foldRead(events: AgentEvent[], counts: LineCounts): void {
+  foldRead(events: AgentEvent[], counts: LineCounts, isOld: boolean): void {
     // A total that came back smaller than it was would read as a burst of work.
     if (this.phase === 'after_loss') this.state.tally = NO_TALLY;
+    this.state.isReadingOld = isOld;
     try {
       this.apply({ events, counts });
     } finally {
       this.state.tally = this.state.totals;
+      this.state.isReadingOld = false;
     }
   }
 
@@ -124,6 +131,12 @@ export class Ledger {
   /** A first catch-up saves thousands of sessions that it then drops, and a restart should not have to load them. */
   compact(): void {
     if (this.isWritable) this.write(() => this.checkpoint.tryToRewrite(this.saved));
+  }
+
+  /** Squeezes some cursors of files that have long been still. Returns whether there may be more. */
+  packIdleCursors(): boolean {
+    const since = Date.now() - IDLE_CURSOR_MS;
+    return this.tables.cursors.pack(({ modified = 0 }) => modified < since, CURSORS_AT_ONCE);
   }
 
   /** Folds events that go with a change to a table, and saves both in one frame. */

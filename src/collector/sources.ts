@@ -24,6 +24,7 @@ import type { Ledger } from './ledger.ts';
 
 /** A sender is not kept waiting for a long backlog of files. */
 const FILES_FIRST_MS = 500;
+const OLD_MS = 86_400_000;
 
 export interface Surroundings {
   config: Config;
@@ -138,7 +139,8 @@ export class Sources {
   }
 
   private take(decoded: Decoded, file: string, arrival: number, profile?: string): void {
-    this.ledger.foldRead(completeLive(decoded, arrival, this.around.clock(), profile), decoded);
+    const now = this.around.clock();
+    this.ledger.foldRead(completeLive(decoded, arrival, now, profile), decoded, now - arrival > OLD_MS);
     this.logDamage(decoded, file);
   }
 

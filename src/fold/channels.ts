@@ -25,8 +25,9 @@ const sums = newAmounts();
 /** Adds `beyond` to the channel's sum, and leaves in it how far that raised the highest sum. */
 function compare(ids: IdIndex, channel: Hash, highest: Hash): void {
   const own = ids.rowOf(channel, 0);
+  ids.read(own, sums);
   for (let column = 0; column < AMOUNTS; column++) {
-    sums[column] = ids.amount(own, column) + (beyond[column] as number);
+    sums[column] = (sums[column] as number) + (beyond[column] as number);
     beyond[column] = sums[column] as number;
   }
   ids.raise(own, sums);

@@ -22,6 +22,7 @@ export function lastPlainLine(output: string): string | undefined {
 }
 
 export function keepDetail(state: FleetState, owner: OpenTool | Park | InputRequest, detail?: string): void {
+  if (!detail || !state.settings.keepDetails || state.isReadingOld) return;
   // Most tools end unseen, so only what must be shortened is cleaned now; the view cleans the rest.
-  if (detail && state.settings.keepDetails) state.details.set(owner, detail.length > 512 ? plainLine(detail) : detail);
+  state.details.set(owner, detail.length > 512 ? plainLine(detail) : detail);
 }

@@ -44,6 +44,8 @@ export class FleetState {
   readonly outputLines = new WeakMap<OpenTool | Park, string>();
   /** Where events are counted. While history must be left out, this is `NO_TALLY`. */
   tally: Tally;
+  /** The events in hand are too old for their text to be shown, and keeping it would slow a catch-up. */
+  isReadingOld = false;
 
   constructor(readonly settings: FoldSettings) {
     this.totals = new Totals(settings.maxLabelValues);

@@ -1,17 +1,5 @@
 import type { EventOf } from '../events/event.ts';
-import {
-  type Amounts,
-  CACHE_READ,
-  CACHE_WRITE,
-  CALLS,
-  COST,
-  hasAny,
-  INPUT,
-  newAmounts,
-  OUTPUT,
-  setAmounts,
-  TOKEN_TYPES,
-} from './amounts.ts';
+import { CALLS, COST, hasAny, INPUT, newAmounts, OUTPUT, setAmounts, TOKEN_TYPES } from './amounts.ts';
 import { keepBeyondOtherChannels } from './channels.ts';
 import { type Hash, hash64 } from './hash.ts';
 import type { IdIndex } from './id-index.ts';
@@ -53,32 +41,26 @@ function rowOfCall(ids: IdIndex, { id, alias }: Call, scope: Hash, owner: number
   return row;
 }
 
+/** What was reported of the call in hand before, and what it now adds to the totals. */
+const earlier = newAmounts();
+const growth = newAmounts();
+
 /** A later row may leave out counts that an earlier one gave, but price and context need the whole call. */
-function withEarlierCounts(ids: IdIndex, row: number, call: Call): Call {
-  if (
-    !ids.amount(row, INPUT) &&
-    !ids.amount(row, CACHE_READ) &&
-    !ids.amount(row, CACHE_WRITE) &&
-    !ids.amount(row, OUTPUT)
-  ) {
-    return call;
-  }
+function withEarlierCounts(call: Call): Call {
   let whole = call;
   for (const [i, type] of TOKEN_TYPES.entries()) {
-    const earlier = ids.amount(row, INPUT + i);
-    if (earlier > (call[type] ?? 0)) whole = { ...whole, [type]: earlier };
+    const count = earlier[INPUT + i] as number;
+    if (count > (call[type] ?? 0)) whole = { ...whole, [type]: count };
   }
   return whole;
 }
 
-function exceeds(amounts: Amounts, ids: IdIndex, row: number): boolean {
-  for (let column = CALLS; column < COST; column++)
-    if ((amounts[column] as number) > ids.amount(row, column)) return true;
+function hasGrown(): boolean {
+  for (let column = CALLS; column < COST; column++) {
+    if ((growth[column] as number) > (earlier[column] as number)) return true;
+  }
   return false;
 }
-
-/** What the call in hand adds to the totals. */
-const growth = newAmounts();
 
 /** Folds a call. Returns false for a repeat that tells this session nothing new. */
 export function foldCall(step: Step, reported: Call, scope: Hash, owner: number): boolean {
@@ -88,7 +70,8 @@ export function foldCall(step: Step, reported: Call, scope: Hash, owner: number)
   if (reported.unjoined) session.hasUnjoinedCalls = true;
   if (delayed && session.hasUnjoinedCalls && reported.role !== 'auxiliary') return false;
   const row = rowOfCall(ids, reported, scope, owner);
-  const call = row === undefined ? reported : withEarlierCounts(ids, row, reported);
+  if (row !== undefined) ids.read(row, earlier);
+  const call = row !== undefined && hasAny(earlier, INPUT, COST) ? withEarlierCounts(reported) : reported;
   const role = call.role ?? (subagent === undefined ? 'main' : 'subagent');
   const model = call.model ?? (role === 'main' ? session.model : undefined);
   // A counter cannot fall, so a delayed report is priced as the files' is. Else the cost would depend on the order.
@@ -100,7 +83,7 @@ export function foldCall(step: Step, reported: Call, scope: Hash, owner: number)
 
   if (row !== undefined) {
     // The table prices a call once. Only more tokens, or the agent's own figure, can add to that.
-    if (!exceeds(growth, ids, row) && (!call.cost_usd || listed !== undefined)) growth[COST] = 0;
+    if (!hasGrown() && (!call.cost_usd || listed !== undefined)) growth[COST] = 0;
     ids.raise(row, growth);
     firstOwner = ids.owner(row);
     if (firstOwner === owner) movesContext = hasAny(growth, INPUT, OUTPUT);

@@ -1,6 +1,6 @@
 // Keeps each cursor with its file through moves, rotation and truncation.
-import { crc32 } from 'node:zlib';
 import type { Table } from '../fold/table.ts';
+import { ChecksumIndex, checksumOf } from './checksum-index.ts';
 import { fingerprintOfAll, holds, inodeAt, inodeOf, openingOf, statIfThere, stemOf, withFile } from './fingerprint.ts';
 import type { Cursor } from './read-file.ts';
 import { Siblings } from './siblings.ts';
@@ -32,15 +32,14 @@ function pathOf(key: string): string {
   return key.split('\0')[0] as string;
 }
 
-/** A small integer, which costs no memory as a key. Whatever it finds is then checked by content. */
 function likenessOf(key: string, opening: number): number {
-  return crc32(stemOf(pathOf(key)), opening) >> 1;
+  return checksumOf(stemOf(pathOf(key)), opening);
 }
 
 /** A cursor is kept under its file's path. A stray, whose file has gone, is kept under that path and its inode. */
 export class Cursors {
-  private readonly byInode = new Map<string | undefined, string>();
-  private readonly byLikeness = new Map<number, string[]>();
+  private readonly byInode = new ChecksumIndex<string>(MAX_ALIKE);
+  private readonly byLikeness = new ChecksumIndex<string>(MAX_ALIKE);
   private readonly strays = new Set<string>();
   private readonly siblings = new Siblings((path) => this.table.has(path));
 
@@ -96,13 +95,13 @@ export class Cursors {
   claim(path: string, inode: string): Cursor | 'alias' | undefined {
     // A file that was seen empty is being filled, however like an earlier one it may turn out.
     const mayHaveMoved = !this.table.has(path);
-    const namesake = this.byInode.get(inode);
+    const namesake = this.byInode.get(checksumOf(inode)).findLast((key) => this.table.get(key)?.inode === inode);
     const known = namesake === undefined ? undefined : this.table.get(namesake);
     if (namesake !== undefined && known && holds(path, known)) {
       if (!this.strays.has(namesake) && inodeAt(namesake) === inode) return 'alias';
       if (mayHaveMoved) return this.move(namesake, path);
     }
-    for (const key of this.byLikeness.get(likenessOf(path, withFile(path, openingOf))) ?? []) {
+    for (const key of this.byLikeness.get(likenessOf(path, withFile(path, openingOf)))) {
       const cursor = this.table.get(key) as Cursor;
       const former = pathOf(key);
       if (former === path || (cursor.missingSince && Date.now() - cursor.missingSince >= MOVE_MS)) continue;
@@ -155,20 +154,15 @@ export class Cursors {
   private index(key: string, cursor: Cursor): void {
     if (cursor.missingSince !== undefined) this.strays.add(key);
     if (cursor.offset === 0) return;
-    this.byInode.set(cursor.inode, key);
-    const likeness = likenessOf(key, cursor.opening);
-    const alike = this.byLikeness.get(likeness);
-    this.byLikeness.set(likeness, alike ? [...alike, key].slice(-MAX_ALIKE) : [key]);
+    this.byInode.add(checksumOf(cursor.inode ?? ''), key);
+    this.byLikeness.add(likenessOf(key, cursor.opening), key);
   }
 
   private unindex(key: string): void {
     const cursor = this.table.get(key);
     if (!cursor) return;
     this.strays.delete(key);
-    if (this.byInode.get(cursor.inode) === key) this.byInode.delete(cursor.inode);
-    const likeness = likenessOf(key, cursor.opening);
-    const rest = this.byLikeness.get(likeness)?.filter((other) => other !== key) ?? [];
-    if (rest.length > 0) this.byLikeness.set(likeness, rest);
-    else this.byLikeness.delete(likeness);
+    this.byInode.remove(checksumOf(cursor.inode ?? ''), key);
+    this.byLikeness.remove(likenessOf(key, cursor.opening), key);
   }
 }

@@ -14,7 +14,7 @@ import { type Batch, type Cursor, decoderFor, isDocument, newCursor, readBatch, 
 import { READ_AHEAD, WORTH_THREADS_BYTES } from './read-pool.ts';
 import { ReadQueue } from './read-queue.ts';
 import type { Root } from './roots.ts';
-import { type Followed, POLL_MS, ROUND_MS, Schedule } from './schedule.ts';
+import { type Followed, newFollowed, POLL_MS, ROUND_MS, Schedule } from './schedule.ts';
 
 export interface TailerOptions {
   roots: readonly Root[];
@@ -92,7 +92,7 @@ export class Tailer {
     if (isLookingForNew || elapsed > SLOW_POLL_MS - POLL_MS / 2) {
       this.slowPollAt += elapsed;
       this.finder.checkSome(elapsed / ROUND_MS);
-      for (const file of this.schedule.otherFiles(elapsed / ROUND_MS)) this.check(file);
+      for (const file of this.schedule.otherFiles(elapsed)) this.check(file);
     }
     for (const file of this.schedule.hotFiles()) this.check(file);
     return this.read();
@@ -106,7 +106,7 @@ export class Tailer {
 
   private follow(path: string, root: Root): void {
     if (this.schedule.files.has(path)) return;
-    const file: Followed = { path, root, isDocument: isDocument(path, root.format), activeAt: 0 };
+    const file = newFollowed(path, root, isDocument(path, root.format));
     this.schedule.add(file);
     this.schedule.link(file, this.cursors.get(path)?.session);
     this.check(file);

@@ -20,9 +20,13 @@ const ANSWER_WITHIN_MS = 2000;
 /** With this many calls hung, only local volumes are asked, which leaves threads for reading the agents' files. */
 const MAX_HUNG_CALLS = 2;
 const MAX_REMEMBERED_PATHS = 10_000;
+/** Most paths are sessions' folders on one volume. One that added nothing is looked up again only this often. */
+const LOOK_UP_MS = 30_000;
+const MISSING = '';
 
 /** Where each path last led, which its spelling does not tell if it goes through a link. */
 const lastMounts = new Map<string, Mount>();
+let lookedUp = { since: 0, devices: new Map<string, string>() };
 const hung = new Set<string>();
 let queue: Promise<unknown> = Promise.resolve();
 
@@ -35,9 +39,18 @@ export async function readDisk(path: string): Promise<Disk> {
 export async function readDisks(paths: readonly string[]): Promise<Disk[]> {
   const mounts = await readMounts();
   const disks = new Map<string, Disk>();
+  if (performance.now() - lookedUp.since > LOOK_UP_MS) lookedUp = { since: performance.now(), devices: new Map() };
+  const { devices } = lookedUp;
   for (const path of new Set(paths)) {
-    const reading = await readInTurn(resolve(path), mounts).catch(() => undefined);
-    if (reading && !disks.has(reading.mount.device)) disks.set(reading.mount.device, reading.disk);
+    const device = devices.get(path);
+    if (device === MISSING || (device !== undefined && disks.has(device))) continue;
+    try {
+      const { mount, disk } = await readInTurn(resolve(path), mounts);
+      devices.set(path, mount.device);
+      if (!disks.has(mount.device)) disks.set(mount.device, disk);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'ENOENT') devices.set(path, MISSING);
+    }
   }
   return [...disks.values()];
 }

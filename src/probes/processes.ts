@@ -27,7 +27,7 @@ interface Watch extends Pick<ProbeFacts, 'process' | 'toolCpu'> {
 /** A process that leaves cleanly writes its last rows as it goes, and those must be read before it is called dead. */
 const LAST_WORDS_MS = 2000;
 /** In between, that the pid exists is enough. Only a zombie or a reused pid gets past that, and it costs a twentieth. */
-const FULL_CHECK_MS = 3000;
+const FULL_CHECK_MS = 5000;
 const CPU_WINDOW_MS = 30_000;
 const SAMPLES_PER_WINDOW = 6;
 const CAN_SEE_LOCKS = process.platform === 'linux';

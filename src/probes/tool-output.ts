@@ -58,9 +58,10 @@ function newest(files: OutputFile[]): OutputFile | undefined {
 export class ToolOutputProbe implements Probe {
   readonly name = 'tool_output';
   readonly intervalMs = 1000;
-  private readonly watches = new WeakMap<Session, Watch>();
-  /** Each folder is listed once a run, however many sessions look in it. */
+  private watches = new Map<Session, Watch>();
+  /** Each folder is looked at once a run, however many sessions look in it. */
   private readonly listings = new Map<string, string[]>();
+  private readonly areFolders = new Map<string, boolean>();
 
   constructor(
     private readonly sessions: () => Iterable<Session>,
@@ -73,21 +74,24 @@ export class ToolOutputProbe implements Probe {
   }
 
   run(now: number): void {
+    const before = this.watches;
+    this.watches = new Map();
     this.listings.clear();
+    this.areFolders.clear();
     for (const session of this.sessions()) {
       const layout = agentNamed(session.agent)?.toolOutput;
       if (!layout) continue;
       const tools = toolsOfTurn(session, currentTurn(session));
       const hasWriter = tools.length > 0 || session.parks.some((park) => park.kind === 'background');
       // The files go on growing after the agent is killed, and that is not life.
-      if (hasWriter && !session.ended && session.goneAt === undefined) this.look(session, layout, tools, now);
-      else this.watches.delete(session);
+      if (!hasWriter || session.ended || session.goneAt !== undefined) continue;
+      const watch = before.get(session) ?? { facts: {} };
+      this.watches.set(session, watch);
+      this.look(session, watch, layout, tools, now);
     }
   }
 
-  private look(session: Session, layout: ToolOutput, tools: OpenTool[], now: number): void {
-    const watch = this.watches.get(session) ?? { facts: {} };
-    this.watches.set(session, watch);
+  private look(session: Session, watch: Watch, layout: ToolOutput, tools: OpenTool[], now: number): void {
     if (watch.folder === undefined && Math.abs(now - (watch.searchedAt ?? 0)) >= SEARCH_MS) {
       watch.folder = this.search(layout, session.id);
       watch.searchedAt = now;
@@ -124,9 +128,14 @@ export class ToolOutputProbe implements Probe {
         typeof step === 'string' ? [step] : this.list(folder).filter((name) => step.test(name));
       folders = folders
         .flatMap((folder) => namesIn(folder).map((name) => join(folder, name)))
-        .filter((folder) => statsOf(folder)?.isDirectory());
+        .filter((folder) => this.isFolder(folder));
     }
     return folders[0];
+  }
+
+  private isFolder(path: string): boolean {
+    if (!this.areFolders.has(path)) this.areFolders.set(path, statsOf(path)?.isDirectory() === true);
+    return this.areFolders.get(path) === true;
   }
 
   private list(folder: string): string[] {

@@ -14,7 +14,16 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { reasonOf, UserError } from '../config/user-error.ts';
-import { DamagedCheckpoint, FIRST_LINE, framed, readFrames, readVersion, VERSION, writeAt } from './frames.ts';
+import {
+  DamagedCheckpoint,
+  FIRST_LINE,
+  framed,
+  type Part,
+  readFrames,
+  readVersion,
+  VERSION,
+  writeAt,
+} from './frames.ts';
 import { applyRecord, encodeChanges, encodeEntry, hasChanges, markSaved, type Saved } from './records.ts';
 
 /** The log may grow to the snapshot's size, so that rewriting costs no more than the changes that led to it. */
@@ -126,7 +135,7 @@ export class Checkpoint<Entry> {
   }
 
   /** Returns false if there is no file to add to, as when someone has deleted it. */
-  private append(encode: () => Uint8Array[]): boolean {
+  private append(encode: () => Part[]): boolean {
     if (this.end === 0 || !existsSync(this.path)) return false;
     return withDescriptor(this.path, 'r+', (fd) => {
       const { size } = fstatSync(fd);

@@ -13,13 +13,27 @@ export class DamagedCheckpoint extends Error {
   override readonly name = 'DamagedCheckpoint';
 }
 
-export function framed(parts: readonly Uint8Array[]): Uint8Array[] {
+/** Text is written as UTF-8. */
+export type Part = Uint8Array | string;
+
+/** Large buffers that come and go leave holes in the C heap, which a process never gives back. */
+let scratch: Buffer | undefined;
+
+/** Valid until the next call. */
+function bytesOf(part: Part): Uint8Array {
+  if (typeof part !== 'string') return part;
+  scratch ??= Buffer.allocUnsafeSlow(256 * 1024);
+  return 3 * part.length <= scratch.length ? scratch.subarray(0, scratch.write(part)) : Buffer.from(part);
+}
+
+export function framed(parts: readonly Part[]): Part[] {
   const header = Buffer.alloc(HEADER_BYTES);
   let length = 0;
   let checksum = 0;
   for (const part of parts) {
-    length += part.length;
-    if (part.length > 0) checksum = crc32(part, checksum);
+    const bytes = bytesOf(part);
+    length += bytes.length;
+    if (bytes.length > 0) checksum = crc32(bytes, checksum);
   }
   header.writeUInt32LE(length, 0);
   header.writeUInt32LE(checksum, 4);
@@ -28,11 +42,12 @@ export function framed(parts: readonly Uint8Array[]): Uint8Array[] {
 }
 
 /** Returns the offset after the last byte written. */
-export function writeAt(fd: number, offset: number, parts: readonly Uint8Array[]): number {
+export function writeAt(fd: number, offset: number, parts: readonly Part[]): number {
   let at = offset;
   for (const part of parts) {
-    for (let done = 0; done < part.length; ) done += writeSync(fd, part, done, part.length - done, at + done);
-    at += part.length;
+    const bytes = bytesOf(part);
+    for (let done = 0; done < bytes.length; ) done += writeSync(fd, bytes, done, bytes.length - done, at + done);
+    at += bytes.length;
   }
   return at;
 }

@@ -1,6 +1,7 @@
 // What a frame holds: the changes to the tables and the id index, or one journal entry.
 import type { IdChanges, IdIndex } from '../fold/id-index.ts';
 import type { Table } from '../fold/table.ts';
+import type { Part } from './frames.ts';
 
 /** Everything that a checkpoint keeps. */
 export interface Saved {
@@ -16,32 +17,49 @@ interface Summary {
 }
 
 const LENGTH_BYTES = 8;
+const PIECE_LENGTH = 65_536;
 
 function bytesOf(array: Float64Array | Uint32Array): Uint8Array {
   return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
 }
 
 /** The arrays come before the JSON, where they are aligned. */
-function encode(summary: Summary, arrays: Uint8Array[]): Uint8Array[] {
-  const json = Buffer.from(JSON.stringify(summary));
+function encode(json: Part[], arrays: Uint8Array[]): Part[] {
   const length = Buffer.alloc(LENGTH_BYTES);
-  length.writeUInt32LE(json.length);
-  return [length, ...arrays, json];
+  length.writeUInt32LE(json.reduce((sum, piece) => sum + Buffer.byteLength(piece), 0));
+  return [length, ...arrays, ...json];
 }
 
-export function encodeEntry(entry: unknown): Uint8Array[] {
-  return encode({ entry }, []);
+export function encodeEntry(entry: unknown): Part[] {
+  return encode([Buffer.from(JSON.stringify({ entry } satisfies Summary))], []);
 }
 
-export function encodeChanges({ tables, ids }: Saved, everything: boolean): Uint8Array[] {
-  const changes: Summary['tables'] = {};
+/** A `Summary` as JSON, in pieces, since that of a long history is large. */
+function summaryText(tables: Saved['tables'], everything: boolean, lengths: Summary['lengths']): string[] {
+  const pieces: string[] = [];
+  let text = '{"tables":{';
+  let separator = '';
   for (const [name, table] of Object.entries(tables)) {
-    const keys = [...(everything ? table.keys() : table.changed)];
-    if (keys.length > 0) changes[name] = keys.map((key) => (table.has(key) ? [key, table.get(key)] : [key]));
+    if ((everything ? table.size : table.changed.size) === 0) continue;
+    text += `${separator}${JSON.stringify(name)}:[`;
+    separator = '';
+    for (const key of everything ? table.keys() : table.changed) {
+      text += separator + JSON.stringify(table.has(key) ? [key, table.get(key)] : [key]);
+      separator = ',';
+      if (text.length < PIECE_LENGTH) continue;
+      pieces.push(text);
+      text = '';
+    }
+    text += ']';
   }
+  return [...pieces, `${text}},"lengths":${JSON.stringify(lengths)}}`];
+}
+
+export function encodeChanges({ tables, ids }: Saved, everything: boolean): Part[] {
   const { rows, keys, rowNumbers } = ids.export(everything);
-  const lengths: Summary['lengths'] = [rows.length, keys.length, rowNumbers.length];
-  return encode({ tables: changes, lengths }, [rows, keys, rowNumbers].map(bytesOf));
+  const lengthOf = (parts: ArrayLike<number>[]): number => parts.reduce((sum, part) => sum + part.length, 0);
+  const json = summaryText(tables, everything, [lengthOf(rows), lengthOf(keys), rowNumbers.length]);
+  return encode(json, [...rows, ...keys, rowNumbers].map(bytesOf));
 }
 
 /** Applies a frame of changes, or returns the journal entry that the frame holds. */
@@ -61,7 +79,8 @@ export function applyRecord({ tables, ids }: Saved, payload: Buffer): unknown {
 function idChangesIn({ buffer }: Buffer, lengths: [number, number, number]): IdChanges {
   const rows = new Float64Array(buffer, LENGTH_BYTES, lengths[0]);
   const keys = new Uint32Array(buffer, rows.byteOffset + rows.byteLength, lengths[1]);
-  return { rows, keys, rowNumbers: new Uint32Array(buffer, keys.byteOffset + keys.byteLength, lengths[2]) };
+  const rowNumbers = new Uint32Array(buffer, keys.byteOffset + keys.byteLength, lengths[2]);
+  return { rows: [rows], keys: [keys], rowNumbers };
 }
 
 export function hasChanges({ tables, ids }: Saved): boolean {

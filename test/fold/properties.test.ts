@@ -164,9 +164,12 @@ test('the id index, and a copy fed only its changes, agree with a Map', () => {
   const ids = Array.from({ length: 9001 }, (_, number) => `id${number}`);
   for (const each of [index, copy]) {
     const rows = ids.map((id) => each.get(hash64(id)));
-    expect(rows.map((row) => (row === undefined ? row : each.amount(row, 0)))).toEqual(
-      ids.map((id) => expected.get(id)),
-    );
+    const amountOf = (row: number) => {
+      const amounts = new Float64Array(6);
+      each.read(row, amounts);
+      return amounts[0];
+    };
+    expect(rows.map((row) => (row === undefined ? row : amountOf(row)))).toEqual(ids.map((id) => expected.get(id)));
     expect(each.size).toBe(expected.size);
   }
 });

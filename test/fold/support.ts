@@ -118,7 +118,8 @@ export class Fleet {
   get saved() {
     const tables = Object.entries(this.state.tables).map(([name, table]) => [name, [...table]]);
     const { keys, rows } = this.state.ids.export(true);
-    return JSON.stringify({ tables: Object.fromEntries(tables), keys: [...keys], rows: [...rows] });
+    const flat = (parts) => parts.flatMap((part) => [...part]);
+    return JSON.stringify({ tables: Object.fromEntries(tables), keys: flat(keys), rows: flat(rows) });
   }
 }
 

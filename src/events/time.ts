@@ -2,7 +2,8 @@ import { MAX_TIME } from './limits.ts';
 
 /** Epoch numbers below this are seconds: as milliseconds they would be 1973, as seconds the year 5138. */
 const SECONDS_BELOW = 1e11;
-const USUAL = /^\d{4}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/;
+const YEAR_2000 = Date.UTC(2000, 0, 1);
+const USUAL = /^20\d\d-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/;
 const ISO_8601 = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(Z|[+-]\d\d(?::?\d\d)?)?$/i;
 
 /** Reads ISO 8601 (UTC when it names no zone), epoch seconds or epoch milliseconds, as epoch milliseconds. */
@@ -13,20 +14,20 @@ export function parseTime(value: unknown): number | undefined {
   return time >= 0 && time <= MAX_TIME ? time : undefined;
 }
 
-let lastDay = { day: 0, start: Number.NaN };
+const DAYS_BEFORE_MONTH = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334];
 
-function numberAt(text: string, start: number, end: number): number {
-  let value = 0;
-  for (let at = start; at < end; at++) value = value * 10 + text.charCodeAt(at) - 48;
-  return value;
+function twoDigits(text: string, at: number): number {
+  return text.charCodeAt(at) * 10 + text.charCodeAt(at + 1) - 11 * 48;
 }
 
-/** Nearly every line has such a time, on the day of the line before, and Date.parse is slow. */
+/** Nearly every line has such a time, and Date.parse is slow. In this century every fourth year is a leap year. */
 function parseUsualTime(text: string): number {
-  const day = numberAt(text, 0, 4) * 10_000 + numberAt(text, 5, 7) * 100 + numberAt(text, 8, 10);
-  if (day !== lastDay.day) lastDay = { day, start: Date.parse(`${text.slice(0, 10)}T00:00:00.000Z`) };
-  const seconds = (numberAt(text, 11, 13) * 60 + numberAt(text, 14, 16)) * 60 + numberAt(text, 17, 19);
-  return lastDay.start + seconds * 1000 + numberAt(text, 20, 23);
+  const year = twoDigits(text, 2);
+  const month = twoDigits(text, 5);
+  const leapDays = (year + (month > 2 ? 4 : 3)) >> 2;
+  const days = year * 365 + leapDays + (DAYS_BEFORE_MONTH[month - 1] as number) + twoDigits(text, 8) - 1;
+  const seconds = ((days * 24 + twoDigits(text, 11)) * 60 + twoDigits(text, 14)) * 60 + twoDigits(text, 17);
+  return YEAR_2000 + seconds * 1000 + twoDigits(text, 20) * 10 + text.charCodeAt(22) - 48;
 }
 
 function parseTimeText(text: string): number {

@@ -1,6 +1,6 @@
 // A fallback channel can be read before the fuller one, which then tells of the same work under other ids.
-import type { AgentEvent } from '../events/event.ts';
 import type { TotalName } from './counters.ts';
+import type { Head } from './head.ts';
 import type { Session } from './session.ts';
 import type { Tally } from './totals.ts';
 
@@ -14,7 +14,7 @@ const REPEATED: ReadonlySet<TotalName> = new Set<TotalName>([
 ]);
 
 /** Notes what a fallback counts with no id, and takes as much off what the fuller channel counts later. */
-export function tallyFor(tally: Tally, session: Session, event: AgentEvent): Tally {
+export function tallyFor(tally: Tally, session: Session, event: Head): Tally {
   const isAhead = event.fallback === true && event.id === undefined && !session.fullyReported;
   const isCatchingUp = !event.fallback && session.countedAhead !== undefined;
   if (!isAhead && !isCatchingUp) return tally;

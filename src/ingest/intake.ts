@@ -26,9 +26,13 @@ export function countLines({ tally }: FleetState, counts: LineCounts): void {
 export function complete(event: DecodedEvent, format: string, time: number, profile?: string): AgentEvent {
   event.agent ??= format;
   event.time = time;
-  if (event.type === 'quota') event.profile ??= profile;
-  if ((event.type === 'session_started' || event.type === 'session_info') && event.cwd !== undefined) {
-    event.project ??= projectOf(event.cwd);
+  switch (event.type) {
+    case 'quota':
+      event.profile ??= profile;
+      break;
+    case 'session_started':
+    case 'session_info':
+      if (event.cwd !== undefined) event.project ??= projectOf(event.cwd);
   }
   return event as AgentEvent;
 }

@@ -80,7 +80,10 @@ export function readBatch(job: ReadJob): Batch | undefined {
     } else if (isCompressed) {
       isSettled = readCompressed(fd, stats.size, decoder, isAtRest);
     } else {
-      isAtEnd = readLines(fd, stats.size, new LineSplitter(cursor, decoder), job);
+      // Cursors come in many shapes, and the code that runs for every line is faster for meeting only one.
+      const position = { offset, line: cursor.line, encoding: cursor.encoding, discarding: cursor.discarding };
+      isAtEnd = readLines(fd, stats.size, new LineSplitter(position, decoder), job);
+      Object.assign(cursor, position);
       if (job.cursor.offset === 0) cursor.opening = openingOf(fd);
       cursor.ends = endsOf(fd, cursor.offset);
     }

@@ -1,44 +1,57 @@
 // Reads the inputs of a replay in order, with threads working ahead when there is much to read.
 import { createReadStream } from 'node:fs';
-import { Readable } from 'node:stream';
 import { type Decoded, RecordDecoder } from './decoder.ts';
 import { stemOf } from './fingerprint.ts';
-import { type Batch, newCursor, readBatch } from './read-file.ts';
+import { type Batch, type Cursor, newCursor, type ReadJob, readBatch } from './read-file.ts';
 import { READ_AHEAD, ReadPool, THREAD_BATCH_BYTES, WORTH_THREADS_BYTES } from './read-pool.ts';
 import { readStream } from './read-stream.ts';
 import { cannotRead, type ReplayInput } from './replay-inputs.ts';
 
 type Batches = AsyncIterable<Decoded | Batch>;
 
-/** How far ahead of the fold one file may be read. */
-const BATCHES_AHEAD = 8;
+interface Begun {
+  job: ReadJob;
+  early?: Promise<Batch | undefined>;
+}
 
 export const sizeOf = ({ stats }: ReplayInput): number => (stats?.isFile() ? stats.size : 0);
 
-async function* read({ path, stats }: ReplayInput, origin: string, format?: string, pool?: ReadPool): Batches {
+async function* readPipe({ path, stats }: ReplayInput, origin: string, format?: string): Batches {
   try {
-    if (!stats?.isFile()) {
-      const pipe = stats ? createReadStream(path) : process.stdin;
-      yield* readStream(pipe, new RecordDecoder({ session: origin }, format), false);
-      return;
-    }
-    for (let cursor = newCursor(origin), hasMore = true; hasMore; ) {
-      const job = { path, format, cursor, budget: THREAD_BATCH_BYTES, isFinal: true };
-      const batch = (await pool?.read(job)) ?? readBatch(job);
-      if (!batch) throw new Error('it was replaced while being read');
-      ({ cursor, hasMore } = batch);
-      yield batch;
-    }
+    yield* readStream(
+      stats ? createReadStream(path) : process.stdin,
+      new RecordDecoder({ session: origin }, format),
+      false,
+    );
   } catch (error) {
     throw cannotRead(path, error);
   }
 }
 
-/** Starts at once and buffers. An error waits until the batches are asked for. */
-function eagerly(batches: Batches): Readable {
-  const buffered = Readable.from(batches, { highWaterMark: BATCHES_AHEAD }).on('error', () => {});
-  buffered.read(0);
-  return buffered;
+function readHere(job: ReadJob): Batch {
+  try {
+    const batch = readBatch(job);
+    if (!batch) throw new Error('it was replaced while being read');
+    return batch;
+  } catch (error) {
+    throw cannotRead(job.path, error);
+  }
+}
+
+/** A pool starts on the file at once, and stays a batch ahead. An error waits until the batch is asked for. */
+function readFile(path: string, origin: string, format?: string, pool?: ReadPool): Batches {
+  const begin = (cursor: Cursor): Begun => {
+    const job = { path, format, cursor, budget: THREAD_BATCH_BYTES, isFinal: true };
+    return { job, early: pool?.read(job) };
+  };
+  let begun: Begun | undefined = begin(newCursor(origin));
+  const next = async (): Promise<IteratorResult<Batch>> => {
+    if (!begun) return { done: true, value: undefined };
+    const value = (await begun.early) ?? readHere(begun.job);
+    begun = value.hasMore ? begin(value.cursor) : undefined;
+    return { value };
+  };
+  return { [Symbol.asyncIterator]: () => ({ next }) };
 }
 
 /** Names the sessions of formats that carry no id after their files, numbering those that would clash. */
@@ -59,8 +72,9 @@ export function* readInputs(inputs: readonly ReplayInput[], format?: string): Ge
   const begun: [ReplayInput, Batches][] = [];
   try {
     for (const input of inputs) {
-      const batches = read(input, originOf(input), format, pool);
-      begun.push([input, pool && input.stats?.isFile() ? eagerly(batches) : batches]);
+      const origin = originOf(input);
+      const isFile = input.stats?.isFile();
+      begun.push([input, isFile ? readFile(input.path, origin, format, pool) : readPipe(input, origin, format)]);
       if (begun.length > READ_AHEAD) yield* begun.splice(0, 1);
     }
     yield* begun;

@@ -4,8 +4,11 @@ import type { JsonObject } from './json.ts';
 
 export type Emit = (event: DecodedEvent) => void;
 
-/** The members of an object to keep: whole, or in part. An array's items are each treated as the array is. */
-export type Fields = { readonly [key: string]: true | Fields | UnusedIf };
+/**
+ * The members of an object to keep: whole, or in part. An array's items are each treated as the array is.
+ * A `time` is read only through `parseTime`, so it may be given as the number that this would make of it.
+ */
+export type Fields = { readonly [key: string]: true | 'time' | Fields | UnusedIf };
 
 /** A member to keep whole, whose text can show that `decode` would do nothing. The rest of that line is not read. */
 export class UnusedIf {

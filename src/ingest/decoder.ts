@@ -1,12 +1,13 @@
 // Lines to events: detects the format, lets it decline lines, and keeps a bad line from spoiling its neighbours.
-import { type Agent, BadRecord, type Channel, type Origin, PastLimit } from '../agents/agent.ts';
+import { type Agent, BadRecord, type Channel, type Fields, type Origin, PastLimit } from '../agents/agent.ts';
 import { AGENTS } from '../agents/index.ts';
 import { asObject, type JsonObject } from '../agents/json.ts';
 import type { DecodedEvent } from '../events/event.ts';
 import type { Limit } from '../events/limits.ts';
 import { type LineSink, MAX_LINE_BYTES, type Position } from './lines.ts';
 import { parseJson, scannerHolding, UNUSED_RECORD } from './parse.ts';
-import { ON_TAPE, UNUSED } from './wasm/layout.ts';
+import type { ScannedLines } from './scanner.ts';
+import { TapeReader } from './tape.ts';
 
 /** What a stream turned out to be, and what its channel remembers. Saved in checkpoints. */
 export interface Detected {
@@ -34,6 +35,10 @@ export interface Decoded {
   problems: Problem[];
 }
 
+export interface Scanned extends ScannedLines {
+  from: Position;
+}
+
 const MAX_PROBLEMS = 100;
 const SSE_FIELD = /^(?::|(?:event|id|retry):)/;
 const SSE_DATA = 'data:';
@@ -59,9 +64,12 @@ export function isDocumentPath(path: string, format: string | undefined): boolea
 
 export class RecordDecoder implements LineSink {
   detected?: Detected;
+  /** Whether scanned lines wait for `takeScanned`. */
+  leavesTape = false;
   private channel?: Channel;
   private decoded = nothingDecoded();
   private isDoubted = false;
+  private scanned?: Scanned;
   private readonly emit = (event: DecodedEvent): void => void this.decoded.events.push(event);
 
   /** `format` narrows detection to one agent. `detected` resumes an earlier reading, and is changed in place. */
@@ -84,6 +92,7 @@ export class RecordDecoder implements LineSink {
   }
 
   line(bytes: Buffer, at: Position): void {
+    this.settle();
     let json = bytes;
     if (bytes[0] !== OPEN_BRACE) {
       const start = bytes.toString('latin1', 0, 8);
@@ -112,19 +121,32 @@ export class RecordDecoder implements LineSink {
     const fields = this.isDoubted || this.channel?.skips ? undefined : this.channel?.fields;
     const scanner = fields && scannerHolding(chunk);
     if (!scanner) return start;
-    const { byteOffset, length } = chunk;
-    let done = start;
-    while (done < length && chunk[done] === OPEN_BRACE) {
-      const verdict = scanner.scan(byteOffset + done, byteOffset + length, fields, true);
-      if (verdict !== ON_TAPE && verdict !== UNUSED) break;
-      const bytes = scanner.nextLine - byteOffset - done;
-      this.decoded.lines++;
-      if (verdict === ON_TAPE) this.decode(scanner.take(fields) as JsonObject, at);
-      done += bytes;
-      at.offset += bytes;
-      at.line++;
+    const before = this.scanned;
+    const after = scanner.scanLines(chunk.subarray(start), fields, before);
+    this.scanned = { ...after, from: before?.from ?? { offset: at.offset, line: at.line } };
+    const bytes = after.bytes - (before?.bytes ?? 0);
+    at.offset += bytes;
+    at.line += after.lines - (before?.lines ?? 0);
+    if (!this.leavesTape) this.settle();
+    return start + bytes;
+  }
+
+  /** Hands over the last lines, scanned but not decoded, for `decodeScanned` on another thread. */
+  takeScanned(): Scanned | undefined {
+    const { scanned } = this;
+    this.scanned = undefined;
+    return scanned && { ...scanned, tape: new Uint8Array(scanned.tape) };
+  }
+
+  decodeScanned({ tape, lines, from }: Scanned): void {
+    const reader = new TapeReader(tape, this.channel?.fields as Fields);
+    const at = { offset: 0, line: 0 };
+    this.decoded.lines += lines;
+    while (reader.hasMore) {
+      at.offset = from.offset + reader.word();
+      at.line = from.line + reader.word();
+      this.decode(reader.record() as JsonObject, at);
     }
-    return done;
   }
 
   tooLong(at: Position): void {
@@ -133,6 +155,7 @@ export class RecordDecoder implements LineSink {
 
   /** Counts a line that could not be got at. */
   broken(at: Position, fault: BadRecord): void {
+    this.settle();
     this.decoded.lines++;
     this.reject(at, fault.message, fault);
   }
@@ -145,12 +168,24 @@ export class RecordDecoder implements LineSink {
     this.channel?.removed?.(this.detected?.state, this.emit);
   }
 
+  /** Goes on from what another decoder has handed over. */
+  follow(decoded: Decoded): void {
+    this.decoded = decoded;
+  }
+
   /** Hands over what has been decoded since the last call. */
   take(): Decoded {
     const { decoded } = this;
     this.decoded = nothingDecoded();
     decoded.format = this.detected?.format ?? this.format;
     return decoded;
+  }
+
+  /** Lines are decoded in order, so those on the tape come before anything else. */
+  private settle(): void {
+    const { scanned } = this;
+    this.scanned = undefined;
+    if (scanned) this.decodeScanned(scanned);
   }
 
   private decode(record: JsonObject, at: Position): void {

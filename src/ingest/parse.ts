@@ -1,6 +1,7 @@
 // Most bytes are tool results and prompts that no metric needs. A scanner checks them, and only the rest is built.
 import { BadRecord, type Fields, PastLimit } from '../agents/agent.ts';
 import { MAX_DEPTH, MAX_VALUES, Scanner } from './scanner.ts';
+import { TapeReader } from './tape.ts';
 import { INVALID, NOT_ON_TAPE, ON_TAPE, TOO_DEEP, UNUSED } from './wasm/layout.ts';
 
 export { MAX_DEPTH, MAX_VALUES };
@@ -61,11 +62,11 @@ function parseWhole(json: Buffer): unknown {
 }
 
 function parseWith(scanner: Scanner, json: Buffer, fields: Fields | undefined): unknown {
-  const verdict = scanner.scan(json.byteOffset, json.byteOffset + json.length, fields);
+  const { verdict, tape } = scanner.scanText(json, fields);
   if (verdict === UNUSED) return UNUSED_RECORD;
-  if (verdict === ON_TAPE) return scanner.take(fields);
-  if (verdict === NOT_ON_TAPE) return parseWith(scanner, json, undefined);
-  throw faultOf(verdict);
+  if (verdict !== ON_TAPE && verdict !== NOT_ON_TAPE) throw faultOf(verdict);
+  if (!fields) return parseWhole(json);
+  return verdict === ON_TAPE ? new TapeReader(tape, fields).record() : parseWith(scanner, json, undefined);
 }
 
 /** As JSON.parse, within limits. It may leave out members that `fields` does not name. Throws `BadRecord`. */

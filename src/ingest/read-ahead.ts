@@ -1,13 +1,13 @@
 // Has threads read the tailer's backlog before its turn comes.
 import { inodeOf, statIfThere } from './fingerprint.ts';
 import type { Batch, Cursor } from './read-file.ts';
-import { READ_AHEAD, ReadPool, THREAD_BATCH_BYTES } from './read-pool.ts';
+import { READ_AHEAD, type ReadEarly, ReadPool, THREAD_BATCH_BYTES } from './read-pool.ts';
 import type { Followed } from './schedule.ts';
 
 /** A batch, and the cursor that it was read from. */
 export interface Early {
   from: Cursor;
-  batch: Promise<Batch | undefined>;
+  batch: Promise<ReadEarly>;
 }
 
 /** While a thread read, the file may have grown or been replaced, and its cursor may have been moved. */

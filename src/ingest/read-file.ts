@@ -1,6 +1,6 @@
 // One unit of reading: a file and a cursor in, events and the next cursor out. No descriptor stays open.
 import { fstatSync, readFileSync, readSync } from 'node:fs';
-import { type Decoded, isDocumentPath, RecordDecoder } from './decoder.ts';
+import { type Decoded, isDocumentPath, RecordDecoder, type Scanned } from './decoder.ts';
 import { endsOf, type Fingerprint, inodeOf, openingOf, withFile } from './fingerprint.ts';
 import { cleanDocument, LineSplitter, MAX_LINE_BYTES, NEWLINE, type Position } from './lines.ts';
 import { isJson, readBuffer } from './parse.ts';
@@ -59,11 +59,35 @@ export function decoderFor({ path, format, cursor }: Omit<ReadJob, 'budget'>): R
   return new RecordDecoder(origin, format, cursor.detected && JSON.parse(cursor.detected));
 }
 
+/** A batch whose last lines may have been scanned but not yet decoded. */
+export interface BegunBatch extends Batch {
+  scanned?: Scanned;
+}
+
 /**
  * Leaves the job's cursor as it was, so a read that fails half-way can be made again.
  * Gives undefined if the file is not the one that the cursor was reading.
  */
 export function readBatch(job: ReadJob): Batch | undefined {
+  return read(job, false);
+}
+
+/** As `readBatch`, but leaves what it can to `finishBatch`, which may run on another thread. */
+export function beginBatch(job: ReadJob): BegunBatch | undefined {
+  return read(job, true);
+}
+
+export function finishBatch(job: ReadJob, { scanned, cursor, modified, hasMore, ...begun }: BegunBatch): Batch {
+  if (!scanned) return { ...begun, cursor, modified, hasMore };
+  const decoder = decoderFor({ ...job, cursor });
+  decoder.follow(begun);
+  decoder.decodeScanned(scanned);
+  if (!hasMore) decoder.flush();
+  cursor.detected = JSON.stringify(decoder.detected);
+  return { ...decoder.take(), cursor, modified, hasMore };
+}
+
+function read(job: ReadJob, leavesTape: boolean): BegunBatch | undefined {
   return withFile(job.path, (fd) => {
     const stats = fstatSync(fd);
     const { offset, inode, ends } = job.cursor;
@@ -72,6 +96,7 @@ export function readBatch(job: ReadJob): Batch | undefined {
     const isCompressed = job.path.endsWith('.zst');
     // A compressed file is read from its start each time, so what was remembered at its end would mislead.
     const decoder = decoderFor(isCompressed ? { ...job, cursor: newCursor(cursor.origin) } : job);
+    decoder.leavesTape = leavesTape;
     const isAtRest = job.isFinal || Date.now() - stats.mtimeMs > REWRITE_MS;
     let isAtEnd = true;
     let isSettled = true;
@@ -87,11 +112,12 @@ export function readBatch(job: ReadJob): Batch | undefined {
       if (job.cursor.offset === 0) cursor.opening = openingOf(fd);
       cursor.ends = endsOf(fd, cursor.offset);
     }
-    if (isAtEnd) decoder.flush();
+    const scanned = decoder.takeScanned();
+    if (isAtEnd && !scanned) decoder.flush();
     cursor.size = isAtEnd && isSettled ? stats.size : undefined;
     cursor.modified = stats.mtimeMs;
     cursor.detected = JSON.stringify(decoder.detected);
-    return { ...decoder.take(), cursor, modified: stats.mtimeMs, hasMore: !isAtEnd };
+    return { ...decoder.take(), cursor, modified: stats.mtimeMs, hasMore: !isAtEnd, scanned };
   });
 }
 

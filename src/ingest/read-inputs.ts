@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { type Decoded, RecordDecoder } from './decoder.ts';
 import { stemOf } from './fingerprint.ts';
 import { type Batch, type Cursor, newCursor, type ReadJob, readBatch } from './read-file.ts';
-import { READ_AHEAD, ReadPool, THREAD_BATCH_BYTES, WORTH_THREADS_BYTES } from './read-pool.ts';
+import { READ_AHEAD, type ReadEarly, ReadPool, THREAD_BATCH_BYTES, WORTH_THREADS_BYTES } from './read-pool.ts';
 import { readStream } from './read-stream.ts';
 import { cannotRead, type ReplayInput } from './replay-inputs.ts';
 
@@ -11,7 +11,7 @@ type Batches = AsyncIterable<Decoded | Batch>;
 
 interface Begun {
   job: ReadJob;
-  early?: Promise<Batch | undefined>;
+  early?: Promise<ReadEarly>;
 }
 
 export const sizeOf = ({ stats }: ReplayInput): number => (stats?.isFile() ? stats.size : 0);
@@ -47,7 +47,7 @@ function readFile(path: string, origin: string, format?: string, pool?: ReadPool
   let begun: Begun | undefined = begin(newCursor(origin));
   const next = async (): Promise<IteratorResult<Batch>> => {
     if (!begun) return { done: true, value: undefined };
-    const value = (await begun.early) ?? readHere(begun.job);
+    const value = (await begun.early)?.() ?? readHere(begun.job);
     begun = value.hasMore ? begin(value.cursor) : undefined;
     return { value };
   };

@@ -1,85 +1,74 @@
-// Worker threads for a catch-up. They only read ahead: what they decode is still folded in order, on the main thread.
+// Worker threads for a catch-up. They only read ahead: what they find is still folded in order, on the main thread.
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
-import { EventUnpacker } from './event-packing.ts';
-import { type Batch, type ReadJob, readBatch } from './read-file.ts';
+import { type Batch, finishBatch, type ReadJob } from './read-file.ts';
 import type { Answer } from './read-worker.ts';
 
 /** Below this, starting the threads takes longer than the reading. */
 export const WORTH_THREADS_BYTES = 24 * 1024 * 1024;
 export const THREAD_BATCH_BYTES = 4 * 1024 * 1024;
-/** The main thread has a core too. More would only wait for the fold, and each costs memory. */
-const THREADS = Math.min(3, availableParallelism() - 1);
-/** Enough that a thread never waits for the main one to hand it more. */
-const JOBS_PER_THREAD = 4;
-/** How many files to keep in hand. */
-export const READ_AHEAD = THREADS > 0 ? 2 * JOBS_PER_THREAD * (THREADS + 1) : 0;
+/** More would only wait for the fold, and each costs memory. */
+const MAX_THREADS = Math.min(3, availableParallelism());
+/** How many files to keep in hand. With one core, a thread gains nothing. */
+export const READ_AHEAD = MAX_THREADS > 1 ? 32 : 0;
+/** One thread scans faster than the main one decodes. Others start once threads have had to decode this much. */
+const DECODED_BYTES_PER_THREAD = 8 * 1024 * 1024;
 /** A thread needs compiled code, so it comes from the build even when this module does not. */
 const SCRIPT = new URL('../../dist/cli/read-worker.js', import.meta.url);
 const HEAP = { maxYoungGenerationSizeMb: 24 };
 
+/**
+ * Finishes the batch, which is best left until it is folded: its events then die young.
+ * Undefined means that the caller must read it itself, and so meet whatever went wrong.
+ */
+export type ReadEarly = (() => Batch) | undefined;
+
 interface Thread {
   worker: Worker;
-  waiting: ((batch: Batch | undefined) => void)[];
+  waiting: { job: ReadJob; resolve(early: ReadEarly): void }[];
 }
 
 export class ReadPool {
   private readonly threads = new Set<Thread>();
-  private readonly queue: { job: ReadJob; resolve(batch: Batch | undefined): void }[] = [];
-  private ownTurn?: NodeJS.Immediate;
+  private started = 0;
+  private decodedBytes = 0;
 
   constructor() {
-    for (let i = 0; i < THREADS; i++) this.startThread();
+    this.startThread();
   }
 
-  /** Never rejects. Undefined means that the caller must read it itself, and so meet whatever went wrong. */
-  read(job: ReadJob): Promise<Batch | undefined> {
+  /** Never rejects. */
+  read(job: ReadJob): Promise<ReadEarly> {
+    const [thread] = [...this.threads].sort((a, b) => a.waiting.length - b.waiting.length);
     return new Promise((resolve) => {
-      this.queue.push({ job, resolve });
-      this.shareOut();
+      if (!thread) return resolve(undefined);
+      thread.waiting.push({ job, resolve });
+      thread.worker.postMessage(job);
     });
   }
 
   close(): void {
-    for (const { resolve } of this.queue.splice(0)) resolve(undefined);
+    this.started = MAX_THREADS;
     for (const { worker } of this.threads) void worker.terminate();
-  }
-
-  private shareOut(): void {
-    for (const { worker, waiting } of this.threads) {
-      for (const { job, resolve } of this.queue.splice(0, JOBS_PER_THREAD - waiting.length)) {
-        worker.postMessage(job);
-        waiting.push(resolve);
-      }
-    }
-    if (this.queue.length > 0) this.ownTurn ??= setImmediate(() => this.readOne());
-  }
-
-  /** With the threads full and nothing to fold, the main thread reads too. Its events need not cross over. */
-  private readOne(): void {
-    this.ownTurn = undefined;
-    const next = this.queue.shift();
-    try {
-      next?.resolve(readBatch(next.job));
-    } catch {
-      next?.resolve(undefined);
-    }
-    this.shareOut();
   }
 
   private startThread(): void {
     const thread: Thread = { worker: new Worker(SCRIPT, { resourceLimits: HEAP, execArgv: [] }), waiting: [] };
     this.threads.add(thread);
-    const unpacker = new EventUnpacker();
-    thread.worker.on('message', (answer: Answer) => {
-      thread.waiting.shift()?.(answer && { ...answer, events: unpacker.unpack(answer.events) });
-      this.shareOut();
-    });
+    this.started++;
+    thread.worker.on('message', (answer: Answer | undefined) => this.take(thread, answer));
     // An error is followed by an exit.
     thread.worker.on('error', () => {});
     thread.worker.on('exit', () => {
       this.threads.delete(thread);
-      for (const resolve of thread.waiting.splice(0)) resolve(undefined);
+      for (const { resolve } of thread.waiting.splice(0)) resolve(undefined);
     });
+  }
+
+  private take(thread: Thread, answer: Answer | undefined): void {
+    const asked = thread.waiting.shift();
+    asked?.resolve(answer && (() => finishBatch(asked.job, { ...JSON.parse(answer.json), scanned: answer.scanned })));
+    this.decodedBytes += answer?.decodedBytes ?? 0;
+    if (this.started < MAX_THREADS && this.decodedBytes > this.started * DECODED_BYTES_PER_THREAD) this.startThread();
   }
 }

@@ -1,21 +1,30 @@
-// A worker thread that reads and decodes.
+// A worker thread that reads. It scans the lines whose fields are known, and decodes the others.
 import { parentPort } from 'node:worker_threads';
-import { EventPacker, type PackedEvents } from './event-packing.ts';
-import { type Batch, type ReadJob, readBatch } from './read-file.ts';
+import type { Scanned } from './decoder.ts';
+import { beginBatch, type ReadJob } from './read-file.ts';
 
-/** Undefined if the caller must read it itself. */
-export type Answer = (Omit<Batch, 'events'> & { events: PackedEvents }) | undefined;
-
-const packer = new EventPacker();
-
-function answerTo(job: ReadJob): Answer {
-  let batch: Batch | undefined;
-  try {
-    batch = readBatch(job);
-  } catch {
-    // The caller reads it again itself, and meets the error with its code and cause intact.
-  }
-  return batch && { ...batch, events: packer.pack(batch.events) };
+export interface Answer {
+  /** The rest of the batch as JSON, which crosses threads faster than objects do. */
+  json: string;
+  scanned?: Scanned;
+  /** The size of the file or the batch, if none of it was left on a tape. */
+  decodedBytes: number;
 }
 
-parentPort?.on('message', (job: ReadJob) => parentPort?.postMessage(answerTo(job)));
+function answerTo(job: ReadJob): Answer | undefined {
+  try {
+    const begun = beginBatch(job);
+    if (!begun) return undefined;
+    const { scanned, ...rest } = begun;
+    const bytes = rest.cursor.offset - job.cursor.offset || (rest.cursor.size ?? 0);
+    return { json: JSON.stringify(rest), scanned, decodedBytes: scanned ? 0 : bytes };
+  } catch {
+    // The caller reads it again itself, and meets the error with its code and cause intact.
+    return undefined;
+  }
+}
+
+parentPort?.on('message', (job: ReadJob) => {
+  const answer = answerTo(job);
+  parentPort?.postMessage(answer, answer?.scanned && [answer.scanned.tape.buffer as ArrayBuffer]);
+});

@@ -193,9 +193,9 @@ export class Tailer {
     for (let next = queue.take(this.isStopped); next; next = queue.take(this.isStopped)) {
       const { file, isUrgent } = next;
       const early = ahead?.take(file, queue.backlog);
-      const batch = early && (await early.batch);
+      const finish = early && (await early.batch);
       try {
-        if (file.missingSince === undefined) this.readSome(file, isUrgent, early, batch);
+        if (file.missingSince === undefined) this.readSome(file, isUrgent, early, finish?.());
         else if (queue.departed.has(file)) this.removeDocument(file);
       } catch (error) {
         if ((error as NodeJS.ErrnoException).code === 'ENOENT') this.noteMissing(file, false);

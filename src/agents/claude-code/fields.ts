@@ -26,7 +26,8 @@ const RESULT: Fields = {
 
 export const TRANSCRIPT_FIELDS: Fields = {
   type: new UnusedIf('among', IGNORED_TYPES),
-  ...whole('uuid timestamp sessionId isSidechain agentId cwd gitBranch entrypoint requestId requestedModel'),
+  timestamp: 'time',
+  ...whole('uuid sessionId isSidechain agentId cwd gitBranch entrypoint requestId requestedModel'),
   message: {
     ...whole('id model stop_reason'),
     usage: USAGE,

@@ -5,6 +5,8 @@
  * array's shape. A list holds, for each length of key, the address of its first entry.
  */
 export const WHOLE = 1;
+/** As `WHOLE`, but the usual spelling of a time is read as one. */
+export const WHOLE_TIME = 2;
 export const MAX_KEY_BYTES = 63;
 /** An entry is these words, then the key. */
 export const ENTRY_NEXT = 0;
@@ -15,40 +17,47 @@ export const ENTRY_TEXTS = 12;
 export const ENTRY_IS_AMONG = 16;
 export const ENTRY_KEY = 20;
 
-/** The tape has three words for each kept value. The first is its kind, plus the number of its key times `KINDS`. */
-export const KINDS = 8;
+/**
+ * A tape holds all that was kept, and refers to nothing outside itself. Each value is a head, which is its kind plus the
+ * number of its key shifted by `KIND_BITS`, and a detail. A line's value comes after its offset and its number.
+ */
+export const KIND_BITS = 4;
 /** The members or items follow, and then `END`. */
 export const OBJECT = 0;
 export const ARRAY = 1;
 export const END = 2;
-/** The second word is the value. */
+/** The detail is the value. */
 export const INTEGER = 3;
-/** The second word is 0 for false, 1 for null and 2 for true. */
+/** The detail is 0 for false, 1 for null and 2 for true. */
 export const LITERAL = 4;
-/** The second and third words say where its JSON starts and ends. */
+/** The detail is the length of its JSON, which follows, padded to whole words. */
 export const OTHER = 5;
-/** Short plain strings mostly repeat, so the latest are remembered. The second word is the place of this one. */
+/** Short plain strings mostly repeat, so the latest are remembered. The detail is the place of this one. */
 export const KNOWN_TEXT = 6;
-/** Takes over a place. The second word is that place plus its length times 2 ** 16, and the third is where it starts. */
+/** Takes over a place. The detail is that place plus the length shifted by 16. The text follows, padded. */
 export const NEW_TEXT = 7;
+/** The detail is the days since 1970, and one more word has the milliseconds of the day. */
+export const TIME = 8;
 
 export const TEXT_PLACES = 1024;
-/** A length and then the bytes. */
+/** A stamp and then the bytes. */
 export const PLACE_BYTES = 64;
 
-/** After a scan of one line, this word says where the next starts. */
-export const NEXT_LINE_AT = 512;
+/** After a scan, three words say how many bytes and how many lines are on the tape, and where it ends. */
+export const RESULTS_AT = 512;
 export const SHAPES_AT = 1024;
 export const PLACES_AT = 65_536;
-export const TAPE_AT = PLACES_AT + TEXT_PLACES * PLACE_BYTES;
-export const TAPE_END = TAPE_AT + 262_144;
-export const INPUT_AT = TAPE_END + 64;
+/** For one text at a time. */
+export const SHORT_TAPE_AT = PLACES_AT + TEXT_PLACES * PLACE_BYTES;
+/** For the lines of a file. */
+export const LONG_TAPE_AT = SHORT_TAPE_AT + 1_048_576;
+export const INPUT_AT = LONG_TAPE_AT + 4_194_304;
 
-/** What a scan comes to. */
+/** What the scan of a text comes to. */
 export const ON_TAPE = 0;
 export const INVALID = 1;
 export const TOO_DEEP = 2;
 export const TOO_MANY = 3;
-/** The tape is full, or a key has an escape in it and so may spell any name. */
+/** It is sound, but the tape is full, or a key has an escape in it and so may spell any name. */
 export const NOT_ON_TAPE = 4;
 export const UNUSED = 5;

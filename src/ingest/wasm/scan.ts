@@ -21,11 +21,26 @@ import {
   TO_CLOSER,
   ZERO,
 } from './syntax';
-import { forgetTexts, isFull, isSame, MAX_TEXT_BYTES, put, putText, rewind } from './tape';
+import {
+  forgetTexts,
+  isFull,
+  isSame,
+  MAX_TEXT_BYTES,
+  put,
+  putJson,
+  putText,
+  takeBack,
+  tapeEnd,
+  writeFrom,
+} from './tape';
+import { putTime, TIME_BYTES } from './time';
 
 const MAX_INTEGER_DIGITS: u32 = 9;
 const RETURN: u8 = 0x0d;
 
+let maxDepth: i32 = 0;
+let maxValues: u32 = 0;
+let following: u8 = 0;
 let isOneLine = false;
 let inputEnd: u32 = 0;
 let textEnd: u32 = 0;
@@ -40,32 +55,34 @@ function entryOf(shape: u32, key: u32, length: u32): u32 {
   return entry;
 }
 
-function keepString(quote: u32, head: u32): u32 {
+function keepString(quote: u32, shape: u32, head: u32): u32 {
   const plainEnd = afterPlainText(quote + 1);
   const length = plainEnd - quote - 1;
   if (load<u8>(plainEnd) === QUOTE && length > 0 && length <= MAX_TEXT_BYTES) {
-    putText(head, quote + 1, length);
+    const isTime = shape === layout.WHOLE_TIME && length === TIME_BYTES && putTime(head, quote + 1);
+    if (!isTime) putText(head, quote + 1, length);
     return plainEnd + 1;
   }
   const end = afterRestOfString(plainEnd);
-  put(head + layout.OTHER, quote, end);
+  if (end !== FAILED) putJson(head, quote, end - quote);
   return end;
 }
 
 function keepWhole(start: u32, head: u32, depthLeft: i32): u32 {
   const itemsBefore = itemsSeen;
   const end = afterValue(start, depthLeft);
+  if (end === FAILED) return FAILED;
   valuesKept += itemsSeen - itemsBefore;
   const first = load<u8>(start);
   // f, n and t
   if (first === 0x66 || first === 0x6e || first === 0x74) {
-    put(head + layout.LITERAL, u32(first > 0x66) + u32(first > 0x6e), 0);
+    put(head + layout.LITERAL, u32(first > 0x66) + u32(first > 0x6e));
   } else if (end - start <= MAX_INTEGER_DIGITS && afterDigits(start) === end) {
     let value: u32 = 0;
     for (let at = start; at < end; at++) value = value * 10 + load<u8>(at) - ZERO;
-    put(head + layout.INTEGER, value, 0);
+    put(head + layout.INTEGER, value);
   } else {
-    put(head + layout.OTHER, start, end);
+    putJson(head, start, end - start);
   }
   return end;
 }
@@ -100,14 +117,14 @@ function keepMember(quote: u32, shape: u32, depthLeft: i32): u32 {
   at = afterSpace(at + 1);
   if (entry === 0) return afterValue(at, depthLeft);
   if (load<u32>(entry + layout.ENTRY_TEXTS) !== 0 && showsUnused(entry, at)) return FAILED;
-  const head = load<u32>(entry + layout.ENTRY_NUMBER) * layout.KINDS;
+  const head = load<u32>(entry + layout.ENTRY_NUMBER) << layout.KIND_BITS;
   return keepValue(at, load<u32>(entry + layout.ENTRY_SHAPE), head, depthLeft);
 }
 
 function keepPart(from: u32, shape: u32, head: u32, depthLeft: i32): u32 {
   if (depthLeft === 0) return failAsTooDeep();
   const opener = load<u8>(from);
-  put(head + (opener === OPEN_BRACE ? layout.OBJECT : layout.ARRAY), 0, 0);
+  put(head + (opener === OPEN_BRACE ? layout.OBJECT : layout.ARRAY), 0);
   openArrays += u32(opener === OPEN_BRACKET);
   let at = afterSpace(from + 1);
   for (let hasMore = load<u8>(at) !== opener + TO_CLOSER; hasMore; ) {
@@ -118,19 +135,26 @@ function keepPart(from: u32, shape: u32, head: u32, depthLeft: i32): u32 {
     if (hasMore) at = afterSpace(at + 1);
   }
   openArrays -= u32(opener === OPEN_BRACKET);
-  put(layout.END, 0, 0);
+  put(layout.END, 0);
   return load<u8>(at) === opener + TO_CLOSER ? at + 1 : FAILED;
 }
 
 function keepValue(at: u32, shape: u32, head: u32, depthLeft: i32): u32 {
   valuesKept++;
   const first = load<u8>(at);
-  if (first === QUOTE) return keepString(at, head);
+  if (first === QUOTE) return keepString(at, shape, head);
   const isContainer = first === OPEN_BRACE || first === OPEN_BRACKET;
-  return isContainer && shape !== layout.WHOLE ? keepPart(at, shape, head, depthLeft) : keepWhole(at, head, depthLeft);
+  return isContainer && shape > u32(layout.WHOLE_TIME)
+    ? keepPart(at, shape, head, depthLeft)
+    : keepWhole(at, head, depthLeft);
 }
 
-function verdictOn(start: u32, shape: u32, maxDepth: i32, maxValues: u32): i32 {
+function verdictOn(start: u32, shape: u32): i32 {
+  restart(isOneLine);
+  valuesKept = 0;
+  openArrays = 0;
+  hasEscapedKey = false;
+  isUnused = false;
   const end = keepValue(afterSpace(start), shape, 0, maxDepth);
   if (isUnused) return layout.UNUSED;
   if (end === FAILED) return isTooDeep ? layout.TOO_DEEP : layout.INVALID;
@@ -140,21 +164,53 @@ function verdictOn(start: u32, shape: u32, maxDepth: i32, maxValues: u32): i32 {
   return hasEscapedKey || isFull() ? layout.NOT_ON_TAPE : layout.ON_TAPE;
 }
 
-/** Scans all from `start` to `end`, or only the first line, which must end in a newline. Leaves the input as it was. */
-export function scan(start: u32, end: u32, onlyFirstLine: bool, shape: u32, maxDepth: i32, maxValues: u32): i32 {
-  restart(onlyFirstLine);
-  rewind();
-  isOneLine = onlyFirstLine;
+/** Puts a zero after the input, until `finish`. */
+function begin(end: u32, byLines: bool): void {
+  isOneLine = byLines;
   inputEnd = end;
-  valuesKept = 0;
-  openArrays = 0;
-  hasEscapedKey = false;
-  isUnused = false;
-  const following = load<u8>(end);
+  following = load<u8>(end);
   store<u8>(end, 0);
-  const verdict = verdictOn(start, shape, maxDepth, maxValues);
-  store<u8>(end, following);
-  store<u32>(layout.NEXT_LINE_AT, textEnd + 1);
-  if (verdict !== layout.ON_TAPE) forgetTexts();
+}
+
+function finish(bytes: u32, lines: u32): void {
+  store<u8>(inputEnd, following);
+  store<u32>(layout.RESULTS_AT, bytes);
+  store<u32>(layout.RESULTS_AT, lines, 4);
+  store<u32>(layout.RESULTS_AT, tapeEnd, 8);
+}
+
+export function setLimits(depth: i32, values: u32): void {
+  maxDepth = depth;
+  maxValues = values;
+}
+
+export function scanText(start: u32, end: u32, shape: u32): i32 {
+  begin(end, false);
+  forgetTexts();
+  writeFrom(layout.SHORT_TAPE_AT, layout.LONG_TAPE_AT);
+  const verdict = verdictOn(start, shape);
+  // The long tape may be in use, and its reader has not seen these.
+  forgetTexts();
+  finish(0, 0);
   return verdict;
+}
+
+/** Adds lines to the long tape, which ends at `tapeAt` and stands for `bytes` and `lines` so far. */
+export function scanLines(start: u32, end: u32, shape: u32, tapeAt: u32, bytes: u32, lines: u32): void {
+  begin(end, true);
+  if (tapeAt === layout.LONG_TAPE_AT) forgetTexts();
+  writeFrom(tapeAt, layout.INPUT_AT);
+  let at = start;
+  let line = lines;
+  while (load<u8>(at) === OPEN_BRACE) {
+    const lineAt = tapeEnd;
+    writeFrom(lineAt, layout.INPUT_AT);
+    put(bytes + at - start, line);
+    const verdict = verdictOn(at, shape);
+    if (verdict !== layout.ON_TAPE) takeBack(lineAt);
+    if (verdict !== layout.ON_TAPE && verdict !== layout.UNUSED) break;
+    at = textEnd + 1;
+    line++;
+  }
+  finish(bytes + at - start, line);
 }

@@ -1,25 +1,58 @@
-// AssemblyScript. Writes the tape that `layout.ts` describes, and remembers the latest short strings.
+// AssemblyScript. Writes the tape that `layout.ts` describes, and remembers the latest short strings on it.
 import * as layout from './layout';
 
 export const MAX_TEXT_BYTES: u32 = 48;
-const ENTRY_BYTES: u32 = 12;
+/** More than any one write takes, apart from `putJson`. */
+const SPARE_BYTES: u32 = 128;
+const LENGTH_BITS: u32 = 6;
 
-let tape: u32 = 0;
+export let tapeEnd: u32 = 0;
+let limit: u32 = 0;
+/** A place counts only if its stamp is this plus its length. */
+let edition: u32 = 0;
+let hasNewText = false;
 
-export function rewind(): void {
-  tape = layout.TAPE_AT;
+export function forgetTexts(): void {
+  edition += 1 << LENGTH_BITS;
+  if (edition === 0) memory.fill(layout.PLACES_AT, 0, layout.TEXT_PLACES * layout.PLACE_BYTES);
+}
+
+export function writeFrom(start: u32, end: u32): void {
+  tapeEnd = start;
+  limit = end - SPARE_BYTES;
+  hasNewText = false;
+}
+
+/** Takes back all since `writeFrom`. The reader will then never learn its new strings. */
+export function takeBack(start: u32): void {
+  tapeEnd = start;
+  if (hasNewText) forgetTexts();
 }
 
 export function isFull(): bool {
-  return tape === layout.TAPE_END;
+  return tapeEnd === limit;
 }
 
-export function put(head: u32, second: u32, third: u32): void {
-  // On a full tape the last entry is overwritten, and the scan goes on to its verdict.
-  store<u32>(tape, head);
-  store<u32>(tape, second, 4);
-  store<u32>(tape, third, 8);
-  tape = min<u32>(tape + ENTRY_BYTES, layout.TAPE_END);
+/** On a full tape the last entry is overwritten, and the scan goes on to its verdict. */
+function advance(bytes: u32): void {
+  tapeEnd = min(tapeEnd + ((bytes + 3) & ~3), limit);
+}
+
+export function put(head: u32, detail: u32): void {
+  store<u32>(tapeEnd, head);
+  store<u32>(tapeEnd, detail, 4);
+  advance(8);
+}
+
+export function putWord(word: u32): void {
+  store<u32>(tapeEnd, word);
+  advance(4);
+}
+
+export function putJson(head: u32, start: u32, length: u32): void {
+  put(head + layout.OTHER, length);
+  if (length <= limit - tapeEnd) memory.copy(tapeEnd, start, length);
+  advance(length);
 }
 
 export function isSame(first: u32, second: u32, length: u32): bool {
@@ -32,25 +65,25 @@ export function isSame(first: u32, second: u32, length: u32): bool {
   return same >= length;
 }
 
+function copyText(to: u32, from: u32): void {
+  v128.store(to, v128.load(from));
+  v128.store(to + 16, v128.load(from + 16));
+  v128.store(to + 32, v128.load(from + 32));
+}
+
 export function putText(head: u32, start: u32, length: u32): void {
   // Each word takes in a quote, so that little of what lies around a very short string is hashed with it.
   const hash = (load<u32>(start - 1) * 0x9e3779b1 + load<u32>(start + length - 3) + length) * 0x85ebca6b;
   const place = (hash >> 16) % layout.TEXT_PLACES;
   const at = layout.PLACES_AT + place * layout.PLACE_BYTES;
-  if (load<u32>(at) === length && isSame(at + 4, start, length)) {
-    put(head + layout.KNOWN_TEXT, place, 0);
+  if (load<u32>(at) === edition + length && isSame(at + 4, start, length)) {
+    put(head + layout.KNOWN_TEXT, place);
     return;
   }
-  store<u32>(at, length);
-  for (let i: u32 = 0; i < MAX_TEXT_BYTES; i += 16) v128.store(at + 4 + i, v128.load(start + i));
-  put(head + layout.NEW_TEXT, place | (length << 16), start);
-}
-
-/** For a tape that the caller will not read, and so never learns the new strings of. */
-export function forgetTexts(): void {
-  if (isFull()) memory.fill(layout.PLACES_AT, 0, layout.TAPE_AT - layout.PLACES_AT);
-  for (let at: u32 = layout.TAPE_AT; at < tape; at += ENTRY_BYTES) {
-    const isNew = load<u32>(at) % layout.KINDS === layout.NEW_TEXT;
-    if (isNew) store<u32>(layout.PLACES_AT + u32(load<u16>(at, 4)) * layout.PLACE_BYTES, 0);
-  }
+  hasNewText = true;
+  store<u32>(at, edition + length);
+  copyText(at + 4, start);
+  put(head + layout.NEW_TEXT, place | (length << 16));
+  copyText(tapeEnd, start);
+  advance(length);
 }

@@ -1,0 +1,126 @@
+// Builds values from a tape that the scanner wrote, on this thread or on another.
+import type { Fields } from '../agents/agent.ts';
+import { partsOf } from './shapes.ts';
+import * as layout from './wasm/layout.ts';
+
+const LITERALS = [false, null, true];
+const KIND_MASK = (1 << layout.KIND_BITS) - 1;
+const DAY_MS = 86_400_000;
+
+/** What `toString` calls, without its checks, which take longer than a short string does. */
+type Bytes = Buffer & Record<'latin1Slice' | 'utf8Slice', (start: number, end: number) => string>;
+type Maker = (values: readonly unknown[]) => object;
+
+interface Builder {
+  inner: (Builder | undefined)[];
+  make: Maker;
+}
+
+/**
+ * An object literal is made several times faster than an object whose keys are set one by one, and all that it makes
+ * have one shape, which keeps their readers fast. `keys` are names from our own code, never from an input.
+ */
+function makerOf(keys: readonly string[]): Maker {
+  const members = keys.map((key, i) => `${JSON.stringify(key)}: values[${i}]`);
+  try {
+    return new Function('values', `return {${members}};`) as Maker;
+  } catch {
+    // Node was told to compile no code from strings.
+    return (values) => Object.fromEntries(keys.map((key, i) => [key, values[i]]));
+  }
+}
+
+const builders = new Map<Fields, Builder>();
+
+function builderOf(fields: Fields): Builder {
+  let builder = builders.get(fields);
+  if (!builder) {
+    builder = { inner: partsOf(fields).map((part) => part && builderOf(part)), make: makerOf(Object.keys(fields)) };
+    builders.set(fields, builder);
+  }
+  return builder;
+}
+
+/** A tape fills a place before it refers to it, and is read to its end before the next, so all can share these. */
+const texts = new Array<string>(layout.TEXT_PLACES).fill('');
+
+export class TapeReader {
+  private readonly bytes: Bytes;
+  private readonly words: Int32Array;
+  private readonly builder: Builder;
+  private next = 0;
+
+  constructor({ buffer, byteOffset, length }: Uint8Array, fields: Fields) {
+    this.bytes = Buffer.from(buffer, byteOffset, length) as Bytes;
+    this.words = new Int32Array(buffer, byteOffset, length / 4);
+    this.builder = builderOf(fields);
+  }
+
+  get hasMore(): boolean {
+    return this.next < this.words.length;
+  }
+
+  word(): number {
+    return this.words[this.next++] as number;
+  }
+
+  /** A listed field that the record lacks is undefined. */
+  record(): unknown {
+    return this.value(this.word(), this.builder);
+  }
+
+  private value(head: number, builder: Builder | undefined): unknown {
+    const detail = this.word();
+    switch (head & KIND_MASK) {
+      case layout.KNOWN_TEXT:
+        return texts[detail];
+      case layout.NEW_TEXT: {
+        const start = this.pass(detail >> 16);
+        const text = this.bytes.latin1Slice(start, start + (detail >> 16));
+        texts[detail & 0xffff] = text;
+        return text;
+      }
+      case layout.INTEGER:
+        return detail;
+      case layout.LITERAL:
+        return LITERALS[detail];
+      case layout.TIME:
+        return detail * DAY_MS + this.word();
+      case layout.OBJECT:
+        return this.object(builder as Builder);
+      case layout.ARRAY:
+        return this.array(builder as Builder);
+      default:
+        return this.json(detail);
+    }
+  }
+
+  /** Returns where the bytes start. */
+  private pass(length: number): number {
+    const start = this.next * 4;
+    this.next += (length + 3) >> 2;
+    return start;
+  }
+
+  private json(length: number): unknown {
+    const start = this.pass(length);
+    return JSON.parse(this.bytes.utf8Slice(start, start + length));
+  }
+
+  private object({ inner, make }: Builder): unknown {
+    const values = new Array<unknown>(inner.length);
+    for (let head = this.word(); head !== layout.END; head = this.word()) {
+      const key = head >> layout.KIND_BITS;
+      values[key] = this.value(head, inner[key]);
+    }
+    this.next++;
+    return make(values);
+  }
+
+  private array(builder: Builder): unknown[] {
+    const items: unknown[] = [];
+    for (let head = this.word(); head !== layout.END; head = this.word()) items.push(this.value(head, builder));
+    this.next++;
+    return items;
+  }
+}

@@ -36,7 +36,9 @@ export async function replayCommand(paths: string[], flags: ReplayFlags): Promis
   const progress = new Progress('Replaying');
   const onProgress = progress.update.bind(progress);
   const replaying = replay(paths, { config, format, at, onDamage: reportDamage, onProgress });
+  // It loads while the reading gets under way.
+  const text = flags.json ? undefined : import('../metrics/text.ts');
   const { snapshot } = await replaying.finally(() => progress.clear());
-  if (flags.json) process.stdout.write(`${JSON.stringify({ sessions: snapshot.sessions })}\n`);
-  else process.stdout.write((await import('../metrics/text.ts')).prometheusText(snapshot));
+  if (text) process.stdout.write((await text).prometheusText(snapshot));
+  else process.stdout.write(`${JSON.stringify({ sessions: snapshot.sessions })}\n`);
 }

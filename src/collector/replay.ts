@@ -9,6 +9,7 @@ import { readInputs, sizeOf } from '../ingest/read-inputs.ts';
 import { Replay, type Timeline } from '../ingest/replay.ts';
 import { replayInputs, unrecognised } from '../ingest/replay-inputs.ts';
 import { fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
+import { loadPriceList } from '../models/price-list.ts';
 import { newState } from './new-state.ts';
 
 export interface ReplayOptions {
@@ -34,7 +35,7 @@ export async function replay(
   const totalBytes = inputs.reduce((sum, input) => sum + sizeOf(input), 0);
   let doneBytes = 0;
 
-  for (const [input, batches] of readInputs(inputs, format)) {
+  for (const [input, batches] of readInputs(inputs, format, loadPriceList)) {
     const timeline: Timeline = { modified: input.stats?.isFile() ? input.stats.mtimeMs : undefined };
     // Held until the input proves to be an agent's: a folder may hold other logs, which are none of our business.
     const held: Decoded[] = [];

@@ -40,6 +40,7 @@ export interface Scanned extends ScannedLines {
 }
 
 const MAX_PROBLEMS = 100;
+const SHORT_TAPE_BYTES = 1024 * 1024;
 const SSE_FIELD = /^(?::|(?:event|id|retry):)/;
 const SSE_DATA = 'data:';
 const OPEN_BRACE = 0x7b;
@@ -129,6 +130,12 @@ export class RecordDecoder implements LineSink {
     at.line += after.lines - (before?.lines ?? 0);
     if (!this.leavesTape) this.settle();
     return start + bytes;
+  }
+
+  /** Whether what waits for `takeScanned` is still small, however many bytes it stands for. */
+  get hasShortTape(): boolean {
+    const { scanned } = this;
+    return scanned !== undefined && scanned.tape.length < SHORT_TAPE_BYTES && scanned.bytes < MAX_LINE_BYTES;
   }
 
   /** Hands over the last lines, scanned but not decoded, for `decodeScanned` on another thread. */

@@ -25,7 +25,7 @@ export interface ReadJob {
   path: string;
   format?: string;
   cursor: Cursor;
-  /** Stops at the first line end past this many bytes, so that a huge file cannot starve the rest. */
+  /** Stops at the first line end past this many bytes, so that a huge file cannot starve the rest. A short tape may go on. */
   budget: number;
   /** Nothing more will be written, so a last half line is damage. */
   isFinal?: boolean;
@@ -107,7 +107,7 @@ function read(job: ReadJob, leavesTape: boolean): BegunBatch | undefined {
     } else {
       // Cursors come in many shapes, and the code that runs for every line is faster for meeting only one.
       const position = { offset, line: cursor.line, encoding: cursor.encoding, discarding: cursor.discarding };
-      isAtEnd = readLines(fd, stats.size, new LineSplitter(position, decoder), job);
+      isAtEnd = readLines(fd, stats.size, position, decoder, job);
       Object.assign(cursor, position);
       if (job.cursor.offset === 0) cursor.opening = openingOf(fd);
       cursor.ends = endsOf(fd, cursor.offset);
@@ -122,12 +122,19 @@ function read(job: ReadJob, leavesTape: boolean): BegunBatch | undefined {
 }
 
 /** Returns whether it reached the end of the file. */
-function readLines(fd: number, size: number, splitter: LineSplitter, { budget, isFinal = false }: ReadJob): boolean {
-  const start = splitter.position.offset;
+function readLines(
+  fd: number,
+  size: number,
+  position: Position,
+  decoder: RecordDecoder,
+  { budget, isFinal = false }: ReadJob,
+): boolean {
+  const splitter = new LineSplitter(position, decoder);
+  const start = position.offset;
   const buffer = readBuffer();
   let filled = 0;
   for (let at = start; at < size; ) {
-    if (splitter.position.offset - start >= budget) return false;
+    if (position.offset - start >= budget && !decoder.hasShortTape) return false;
     const length = readSync(fd, buffer, filled, Math.min(CHUNK_BYTES, size - at), at);
     if (length === 0) break;
     at += length;

@@ -65,7 +65,12 @@ function originNamer(): (input: ReplayInput) => string {
   };
 }
 
-export function* readInputs(inputs: readonly ReplayInput[], format?: string): Generator<[ReplayInput, Batches]> {
+/** `whileWaiting` is called if a thread has to start, once it has been given work. */
+export function* readInputs(
+  inputs: readonly ReplayInput[],
+  format: string | undefined,
+  whileWaiting: () => void,
+): Generator<[ReplayInput, Batches]> {
   const originOf = originNamer();
   const isLarge = inputs.reduce((sum, input) => sum + sizeOf(input), 0) >= WORTH_THREADS_BYTES;
   const pool = isLarge && READ_AHEAD > 0 ? new ReadPool() : undefined;
@@ -75,6 +80,7 @@ export function* readInputs(inputs: readonly ReplayInput[], format?: string): Ge
       const origin = originOf(input);
       const isFile = input.stats?.isFile();
       begun.push([input, isFile ? readFile(input.path, origin, format, pool) : readPipe(input, origin, format)]);
+      if (pool && input === inputs[Math.min(READ_AHEAD, inputs.length - 1)]) whileWaiting();
       if (begun.length > READ_AHEAD) yield* begun.splice(0, 1);
     }
     yield* begun;

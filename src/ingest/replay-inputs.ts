@@ -1,6 +1,6 @@
 // Turns the paths given to `replay` into the files to read, in the order to read them.
 import { realpathSync, type Stats, statSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 import { AGENTS, FORMATS } from '../agents/index.ts';
 import { reasonOf, UserError } from '../config/user-error.ts';
 import { Finder } from './finder.ts';
@@ -46,9 +46,10 @@ function filesBelow(root: Root, given: string): ReplayInput[] {
   });
   finder.checkAll();
   // In an agent's home, the logs that are not its sessions are caches, plug-ins and copies.
+  const start = join(root.folder, sep).length;
   const isSession = ({ path }: ReplayInput): boolean =>
-    AGENTS.some((agent) => agent.discovery?.files.test(withSlashes(relative(root.folder, path))));
-  const isOnTop = ({ path }: ReplayInput): boolean => !withSlashes(relative(root.folder, path)).includes('/');
+    AGENTS.some((agent) => agent.discovery?.files.test(withSlashes(path.slice(start))));
+  const isOnTop = ({ path }: ReplayInput): boolean => !path.includes(sep, start);
   return inputs.some(isSession) ? inputs.filter((input) => isSession(input) || isOnTop(input)) : inputs;
 }
 
@@ -64,13 +65,22 @@ function expand(given: string, format: string | undefined): ReplayInput[] {
   return inputs.sort((a, b) => born(a) - born(b) || (a.path < b.path ? -1 : 1));
 }
 
-/** Documents come first: they say which process holds a session, and its logs then say what that process did. */
-export function replayInputs(paths: readonly string[], format: string | undefined): ReplayInput[] {
+/** A file may have been reached by several paths. Following links is slow, and needed only where inodes agree. */
+function withoutRepeats(all: readonly ReplayInput[]): ReplayInput[] {
+  const counts = new Map<number | undefined, number>();
+  for (const { stats } of all) counts.set(stats?.ino, (counts.get(stats?.ino) ?? 0) + 1);
   const inputs = new Map<string, ReplayInput>();
-  for (const input of paths.flatMap((given) => expand(given, format))) {
-    const key = input.stats?.isFile() ? realpathSync.native(input.path) : input.path;
+  for (const input of all) {
+    const { path, stats } = input;
+    const key = stats?.isFile() && counts.get(stats.ino) !== 1 ? realpathSync.native(path) : path;
     if (!inputs.has(key)) inputs.set(key, input);
   }
-  const rank = ({ path }: ReplayInput): number => (isDocument(path, format) ? 0 : 1);
-  return [...inputs.values()].sort((a, b) => rank(a) - rank(b));
+  return [...inputs.values()];
+}
+
+/** Documents come first: they say which process holds a session, and its logs then say what that process did. */
+export function replayInputs(paths: readonly string[], format: string | undefined): ReplayInput[] {
+  const inputs = withoutRepeats(paths.flatMap((given) => expand(given, format)));
+  const documents = new Set(inputs.filter(({ path }) => isDocument(path, format)));
+  return [...documents, ...inputs.filter((input) => !documents.has(input))];
 }

@@ -22,6 +22,7 @@ let pricesAsOf = '2026-12-25';
 const FULL_PRICE_TIME = 'T03:00:00Z';
 
 let edition = 0;
+let loaded: typeof GenaiPrices | undefined;
 
 /** Changes whenever an earlier answer of `findListing` may no longer hold. */
 export function priceListEdition(): number {
@@ -30,7 +31,12 @@ export function priceListEdition(): number {
 
 /** Loading takes some 70 ms, which a run that meets no model need not spend. */
 function library(): typeof GenaiPrices {
-  return createRequire(import.meta.url)('@pydantic/genai-prices');
+  loaded ??= createRequire(import.meta.url)('@pydantic/genai-prices') as typeof GenaiPrices;
+  return loaded;
+}
+
+export function loadPriceList(): void {
+  library();
 }
 
 /** Slow: keep the answer. `name` is in lower case. */

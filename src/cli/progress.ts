@@ -1,4 +1,5 @@
 import { type Screen, screenOf } from './screen.ts';
+import { withCommas } from './terminal.ts';
 
 /** Work that is over sooner than this shows nothing. */
 const QUIET_MS = 500;
@@ -6,7 +7,7 @@ export const REDRAW_MS = 100;
 const BAR_WIDTH = 20;
 const ERASE = '\x1b[K';
 
-const megabytes = (bytes: number): string => Math.round(bytes / 1e6).toLocaleString('en-US');
+const megabytes = (bytes: number): string => withCommas(Math.round(bytes / 1e6));
 
 /** One line that tells how far a long read has come. Anywhere but on a terminal it writes nothing. */
 export class Progress {

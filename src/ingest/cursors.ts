@@ -90,9 +90,10 @@ export class Cursors {
 
   /**
    * For a file of which nothing has been read: the cursor it had under another name, or `alias` while its lines are
-   * read under that name.
+   * read under that name. `seen` saves a look at the file.
    */
-  claim(path: string, inode: string): Cursor | 'alias' | undefined {
+  claim(path: string, seen?: Cursor): Cursor | 'alias' | undefined {
+    const inode = seen?.inode ?? inodeAt(path) ?? '';
     // A file that was seen empty is being filled, however like an earlier one it may turn out.
     const mayHaveMoved = !this.table.has(path);
     const namesake = this.byInode.get(checksumOf(inode)).findLast((key) => this.table.get(key)?.inode === inode);
@@ -101,7 +102,7 @@ export class Cursors {
       if (!this.strays.has(namesake) && inodeAt(namesake) === inode) return 'alias';
       if (mayHaveMoved) return this.move(namesake, path);
     }
-    for (const key of this.byLikeness.get(likenessOf(path, withFile(path, openingOf)))) {
+    for (const key of this.byLikeness.get(likenessOf(path, seen?.opening ?? withFile(path, openingOf)))) {
       const cursor = this.table.get(key) as Cursor;
       const former = pathOf(key);
       if (former === path || (cursor.missingSince && Date.now() - cursor.missingSince >= MOVE_MS)) continue;

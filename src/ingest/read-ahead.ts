@@ -10,12 +10,16 @@ export interface Early {
   batch: Promise<ReadEarly>;
 }
 
-/** While a thread read, the file may have grown or been replaced, and its cursor may have been moved. */
-export function isStillGood({ from }: Early, { cursor: after }: Batch, path: string, cursor: Cursor): boolean {
-  if (cursor !== from && cursor.offset + from.offset > 0) return false;
+/** While a thread read, the file may have grown or been replaced. */
+export function isStillAsRead({ cursor: after }: Batch, path: string): boolean {
   const stats = statIfThere(path);
   const isAsRead = stats?.mtimeMs === after.modified && stats?.size === (after.size ?? stats?.size);
   return stats !== undefined && isAsRead && inodeOf(stats) === after.inode;
+}
+
+/** And its cursor may have been moved. */
+export function startsAt({ from }: Early, cursor: Cursor): boolean {
+  return cursor === from || cursor.offset + from.offset === 0;
 }
 
 export class ReadAhead {

@@ -9,7 +9,7 @@ import { Cursors, wasTruncatedUnder } from './cursors.ts';
 import type { Decoded } from './decoder.ts';
 import { Finder } from './finder.ts';
 import { inodeOf, statIfThere, stemOf } from './fingerprint.ts';
-import { type Early, isStillGood, ReadAhead } from './read-ahead.ts';
+import { type Early, isStillAsRead, ReadAhead, startsAt } from './read-ahead.ts';
 import { type Batch, type Cursor, decoderFor, isDocument, newCursor, readBatch, withSlashes } from './read-file.ts';
 import { READ_AHEAD, WORTH_THREADS_BYTES } from './read-pool.ts';
 import { ReadQueue } from './read-queue.ts';
@@ -211,24 +211,25 @@ export class Tailer {
   private readSome(file: Followed, isUrgent: boolean, early?: Early, earlyBatch?: Batch): void {
     const { path, root } = file;
     const known = this.cursors.get(path);
-    const cursor = known?.offset ? known : this.firstCursor(file, known);
+    const current = earlyBatch && isStillAsRead(earlyBatch, path) ? earlyBatch : undefined;
+    const cursor = known?.offset ? known : this.firstCursor(file, known, current?.cursor);
     if (cursor === 'alias') {
       // It is looked at again, since the other file can go while this one stays as it is.
       file.size = undefined;
       if (known) this.cursors.delete(path);
       return;
     }
-    const isGood = early && earlyBatch && isStillGood(early, earlyBatch, path, cursor);
-    const batch = isGood ? earlyBatch : readBatch({ path, format: root.format, cursor, budget: BATCH_BYTES });
+    const isGood = early && current && startsAt(early, cursor);
+    const batch = isGood ? current : readBatch({ path, format: root.format, cursor, budget: BATCH_BYTES });
     const isSound = batch && !wasTruncatedUnder(path, batch.cursor);
     if (isSound) this.accept(file, batch);
     else this.displace(file);
     if (!isSound || batch.hasMore) this.queue.add(file, isUrgent);
   }
 
-  private firstCursor(file: Followed, unused: Cursor | undefined): Cursor | 'alias' {
-    const stats = statIfThere(file.path);
-    const former = file.isDocument ? undefined : this.cursors.claim(file.path, stats ? inodeOf(stats) : '');
+  /** `seen` is what a thread has just found the file to be. */
+  private firstCursor(file: Followed, unused: Cursor | undefined, seen: Cursor | undefined): Cursor | 'alias' {
+    const former = file.isDocument ? undefined : this.cursors.claim(file.path, seen?.offset ? seen : undefined);
     return former ?? unused ?? unreadCursor(file);
   }
 

@@ -107,10 +107,10 @@ export class Collector {
     void sources.followStandardInput();
   }
 
-  /** Makes the memory of files that have long been still smaller, a little at a time. */
+  /** Shrinks what is kept of still files and unlisted sessions, a little at a time. */
   async tidy(): Promise<void> {
     this.tidiedAt = performance.now();
-    while (!this.isStopped && this.ledger.packIdleCursors()) await yieldToOthers();
+    while (!this.isStopped && this.ledger.pack()) await yieldToOthers();
   }
 
   async stop(): Promise<void> {
@@ -160,6 +160,7 @@ export class Collector {
   private tick(): void {
     const { now } = this.time.moment();
     void this.sources.tailer.poll();
+    this.ledger.shedHistory(now);
     if (this.isReady) void this.probes.run(now);
     if (this.isReady) this.wakes.expire();
     if (this.isReady && Math.abs(now - (this.reviewedAt ?? 0)) >= REVIEW_MS) {

@@ -4,6 +4,8 @@ import type { Config } from '../config/schema.ts';
 import { reasonOf } from '../config/user-error.ts';
 import type { AgentEvent } from '../events/event.ts';
 import { fold } from '../fold/fold.ts';
+import { shelveHistory } from '../fold/review.ts';
+import type { Session } from '../fold/session.ts';
 import type { FleetState } from '../fold/state.ts';
 import { Table } from '../fold/table.ts';
 import { NO_TALLY, type Total } from '../fold/totals.ts';
@@ -36,7 +38,8 @@ export interface PushIdentity {
 
 const IDLE_CURSOR_MS = 3_600_000;
 /** Few enough that packing them holds nothing else up. */
-const CURSORS_AT_ONCE = 1024;
+const PACKED_AT_ONCE = 1024;
+const SHED_FROM_SESSIONS = 1500;
 
 export class NotStored extends Error {
   override readonly name = 'NotStored';
@@ -67,6 +70,7 @@ export class Ledger {
   isWritable = true;
   /** The totals as last saved, which no crash can lower. With no checkpoint at all, they are the current ones. */
   readonly savedTotals = new Map<string, Total>();
+  private forgotten = new PackedTable<Session>();
   private readonly checkpoint: Checkpoint<Posting>;
 
   constructor(
@@ -74,14 +78,15 @@ export class Ledger {
     config: Config,
     private readonly log: Logger,
   ) {
-    this.state = newState(config);
+    this.state = newState(config, this.forgotten);
     this.checkpoint = new Checkpoint(folder);
     try {
       for (const posting of this.checkpoint.load(this.saved)) this.apply(posting);
     } catch (error) {
       if (!(error instanceof DamagedCheckpoint)) throw error;
       log.error({ file: this.checkpoint.path, cause: error.message }, 'The checkpoint is damaged, and is set aside');
-      this.state = newState(config);
+      this.forgotten = new PackedTable();
+      this.state = newState(config, this.forgotten);
       this.tables = emptyTables();
     }
     this.noteSaved(this.state.totals.series.keys());
@@ -133,10 +138,19 @@ export class Ledger {
     if (this.isWritable) this.write(() => this.checkpoint.tryToRewrite(this.saved));
   }
 
-  /** Squeezes some cursors of files that have long been still. Returns whether there may be more. */
-  packIdleCursors(): boolean {
+  /** Squeezes some of what is rarely read again. Returns whether there may be more. */
+  pack(most = PACKED_AT_ONCE): boolean {
     const since = Date.now() - IDLE_CURSOR_MS;
-    return this.tables.cursors.pack(({ modified = 0 }) => modified < since, CURSORS_AT_ONCE);
+    const hasMoreCursors = this.tables.cursors.pack(({ modified = 0 }) => modified < since, most);
+    return this.forgotten.pack(() => true, most) || hasMoreCursors;
+  }
+
+  /** Keeps a long first catch-up from holding every session and cursor that it has met. */
+  shedHistory(now: number): void {
+    if (this.phase === 'running' || this.state.sessions.size < SHED_FROM_SESSIONS) return;
+    shelveHistory(this.state, now, SHED_FROM_SESSIONS / 4);
+    this.commit();
+    this.pack(Number.POSITIVE_INFINITY);
   }
 
   /** Folds events that go with a change to a table, and saves both in one frame. */

@@ -21,7 +21,10 @@ export interface IdChanges {
 export class IdIndex {
   /** Hash and value, in the order added. */
   private readonly keys = new Pages(Uint32Array, KEY_WIDTH);
-  /** Open addressing: the number of a key plus one, or zero. */
+  /**
+   * Open addressing: the number of a key plus one, or zero. The bits that no such number uses hold those of the
+   * hash's high half, which spares most looks at the keys.
+   */
   private slots = new Int32Array(2048);
   private readonly rows = new Pages(Float64Array, ROW_WIDTH);
   private savedKeys = 0;
@@ -40,7 +43,9 @@ export class IdIndex {
     const { keys, slots } = this;
     const mask = slots.length - 1;
     for (let slot = hash[1] & mask; slots[slot] !== 0; slot = (slot + 1) & mask) {
-      const key = (slots[slot] as number) - 1;
+      const held = slots[slot] as number;
+      if (((held ^ hash[0]) & ~mask) !== 0) continue;
+      const key = (held & mask) - 1;
       const page = keys.pageOf(key);
       const at = keys.placeOf(key);
       if (page[at] === hash[0] && page[at + 1] === hash[1]) return page[at + 2];
@@ -147,21 +152,25 @@ export class IdIndex {
     page[at] = high;
     page[at + 1] = low;
     page[at + 2] = value;
-    this.place(key, low);
+    this.place(key, high, low);
   }
 
-  private place(key: number, low: number): void {
+  private place(key: number, high: number, low: number): void {
     const { slots } = this;
     const mask = slots.length - 1;
     let slot = low & mask;
     while (slots[slot] !== 0) slot = (slot + 1) & mask;
-    slots[slot] = key + 1;
+    slots[slot] = (high & ~mask) | (key + 1);
   }
 
   private reserveSlots(count: number): void {
-    if (count * 3 <= this.slots.length * 2) return;
+    if (count * 5 <= this.slots.length * 4) return;
     const { keys } = this;
-    this.slots = new Int32Array(2 ** Math.ceil(Math.log2(count * 1.5)));
-    for (let key = 0; key < keys.count; key++) this.place(key, keys.pageOf(key)[keys.placeOf(key) + 1] as number);
+    this.slots = new Int32Array(2 ** Math.ceil(Math.log2(count * 1.25)));
+    for (let key = 0; key < keys.count; key++) {
+      const page = keys.pageOf(key);
+      const at = keys.placeOf(key);
+      this.place(key, page[at] as number, page[at + 1] as number);
+    }
   }
 }

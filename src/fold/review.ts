@@ -48,7 +48,23 @@ export function review(state: FleetState, moment: Moment, options: ReviewOptions
     notices.push(...heard);
     if (processChanged || parksLapsed || statusChanged || heard.length > 0) state.sessions.set(key, session);
   }
+  if (options.dropHistory) state.forgotten.keepNewest(MAX_FORGOTTEN);
   return notices;
+}
+
+/**
+ * In a first catch-up, unlists all but the latest `keep` sessions where the review that ends it would do just that.
+ * None is lost before that review, so one with more events to come is taken up again whole.
+ */
+export function shelveHistory({ sessions, forgotten }: FleetState, now: number, keep: number): void {
+  let left = sessions.size - keep;
+  for (const [key, session] of sessions) {
+    if (left-- <= 0) break;
+    const { process, lockFile, parks, pulls, judged, lastEventAt } = session;
+    if (process || lockFile || judged || parks.length + pulls.length > 0 || now - lastEventAt < HOUR) continue;
+    sessions.delete(key);
+    forgotten.set(key, session);
+  }
 }
 
 function noteProcess(session: Session, { process }: ProbeFacts, now: number): boolean {

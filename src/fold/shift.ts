@@ -1,4 +1,5 @@
 import type { FleetState } from './state.ts';
+import type { Table } from './table.ts';
 
 function shift(value: object, by: number): void {
   for (const [key, field] of Object.entries(value)) {
@@ -10,10 +11,11 @@ function shift(value: object, by: number): void {
 
 /** For a clock that was set back: every moment moves with it, so ages stay true and new events are not taken as late. */
 export function shiftTime(state: FleetState, by: number): void {
-  for (const table of [state.sessions, state.forgotten, state.quotas]) {
+  const tables: Table<object>[] = [state.sessions, state.forgotten, state.quotas];
+  for (const table of tables) {
     for (const [key, value] of table) {
       shift(value, by);
-      table.changed.add(key);
+      table.set(key, value);
     }
   }
 }

@@ -33,7 +33,7 @@ export interface Quota {
 export class FleetState {
   readonly sessions = new Table<Session>();
   /** The latest sessions to be unlisted, so that one that resumes still has its project and cost. */
-  readonly forgotten = new Table<Session>();
+  readonly forgotten: Table<Session>;
   readonly quotas = new Table<Quota>();
   /** Windows that agents reported, by agent and model. */
   readonly windows = new Table<number>();
@@ -47,7 +47,11 @@ export class FleetState {
   /** The events in hand are too old for their text to be shown, and keeping it would slow a catch-up. */
   isReadingOld = false;
 
-  constructor(readonly settings: FoldSettings) {
+  constructor(
+    readonly settings: FoldSettings,
+    forgotten = new Table<Session>(),
+  ) {
+    this.forgotten = forgotten;
     this.totals = new Totals(settings.maxLabelValues);
     this.tally = this.totals;
   }

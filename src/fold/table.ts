@@ -16,6 +16,10 @@ export class Table<Value> extends Map<string, Value> {
   setNewest(key: string, value: Value, limit: number): void {
     this.delete(key);
     this.set(key, value);
+    this.keepNewest(limit);
+  }
+
+  keepNewest(limit: number): void {
     for (const oldest of this.keys()) {
       if (this.size <= limit) break;
       this.delete(oldest);

@@ -28,6 +28,14 @@ interface Thread {
   waiting: { job: ReadJob; resolve(early: ReadEarly): void }[];
 }
 
+function finish(job: ReadJob, { json, scanned }: Answer): Batch {
+  const batch = finishBatch(job, { ...JSON.parse(json), scanned });
+  // A tape has waited long enough to need a full collection. Handed to a new owner, it goes at the next quick one.
+  const memory = scanned?.tape.buffer as ArrayBuffer | undefined;
+  if (memory) structuredClone(memory, { transfer: [memory] });
+  return batch;
+}
+
 export class ReadPool {
   private readonly threads = new Set<Thread>();
   private started = 0;
@@ -67,7 +75,7 @@ export class ReadPool {
 
   private take(thread: Thread, answer: Answer | undefined): void {
     const asked = thread.waiting.shift();
-    asked?.resolve(answer && (() => finishBatch(asked.job, { ...JSON.parse(answer.json), scanned: answer.scanned })));
+    asked?.resolve(answer && (() => finish(asked.job, answer)));
     this.decodedBytes += answer?.decodedBytes ?? 0;
     if (this.started < MAX_THREADS && this.decodedBytes > this.started * DECODED_BYTES_PER_THREAD) this.startThread();
   }

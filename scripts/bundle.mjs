@@ -5,7 +5,7 @@ import { build } from 'rolldown';
 
 /** Two levels down, as every source file is, so that paths from `import.meta.url` hold in both. */
 const FOLDER = 'dist/cli';
-/** What `serve` and `replay` need to start. The other dependencies load from node_modules, when they are used. */
+/** What `serve`, `replay` and `status` need to start. The other dependencies load from node_modules, when they are used. */
 const BUNDLED = new Set([
   '@hono/node-server',
   '@opentelemetry/api',
@@ -19,6 +19,7 @@ const BUNDLED = new Set([
   'picomatch',
   'pino',
   'prom-client',
+  'string-width',
   'zod',
 ]);
 const UNBUNDLED = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies).filter(

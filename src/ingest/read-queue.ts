@@ -1,3 +1,4 @@
+import { oldestFirst } from './oldest-first.ts';
 import type { Followed } from './schedule.ts';
 
 /** The files that wait to be read. */
@@ -28,9 +29,8 @@ export class ReadQueue {
     for (const queue of [this.urgent, this.backlog, this.departed]) queue.delete(file);
   }
 
-  /** Oldest first, so that a fork finds its history already counted in the original. */
   sortBacklog(): void {
-    this.backlog = new Set([...this.backlog].sort((a, b) => a.activeAt - b.activeAt));
+    this.backlog = new Set(oldestFirst(this.backlog, (file) => file.activeAt));
   }
 
   /** Logs go before documents, which speak of the present. */

@@ -4,6 +4,7 @@ import { join, resolve, sep } from 'node:path';
 import { AGENTS, FORMATS } from '../agents/index.ts';
 import { reasonOf, UserError } from '../config/user-error.ts';
 import { Finder } from './finder.ts';
+import { oldestFirst } from './oldest-first.ts';
 import { isDocument, withSlashes } from './read-file.ts';
 import { folderRoot, globRoot, type Root } from './roots.ts';
 
@@ -60,9 +61,7 @@ function expand(given: string, format: string | undefined): ReplayInput[] {
   if (!root) return [{ path, given, stats: statOf(path, given) }];
   const inputs = filesBelow(root, given);
   if (inputs.length === 0) throw unrecognised(given, format);
-  // Oldest first, so that a fork finds its history already counted in the original.
-  const born = ({ stats }: ReplayInput): number => stats?.mtimeMs ?? 0;
-  return inputs.sort((a, b) => born(a) - born(b) || (a.path < b.path ? -1 : 1));
+  return oldestFirst(inputs, ({ stats }) => stats?.mtimeMs ?? 0);
 }
 
 /** A file may have been reached by several paths. Following links is slow, and needed only where inodes agree. */

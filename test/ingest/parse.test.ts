@@ -3,15 +3,31 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { transcript } from '../../src/agents/claude-code/transcript.ts';
+import { parseTime } from '../../src/events/time.ts';
 import { RecordDecoder } from '../../src/ingest/decoder.ts';
 import { LineSplitter } from '../../src/ingest/lines.ts';
-import { MAX_DEPTH, MAX_VALUES, parseJson } from '../../src/ingest/parse.ts';
+import { MAX_DEPTH, MAX_VALUES, parseJson, readBuffer } from '../../src/ingest/parse.ts';
 import { fixture, hasRecordings, RECORDINGS } from '../support/recordings.ts';
 
 const FIELDS = { type: true, message: { id: true, content: { type: true } } } as const;
+const TIMED = { at: 'time' } as const;
 const KEYS = ['type', 'message', 'id', 'content', 'usage', 'typ', 'types', ''];
 const text = fc.string({
-  unit: fc.constantFrom('a', '"', '\\', '\\\\', '\n', '\b', 'é', '😀', '"type":"user",'),
+  unit: fc.constantFrom(
+    'a',
+    '"',
+    '\\',
+    '\\\\',
+    '\n',
+    '\t',
+    '\r',
+    'n',
+    'plain text ',
+    '\b',
+    'é',
+    '😀',
+    '"type":"user",',
+  ),
   maxLength: 150,
   size: 'max',
 });
@@ -96,6 +112,25 @@ test('a line past a limit is refused by name, and one at the limit is not', () =
   expect(() => parseJson(Buffer.from(`[${'{},'.repeat(MAX_VALUES)}0]`))).toThrow(/limit of 1000000 values/);
 });
 
+test('a time comes out as what `parseTime` makes of its text', () => {
+  const date = fc.date({ min: new Date('1999-01-01'), max: new Date('2101-01-01'), noInvalidDate: true });
+  const edit = fc.option(fc.tuple(fc.nat(23), fc.constantFrom(...'0123469 :-.tzT/')));
+  let asNumbers = 0;
+  const property = fc.property(date, edit, (moment, change) => {
+    const spelled = [...moment.toISOString()].with(...(change ?? [23, 'Z'])).join('');
+    const { at } = parseJson(Buffer.from(`{"at":"${spelled}"}`), TIMED);
+    if (typeof at === 'number') asNumbers++;
+    expect(parseTime(at)).toBe(parseTime(spelled));
+  });
+  fc.assert(property, { seed: 3, numRuns: 5000, unbiased: true });
+  expect(asNumbers).toBeGreaterThan(1000);
+});
+
+test('what is kept may be more than the tape holds', () => {
+  const record = { type: 'é'.repeat(600_000), message: { id: 'after' } };
+  expect(parseJson(Buffer.from(JSON.stringify(record)), FIELDS)).toMatchObject(record);
+});
+
 function transcriptsIn(folder: string) {
   const names = readdirSync(folder, { recursive: true, encoding: 'utf8' });
   const all = names.filter((name) => name.endsWith('.jsonl')).map((name) => readFileSync(join(folder, name), 'utf8'));
@@ -124,23 +159,46 @@ describe.each(FOLDERS.map((folder, i) => [['fixtures', 'recordings'][i], folder]
       return events;
     }
 
+    /** In a file's buffer, whole lines are scanned where they lie. With `isLate` their tape is decoded afterwards. */
+    function fastPath(bytes: Buffer, pick, { isInFile = false, isLate = false }) {
+      const detected = { format: 'claude-code', channel: 'transcript', state: transcript.start(origin) };
+      const decoder = new RecordDecoder(origin, undefined, detected);
+      decoder.leavesTape = isLate;
+      const splitter = new LineSplitter({ offset: 0, line: 0 }, decoder);
+      for (let at = 0, size = 0; at < bytes.length; at += size) {
+        size = 1 + pick(pick(2) ? 3000 : 60_000);
+        const chunk = bytes.subarray(at, at + size);
+        splitter.push(isInFile ? readBuffer().subarray(0, chunk.copy(readBuffer())) : chunk);
+      }
+      splitter.finish(true);
+      const scanned = decoder.takeScanned();
+      if (scanned) decoder.decodeScanned(scanned);
+      return { ...decoder.take(), position: splitter.position };
+    }
+    const WAYS = [{}, { isInFile: true }, { isInFile: true, isLate: true }];
+
     test('give the same events by the fast path, however they are spelled and wherever chunks end', () => {
       expect(transcripts.length).toBeGreaterThan(10);
       for (const [i, rows] of transcripts.entries()) {
         const pick = picker(i);
         for (const spell of [(row) => JSON.stringify(row), (row) => respelled(row, pick)]) {
-          const bytes = Buffer.from(rows.map(spell).join('\n'));
-          const detected = { format: 'claude-code', channel: 'transcript', state: transcript.start(origin) };
-          const decoder = new RecordDecoder(origin, undefined, detected);
-          const splitter = new LineSplitter({ offset: 0, line: 0 }, decoder);
-          for (let at = 0, size = 0; at < bytes.length; at += size) {
-            size = 1 + pick(3000);
-            splitter.push(bytes.subarray(at, at + size));
-          }
-          splitter.finish(true);
-          expect(decoder.take().events).toEqual(fullParse(rows));
+          const bytes = Buffer.from(rows.map((row) => spell(row) + (pick(9) ? '\n' : '\r\n')).join(''));
+          for (const way of WAYS) expect(fastPath(bytes, pick, way).events).toEqual(fullParse(rows));
         }
       }
+    });
+
+    test('when damaged, give the same events and name the same lines, whichever way they are read', () => {
+      let problems = 0;
+      for (const [i, rows] of transcripts.entries()) {
+        const pick = picker(i);
+        const bytes = Buffer.from(`${rows.map((row) => JSON.stringify(row)).join('\n')}\n`);
+        for (let edits = 0; edits < 40; edits++) bytes[pick(bytes.length)] = '\n"\\{}, \0'.charCodeAt(pick(8));
+        const [lineByLine, ...others] = WAYS.map((way) => fastPath(bytes, pick, way));
+        for (const other of others) expect(other).toEqual(lineByLine);
+        problems += lineByLine.problems.length;
+      }
+      expect(problems).toBeGreaterThan(50);
     });
 
     test('are read only at the fields that the channel names', () => {

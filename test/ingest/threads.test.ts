@@ -1,8 +1,12 @@
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { WORTH_THREADS_BYTES } from '../../src/ingest/read-pool.ts';
+import { prompt, toolCall } from '../agents/claude-code-support.ts';
+import { runCli } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
+import { parseMetrics } from '../support/metrics.ts';
 import { replay } from '../support/replay.ts';
 
 /** Enough for threads, in files of one batch and of several, with no ids to hide a line that is read twice. */
@@ -37,4 +41,21 @@ test('so does a catch-up, with files growing while threads read them', async () 
   await collector.catchUp();
   const metrics = await collector.metrics();
   expect([metrics.sum('model_calls_total'), metrics.sum('agent_exporter_bad_lines_total')]).toEqual([280 + added, 22]);
+});
+
+test('transcripts that a thread scans give what they give when read alone, damage and long files included', async () => {
+  const folder = scratchFolder();
+  const paths = [30, 4000, 30].map((calls, file) => {
+    const rows = Array.from({ length: calls }, (_, i) =>
+      toolCall(file * 10_000 + 2 * i, 'Bash', { command: `é "${i}"`.repeat(60) }, 'x'.repeat(6000), i % 9 === 0),
+    );
+    const lines = [prompt(file * 10_000), ...rows.flat()].map((row) => ({ ...row, sessionId: `s${file}` }));
+    return append(join(folder, `${file}.jsonl`), lines.toSpliced(20, 0, '{"cut'));
+  });
+  expect(statSync(paths[1]).size).toBeGreaterThan(WORTH_THREADS_BYTES);
+  const threaded = await runCli(['replay', ...paths]);
+  const piped = await runCli(['replay', '-'], { input: Buffer.concat(paths.map((path) => readFileSync(path))) });
+  expect(threaded.stdout).toBe(piped.stdout);
+  expect(parseMetrics(threaded.stdout).sum('agent_tool_calls_total')).toBe(4060);
+  expect(threaded.stderr.match(/\.jsonl:21: skipped/g)).toHaveLength(3);
 });

@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { prometheusText, scrapeWriter } from '../../src/metrics/text.ts';
 import { MAX_BODY_BYTES } from '../../src/server/http.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { jsonLines } from '../support/files.ts';
@@ -111,4 +112,28 @@ describe('/metrics', () => {
     expect(metrics.value('agent_host_cpus')).toBeGreaterThan(0);
     expect(metrics.sum('agent_host_disk_size_bytes')).toBeGreaterThan(metrics.sum('agent_host_disk_free_bytes'));
   });
+});
+
+test('each scrape is what the serializer would write afresh, as sessions come, change and go', async () => {
+  const { collector, post } = await startCollector();
+  const write = scrapeWriter();
+  const rounds = [
+    [
+      { type: 'turn_started', session: 'a "b" \\ é' },
+      { type: 'turn_started', session: 'c' },
+    ],
+    [
+      { type: 'tool_started', session: 'c', call: '1', tool: 'two words' },
+      { type: 'turn_started', session: 'b' },
+    ],
+    [
+      { type: 'session_withdrawn', session: 'c' },
+      { type: 'model_call', session: 'b', model: 'm', input: 5 },
+    ],
+  ];
+  for (const events of rounds) {
+    await post(events);
+    const snapshot = collector.snapshot();
+    expect(write(snapshot)).toBe(prometheusText(snapshot));
+  }
 });

@@ -62,7 +62,12 @@ export function reportCall(call: Call, usage: JsonObject, state: UsageState & Po
     model: call.model,
     role: call.role,
     channel: call.role === 'main' ? 'responses' : undefined,
-    ...counts,
+    // One by one, since a spread is slow.
+    input: counts.input,
+    cache_read: counts.cache_read,
+    cache_write: counts.cache_write,
+    cache_write_1h: counts.cache_write_1h,
+    output: counts.output,
   });
 }
 

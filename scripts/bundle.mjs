@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'rolldown';
 
-/** Two levels down, as every source file is, so that paths from `import.meta.url` hold in both. */
+/** Two levels down, as the source files that use `import.meta.url` are, so that their paths hold in both places. */
 const FOLDER = 'dist/cli';
 /** What `serve`, `replay` and `status` need to start. The other dependencies load from node_modules, when they are used. */
 const BUNDLED = new Set([

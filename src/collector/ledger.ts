@@ -167,7 +167,8 @@ export class Ledger {
   /** Returns whether everything is now on disk. */
   commit(): boolean {
     const failure = this.write(() => {
-      this.checkpoint.commit(this.saved);
+      // A first catch-up ends with a rewrite, and any before that would be wasted.
+      this.checkpoint.commit(this.saved, this.phase === 'running');
       if (!this.isWritable) this.checkpoint.requireRoom();
     });
     return failure === undefined;

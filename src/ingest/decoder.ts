@@ -175,7 +175,7 @@ export class RecordDecoder implements LineSink {
     this.channel?.removed?.(this.detected?.state, this.emit);
   }
 
-  /** Goes on from what another decoder has handed over. */
+  /** Adds to what another decoder has handed over. */
   follow(decoded: Decoded): void {
     this.decoded = decoded;
   }

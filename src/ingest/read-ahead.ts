@@ -2,6 +2,7 @@
 import { inodeOf, statIfThere } from './fingerprint.ts';
 import type { Batch, Cursor } from './read-file.ts';
 import { READ_AHEAD, type ReadEarly, ReadPool, THREAD_BATCH_BYTES } from './read-pool.ts';
+import { Rota } from './rota.ts';
 import type { Followed } from './schedule.ts';
 
 /** A batch, and the cursor that it was read from. */
@@ -26,15 +27,20 @@ export class ReadAhead {
   private readonly pool = new ReadPool();
   private readonly early = new Map<Followed, Early>();
 
-  constructor(private readonly cursorOf: (file: Followed) => Cursor) {}
+  private readonly turns: Rota<Followed>;
 
-  /** Starts on the first few of `backlog`, and returns what is in hand for `file`. */
-  take(file: Followed, backlog: ReadonlySet<Followed>): Early | undefined {
+  constructor(
+    private readonly backlog: ReadonlySet<Followed>,
+    private readonly cursorOf: (file: Followed) => Cursor,
+  ) {
+    this.turns = new Rota(backlog);
+  }
+
+  /** Starts on the next few of the backlog, and returns what is in hand for `file`. */
+  take(file: Followed): Early | undefined {
     const early = this.early.get(file);
-    for (const other of this.early.keys()) if (!backlog.has(other)) this.early.delete(other);
-    let ahead = 0;
-    for (const next of backlog) {
-      if (ahead++ >= READ_AHEAD) break;
+    for (const other of this.early.keys()) if (!this.backlog.has(other)) this.early.delete(other);
+    for (const next of this.turns.take(READ_AHEAD - this.early.size)) {
       if (next.isDocument || this.early.has(next)) continue;
       const { path, root } = next;
       const from = this.cursorOf(next);

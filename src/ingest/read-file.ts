@@ -77,14 +77,14 @@ export function beginBatch(job: ReadJob): BegunBatch | undefined {
   return read(job, true);
 }
 
-export function finishBatch(job: ReadJob, { scanned, cursor, modified, hasMore, ...begun }: BegunBatch): Batch {
-  if (!scanned) return { ...begun, cursor, modified, hasMore };
-  const decoder = decoderFor({ ...job, cursor });
-  decoder.follow(begun);
+/** Adds to the batch in place. */
+export function finishBatch(job: ReadJob, batch: Batch, scanned: Scanned): void {
+  const { cursor } = batch;
+  const decoder = decoderFor({ path: job.path, format: job.format, cursor });
+  decoder.follow(batch);
   decoder.decodeScanned(scanned);
-  if (!hasMore) decoder.flush();
+  if (!batch.hasMore) decoder.flush();
   cursor.detected = JSON.stringify(decoder.detected);
-  return { ...decoder.take(), cursor, modified, hasMore };
 }
 
 function read(job: ReadJob, leavesTape: boolean): BegunBatch | undefined {

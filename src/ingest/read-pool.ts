@@ -29,10 +29,12 @@ interface Thread {
 }
 
 function finish(job: ReadJob, { json, scanned }: Answer): Batch {
-  const batch = finishBatch(job, { ...JSON.parse(json), scanned });
+  const batch: Batch = JSON.parse(json);
+  if (!scanned) return batch;
+  finishBatch(job, batch, scanned);
   // A tape has waited long enough to need a full collection. Handed to a new owner, it goes at the next quick one.
-  const memory = scanned?.tape.buffer as ArrayBuffer | undefined;
-  if (memory) structuredClone(memory, { transfer: [memory] });
+  const memory = scanned.tape.buffer as ArrayBuffer;
+  structuredClone(memory, { transfer: [memory] });
   return batch;
 }
 

@@ -1,10 +1,13 @@
 import { oldestFirst } from './oldest-first.ts';
+import { Rota } from './rota.ts';
 import type { Followed } from './schedule.ts';
 
 /** The files that wait to be read. */
 export class ReadQueue {
   private readonly urgent = new Set<Followed>();
-  backlog = new Set<Followed>();
+  readonly backlog = new Set<Followed>();
+  /** A new walk would have to pass the place of every file already taken. */
+  private readonly backlogTurns = new Rota(this.backlog);
   /** Documents that are gone. They wait for every log, since a process writes its last rows before it leaves. */
   readonly departed = new Set<Followed>();
 
@@ -30,7 +33,9 @@ export class ReadQueue {
   }
 
   sortBacklog(): void {
-    this.backlog = new Set(oldestFirst(this.backlog, (file) => file.activeAt));
+    const files = oldestFirst(this.backlog, (file) => file.activeAt);
+    this.backlog.clear();
+    for (const file of files) this.backlog.add(file);
   }
 
   /** Logs go before documents, which speak of the present. */
@@ -40,7 +45,7 @@ export class ReadQueue {
       file = next.isDocument ? (file ?? next) : next;
       if (!next.isDocument) break;
     }
-    if (!isOnlyUrgent) file ??= this.backlog.values().next().value ?? this.departed.values().next().value;
+    if (!isOnlyUrgent) file ??= this.backlogTurns.take(1)[0] ?? this.departed.values().next().value;
     if (!file) return undefined;
     const isUrgent = this.urgent.delete(file);
     this.backlog.delete(file);

@@ -5,9 +5,13 @@ export class Rota<Item> {
   constructor(private readonly items: { readonly size: number; values(): Iterator<Item> }) {}
 
   next(share: number): Item[] {
+    return this.take(Math.ceil(this.items.size * share));
+  }
+
+  /** None comes twice. */
+  take(count: number): Item[] {
     const due: Item[] = [];
-    const count = Math.ceil(this.items.size * Math.min(1, share));
-    while (due.length < count) {
+    while (due.length < Math.min(count, this.items.size)) {
       this.turn ??= this.items.values();
       const { done, value } = this.turn.next();
       if (done) this.turn = undefined;

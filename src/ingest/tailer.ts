@@ -188,11 +188,13 @@ export class Tailer {
   private async readQueued(): Promise<void> {
     const { queue, cursors } = this;
     const isLong = READ_AHEAD > 0 && this.unreadBytes >= WORTH_THREADS_BYTES;
-    const ahead = isLong ? new ReadAhead((file) => cursors.get(file.path) ?? unreadCursor(file)) : undefined;
+    const ahead = isLong
+      ? new ReadAhead(queue.backlog, (file) => cursors.get(file.path) ?? unreadCursor(file))
+      : undefined;
     let restedAt = performance.now();
     for (let next = queue.take(this.isStopped); next; next = queue.take(this.isStopped)) {
       const { file, isUrgent } = next;
-      const early = ahead?.take(file, queue.backlog);
+      const early = ahead?.take(file);
       const finish = early && (await early.batch);
       try {
         if (file.missingSince === undefined) this.readSome(file, isUrgent, early, finish?.());

@@ -28,6 +28,7 @@ interface OutputFile {
 
 const TAIL_BYTES = 4096;
 const SEARCH_MS = 3000;
+const MAX_SEARCH_MS = 30_000;
 
 /** The temporary folder is everyone's, so nothing in it being as expected is a failure. */
 function quietly<Result>(look: () => Result): Result | undefined {
@@ -49,6 +50,12 @@ function lastLineOf({ path, stats }: OutputFile): string | undefined {
   } finally {
     closeSync(fd);
   }
+}
+
+/** The folder is made as a tool starts, so a long silence makes it ever less likely to turn up. */
+function isSearchDue({ lastEventAt }: Session, { searchedAt = 0 }: Watch, now: number): boolean {
+  const pauseMs = Math.min(Math.max(SEARCH_MS, (now - lastEventAt) / 2), MAX_SEARCH_MS);
+  return Math.abs(now - searchedAt) >= pauseMs;
 }
 
 function newest(files: OutputFile[]): OutputFile | undefined {
@@ -92,7 +99,7 @@ export class ToolOutputProbe implements Probe {
   }
 
   private look(session: Session, watch: Watch, layout: ToolOutput, tools: OpenTool[], now: number): void {
-    if (watch.folder === undefined && Math.abs(now - (watch.searchedAt ?? 0)) >= SEARCH_MS) {
+    if (watch.folder === undefined && isSearchDue(session, watch, now)) {
       watch.folder = this.search(layout, session.id);
       watch.searchedAt = now;
     }

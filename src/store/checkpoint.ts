@@ -76,10 +76,10 @@ export class Checkpoint<Entry> {
   }
 
   /** Saves what changed. If it throws, nothing is lost: the changes wait for the next call. */
-  commit(saved: Saved): void {
+  commit(saved: Saved, mayRewrite = true): void {
     if (this.exists && !this.hasEntries && !hasChanges(saved) && existsSync(this.path)) return;
     const isLogLong = this.end - this.snapshotEnd > Math.max(MIN_LOG_BYTES, this.snapshotEnd);
-    if (isLogLong && this.tryToRewrite(saved)) return;
+    if (isLogLong && mayRewrite && this.tryToRewrite(saved)) return;
     if (!this.append(() => encodeChanges(saved, false))) this.rewrite(saved);
     markSaved(saved);
     this.hasEntries = false;

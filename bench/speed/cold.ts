@@ -9,8 +9,8 @@ import { Served, sumOf } from './served.ts';
 import { USAGE_KEYS } from './template.ts';
 
 const PEER_VERSION = '20.0.24';
-const ROUNDS = 3;
-/** For each further call or tool call: a slot in a half-empty table, and its copy while the table grows. */
+const ROUNDS = 5;
+/** For each further call or tool call. The index takes about 70, and the rest is the slack of a growing process. */
 const INDEX_BYTES_PER_ID = 100;
 
 type Fold = (history: History) => Promise<Finished>;

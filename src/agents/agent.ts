@@ -10,7 +10,7 @@ export type Emit = (event: DecodedEvent) => void;
  */
 export type Fields = { readonly [key: string]: true | 'time' | Fields | UnusedIf };
 
-/** A member to keep whole, whose text can show that `decode` would do nothing. The rest of that line is not read. */
+/** A member to keep whole, whose text can show that `decode` would do nothing. The rest of that line is only checked. */
 export class UnusedIf {
   constructor(
     readonly when: 'among' | 'not among',

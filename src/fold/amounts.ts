@@ -26,7 +26,7 @@ export function setAmounts(amounts: Amounts, call: EventOf<'model_call'>, cost: 
   amounts[COST] = cost ?? 0;
 }
 
-/** Whether any column from `start` up to, but not including, `end` is above zero. */
+/** Whether any column from `start` up to, but not including, `end` is not zero. */
 export function hasAny(amounts: Amounts, start = CALLS, end = AMOUNTS): boolean {
   for (let column = start; column < end; column++) if (amounts[column] !== 0) return true;
   return false;

@@ -122,20 +122,21 @@ export class RecordDecoder implements LineSink {
     const fields = this.isDoubted || this.channel?.skips ? undefined : this.channel?.fields;
     const scanner = fields && scannerHolding(chunk);
     if (!scanner) return start;
-    const before = this.scanned;
-    const after = scanner.scanLines(chunk.subarray(start), fields, before);
-    this.scanned = { ...after, from: before?.from ?? { offset: at.offset, line: at.line } };
-    const bytes = after.bytes - (before?.bytes ?? 0);
+    const before = this.scanned ?? { bytes: 0, lines: 0, tape: [], from: { offset: at.offset, line: at.line } };
+    const { from } = before;
+    const first = { offset: at.offset - from.offset, line: at.line - from.line };
+    const { bytes, lines, tape } = scanner.scanLines(chunk.subarray(start), fields, before.tape.length, first);
+    this.scanned = { bytes: before.bytes + bytes, lines: before.lines + lines, tape, from };
     at.offset += bytes;
-    at.line += after.lines - (before?.lines ?? 0);
+    at.line += lines;
     if (!this.leavesTape) this.settle();
     return start + bytes;
   }
 
-  /** Whether what waits for `takeScanned` is still small, however many bytes it stands for. */
-  get hasShortTape(): boolean {
+  /** The bytes that the tape for `takeScanned` stands for, as long as it is short. They cost little to hold. */
+  get bytesOnShortTape(): number {
     const { scanned } = this;
-    return scanned !== undefined && scanned.tape.length < SHORT_TAPE_BYTES && scanned.bytes < MAX_LINE_BYTES;
+    return scanned && scanned.tape.length < SHORT_TAPE_BYTES ? Math.min(scanned.bytes, MAX_LINE_BYTES) : 0;
   }
 
   /** Hands over the last lines, scanned but not decoded, for `decodeScanned` on another thread. */

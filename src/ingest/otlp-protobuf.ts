@@ -3,7 +3,8 @@
 import protobuf from 'protobufjs';
 import { PastLimit } from '../agents/agent.ts';
 import type { JsonObject } from '../agents/json.ts';
-import { MAX_VALUES, tooManyValues } from './parse.ts';
+import { tooManyValues } from './parse.ts';
+import { MAX_VALUES } from './scanner.ts';
 
 const { root } = protobuf.parse(`
   syntax = "proto3";

@@ -4,8 +4,6 @@ import { MAX_DEPTH, MAX_VALUES, Scanner } from './scanner.ts';
 import { TapeReader } from './tape.ts';
 import { INVALID, NOT_ON_TAPE, ON_TAPE, TOO_DEEP, UNUSED } from './wasm/layout.ts';
 
-export { MAX_DEPTH, MAX_VALUES };
-
 /** What is given for a record that its fields show to be of no use. */
 export const UNUSED_RECORD = Symbol('unused');
 /** A valid line that is shorter cannot pass either limit. */

@@ -1,4 +1,5 @@
 // Has threads read the tailer's backlog before its turn comes.
+import { isDeepStrictEqual } from 'node:util';
 import { inodeOf, statIfThere } from './fingerprint.ts';
 import type { Batch, Cursor } from './read-file.ts';
 import { READ_AHEAD, type ReadEarly, ReadPool, THREAD_BATCH_BYTES } from './read-pool.ts';
@@ -18,9 +19,10 @@ export function isStillAsRead({ cursor: after }: Batch, path: string): boolean {
   return stats !== undefined && isAsRead && inodeOf(stats) === after.inode;
 }
 
-/** And its cursor may have been moved. */
+/** While a thread read, the file's cursor may have moved on, or been replaced. */
 export function startsAt({ from }: Early, cursor: Cursor): boolean {
-  return cursor === from || cursor.offset + from.offset === 0;
+  if (cursor.offset !== from.offset) return false;
+  return cursor.offset === 0 || isDeepStrictEqual(cursor, from);
 }
 
 export class ReadAhead {

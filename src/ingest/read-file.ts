@@ -25,7 +25,7 @@ export interface ReadJob {
   path: string;
   format?: string;
   cursor: Cursor;
-  /** Stops at the first line end past this many bytes, so that a huge file cannot starve the rest. A short tape may go on. */
+  /** Stops at the first line end past this many bytes, so that a huge file cannot starve the rest. Those on a short tape are free. */
   budget: number;
   /** Nothing more will be written, so a last half line is damage. */
   isFinal?: boolean;
@@ -134,7 +134,7 @@ function readLines(
   const buffer = readBuffer();
   let filled = 0;
   for (let at = start; at < size; ) {
-    if (position.offset - start >= budget && !decoder.hasShortTape) return false;
+    if (position.offset - start - decoder.bytesOnShortTape >= budget) return false;
     const length = readSync(fd, buffer, filled, Math.min(CHUNK_BYTES, size - at), at);
     if (length === 0) break;
     at += length;

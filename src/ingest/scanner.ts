@@ -64,13 +64,13 @@ export class Scanner {
   }
 
   /**
-   * Scans the whole lines of `chunk`, a part of `input`, until one has anything unusual about it. Given what was
-   * scanned `before`, it goes on with that tape and those counts.
+   * Scans the whole lines of `chunk`, a part of `input`, until one has anything unusual about it. It adds to the first
+   * `tapeBytes` of the last tape, and counts offsets and lines on from `first`.
    */
-  scanLines({ byteOffset, length }: Buffer, fields: Fields, before?: ScannedLines): ScannedLines {
-    const { bytes = 0, lines = 0, tape } = before ?? {};
-    const tapeEnd = layout.LONG_TAPE_AT + (tape?.length ?? 0);
-    this.exports.scanLines(byteOffset, byteOffset + length, this.shapes.addressOf(fields), tapeEnd, bytes, lines);
+  scanLines(chunk: Buffer, fields: Fields, tapeBytes: number, first: { offset: number; line: number }): ScannedLines {
+    const { byteOffset: start, length } = chunk;
+    const shape = this.shapes.addressOf(fields);
+    this.exports.scanLines(start, start + length, shape, layout.LONG_TAPE_AT + tapeBytes, first.offset, first.line);
     const { results } = this;
     return {
       bytes: results[0] as number,

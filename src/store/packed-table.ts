@@ -50,6 +50,10 @@ export class PackedTable<Value extends object> extends Table<Value> {
     return this.entries();
   }
 
+  override forEach(visit: (value: Value, key: string, table: Map<string, Value>) => void): void {
+    for (const [key, value] of this) visit(value, key, this);
+  }
+
   /** Packs up to `most` of the values that `isIdle` picks, in whole blocks. Returns whether there may be more. */
   pack(isIdle: (value: Value) => boolean, most: number): boolean {
     const idle: string[] = [];

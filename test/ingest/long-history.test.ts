@@ -53,6 +53,14 @@ test('a first catch-up shelves only what is history, and takes a shelved session
   expect(world.state.sessions.get('native\nold').costUsd).toBe(3);
 });
 
+test('a log that was rotated a moment ago is still read before its successor', async () => {
+  const folder = scratchFolder();
+  const time = Date.now() - DAY;
+  writeOld(join(folder, 'events.jsonl.1'), [{ type: 'session_started', session: 's', project: 'shop', time }], time);
+  writeOld(join(folder, 'events.jsonl'), [call('s', time)], time + 3);
+  expect((await replay(join(folder, 'events.jsonl*'))).sum('model_calls_total', { project: 'shop' })).toBe(1);
+});
+
 test('files are read oldest first, but a copy, whose files all date from one moment, by name', async () => {
   const counted = async (gapMs: number) => {
     const folder = scratchFolder();

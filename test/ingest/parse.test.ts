@@ -6,7 +6,8 @@ import { transcript } from '../../src/agents/claude-code/transcript.ts';
 import { parseTime } from '../../src/events/time.ts';
 import { RecordDecoder } from '../../src/ingest/decoder.ts';
 import { LineSplitter } from '../../src/ingest/lines.ts';
-import { MAX_DEPTH, MAX_VALUES, parseJson, readBuffer } from '../../src/ingest/parse.ts';
+import { parseJson, readBuffer } from '../../src/ingest/parse.ts';
+import { MAX_DEPTH, MAX_VALUES } from '../../src/ingest/scanner.ts';
 import { fixture, hasRecordings, RECORDINGS } from '../support/recordings.ts';
 
 const FIELDS = { type: true, message: { id: true, content: { type: true } } } as const;
@@ -131,6 +132,11 @@ test('what is kept may be more than the tape holds', () => {
   expect(parseJson(Buffer.from(JSON.stringify(record)), FIELDS)).toMatchObject(record);
 });
 
+test('a row of no use is checked too, so one that another was written over is reported', () => {
+  const spliced = '{"type":"last-prompt","lastPrompt":"cut sh{"type":"assistant","message":{}}';
+  expect(() => parseJson(Buffer.from(spliced), transcript.fields)).toThrow('not valid JSON');
+});
+
 function transcriptsIn(folder: string) {
   const names = readdirSync(folder, { recursive: true, encoding: 'utf8' });
   const all = names.filter((name) => name.endsWith('.jsonl')).map((name) => readFileSync(join(folder, name), 'utf8'));
@@ -192,7 +198,8 @@ describe.each(FOLDERS.map((folder, i) => [['fixtures', 'recordings'][i], folder]
       let problems = 0;
       for (const [i, rows] of transcripts.entries()) {
         const pick = picker(i);
-        const bytes = Buffer.from(`${rows.map((row) => JSON.stringify(row)).join('\n')}\n`);
+        const bytes = Buffer.from(rows.map((row) => JSON.stringify(row) + (pick(5) ? '\n' : '\n\n')).join(''));
+        bytes.write('"message":5,"m":{', Math.max(0, bytes.indexOf('"message":{"id":"', pick(bytes.length))));
         for (let edits = 0; edits < 40; edits++) bytes[pick(bytes.length)] = '\n"\\{}, \0'.charCodeAt(pick(8));
         const [lineByLine, ...others] = WAYS.map((way) => fastPath(bytes, pick, way));
         for (const other of others) expect(other).toEqual(lineByLine);

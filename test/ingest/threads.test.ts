@@ -1,8 +1,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { beginBatch, newCursor } from '../../src/ingest/read-file.ts';
 import { WORTH_THREADS_BYTES } from '../../src/ingest/read-pool.ts';
-import { prompt, toolCall } from '../agents/claude-code-support.ts';
+import { prompt, response, toolCall } from '../agents/claude-code-support.ts';
 import { runCli } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
@@ -58,4 +59,12 @@ test('transcripts that a thread scans give what they give when read alone, damag
   expect(threaded.stdout).toBe(piped.stdout);
   expect(parseMetrics(threaded.stdout).sum('agent_tool_calls_total')).toBe(4060);
   expect(threaded.stderr.match(/\.jsonl:21: skipped/g)).toHaveLength(3);
+});
+
+test("damaged lines do not let a thread's batch outgrow its budget", () => {
+  const lines = Array.from({ length: 8000 }, (_, i) => (i % 100 === 99 ? '{"cut' : response(i)));
+  const path = append(join(scratchFolder(), 'a.jsonl'), lines);
+  const batch = beginBatch({ path, cursor: newCursor('a'), budget: 100_000 });
+  expect(batch.hasMore).toBe(true);
+  expect(batch.cursor.offset).toBeLessThan(600_000);
 });

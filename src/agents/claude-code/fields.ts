@@ -1,6 +1,6 @@
 // The fields of a transcript's rows that the decoder reads. Tool results, thinking and file contents are not among them.
 import { type Fields, UnusedIf } from '../agent.ts';
-import { IGNORED_TYPES, USED_ATTACHMENTS } from './skips.ts';
+import { IGNORED_TYPES, USED_ATTACHMENTS } from './unused-rows.ts';
 
 function whole(names: string): Fields {
   return Object.fromEntries(names.split(' ').map((name) => [name, true]));

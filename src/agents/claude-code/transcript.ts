@@ -7,7 +7,6 @@ import { TRANSCRIPT_FIELDS } from './fields.ts';
 import { type Conversation, messageOf, readResponse, readToolResults, readToolUse, retryId } from './messages.ts';
 import { textsOf } from './row.ts';
 import { fireTimer } from './schedules.ts';
-import { IGNORED_TYPES, USED_ATTACHMENTS } from './skips.ts';
 import {
   continueTurn,
   describeSession,
@@ -17,6 +16,7 @@ import {
   startTurn,
   type TurnState,
 } from './turns.ts';
+import { IGNORED_TYPES, USED_ATTACHMENTS } from './unused-rows.ts';
 import { chooseModel, SYNTHETIC_MODEL } from './usage.ts';
 import { parkOnLimit } from './usage-limit.ts';
 

@@ -12,8 +12,9 @@ export const MAX_KEY_BYTES = 63;
 export const ENTRY_NEXT = 0;
 export const ENTRY_NUMBER = 4;
 export const ENTRY_SHAPE = 8;
-/** Zero, or the address of a list of texts. The line is unused if being among them equals the next word. */
+/** Zero, or the address of a list of texts to compare the value with. */
 export const ENTRY_TEXTS = 12;
+/** 1 if a value among those texts makes the record unused, and 0 if any other value does. */
 export const ENTRY_IS_AMONG = 16;
 export const ENTRY_KEY = 20;
 
@@ -43,7 +44,7 @@ export const TEXT_PLACES = 1024;
 /** A stamp and then the bytes. */
 export const PLACE_BYTES = 64;
 
-/** After a scan, three words say how many bytes and how many lines are on the tape, and where it ends. */
+/** After a scan, three words say how many bytes and how many lines it passed, and where the tape ends. */
 export const RESULTS_AT = 512;
 export const SHAPES_AT = 1024;
 export const PLACES_AT = 65_536;

@@ -13,7 +13,6 @@ import {
   isTooDeep,
   itemsSeen,
   NEWLINE,
-  nextNewline,
   OPEN_BRACE,
   OPEN_BRACKET,
   QUOTE,
@@ -36,7 +35,6 @@ import {
 import { putTime, TIME_BYTES } from './time';
 
 const MAX_INTEGER_DIGITS: u32 = 9;
-const RETURN: u8 = 0x0d;
 
 let maxDepth: i32 = 0;
 let maxValues: u32 = 0;
@@ -87,17 +85,13 @@ function keepWhole(start: u32, head: u32, depthLeft: i32): u32 {
   return end;
 }
 
-/** Whether the value shows that the record is of no use. One that was cut short is read on, and so reported. */
+/** Whether the value shows that the record is of no use. */
 function showsUnused(entry: u32, quote: u32): bool {
   if (openArrays > 0 || load<u8>(quote) !== QUOTE) return false;
   const plainEnd = afterPlainText(quote + 1);
   if (load<u8>(plainEnd) !== QUOTE) return false;
   const isAmong = entryOf(load<u32>(entry + layout.ENTRY_TEXTS), quote + 1, plainEnd - quote - 1) !== 0;
-  if (u32(isAmong) !== load<u32>(entry + layout.ENTRY_IS_AMONG)) return false;
-  textEnd = isOneLine ? nextNewline(plainEnd, inputEnd) : inputEnd;
-  if (isOneLine && textEnd === inputEnd) return false;
-  isUnused = load<u8>(textEnd - 1 - u32(load<u8>(textEnd - 1) === RETURN)) === OPEN_BRACE + TO_CLOSER;
-  return isUnused;
+  return u32(isAmong) === load<u32>(entry + layout.ENTRY_IS_AMONG);
 }
 
 function keepMember(quote: u32, shape: u32, depthLeft: i32): u32 {
@@ -115,8 +109,8 @@ function keepMember(quote: u32, shape: u32, depthLeft: i32): u32 {
   at = afterSpace(at);
   if (load<u8>(at) !== COLON) return FAILED;
   at = afterSpace(at + 1);
-  if (entry === 0) return afterValue(at, depthLeft);
-  if (load<u32>(entry + layout.ENTRY_TEXTS) !== 0 && showsUnused(entry, at)) return FAILED;
+  if (entry !== 0 && load<u32>(entry + layout.ENTRY_TEXTS) !== 0 && showsUnused(entry, at)) isUnused = true;
+  if (entry === 0 || isUnused) return afterValue(at, depthLeft);
   const head = load<u32>(entry + layout.ENTRY_NUMBER) << layout.KIND_BITS;
   return keepValue(at, load<u32>(entry + layout.ENTRY_SHAPE), head, depthLeft);
 }
@@ -156,10 +150,10 @@ function verdictOn(start: u32, shape: u32): i32 {
   hasEscapedKey = false;
   isUnused = false;
   const end = keepValue(afterSpace(start), shape, 0, maxDepth);
-  if (isUnused) return layout.UNUSED;
   if (end === FAILED) return isTooDeep ? layout.TOO_DEEP : layout.INVALID;
   textEnd = afterSpace(end);
   if (isOneLine ? load<u8>(textEnd) !== NEWLINE : textEnd !== inputEnd) return layout.INVALID;
+  if (isUnused) return layout.UNUSED;
   if (valuesKept > maxValues) return layout.TOO_MANY;
   return hasEscapedKey || isFull() ? layout.NOT_ON_TAPE : layout.ON_TAPE;
 }
@@ -195,22 +189,22 @@ export function scanText(start: u32, end: u32, shape: u32): i32 {
   return verdict;
 }
 
-/** Adds lines to the long tape, which ends at `tapeAt` and stands for `bytes` and `lines` so far. */
-export function scanLines(start: u32, end: u32, shape: u32, tapeAt: u32, bytes: u32, lines: u32): void {
+/** Adds lines to the long tape, which ends at `tapeAt`. The first is given this offset and number. */
+export function scanLines(start: u32, end: u32, shape: u32, tapeAt: u32, offset: u32, firstLine: u32): void {
   begin(end, true);
   if (tapeAt === layout.LONG_TAPE_AT) forgetTexts();
   writeFrom(tapeAt, layout.INPUT_AT);
   let at = start;
-  let line = lines;
+  let line = firstLine;
   while (load<u8>(at) === OPEN_BRACE) {
     const lineAt = tapeEnd;
     writeFrom(lineAt, layout.INPUT_AT);
-    put(bytes + at - start, line);
+    put(offset + at - start, line);
     const verdict = verdictOn(at, shape);
     if (verdict !== layout.ON_TAPE) takeBack(lineAt);
     if (verdict !== layout.ON_TAPE && verdict !== layout.UNUSED) break;
     at = textEnd + 1;
     line++;
   }
-  finish(bytes + at - start, line);
+  finish(at - start, line - firstLine);
 }

@@ -116,17 +116,6 @@ export function afterPlainText(from: u32): u32 {
   return at + ctz(found);
 }
 
-/** The next newline, or `limit` if there is none before it. */
-export function nextNewline(from: u32, limit: u32): u32 {
-  let at = from - 16;
-  let found = 0;
-  do {
-    at += 16;
-    found = i8x16.bitmask(matches(v128.load(at), NEWLINE));
-  } while (found === 0 && at < limit);
-  return min(at + ctz(found), limit);
-}
-
 function afterString(quote: u32): u32 {
   const at = afterPlainText(quote + 1);
   return load<u8>(at) === QUOTE ? at + 1 : afterRestOfString(at);

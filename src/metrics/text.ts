@@ -19,44 +19,58 @@ function serialize(metrics: MetricData[]): string {
   return hasSeries ? serializer.serialize(resourceMetricsOf(metrics)) : '';
 }
 
-/** Each value follows its length, since it may hold any separator. */
-function labelsOf(sample: Sample): string {
-  let key = '';
-  for (let i = 1; i < sample.length; i++) key += `${(sample[i] as string).length} ${sample[i]}`;
-  return key;
+/** A step on the way to a series, which takes one for each label value. */
+interface Series {
+  /** Its line up to its value. */
+  start?: string;
+  next?: Map<string, Series>;
 }
 
-/** The serializer takes most of a large scrape's time, so it is asked only for series that the last scrape lacked. */
+function seriesOf(root: Series, sample: Sample): Series {
+  let series = root;
+  for (let i = 1; i < sample.length; i++) {
+    series.next ??= new Map();
+    const known = series.next.get(sample[i] as string);
+    const next = known ?? { start: undefined, next: undefined };
+    if (!known) series.next.set(sample[i] as string, next);
+    series = next;
+  }
+  return series;
+}
+
+/** The serializer takes most of a large scrape's time, so it is asked only for series that it has not yet written. */
 class GaugeText {
   private head = '';
-  /** Each series' line up to its value, by its labels. */
-  private starts = new Map<string, string>();
+  private root: Series = {};
+  private written = 0;
 
   constructor(private readonly gauge: Gauge) {}
 
   of(snapshot: Snapshot): string {
     const samples = this.gauge.read(snapshot).filter((sample) => sample[0] !== undefined);
-    const keys = samples.map(labelsOf);
-    const unknown = samples.filter((_, i) => !this.starts.has(keys[i] as string));
-    const lines = serialize([gaugeData(this.gauge, unknown, point)]).split('\n');
-    if (unknown.length > 0) this.head = `${lines.slice(0, HEAD_LINES).join('\n')}\n`;
+    // Series come and go, so those that have gone are forgotten once they are most.
+    if (this.written > 2 * samples.length) [this.root, this.written] = [{}, 0];
+    if (samples.length === 0) return '';
+    const all = samples.map((sample) => seriesOf(this.root, sample));
+    this.learn(samples.filter((_, i) => all[i]?.start === undefined));
+    return this.head + samples.map((sample, i) => `${all[i]?.start}${sample[0]}\n`).join('');
+  }
 
-    const starts = new Map<string, string>();
-    let text = samples.length > 0 ? this.head : '';
-    let next = HEAD_LINES;
-    for (const [i, key] of keys.entries()) {
-      const start = this.starts.get(key) ?? withoutValue(lines[next++] as string);
-      starts.set(key, start);
-      text += `${start}${samples[i]?.[0]}\n`;
+  private learn(samples: Sample[]): void {
+    if (samples.length === 0) return;
+    const lines = serialize([gaugeData(this.gauge, samples, point)]).split('\n');
+    this.head = copyOf(`${lines.splice(0, HEAD_LINES).join('\n')}\n`);
+    for (const [i, sample] of samples.entries()) {
+      const line = lines[i] as string;
+      seriesOf(this.root, sample).start = copyOf(line.slice(0, line.lastIndexOf(' ') + 1));
     }
-    this.starts = starts;
-    return text;
+    this.written += samples.length;
   }
 }
 
-/** A copy, since a slice would keep the whole of an old scrape alive. */
-function withoutValue(line: string): string {
-  return Buffer.from(line.slice(0, line.lastIndexOf(' ') + 1)).toString();
+/** A slice would keep the whole of an old scrape alive. */
+function copyOf(text: string): string {
+  return Buffer.from(text).toString();
 }
 
 /** The snapshot in Prometheus' text format. */

@@ -121,6 +121,7 @@ export async function sendLarge(c: Context<Served>, text: string, type: string):
   if (!/\bgzip\b(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))/i.test(c.req.header('accept-encoding') ?? '')) {
     return c.body(text, 200, headers);
   }
-  const packed = await promisify(gzip)(text, { level: 1 });
+  // Each chunk of output waits its turn behind other requests, so there should be only one.
+  const packed = await promisify(gzip)(text, { level: 1, chunkSize: 1024 + (text.length >> 2) });
   return c.body(new Uint8Array(packed), 200, { ...headers, 'Content-Encoding': 'gzip' });
 }

@@ -4,7 +4,7 @@ import type { Environment } from '../agents/agent.ts';
 import { asObject, type JsonObject } from '../agents/json.ts';
 import { nest, readVariables, variableFor } from './env.ts';
 import { readConfigFile } from './file.ts';
-import { type Config, configSchema, defaultConfig } from './schema.ts';
+import { type Config, configSchema, defaultConfig, PARSED_ONCE } from './schema.ts';
 import { UserError } from './user-error.ts';
 
 export { type Config, defaultConfig };
@@ -28,6 +28,7 @@ export function loadConfig(
 ): Config {
   const config = withVariables(file === undefined ? defaultConfig() : loadFile(file), env);
   const given = withoutBlanks(overrides) as JsonObject;
+  if (Object.keys(given).length === 0) return config;
   return overlay(config, validate(given, process.cwd(), flagOf), given) as Config;
 }
 
@@ -54,7 +55,7 @@ function loadFile(file: string): Config {
 }
 
 function validate(values: unknown, folder: string, locate: (path: KeyPath) => string): Config {
-  const result = configSchema(folder).safeParse(values);
+  const result = configSchema(folder).safeParse(values, PARSED_ONCE);
   if (result.success) return result.data;
   const problems = result.error.issues.flatMap(problemsOf).map(({ path, message }) => `${locate(path)}: ${message}`);
   const shown = [...new Set(problems)];

@@ -109,6 +109,9 @@ export function configSchema(folder: string) {
 
 export type Config = z.output<ReturnType<typeof configSchema>>;
 
+/** Compiling a schema takes longer than the one use that these get. */
+export const PARSED_ONCE = { jitless: true };
+
 export function defaultConfig(): Config {
-  return configSchema(process.cwd()).parse({});
+  return configSchema(process.cwd()).parse({}, PARSED_ONCE);
 }

@@ -9,36 +9,50 @@ const DAY_MS = 86_400_000;
 
 /** What `toString` calls, without its checks, which take longer than a short string does. */
 type Bytes = Buffer & Record<'latin1Slice' | 'utf8Slice', (start: number, end: number) => string>;
-type Maker = (values: readonly unknown[]) => object;
-
-interface Builder {
-  inner: (Builder | undefined)[];
-  make: Maker;
-}
+/** Reads an object's members, up to the head of its end. */
+type Builder = (tape: TapeReader) => object;
 
 /**
- * An object literal is made several times faster than an object whose keys are set one by one, and all that it makes
- * have one shape, which keeps their readers fast. `keys` are names from our own code, never from an input.
+ * Code that names each key makes objects several times faster than a loop over keys does, and all of one shape, which
+ * keeps their readers fast. The keys are names from our own code, never from an input.
  */
-function makerOf(keys: readonly string[]): Maker {
-  const members = keys.map((key, i) => `${JSON.stringify(key)}: values[${i}]`);
+function compile(keys: readonly string[], inner: readonly (Builder | undefined)[]): Builder {
+  const names = keys.map((key) => JSON.stringify(key));
+  const code = `return (tape) => {
+    const made = {${names.map((name) => `${name}: undefined`)}};
+    for (let head = tape.word(); head !== ${layout.END}; head = tape.word()) {
+      const key = head >> ${layout.KIND_BITS};
+      const value = tape.value(head, inner[key]);
+      switch (key) {${names.map((name, key) => `case ${key}: made[${name}] = value; break;`).join('')}}
+    }
+    return made;
+  }`;
+  return new Function('inner', code)(inner);
+}
+
+function newBuilder(fields: Fields): Builder {
+  const keys = Object.keys(fields);
+  const inner = partsOf(fields).map((part) => part && builderOf(part));
   try {
-    return new Function('values', `return {${members}};`) as Maker;
+    return compile(keys, inner);
   } catch {
     // Node was told to compile no code from strings.
-    return (values) => Object.fromEntries(keys.map((key, i) => [key, values[i]]));
+    return (tape) => {
+      const made: Record<string, unknown> = {};
+      for (let head = tape.word(); head !== layout.END; head = tape.word()) {
+        const key = head >> layout.KIND_BITS;
+        made[keys[key] as string] = tape.value(head, inner[key]);
+      }
+      return made;
+    };
   }
 }
 
 const builders = new Map<Fields, Builder>();
 
 function builderOf(fields: Fields): Builder {
-  let builder = builders.get(fields);
-  if (!builder) {
-    builder = { inner: partsOf(fields).map((part) => part && builderOf(part)), make: makerOf(Object.keys(fields)) };
-    builders.set(fields, builder);
-  }
-  return builder;
+  if (!builders.has(fields)) builders.set(fields, newBuilder(fields));
+  return builders.get(fields) as Builder;
 }
 
 /** A tape fills a place before it refers to it, and is read to its end before the next, so all can share these. */
@@ -69,7 +83,7 @@ export class TapeReader {
     return this.value(this.word(), this.builder);
   }
 
-  private value(head: number, builder: Builder | undefined): unknown {
+  value(head: number, builder: Builder | undefined): unknown {
     const detail = this.word();
     switch (head & KIND_MASK) {
       case layout.KNOWN_TEXT:
@@ -107,14 +121,10 @@ export class TapeReader {
     return JSON.parse(this.bytes.utf8Slice(start, start + length));
   }
 
-  private object({ inner, make }: Builder): unknown {
-    const values = new Array<unknown>(inner.length);
-    for (let head = this.word(); head !== layout.END; head = this.word()) {
-      const key = head >> layout.KIND_BITS;
-      values[key] = this.value(head, inner[key]);
-    }
+  private object(build: Builder): unknown {
+    const made = build(this);
     this.next++;
-    return make(values);
+    return made;
   }
 
   private array(builder: Builder): unknown[] {

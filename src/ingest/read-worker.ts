@@ -1,5 +1,4 @@
 // A worker thread that reads. It scans the lines whose fields are known, and decodes the others.
-import { getPriority, setPriority } from 'node:os';
 import { parentPort } from 'node:worker_threads';
 import type { Scanned } from './decoder.ts';
 import { beginBatch, type ReadJob } from './read-file.ts';
@@ -10,17 +9,6 @@ export interface Answer {
   scanned?: Scanned;
   /** The size of the file or the batch, if none of it was left on a tape. */
   decodedBytes: number;
-}
-
-const NICER_BY = 5;
-
-/** This thread runs ahead of the main one, which should have a core when it wants one. Only Linux ranks threads apart. */
-function giveWay(): void {
-  try {
-    if (process.platform === 'linux') setPriority(getPriority() + NICER_BY);
-  } catch {
-    // It is the nicest already, or a sandbox forbids the call.
-  }
 }
 
 function answerTo(job: ReadJob): Answer | undefined {
@@ -36,7 +24,6 @@ function answerTo(job: ReadJob): Answer | undefined {
   }
 }
 
-giveWay();
 parentPort?.on('message', (job: ReadJob) => {
   const answer = answerTo(job);
   parentPort?.postMessage(answer, answer?.scanned && [answer.scanned.tape.buffer as ArrayBuffer]);

@@ -17,7 +17,7 @@ function promptOf(call: Call): number {
 
 function costOf(state: FleetState, call: Call, model: string | undefined): number | undefined {
   const { input = 0, cache_read = 0, cache_write = 0, cache_write_1h = 0, output = 0 } = call;
-  const prompt = input + cache_read + cache_write;
+  const prompt = promptOf(call);
   const hasTokens = prompt + output > 0;
   // Agents write a cost of zero for models that they have no price for.
   if (call.cost_usd || (call.cost_usd === 0 && !hasTokens)) return call.cost_usd;

@@ -30,13 +30,13 @@ function startScanner(inputBytes: number): Scanner | null {
   }
 }
 
-let kept: { scanner: Scanner | null; readBuffer: Buffer; memory?: ArrayBufferLike } | undefined;
+let kept: { scanner: Scanner | null; readBuffer: Buffer } | undefined;
 
 function keptScanner(): NonNullable<typeof kept> {
   if (kept) return kept;
   const scanner = startScanner(2 * READ_BYTES);
   const readBuffer = scanner?.input.subarray(0, READ_BYTES) ?? Buffer.allocUnsafeSlow(READ_BYTES);
-  kept = { scanner, readBuffer, memory: scanner?.input.buffer };
+  kept = { scanner, readBuffer };
   return kept;
 }
 
@@ -47,7 +47,7 @@ export function readBuffer(): Buffer {
 
 /** The scanner in whose input these bytes lie, if any. */
 export function scannerHolding(bytes: Buffer): Scanner | undefined {
-  return kept?.scanner && bytes.buffer === kept.memory ? kept.scanner : undefined;
+  return kept?.scanner && bytes.buffer === kept.scanner.input.buffer ? kept.scanner : undefined;
 }
 
 function parseWhole(json: Buffer): unknown {

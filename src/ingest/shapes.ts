@@ -9,13 +9,6 @@ interface Entry {
   isAmong?: boolean;
 }
 
-/** For each field, its own fields if it is kept only in part. */
-export function partsOf(fields: Fields): (Fields | undefined)[] {
-  return Object.values(fields).map((field) =>
-    typeof field === 'object' && !(field instanceof UnusedIf) ? field : undefined,
-  );
-}
-
 export class Shapes {
   private readonly addresses = new Map<Fields, number>();
   private end = layout.SHAPES_AT;

@@ -1,6 +1,5 @@
 // Builds values from a tape that the scanner wrote, on this thread or on another.
-import type { Fields } from '../agents/agent.ts';
-import { partsOf } from './shapes.ts';
+import { type Fields, UnusedIf } from '../agents/agent.ts';
 import * as layout from './wasm/layout.ts';
 
 const LITERALS = [false, null, true];
@@ -28,6 +27,13 @@ function compile(keys: readonly string[], inner: readonly (Builder | undefined)[
     return made;
   }`;
   return new Function('inner', code)(inner);
+}
+
+/** For each field, its own fields if it is kept only in part. */
+function partsOf(fields: Fields): (Fields | undefined)[] {
+  return Object.values(fields).map((field) =>
+    typeof field === 'object' && !(field instanceof UnusedIf) ? field : undefined,
+  );
 }
 
 function newBuilder(fields: Fields): Builder {

@@ -1,4 +1,5 @@
 // Everything that the outputs show, at one moment.
+import { compareText } from '../fold/order.ts';
 import { STATUSES } from '../fold/session.ts';
 import type { FleetState, Quota } from '../fold/state.ts';
 import type { Total } from '../fold/totals.ts';
@@ -48,10 +49,10 @@ export interface Snapshot {
   isPushing?: boolean;
 }
 
-const compare = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
-
 export function byUrgency(a: SessionView, b: SessionView): number {
-  return STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) || compare(a.agent, b.agent) || compare(a.id, b.id);
+  return (
+    STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) || compareText(a.agent, b.agent) || compareText(a.id, b.id)
+  );
 }
 
 export function fleetSnapshot(state: FleetState, sessions: SessionView[], now: number): Snapshot {

@@ -1,6 +1,7 @@
 // The host's processes: from /proc on Linux, and from systeminformation elsewhere.
-import { closeSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
+import { readdirSync, readlinkSync, readSync } from 'node:fs';
 import { uptime } from 'node:os';
+import { withFile } from '../ingest/fingerprint.ts';
 
 export interface ProcessInfo {
   pid: number;
@@ -33,12 +34,8 @@ const statBytes = Buffer.allocUnsafe(1024);
 
 /** One read holds the fields that are used. `readFileSync` would take three times as long. */
 function readStat(pid: number): string {
-  const fd = openSync(`/proc/${pid}/stat`, 'r');
-  try {
-    return statBytes.toString('latin1', 0, readSync(fd, statBytes, 0, statBytes.length, 0));
-  } finally {
-    closeSync(fd);
-  }
+  const length = withFile(`/proc/${pid}/stat`, (fd) => readSync(fd, statBytes, 0, statBytes.length, 0));
+  return statBytes.toString('latin1', 0, length);
 }
 
 function readProcess(pid: number, bootedAt: number): ProcessInfo | undefined {

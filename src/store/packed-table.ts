@@ -10,7 +10,7 @@ interface Block {
 }
 
 /**
- * A table that can squeeze values which are rarely read to a tenth of their memory. Callers see no difference, except
+ * A table that can squeeze values which are rarely read to a fraction of their memory. Callers see no difference, except
  * that such a value is a new copy each time. A packed value's place in the map is taken by a number.
  */
 export class PackedTable<Value extends object> extends Table<Value> {

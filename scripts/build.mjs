@@ -11,7 +11,7 @@ const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ??
 if (modified('dist/ingest/prune.wasm')) rmSync('dist', { recursive: true });
 
 const steps = [['node_modules/typescript/bin/tsc', '-p', 'src/wall/browser']];
-const [SCANNER, WASM] = ['src/ingest/wasm', 'dist/ingest/scan.wasm'];
+const [SCANNER, WASM] = ['src/ingest/json/wasm', 'dist/ingest/scan.wasm'];
 if (readdirSync(SCANNER).some((name) => modified(WASM) < modified(join(SCANNER, name)))) {
   const options = '-O3 --enable simd --runtime stub --noAssert --use abort= --initialMemory 1'.split(' ');
   steps.push(['node_modules/assemblyscript/bin/asc.js', join(SCANNER, 'scan.ts'), '-o', WASM, ...options]);

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'rolldown';
 
-/** Two levels down, as the source files that use `import.meta.url` are, so that their paths hold in both places. */
+/** Two levels down, as `src/base/package.ts` is, so that its paths hold in both places. */
 const FOLDER = 'dist/cli';
 /** What `serve`, `replay` and `status` need to start. The other dependencies load from node_modules, when they are used. */
 const BUNDLED = new Set([
@@ -40,7 +40,7 @@ export async function bundle() {
   const { output } = await build({
     input: {
       main: 'src/cli/main.ts',
-      'read-worker': 'src/ingest/read-worker.ts',
+      'read-worker': 'src/ingest/files/read-worker.ts',
       vocabulary: 'src/events/vocabulary.ts',
     },
     platform: 'node',

@@ -5,10 +5,10 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { z } from 'zod';
-import { parseDuration } from '../src/config/duration.ts';
+import { parseDuration } from '../src/base/duration.ts';
+import { UserError } from '../src/base/errors.ts';
 import { defaultConfig, loadConfig } from '../src/config/load.ts';
 import { configSchema } from '../src/config/schema.ts';
-import { UserError } from '../src/config/user-error.ts';
 
 function fileWith(content) {
   const file = join(mkdtempSync(join(homedir(), 'config-')), 'config.yml');

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
+import { startDemo } from '../src/cli/demo/demo.ts';
 import { loadConfig } from '../src/config/load.ts';
-import { startDemo } from '../src/demo/demo.ts';
 import { parkKind } from '../src/events/vocabulary.ts';
-import { STALL_ADVICE } from '../src/fold/appearance.ts';
 import { STATUSES } from '../src/fold/session.ts';
+import { STALL_ADVICE } from '../src/wall/appearance.ts';
 import { runCli, spawnCli } from './support/cli.ts';
 import { scratchFolder } from './support/files.ts';
 import { parseMetrics } from './support/metrics.ts';
@@ -90,7 +90,7 @@ test('it says that it is simulated, ignores real state and sources, and leaves n
   expect((await scrape()).sum('agent_exporter_simulated')).toBe(1);
   expect(demo.collector.sources.roots).toEqual([]);
   expect(demo.collector.ci).toBeUndefined();
-  expect(demo.collector.around.config.allowed_hosts).toEqual(['collector']);
+  expect(demo.collector.runtime.config.allowed_hosts).toEqual(['collector']);
   expect(demo.stateDir).not.toBe(real.state_dir);
 
   await demo.stop();

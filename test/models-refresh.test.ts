@@ -1,6 +1,6 @@
 // A refresh changes the price list of the whole process, so these tests have a file to themselves.
 import { expect, it } from 'vitest';
-import { createModelTable, refreshPrices } from '../src/models/table.ts';
+import { createModelTable, refreshPrices } from '../src/prices/table.ts';
 
 const table = createModelTable({});
 const inputPrice = (model) =>

@@ -1,7 +1,7 @@
 import { calcPrice } from '@pydantic/genai-prices';
 import fc from 'fast-check';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { createModelTable } from '../src/models/table.ts';
+import { createModelTable } from '../src/prices/table.ts';
 
 const MILLION = 1_000_000;
 const usage = (counts) => ({ input: 0, cache_read: 0, cache_write: 0, cache_write_1h: 0, output: 0, ...counts });

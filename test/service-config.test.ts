@@ -2,7 +2,7 @@ import { cpSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { defaultConfig, loadConfig } from '../src/config/load.ts';
-import { configuredRoots } from '../src/ingest/roots.ts';
+import { configuredRoots } from '../src/ingest/files/roots.ts';
 import { startCollector } from './support/collector.ts';
 import { append, scratchFolder } from './support/files.ts';
 import { fixture } from './support/recordings.ts';

@@ -1,13 +1,13 @@
 // The things compared: each is asked, at every evaluation, whether it is paging.
 import { agentNamed } from '../../src/agents/index.ts';
 import { newState } from '../../src/collector/new-state.ts';
+import { completeLive } from '../../src/collector/sources/source.ts';
 import { defaultConfig } from '../../src/config/schema.ts';
 import { fold } from '../../src/fold/fold.ts';
 import type { ProbeFacts } from '../../src/fold/moment.ts';
 import { review } from '../../src/fold/review.ts';
 import type { Session } from '../../src/fold/session.ts';
 import { RecordDecoder } from '../../src/ingest/decoder.ts';
-import { completeLive } from '../../src/ingest/intake.ts';
 import { isWithin, MINUTE, overlap, SECOND, type Timeline, type Truth, type Write } from './timeline.ts';
 
 const CPU_WINDOW = 30 * SECOND;

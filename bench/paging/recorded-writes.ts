@@ -2,9 +2,10 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { decompress } from 'fzstd';
-import type { Agent } from '../../src/agents/agent.ts';
+import type { Agent } from '../../src/agents/kit/agent.ts';
+import { withSlashes } from '../../src/base/paths.ts';
 import { parseTime } from '../../src/events/time.ts';
-import { isDocument, withSlashes } from '../../src/ingest/read-file.ts';
+import { isDocument } from '../../src/ingest/files/read-file.ts';
 import type { Write } from './timeline.ts';
 
 /** What an agent with no home folder in the recording printed or served. */

@@ -1,8 +1,8 @@
 // Real agents' output as cases. Each takes its ground truth from how the recorder said that it ended.
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Agent } from '../../src/agents/agent.ts';
 import { agentNamed } from '../../src/agents/index.ts';
+import type { Agent } from '../../src/agents/kit/agent.ts';
 import { fixture } from '../../test/support/recordings.ts';
 import { filesBelow, hookWrites, recordedWrites, stampedWrites } from './recorded-writes.ts';
 import { AFTERMATH, emptyTruth, SECOND, type Timeline, type Write } from './timeline.ts';

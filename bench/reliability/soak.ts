@@ -60,8 +60,8 @@ class Soak {
 
   constructor(private readonly home: string) {
     const config = loadConfig(undefined, { discover: false, sources: [`native=${join(home, 'logs')}`] });
-    const around = { config, home, env: {}, log: pino({ enabled: false }), clock: () => this.now };
-    this.collector = new Collector(join(home, 'state'), { ...around, sleepAfterMs: Number.POSITIVE_INFINITY });
+    const runtime = { config, home, env: {}, log: pino({ enabled: false }), clock: () => this.now };
+    this.collector = new Collector(join(home, 'state'), { ...runtime, sleepAfterMs: Number.POSITIVE_INFINITY });
   }
 
   async wave(): Promise<void> {

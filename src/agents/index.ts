@@ -1,8 +1,8 @@
-import type { Agent } from './agent.ts';
 import { claudeCode } from './claude-code/index.ts';
 import { codex } from './codex/index.ts';
 import { gemini } from './gemini/index.ts';
 import { hermes } from './hermes/index.ts';
+import type { Agent } from './kit/agent.ts';
 import { native } from './native/index.ts';
 import { opencode } from './opencode/index.ts';
 import { stella } from './stella/index.ts';

@@ -1,7 +1,7 @@
-import { UserError } from '../config/user-error.ts';
-import type { ClientFlags } from './address.ts';
-import { Client } from './client.ts';
-import { printable } from './terminal.ts';
+import { UserError } from '../base/errors.ts';
+import type { ClientFlags } from './kit/address.ts';
+import { Client } from './kit/client.ts';
+import { printable } from './kit/terminal.ts';
 
 export async function dismissCommand(session: string, flags: ClientFlags & { agent?: string }): Promise<void> {
   if (/^\.{0,2}$/.test(session)) throw new UserError("Give a session's id, or the start of one.");

@@ -1,7 +1,7 @@
 // `hook AGENT`: forwards one payload. The agent waits for it, reads its output as a decision and its exit code as a
 // veto, so it loads almost nothing, prints nothing and always exits 0.
 import type { Socket } from 'node:net';
-import { type ClientFlags, collectorUrl, tokenFileOf } from './address.ts';
+import { type ClientFlags, collectorUrl, tokenFileOf } from './kit/address.ts';
 
 const DEADLINE_MS = 750;
 const SHORTEN_OVER_BYTES = 256 * 1024;

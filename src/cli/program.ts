@@ -1,7 +1,7 @@
 // The commands and their flags. Each command's code is loaded only when it runs.
 import { Command } from 'commander';
-import { VERSION } from '../collector/version.ts';
-import { UserError } from '../config/user-error.ts';
+import { UserError } from '../base/errors.ts';
+import { VERSION } from '../base/package.ts';
 import { addDemo } from './commands/demo.ts';
 import { addDismiss } from './commands/dismiss.ts';
 import { addDoctor } from './commands/doctor.ts';
@@ -10,7 +10,7 @@ import { addHook, addSetup } from './commands/hooks.ts';
 import { addRun } from './commands/run.ts';
 import { addStatus } from './commands/status.ts';
 import { addWait } from './commands/wait.ts';
-import { examples, NAME, repeatable } from './help.ts';
+import { examples, NAME, repeatable } from './kit/help.ts';
 
 function addServe(program: Command): void {
   program
@@ -28,7 +28,7 @@ function addServe(program: Command): void {
     .action(async (flags, { args: [word] }: Command) => {
       // As the default command, it is also where a mistyped command lands.
       if (word !== undefined) throw new UserError(`unknown command '${word}'. List the commands with: ${NAME} --help`);
-      await (await import('./serve.ts')).serveCommand(flags);
+      await (await import('./serve/command.ts')).serveCommand(flags);
     });
 }
 

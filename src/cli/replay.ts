@@ -1,12 +1,12 @@
 import { FORMATS } from '../agents/index.ts';
-import { replay } from '../collector/replay.ts';
+import { UserError } from '../base/errors.ts';
+import { replay } from '../collector/replay/replay.ts';
 import { loadConfig } from '../config/load.ts';
 import { suggest } from '../config/suggest.ts';
-import { UserError } from '../config/user-error.ts';
 import { parseTime } from '../events/time.ts';
 import type { Problem } from '../ingest/decoder.ts';
-import { Progress } from './progress.ts';
-import { printable } from './terminal.ts';
+import { Progress } from './kit/progress.ts';
+import { printable } from './kit/terminal.ts';
 
 interface ReplayFlags {
   json?: boolean;

@@ -2,14 +2,14 @@ import { accessSync, constants } from 'node:fs';
 import { constants as system } from 'node:os';
 import { resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { parseDuration } from '../config/duration.ts';
-import { reasonOf, UserError } from '../config/user-error.ts';
-import { ownNamespace } from '../probes/process-table.ts';
+import { parseDuration } from '../base/duration.ts';
+import { reasonOf, UserError } from '../base/errors.ts';
+import { ownNamespace } from '../probes/process/process-table.ts';
 import { parseWakeRequest, WakeRefused, type WakeRequest } from '../wakes/request.ts';
 import type { WakeView } from '../wakes/wake.ts';
-import type { ClientFlags } from './address.ts';
-import { Client, RequestFailed } from './client.ts';
-import { printable } from './terminal.ts';
+import type { ClientFlags } from './kit/address.ts';
+import { Client, RequestFailed } from './kit/client.ts';
+import { printable } from './kit/terminal.ts';
 
 type TextFlag =
   'timeout' | 'session' | 'agent' | 'below' | 'for' | 'belowGb' | 'path' | 'repo' | 'pr' | 'run' | 'queued';

@@ -1,27 +1,27 @@
 // The running collector: keeps time, and joins sources, probes and the ledger into snapshots.
 import { setTimeout as delay, setImmediate as yieldToOthers } from 'node:timers/promises';
 import { FORMATS } from '../agents/index.ts';
+import { VERSION } from '../base/package.ts';
 import type { Moment, ProbeFacts } from '../fold/moment.ts';
 import { type Notice, review } from '../fold/review.ts';
 import type { Session } from '../fold/session.ts';
 import { type SessionView, viewOf } from '../fold/view.ts';
-import { POLL_MS } from '../ingest/schedule.ts';
-import { Newborns } from '../metrics/newborn.ts';
+import { POLL_MS } from '../ingest/files/schedule.ts';
+import { NewSeries } from '../metrics/new-series.ts';
 import { byUrgency, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
-import { refreshPrices } from '../models/table.ts';
+import { refreshPrices } from '../prices/table.ts';
 import type { CiSource } from '../probes/github/ci.ts';
 import { GitHubProbe } from '../probes/github/probe.ts';
-import { type HostFacts, readHost } from '../probes/host.ts';
-import { hostProcessTable } from '../probes/process-table.ts';
-import { ProcessProbe } from '../probes/processes.ts';
+import { type HostFacts, readHost } from '../probes/host/host.ts';
+import { hostProcessTable } from '../probes/process/process-table.ts';
+import { ProcessProbe } from '../probes/process/processes.ts';
+import { ToolOutputProbe } from '../probes/process/tool-output.ts';
 import { ProbeRunner } from '../probes/runner.ts';
-import { ToolOutputProbe } from '../probes/tool-output.ts';
 import { Prometheus } from '../wakes/prometheus.ts';
 import { Wakes } from '../wakes/wakes.ts';
+import { type Runtime, Sources } from './intake.ts';
 import { Ledger } from './ledger.ts';
-import { Sources, type Surroundings } from './sources.ts';
 import { Timekeeper } from './timekeeper.ts';
-import { VERSION } from './version.ts';
 
 const REVIEW_MS = 1000;
 const COMMIT_MS = 5000;
@@ -44,7 +44,7 @@ export class Collector {
   readonly ci?: CiSource;
   private readonly github?: GitHubProbe;
   private readonly toolOutput: ToolOutputProbe;
-  private readonly newborns: Newborns;
+  private readonly newSeries: NewSeries;
   private host?: HostFacts;
   private timer?: NodeJS.Timeout;
   private reviewedAt?: number;
@@ -56,15 +56,15 @@ export class Collector {
   /** The caller holds the lock on `stateDir`. */
   constructor(
     stateDir: string,
-    readonly around: Surroundings,
+    readonly runtime: Runtime,
   ) {
-    const { config, log } = around;
+    const { config, log } = runtime;
     this.ledger = new Ledger(stateDir, config, log);
     this.sessionsPastCap = this.ledger.state.sessions.size - config.limits.sessions;
-    this.sources = new Sources(this.ledger, around);
-    this.newborns = new Newborns(this.ledger.savedTotals, this.ledger.tables.scrapers);
-    this.time = new Timekeeper(this.ledger, around);
-    this.github = config.github && new GitHubProbe(config.github, this.ledger, around);
+    this.sources = new Sources(this.ledger, runtime);
+    this.newSeries = new NewSeries(this.ledger.savedTotals, this.ledger.tables.scrapers);
+    this.time = new Timekeeper(this.ledger, runtime);
+    this.github = config.github && new GitHubProbe(config.github, this.ledger, runtime);
     this.ci = this.github;
     const sessions = (): Iterable<Session> => this.ledger.state.sessions.values();
     this.processes = new ProcessProbe(
@@ -74,7 +74,7 @@ export class Collector {
       () => this.isReady,
       (events) => this.ledger.post({ events }),
     );
-    this.toolOutput = new ToolOutputProbe(sessions, around.env, config.details);
+    this.toolOutput = new ToolOutputProbe(sessions, runtime.env, config.details);
     this.probes = new ProbeRunner(log);
     if (config.watch_processes) this.probes.add(this.processes);
     this.probes.add(this.toolOutput);
@@ -90,7 +90,7 @@ export class Collector {
   async start(): Promise<void> {
     const { ledger, sources } = this;
     this.timer = setInterval(() => this.tick(), POLL_MS);
-    if (this.around.config.refresh_prices) await this.firstProbes();
+    if (this.runtime.config.refresh_prices) await this.firstProbes();
     await sources.tailer.catchUp();
     await Promise.all(sources.followers.map((follower) => follower.start()));
     await this.firstProbes();
@@ -103,7 +103,7 @@ export class Collector {
     this.isReady = true;
     // No sooner, or news of its pull request would keep a session that is history.
     if (this.github) this.probes.add(this.github);
-    this.newborns.count(this.around.clock());
+    this.newSeries.count(this.runtime.clock());
     void sources.followStandardInput();
   }
 
@@ -129,27 +129,27 @@ export class Collector {
 
   /** `scraper` is the address of a Prometheus. Anyone else always sees true values. */
   snapshot(scraper?: string): Snapshot {
-    const { ledger, isReady, newborns } = this;
+    const { ledger, isReady, newSeries } = this;
     const moment = this.review();
     const snapshot = fleetSnapshot(ledger.state, this.views(moment, false), moment.now);
     // A scraper is shown only what is on disk, or a crash would make a counter fall.
     this.commit();
-    if (scraper !== undefined && isReady) snapshot.totals = newborns.totalsFor(scraper, moment.now);
-    else if (scraper !== undefined) newborns.meet(scraper);
+    if (scraper !== undefined && isReady) snapshot.totals = newSeries.totalsFor(scraper, moment.now);
+    else if (scraper !== undefined) newSeries.meet(scraper);
     if (scraper !== undefined) this.wakes.scrapes.note(moment.now);
     return {
       ...snapshot,
       totals: isReady ? snapshot.totals : [],
-      maxSessions: this.around.config.limits.sessions,
+      maxSessions: this.runtime.config.limits.sessions,
       agents: FORMATS,
       host: this.host,
       ci: this.github?.readings(),
       wakes: this.wakes.armed(),
-      ...this.around.readWaits?.([...ledger.state.sessions.values()], moment.now),
+      ...this.runtime.readWaits?.([...ledger.state.sessions.values()], moment.now),
       exporter: {
         version: VERSION,
         isReady,
-        isSimulated: this.around.isSimulated === true,
+        isSimulated: this.runtime.isSimulated === true,
         isStateWritable: ledger.isWritable,
         sources: this.sources.health(),
         probes: this.probes.health(moment.now),
@@ -165,7 +165,7 @@ export class Collector {
     if (this.isReady) this.wakes.expire();
     if (this.isReady && Math.abs(now - (this.reviewedAt ?? 0)) >= REVIEW_MS) {
       this.review();
-      this.newborns.count(now);
+      this.newSeries.count(now);
     }
     if (performance.now() - this.tidiedAt >= TIDY_MS) void this.tidy();
     const unsavedMs = performance.now() - this.committedAt;
@@ -205,7 +205,7 @@ export class Collector {
 
   private countSessionsPastCap(): void {
     const { sessions, totals } = this.ledger.state;
-    const past = sessions.size - this.around.config.limits.sessions;
+    const past = sessions.size - this.runtime.config.limits.sessions;
     const added = past - Math.max(0, this.sessionsPastCap);
     if (added > 0) totals.add('agent_exporter_limit_hits_total', ['sessions'], added);
     this.sessionsPastCap = past;
@@ -214,16 +214,16 @@ export class Collector {
   private logNotice({ kind, session, silentSeconds, excuse }: Notice): void {
     const { agent, id, project } = session;
     const facts = { agent, session: id, project, silent_seconds: silentSeconds, excuse };
-    if (kind === 'crossing') this.around.log.warn(facts, 'A turn has been silent past the hang timeout');
-    else this.around.log.info(facts, `The silence is excused: ${excuse}`);
+    if (kind === 'crossing') this.runtime.log.warn(facts, 'A turn has been silent past the hang timeout');
+    else this.runtime.log.info(facts, `The silence is excused: ${excuse}`);
   }
 
   private async firstProbes(): Promise<void> {
-    await Promise.race([this.probes.run(this.around.clock(), true), delay(FIRST_PROBES_MS, 0, { ref: false })]);
+    await Promise.race([this.probes.run(this.runtime.clock(), true), delay(FIRST_PROBES_MS, 0, { ref: false })]);
   }
 
   private async readHost(): Promise<void> {
-    const { home, config, readHost: read = readHost } = this.around;
+    const { home, config, readHost: read = readHost } = this.runtime;
     const sessions = this.isReady ? [...this.ledger.state.sessions.values()] : [];
     this.host = await read([home, ...config.disks, ...sessions.flatMap((session) => session.cwd ?? [])]);
   }

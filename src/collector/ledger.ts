@@ -1,7 +1,7 @@
 // The collector's state, tied to its checkpoint: what is in memory here is on disk, or can be read again.
 import type { Logger } from 'pino';
+import { reasonOf } from '../base/errors.ts';
 import type { Config } from '../config/schema.ts';
-import { reasonOf } from '../config/user-error.ts';
 import type { AgentEvent } from '../events/event.ts';
 import { fold } from '../fold/fold.ts';
 import { shelveHistory } from '../fold/review.ts';
@@ -9,9 +9,7 @@ import type { Session } from '../fold/session.ts';
 import type { FleetState } from '../fold/state.ts';
 import { Table } from '../fold/table.ts';
 import { NO_TALLY, type Total } from '../fold/totals.ts';
-import { countLines, type LineCounts } from '../ingest/intake.ts';
-import { MAX_STREAMS, type StreamCursor } from '../ingest/posted.ts';
-import type { Cursor } from '../ingest/read-file.ts';
+import type { Cursor } from '../ingest/files/read-file.ts';
 import type { CiReading } from '../probes/github/ci.ts';
 import { Checkpoint } from '../store/checkpoint.ts';
 import { DamagedCheckpoint } from '../store/frames.ts';
@@ -19,6 +17,8 @@ import { PackedTable } from '../store/packed-table.ts';
 import type { Saved } from '../store/records.ts';
 import type { Wake } from '../wakes/wake.ts';
 import { newState } from './new-state.ts';
+import { MAX_STREAMS, type StreamCursor } from './sources/posts.ts';
+import { countLines, type LineCounts } from './sources/source.ts';
 
 /** Events that exist nowhere else, and so are written down before they are folded. */
 export interface Posting {

@@ -1,8 +1,8 @@
 // The collector looks at the clock twice a second. A long gap means that the host slept or the clock jumped.
 import type { Moment } from '../fold/moment.ts';
 import { shiftTime } from '../fold/shift.ts';
+import type { Runtime } from './intake.ts';
 import type { Ledger } from './ledger.ts';
-import type { Surroundings } from './sources.ts';
 
 const SLEEP_AFTER_MS = 10_000;
 const SET_BACK_MS = 2000;
@@ -14,14 +14,14 @@ export class Timekeeper {
 
   constructor(
     private readonly ledger: Ledger,
-    private readonly around: Surroundings,
+    private readonly runtime: Runtime,
   ) {
-    this.last = around.clock();
+    this.last = runtime.clock();
     this.sleeps = [...ledger.tables.sleeps.values()];
   }
 
   moment(): Moment {
-    const { clock, config, log, sleepAfterMs = SLEEP_AFTER_MS } = this.around;
+    const { clock, config, log, sleepAfterMs = SLEEP_AFTER_MS } = this.runtime;
     const { sleeps } = this.ledger.tables;
     const now = clock();
     const gap = now - this.last;

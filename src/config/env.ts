@@ -1,9 +1,9 @@
 // Config keys as environment variables: AGENT_STATE_METRICS_STATUS__HANG_TIMEOUT is `status.hang_timeout`.
 import * as z from 'zod';
-import type { Environment } from '../agents/agent.ts';
-import { asObject, type JsonObject } from '../agents/json.ts';
+import type { Environment } from '../agents/kit/agent.ts';
+import { asObject, type JsonObject } from '../agents/kit/json.ts';
+import { UserError } from '../base/errors.ts';
 import { configSchema } from './schema.ts';
-import { UserError } from './user-error.ts';
 import { yaml } from './yaml.ts';
 
 type Shape = z.core.JSONSchema.JSONSchema;

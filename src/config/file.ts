@@ -1,7 +1,7 @@
 // Reads a YAML file and remembers where each key was.
 import { closeSync, openSync, readSync } from 'node:fs';
 import type { Document, YAMLError } from 'yaml';
-import { UserError } from './user-error.ts';
+import { UserError } from '../base/errors.ts';
 import { yaml } from './yaml.ts';
 
 const MAX_BYTES = 1024 * 1024;

@@ -1,11 +1,11 @@
 import { dirname, resolve } from 'node:path';
 import type { z } from 'zod';
-import type { Environment } from '../agents/agent.ts';
-import { asObject, type JsonObject } from '../agents/json.ts';
+import type { Environment } from '../agents/kit/agent.ts';
+import { asObject, type JsonObject } from '../agents/kit/json.ts';
+import { UserError } from '../base/errors.ts';
 import { nest, readVariables, variableFor } from './env.ts';
 import { readConfigFile } from './file.ts';
 import { type Config, configSchema, defaultConfig, PARSED_ONCE } from './schema.ts';
-import { UserError } from './user-error.ts';
 
 export { type Config, defaultConfig };
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
+import { reasonOf, UserError } from '../base/errors.ts';
 import { cleanDocument } from '../ingest/lines.ts';
-import { reasonOf, UserError } from './user-error.ts';
 
 /** Reads a secret from a file, however an editor or a shell saved it. No message quotes it. */
 export function readToken(file: string): string {

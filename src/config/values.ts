@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { agentNamed, FORMATS } from '../agents/index.ts';
-import { parseDuration } from './duration.ts';
+import { parseDuration } from '../base/duration.ts';
 import { suggest } from './suggest.ts';
 
 export interface ListenAddress {

@@ -15,3 +15,13 @@ export type EventOf<Type extends AgentEvent['type']> = Extract<DecodedEvent, { t
 
 export type ParkKind = z.output<typeof parkKind>;
 export type Outcome = NonNullable<EventOf<'turn_ended'>['outcome']>;
+
+/** The tokens of one model call. */
+export interface Usage {
+  input: number;
+  cache_read: number;
+  cache_write: number;
+  /** The part of `cache_write` that is kept for an hour. */
+  cache_write_1h: number;
+  output: number;
+}

@@ -1,7 +1,7 @@
 // Where no id joins channels, each keeps its own sum for the thread, and only what passes the highest sum is new.
 import type { EventOf } from '../events/event.ts';
+import { type Hash, hash64, remembering } from '../events/hash.ts';
 import { type Amounts, CACHE_READ, CACHE_WRITE, INPUT, newAmounts, setAmounts } from './amounts.ts';
-import { type Hash, hash64, remembering } from './hash.ts';
 import { AMOUNTS, type IdIndex } from './id-index.ts';
 
 export interface Report {

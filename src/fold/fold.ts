@@ -1,8 +1,8 @@
 // Events in, state out. No clock and no I/O: the same log always gives the same state.
 import type { AgentEvent, EventOf } from '../events/event.ts';
+import { hash64, remembering } from '../events/hash.ts';
 import { dispatch } from './dispatch.ts';
 import { tallyFor } from './handover.ts';
-import { hash64, remembering } from './hash.ts';
 import type { Head, SessionEvent } from './head.ts';
 import { later, newSession, type Session, sessionKey } from './session.ts';
 import { noteHeartbeat } from './silence.ts';

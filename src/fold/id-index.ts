@@ -1,4 +1,4 @@
-import type { Hash } from './hash.ts';
+import type { Hash } from '../events/hash.ts';
 import { Pages } from './pages.ts';
 
 const KEY_WIDTH = 3;

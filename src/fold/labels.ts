@@ -1,4 +1,4 @@
-import { shortHash } from './hash.ts';
+import { shortHash } from '../events/hash.ts';
 
 export const MAX_LABEL_LENGTH = 128;
 export const UNKNOWN = 'unknown';

@@ -1,11 +1,4 @@
-export interface Usage {
-  input: number;
-  cache_read: number;
-  cache_write: number;
-  /** The part of `cache_write` that is kept for an hour. */
-  cache_write_1h: number;
-  output: number;
-}
+import type { Usage } from '../events/event.ts';
 
 /** Prices and window sizes. Look-ups are pure. */
 export interface ModelTable {

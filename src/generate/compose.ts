@@ -1,7 +1,8 @@
 // What differs inside docker-compose.yml, where services reach each other by name and not on loopback.
+
+import { span } from '../base/duration.ts';
 import type { AlertsConfig } from '../config/alerts.ts';
 import { prometheusConfig } from './prometheus.ts';
-import { span } from './promql.ts';
 
 const PUBLISHED_COLLECTOR = '(?:127\\.0\\.0\\.1|localhost):9464';
 

@@ -1,5 +1,5 @@
+import { span } from '../base/duration.ts';
 import type { AlertsConfig } from '../config/alerts.ts';
-import { span } from './promql.ts';
 
 interface Placement {
   /** The way from the file to `deploy/`. */

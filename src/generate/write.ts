@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { reasonOf, UserError } from '../base/errors.ts';
 import { loadConfig } from '../config/load.ts';
-import { reasonOf, UserError } from '../config/user-error.ts';
 import { type GeneratedFile, generatedFiles } from './files.ts';
 
 export interface GenerateFlags {

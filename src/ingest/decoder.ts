@@ -1,13 +1,14 @@
 // Lines to events: detects the format, lets it decline lines, and keeps a bad line from spoiling its neighbours.
-import { type Agent, BadRecord, type Channel, type Fields, type Origin, PastLimit } from '../agents/agent.ts';
+
 import { AGENTS } from '../agents/index.ts';
-import { asObject, type JsonObject } from '../agents/json.ts';
+import { type Agent, BadRecord, type Channel, type Fields, type Origin, PastLimit } from '../agents/kit/agent.ts';
+import { asObject, type JsonObject } from '../agents/kit/json.ts';
 import type { DecodedEvent } from '../events/event.ts';
 import type { Limit } from '../events/limits.ts';
+import { parseJson, scannerHolding, UNUSED_RECORD } from './json/parse.ts';
+import type { ScannedLines } from './json/scanner.ts';
+import { TapeReader } from './json/tape.ts';
 import { type LineSink, MAX_LINE_BYTES, type Position } from './lines.ts';
-import { parseJson, scannerHolding, UNUSED_RECORD } from './parse.ts';
-import type { ScannedLines } from './scanner.ts';
-import { TapeReader } from './tape.ts';
 
 /** What a stream turned out to be, and what its channel remembers. Saved in checkpoints. */
 export interface Detected {
@@ -69,7 +70,7 @@ export class RecordDecoder implements LineSink {
   leavesTape = false;
   private channel?: Channel;
   private decoded = nothingDecoded();
-  private isDoubted = false;
+  private mustRedetect = false;
   private scanned?: Scanned;
   private readonly emit = (event: DecodedEvent): void => void this.decoded.events.push(event);
 
@@ -88,8 +89,8 @@ export class RecordDecoder implements LineSink {
   }
 
   /** Lets the next record choose another channel, for a stream that unrelated senders share. */
-  doubt(): void {
-    this.isDoubted = true;
+  redetect(): void {
+    this.mustRedetect = true;
   }
 
   line(bytes: Buffer, at: Position): void {
@@ -104,10 +105,10 @@ export class RecordDecoder implements LineSink {
     }
     const { decoded } = this;
     decoded.lines++;
-    if (!this.isDoubted && this.channel?.skips?.(json, this.detected?.state)) return;
+    if (!this.mustRedetect && this.channel?.skips?.(json, this.detected?.state)) return;
     let value: unknown;
     try {
-      value = parseJson(json, this.isDoubted ? undefined : this.channel?.fields);
+      value = parseJson(json, this.mustRedetect ? undefined : this.channel?.fields);
     } catch (error) {
       this.reject(at, (error as Error).message + adviceFor(json), error);
       return;
@@ -119,7 +120,7 @@ export class RecordDecoder implements LineSink {
 
   /** The scanner finds each line's end as it goes. A line with anything unusual about it is left to `line`. */
   plainLines(chunk: Buffer, start: number, at: Position): number {
-    const fields = this.isDoubted || this.channel?.skips ? undefined : this.channel?.fields;
+    const fields = this.mustRedetect || this.channel?.skips ? undefined : this.channel?.fields;
     const scanner = fields && scannerHolding(chunk);
     if (!scanner) return start;
     const before = this.scanned ?? { bytes: 0, lines: 0, tape: [], from: { offset: at.offset, line: at.line } };
@@ -200,7 +201,7 @@ export class RecordDecoder implements LineSink {
     const { decoded } = this;
     const before = decoded.events.length;
     try {
-      if (!this.channel || this.isDoubted) this.detect(record);
+      if (!this.channel || this.mustRedetect) this.detect(record);
       if (!this.channel?.decode(record, this.detected?.state, this.emit)) decoded.unknownRecords++;
     } catch (error) {
       decoded.events.length = before;
@@ -210,7 +211,7 @@ export class RecordDecoder implements LineSink {
   }
 
   private detect(record: JsonObject): void {
-    this.isDoubted = false;
+    this.mustRedetect = false;
     if (this.channel?.recognises(record, this.origin)) return;
     for (const agent of agentsOf(this.format)) {
       const channel = agent.channels.find((candidate) => candidate.recognises(record, this.origin));

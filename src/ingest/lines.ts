@@ -1,5 +1,5 @@
 // Bytes to lines. Only byte 0x0A ends a line: U+2028 and a lone CR occur inside real records.
-import { isJson } from './parse.ts';
+import { isJson } from './json/parse.ts';
 
 export const MAX_LINE_BYTES = 64 * 1024 * 1024;
 

@@ -1,10 +1,10 @@
 // The fields of OTLP's messages that are read or written here, under their JSON names. Others are skipped.
 // Field numbers: https://github.com/open-telemetry/opentelemetry-proto
 import protobuf from 'protobufjs';
-import { PastLimit } from '../agents/agent.ts';
-import type { JsonObject } from '../agents/json.ts';
-import { tooManyValues } from './parse.ts';
-import { MAX_VALUES } from './scanner.ts';
+import { PastLimit } from '../agents/kit/agent.ts';
+import type { JsonObject } from '../agents/kit/json.ts';
+import { tooManyValues } from './json/parse.ts';
+import { MAX_VALUES } from './json/scanner.ts';
 
 const { root } = protobuf.parse(`
   syntax = "proto3";

@@ -1,8 +1,8 @@
 // Reads from an agent's HTTP server: its stream of server-sent events, and JSON. Only ever GET, and no redirects.
 import { get as getHttp, type IncomingMessage } from 'node:http';
 import { get as getHttps } from 'node:https';
+import { parseJson } from './json/parse.ts';
 import { MAX_LINE_BYTES } from './lines.ts';
-import { parseJson } from './parse.ts';
 
 /** The message is ours, and holds nothing that the server sent. */
 export class BadAnswer extends Error {

@@ -1,24 +1,18 @@
 // Everything that the outputs show, at one moment.
-import { compareText } from '../fold/order.ts';
+import { compareText } from '../base/text.ts';
 import { STATUSES } from '../fold/session.ts';
 import type { FleetState, Quota } from '../fold/state.ts';
 import type { Total } from '../fold/totals.ts';
 import type { SessionView } from '../fold/view.ts';
 import type { CiReading } from '../probes/github/ci.ts';
-import type { HostFacts } from '../probes/host.ts';
+import type { HostFacts } from '../probes/host/host.ts';
+import type { ProbeHealth } from '../probes/runner.ts';
 import type { ArmedWake } from '../wakes/wakes.ts';
 
 export interface SourceHealth {
   format: string;
   files: number;
   unreadable: number;
-}
-
-export interface ProbeHealth {
-  name: string;
-  succeeded: boolean;
-  /** In epoch milliseconds. */
-  lastSuccessAt?: number;
 }
 
 export interface ExporterFacts {

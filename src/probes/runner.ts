@@ -1,6 +1,12 @@
 import type { Logger } from 'pino';
-import { reasonOf } from '../config/user-error.ts';
-import type { ProbeHealth } from '../metrics/snapshot.ts';
+import { reasonOf } from '../base/errors.ts';
+
+export interface ProbeHealth {
+  name: string;
+  succeeded: boolean;
+  /** In epoch milliseconds. */
+  lastSuccessAt?: number;
+}
 
 /** A source of facts that no event carries. It keeps its last facts when a run fails. */
 export interface Probe {

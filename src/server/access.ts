@@ -3,8 +3,8 @@ import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import { BlockList, isIP } from 'node:net';
 import type { Context, MiddlewareHandler } from 'hono';
 import { getCookie, setCookie } from 'hono/cookie';
-import type { Webhook } from '../agents/agent.ts';
 import { AGENTS } from '../agents/index.ts';
+import type { Webhook } from '../agents/kit/agent.ts';
 import type { Config } from '../config/schema.ts';
 import { type App, readBody, refuse, remoteAddress, type Served } from './http.ts';
 

@@ -16,7 +16,7 @@ import { addWakeRoutes } from './wakes.ts';
 import { addWallRoutes } from './wall.ts';
 
 export function createApp(collector: Collector, token: string | undefined): App {
-  const { config, log } = collector.around;
+  const { config, log } = collector.runtime;
   const app: App = new Hono();
   guard(app, config, token);
   app.use(limitRequests((limit) => collector.ledger.state.totals.add('agent_exporter_limit_hits_total', [limit])));
@@ -35,13 +35,13 @@ export function createApp(collector: Collector, token: string | undefined): App 
   });
   // The wall's clocks run from this, since a browser's own may be wrong.
   app.use('/api/v1/sessions', (c, next) => {
-    c.header('X-Collector-Time', String(collector.around.clock()));
+    c.header('X-Collector-Time', String(collector.runtime.clock()));
     return next();
   });
   app.get('/api/v1/sessions', (c) =>
     c.json({
       sessions: collector.sessions(c.req.query('details') === 'true'),
-      simulated: collector.around.isSimulated,
+      simulated: collector.runtime.isSimulated,
     }),
   );
   addEventRoute(app, collector);

@@ -1,9 +1,9 @@
 import { FORMATS } from '../agents/index.ts';
 import type { Collector } from '../collector/collector.ts';
+import type { PostOptions } from '../collector/sources/posts.ts';
+import { type RunReport, runReportSchema } from '../collector/sources/run-report.ts';
 import { MAX_NAME_LENGTH, MAX_RECORDS } from '../events/limits.ts';
 import type { Decoded } from '../ingest/decoder.ts';
-import type { PostOptions } from '../ingest/posted.ts';
-import { type RunReport, runReportSchema } from '../run/report.ts';
 import { type App, isFromElsewhere, readBody, refuse, refusePast } from './http.ts';
 
 interface Outcome {

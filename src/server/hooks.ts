@@ -1,8 +1,8 @@
 import type { Context } from 'hono';
-import type { Webhook } from '../agents/agent.ts';
-import { hookRecord } from '../agents/hooks.ts';
 import { AGENTS, agentNamed } from '../agents/index.ts';
-import type { JsonObject } from '../agents/json.ts';
+import type { Webhook } from '../agents/kit/agent.ts';
+import { hookRecord } from '../agents/kit/hooks.ts';
+import type { JsonObject } from '../agents/kit/json.ts';
 import type { Collector } from '../collector/collector.ts';
 import { readSignedBody } from './access.ts';
 import { type App, objectIn, readBody, refuse, type Served } from './http.ts';
@@ -31,7 +31,7 @@ export function addHookRoute(app: App, collector: Collector, secret: string | un
     else if (hooks) {
       const payload = objectIn(c, await readBody(c));
       const session = hooks.sessionOf(payload) ?? refuse(400, 'The payload names no session.');
-      store(hookRecord(format, payload, collector.around.clock()), format, `hooks:${session}`);
+      store(hookRecord(format, payload, collector.runtime.clock()), format, `hooks:${session}`);
     } else refuse(404, `No hooks are known for this agent. Expected one of ${SENDERS.join(', ')}.`);
     // An agent's own HTTP hook reads the body as a decision, and records even `{}` in its transcript.
     return c.body(null, 200);

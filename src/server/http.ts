@@ -5,11 +5,11 @@ import type { HttpBindings } from '@hono/node-server';
 import type { Context, Hono, MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { PastLimit } from '../agents/agent.ts';
-import { asObject, type JsonObject } from '../agents/json.ts';
+import { PastLimit } from '../agents/kit/agent.ts';
+import { asObject, type JsonObject } from '../agents/kit/json.ts';
 import type { Limit } from '../events/limits.ts';
+import { parseJson } from '../ingest/json/parse.ts';
 import { cleanDocument } from '../ingest/lines.ts';
-import { parseJson } from '../ingest/parse.ts';
 
 interface RequestLimits {
   /** Takes from the memory that all requests share, until this one is answered. False if there is no room. */

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
+import { reasonOf, UserError } from '../base/errors.ts';
 import type { Config } from '../config/schema.ts';
-import { reasonOf, UserError } from '../config/user-error.ts';
 import type { ListenAddress } from '../config/values.ts';
 
 /** How long requests under way may take to finish when the collector stops. */

@@ -2,13 +2,13 @@
 import type { Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { PastLimit } from '../agents/agent.ts';
-import type { JsonObject } from '../agents/json.ts';
+import { PastLimit } from '../agents/kit/agent.ts';
+import type { JsonObject } from '../agents/kit/json.ts';
 import type { Collector } from '../collector/collector.ts';
 import { NotStored } from '../collector/ledger.ts';
+import { decodeLogs, type Share } from '../collector/sources/otlp.ts';
+import { completeLive, countsOf } from '../collector/sources/source.ts';
 import { sessionKey } from '../fold/session.ts';
-import { completeLive, countsOf } from '../ingest/intake.ts';
-import { decodeLogs, type Share } from '../ingest/otlp.ts';
 import { type App, objectIn, readBody, refuse, refusePast, type Served } from './http.ts';
 
 const PROTOBUF = 'application/x-protobuf';
@@ -47,7 +47,7 @@ async function readFilesFirst({ ledger, sources }: Collector, shares: Share[]): 
 }
 
 async function takeLogs(c: Context<Served>, collector: Collector, body: Buffer): Promise<JsonObject> {
-  const { ledger, around } = collector;
+  const { ledger, runtime } = collector;
   const protobuf = typeOf(c) === PROTOBUF ? await loadProtobuf() : undefined;
   // Only bytes are kept over the wait: parsed, a body can take twenty times the room that was reserved for it.
   const decode = (): Share[] => {
@@ -61,7 +61,7 @@ async function takeLogs(c: Context<Served>, collector: Collector, body: Buffer):
   await readFilesFirst(collector, decode());
   // Decoded afresh, since another batch may have moved the decoders' state during the wait.
   const shares = decode();
-  const now = around.clock();
+  const now = runtime.clock();
   for (const { decoded, stream } of shares) {
     ledger.post({ events: completeLive(decoded, now, now), counts: countsOf(decoded), stream });
   }
@@ -69,7 +69,7 @@ async function takeLogs(c: Context<Served>, collector: Collector, body: Buffer):
   if (!problem) return {};
   const rejected = shares.reduce((sum, { decoded }) => sum + decoded.badLines, 0);
   const errorMessage = `log record ${problem.line}: ${problem.cause}`;
-  around.log.warn({ count: rejected, cause: errorMessage }, 'Skipped damaged OTLP log records');
+  runtime.log.warn({ count: rejected, cause: errorMessage }, 'Skipped damaged OTLP log records');
   return { partialSuccess: { rejectedLogRecords: String(rejected), errorMessage } };
 }
 

@@ -1,8 +1,10 @@
 // The pages that alerts link to, from the Markdown files shipped in runbooks/.
+
 import { readdir, readFile } from 'node:fs/promises';
+import { inPackage } from '../base/package.ts';
 import { type App, refuse } from './http.ts';
 
-const FOLDER = new URL('../../runbooks/', import.meta.url);
+const FOLDER = inPackage('runbooks/');
 const HEADERS = { 'Content-Security-Policy': "default-src 'none'; style-src 'unsafe-inline'" };
 const STYLE = `body { font: 16px/1.5 system-ui, sans-serif; max-width: 46rem; margin: 2rem auto; padding: 0 1rem }
 h1 { overflow-wrap: anywhere } pre { background: #8882; padding: .75rem; overflow-x: auto }

@@ -3,12 +3,12 @@ import type { AddressInfo } from 'node:net';
 import { isAbsolute, join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { Collector } from '../collector/collector.ts';
-import type { Surroundings } from '../collector/sources.ts';
+import type { Runtime } from '../collector/intake.ts';
 import { readToken } from '../config/token.ts';
-import { pushTarget } from '../metrics/push-target.ts';
 import { lockFolder } from '../store/lock.ts';
 import { createApp } from './app.ts';
 import { close, listen, newServer } from './listener.ts';
+import { pushTarget } from './push/target.ts';
 
 export interface Running {
   url: string;
@@ -19,24 +19,24 @@ export interface Running {
   stop(): Promise<void>;
 }
 
-export function stateDirOf({ config, env, home }: Pick<Surroundings, 'config' | 'env' | 'home'>): string {
+export function stateDirOf({ config, env, home }: Pick<Runtime, 'config' | 'env' | 'home'>): string {
   const base = env.XDG_STATE_HOME && isAbsolute(env.XDG_STATE_HOME) ? env.XDG_STATE_HOME : join(home, '.local/state');
   return config.state_dir ?? join(base, 'agent-state-metrics');
 }
 
-export async function serve(around: Surroundings): Promise<Running> {
-  const { config } = around;
+export async function serve(runtime: Runtime): Promise<Running> {
+  const { config } = runtime;
   const token = config.token_file === undefined ? undefined : readToken(config.token_file);
-  const stateDir = stateDirOf(around);
+  const stateDir = stateDirOf(runtime);
   const server = await newServer(config);
   const unlock = await lockFolder(stateDir);
   try {
     // The port comes first, so that a start that fails leaves the state as it was.
     const url = await listen(server, config);
-    const collector = new Collector(stateDir, around);
+    const collector = new Collector(stateDir, runtime);
     server.on('request', getRequestListener(createApp(collector, token).fetch, { overrideGlobalObjects: false }));
-    const target = pushTarget(around, (server.address() as AddressInfo).port);
-    const pusher = target && (await (await import('../metrics/push.ts')).startPusher(collector, target));
+    const target = pushTarget(runtime, (server.address() as AddressInfo).port);
+    const pusher = target && (await (await import('./push/pusher.ts')).startPusher(collector, target));
     let stopped: Promise<void> | undefined;
     const shutDown = async (): Promise<void> => {
       await close(server);

@@ -19,13 +19,13 @@ function namedSession(sessions: Session[], id: string, agent: string | undefined
 }
 
 async function callerOf(collector: Collector, request: WakeRequest, isLocal: boolean): Promise<Session | undefined> {
-  const { sources, ledger, processes, around } = collector;
+  const { sources, ledger, processes, runtime } = collector;
   // The session may be a moment old.
   await sources.readLiveFiles(true);
   const sessions = [...ledger.state.sessions.values()];
   if (request.session !== undefined) return namedSession(sessions, request.session, request.agent);
-  if (!isLocal || !around.config.watch_processes) return undefined;
-  await Promise.resolve(processes.run(around.clock())).catch(() => {});
+  if (!isLocal || !runtime.config.watch_processes) return undefined;
+  await Promise.resolve(processes.run(runtime.clock())).catch(() => {});
   return sessionAbove(request, sessions, (session) => processes.pidOf(session));
 }
 

@@ -1,10 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import type { Context } from 'hono';
+import { inPackage } from '../base/package.ts';
 import { type App, refuse, type Served } from './http.ts';
 
 /** Browsers need compiled code, so these come from the build even when the server does not. */
-const BUILT = new URL('../../dist/', import.meta.url);
-const ASSET = /^(?:wall\/(?:browser\/)?[a-z]+|fold\/appearance)\.(?:js|css)$/;
+const BUILT = inPackage('dist/');
+const ASSET = /^wall\/(?:browser\/)?[a-z]+\.(?:js|css)$/;
 const TYPES: Record<string, string> = { html: 'text/html', js: 'text/javascript', css: 'text/css' };
 const POLICY =
   "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'self'";

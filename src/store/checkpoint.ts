@@ -13,7 +13,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { reasonOf, UserError } from '../config/user-error.ts';
+import { reasonOf, UserError } from '../base/errors.ts';
 import {
   DamagedCheckpoint,
   FIRST_LINE,

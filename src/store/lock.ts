@@ -5,7 +5,7 @@ import { mkdirSync, realpathSync, rmSync } from 'node:fs';
 import { connect, createServer, type Server } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { reasonOf, UserError } from '../config/user-error.ts';
+import { reasonOf, UserError } from '../base/errors.ts';
 
 /** These may pass, so the collector starts anyway and says that it cannot save. */
 const NO_ROOM = new Set(['ENOSPC', 'EDQUOT', 'EROFS']);

@@ -1,6 +1,6 @@
 // The facts that a caller is released with. Each function gives nothing unless its condition holds right now.
 import type { CiReading, WaitingJob } from '../probes/github/ci.ts';
-import type { Disk, HostFacts } from '../probes/host.ts';
+import type { Disk, HostFacts } from '../probes/host/host.ts';
 import type { FiringAlert } from './prometheus.ts';
 import type { ConditionOf, Result } from './wake.ts';
 import { targetName } from './wording.ts';

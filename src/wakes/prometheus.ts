@@ -1,6 +1,6 @@
 // The few things that the collector and `doctor` ask of Prometheus' HTTP API.
 import { unescape as percentDecoded } from 'node:querystring';
-import { reasonOf } from '../config/user-error.ts';
+import { reasonOf } from '../base/errors.ts';
 
 export interface FiringAlert {
   labels: Record<string, string>;

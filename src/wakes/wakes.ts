@@ -1,13 +1,13 @@
 // The armed wakes. Their thresholds go out as gauges, the rules decide, and this releases each caller once.
 import { randomBytes } from 'node:crypto';
+import { span } from '../base/duration.ts';
 import type { AgentEvent } from '../events/event.ts';
 import { awakeSince, type Moment } from '../fold/moment.ts';
 import { type Session, sessionKey } from '../fold/session.ts';
 import type { FleetState } from '../fold/state.ts';
 import type { Table } from '../fold/table.ts';
-import { span } from '../generate/promql.ts';
 import type { CiReading } from '../probes/github/ci.ts';
-import { type Disk, readDisk } from '../probes/host.ts';
+import { type Disk, readDisk } from '../probes/host/host.ts';
 import type { Probe } from '../probes/runner.ts';
 import { admit, conditionOf, type World } from './admission.ts';
 import { endedCi, firingAlert, lowDisk, quietLoad, stuckCi } from './findings.ts';

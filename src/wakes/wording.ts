@@ -1,5 +1,5 @@
 // Wakes in words, for the caller and for the wall.
-import { span } from '../generate/promql.ts';
+import { span } from '../base/duration.ts';
 import type { CiTarget } from '../probes/github/ci.ts';
 import type { Condition, Wake, WakeView } from './wake.ts';
 

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { newState } from '../../src/collector/new-state.ts';
+import { completeLive } from '../../src/collector/sources/source.ts';
 import { defaultConfig } from '../../src/config/schema.ts';
 import { fold } from '../../src/fold/fold.ts';
 import { RecordDecoder } from '../../src/ingest/decoder.ts';
-import { completeLive } from '../../src/ingest/intake.ts';
 import { fixture } from '../support/recordings.ts';
 import { replay, replayLines } from '../support/replay.ts';
 import { at, call, complete, counters, opening, output, record, rolloutsIn, tokensIn, usage } from './codex-support.ts';

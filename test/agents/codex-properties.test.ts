@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { BadRecord, type Channel } from '../../src/agents/agent.ts';
 import { exec } from '../../src/agents/codex/exec.ts';
 import { rollout } from '../../src/agents/codex/rollout.ts';
+import { BadRecord, type Channel } from '../../src/agents/kit/agent.ts';
 import { eventSchema } from '../../src/events/vocabulary.ts';
 import { fixture } from '../support/recordings.ts';
 import { replayLines } from '../support/replay.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { BadRecord } from '../../src/agents/agent.ts';
+import { BadRecord } from '../../src/agents/kit/agent.ts';
 import { native } from '../../src/agents/native/index.ts';
 import { replayLines } from '../support/replay.ts';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { BadRecord, type Channel } from '../../src/agents/agent.ts';
+import { BadRecord, type Channel } from '../../src/agents/kit/agent.ts';
 import { opencode } from '../../src/agents/opencode/index.ts';
 import { eventSchema } from '../../src/events/vocabulary.ts';
 import { fixture } from '../support/recordings.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { BadRecord, type Channel } from '../../src/agents/agent.ts';
-import type { JsonObject } from '../../src/agents/json.ts';
+import { BadRecord, type Channel } from '../../src/agents/kit/agent.ts';
+import type { JsonObject } from '../../src/agents/kit/json.ts';
 import { stella } from '../../src/agents/stella/index.ts';
 import { registry } from '../../src/agents/stella/registry.ts';
 import type { DecodedEvent } from '../../src/events/event.ts';

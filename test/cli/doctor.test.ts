@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { Finding } from '../../src/doctor/finding.ts';
-import { hookCommand, wordsOf } from '../../src/setup/command.ts';
+import type { Finding } from '../../src/cli/doctor/finding.ts';
+import { hookCommand, wordsOf } from '../../src/cli/setup/hook-command.ts';
 import { runCli, spawnCollector } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Progress } from '../../src/cli/progress.ts';
-import { replay } from '../../src/collector/replay.ts';
+import { Progress } from '../../src/cli/kit/progress.ts';
+import { replay } from '../../src/collector/replay/replay.ts';
 import { defaultConfig } from '../../src/config/load.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';

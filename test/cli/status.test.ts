@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
-import { board } from '../../src/cli/board.ts';
-import { screenOf } from '../../src/cli/screen.ts';
+import { screenOf } from '../../src/cli/kit/screen.ts';
+import { board } from '../../src/cli/status/board.ts';
 import { runCli, spawnCli } from '../support/cli.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { until } from '../support/until.ts';

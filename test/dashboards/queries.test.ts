@@ -1,10 +1,10 @@
 // Every query, on one real Prometheus that scrapes the demo and a second collector with awkward names.
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { type Demo, type DemoTotals, startDemo } from '../../src/cli/demo/demo.ts';
 import { loadConfig } from '../../src/config/load.ts';
-import { type Demo, type DemoTotals, startDemo } from '../../src/demo/demo.ts';
-import { STATUS_LOOKS } from '../../src/fold/appearance.ts';
 import type { SessionView } from '../../src/fold/view.ts';
 import { HEALTH } from '../../src/generate/dashboards/queries.ts';
+import { STATUS_LOOKS } from '../../src/wall/appearance.ts';
 import { clientOf, startCollector, testClock } from '../support/collector.ts';
 import { addressInStack, startPrometheus } from '../support/stack.ts';
 import { until } from '../support/until.ts';

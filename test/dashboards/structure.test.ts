@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
-import { STATUS_LOOKS } from '../../src/fold/appearance.ts';
+import { STATUS_LOOKS } from '../../src/wall/appearance.ts';
 import { inRepository } from '../support/generated.ts';
 import { DASHBOARDS, dashboardsFor, overrideOf, PANELS, panelNamed, panelsOf } from './grafana.ts';
 

@@ -5,9 +5,9 @@ import { describe, expect, test } from 'vitest';
 import { transcript } from '../../src/agents/claude-code/transcript.ts';
 import { parseTime } from '../../src/events/time.ts';
 import { RecordDecoder } from '../../src/ingest/decoder.ts';
+import { parseJson, readBuffer } from '../../src/ingest/json/parse.ts';
+import { MAX_DEPTH, MAX_VALUES } from '../../src/ingest/json/scanner.ts';
 import { LineSplitter } from '../../src/ingest/lines.ts';
-import { parseJson, readBuffer } from '../../src/ingest/parse.ts';
-import { MAX_DEPTH, MAX_VALUES } from '../../src/ingest/scanner.ts';
 import { fixture, hasRecordings, RECORDINGS } from '../support/recordings.ts';
 
 const FIELDS = { type: true, message: { id: true, content: { type: true } } } as const;

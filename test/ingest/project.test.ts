@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { projectOf } from '../../src/ingest/project.ts';
+import { projectOf } from '../../src/base/repository.ts';
 import { scratchFolder } from '../support/files.ts';
 
 test('a subfolder and a worktree take the name of their repository', () => {

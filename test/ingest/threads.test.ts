@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { beginBatch, newCursor } from '../../src/ingest/read-file.ts';
-import { WORTH_THREADS_BYTES } from '../../src/ingest/read-pool.ts';
+import { beginBatch, newCursor } from '../../src/ingest/files/read-file.ts';
+import { WORTH_THREADS_BYTES } from '../../src/ingest/files/read-pool.ts';
 import { prompt, response, toolCall } from '../agents/claude-code-support.ts';
 import { runCli } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';

@@ -11,7 +11,7 @@ const MOUNT_TABLE = String.raw`26 32 0:24 / /my\040disk rw shared:1 - ext4 /dev/
 
 let nasIsDown = false;
 let waiting = [];
-let probe: typeof import('../../src/probes/host-disks.ts');
+let probe: typeof import('../../src/probes/host/disks.ts');
 
 async function touch(path) {
   const target = path.replace('/home/link', '/nas/a');
@@ -29,7 +29,7 @@ beforeEach(async () => {
   nasIsDown = false;
   waiting = [];
   vi.resetModules();
-  probe = await import('../../src/probes/host-disks.ts');
+  probe = await import('../../src/probes/host/disks.ts');
   vi.useFakeTimers();
 });
 

@@ -3,8 +3,8 @@ import { mkdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import { cpus, homedir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, expect, it, vi } from 'vitest';
-import { readDisk, readHost } from '../../src/probes/host.ts';
-import { climbToMount } from '../../src/probes/host-mounts.ts';
+import { readDisk, readHost } from '../../src/probes/host/host.ts';
+import { climbToMount } from '../../src/probes/host/mounts.ts';
 
 const onLinux = it.runIf(process.platform === 'linux');
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { livenessOf, lockState } from '../../src/probes/liveness.ts';
-import { identityOf, portableTable, procTable } from '../../src/probes/process-table.ts';
-import { CpuMeter } from '../../src/probes/tool-cpu.ts';
+import { livenessOf, lockState } from '../../src/probes/process/liveness.ts';
+import { identityOf, portableTable, procTable } from '../../src/probes/process/process-table.ts';
+import { CpuMeter } from '../../src/probes/process/tool-cpu.ts';
 import { type CollectorOptions, startCollector, testClock } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
 import { killGroup, startShell } from '../support/processes.ts';

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { GAUGES, TOTALS } from '../../src/metrics/catalogue.ts';
-import { pushTarget } from '../../src/metrics/push-target.ts';
+import { pushTarget } from '../../src/server/push/target.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { until } from '../support/until.ts';
 import { startOtlpReceiver } from './receiver.ts';

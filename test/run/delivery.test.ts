@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { Backlog, MAX_BACKLOG_BYTES } from '../../src/run/backlog.ts';
+import { Backlog, MAX_BACKLOG_BYTES } from '../../src/cli/run/backlog.ts';
 import { startCollector } from '../support/collector.ts';
 import { until } from '../support/until.ts';
 import { PRINT, printed, runScript, TURN } from './support.ts';

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { alongside, hookCommand } from '../../src/setup/command.ts';
+import { alongside, hookCommand } from '../../src/cli/setup/hook-command.ts';
 import { runCli } from '../support/cli.ts';
 import { append, scratchFolder } from '../support/files.ts';
 

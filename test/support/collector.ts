@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
-import type { Surroundings } from '../../src/collector/sources.ts';
+import type { Runtime } from '../../src/collector/intake.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import type { SessionView } from '../../src/fold/view.ts';
 import { serve } from '../../src/server/serve.ts';
@@ -17,7 +17,7 @@ export interface CollectorOptions {
   clock?: () => number;
   /** Unless this is given, moving the clock is time passing and never the host sleeping. */
   sleepAfterMs?: number;
-  readHost?: Surroundings['readHost'];
+  readHost?: Runtime['readHost'];
   /** For a collector that several tests share: the caller stops it. */
   isShared?: boolean;
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { replay as replayPaths } from '../../src/collector/replay.ts';
+import { replay as replayPaths } from '../../src/collector/replay/replay.ts';
 import { type Config, defaultConfig } from '../../src/config/schema.ts';
 import { prometheusText } from '../../src/metrics/text.ts';
 import { append, scratchFolder } from './files.ts';

@@ -1,6 +1,6 @@
 // Parks on background work: shells, Monitors and subagents. Each is named by its task id.
-import type { Emit } from '../agent.ts';
-import { asName, asSeconds, type JsonObject } from '../json.ts';
+import type { Emit } from '../kit/agent.ts';
+import { asName, asSeconds, type JsonObject } from '../kit/json.ts';
 import type { Position } from './row.ts';
 
 const NOTIFICATION_TAG = '<task-notification>';

@@ -1,7 +1,7 @@
 // `calls.jsonl.record`: calls outside the conversation, such as the one that writes a compaction's summary.
 import { parseTime } from '../../events/time.ts';
-import type { Channel } from '../agent.ts';
-import { asName, asObject } from '../json.ts';
+import type { Channel } from '../kit/agent.ts';
+import { asName, asObject } from '../kit/json.ts';
 import type { Position } from './row.ts';
 import { describeSession } from './turns.ts';
 import { reportCall, type UsageState, withoutWindowSuffix } from './usage.ts';

@@ -1,7 +1,7 @@
 // When a cron job fires. Schedules are in local time, which the agent and the collector are taken to share.
 import { Cron } from 'croner';
 import { parseTime } from '../../events/time.ts';
-import { asCount, type JsonObject } from '../json.ts';
+import { asCount, type JsonObject } from '../kit/json.ts';
 
 /** The CLI fires a recurring job late by a fixed amount of its own: up to half the interval, and at most this. */
 const MAX_DELAY_MS = 30 * 60_000;

@@ -1,5 +1,5 @@
 // The fields of a transcript's rows that the decoder reads. Tool results, thinking and file contents are not among them.
-import { type Fields, UnusedIf } from '../agent.ts';
+import { type Fields, UnusedIf } from '../kit/agent.ts';
 import { IGNORED_TYPES, USED_ATTACHMENTS } from './unused-rows.ts';
 
 function whole(names: string): Fields {

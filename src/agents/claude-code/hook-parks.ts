@@ -1,6 +1,6 @@
 // Parks as hooks show them: in tools' results, and in the lists that come with the end of a turn.
-import type { Emit } from '../agent.ts';
-import { asName, asObjects, type JsonObject } from '../json.ts';
+import type { Emit } from '../kit/agent.ts';
+import { asName, asObjects, type JsonObject } from '../kit/json.ts';
 import { readNotifications } from './background.ts';
 import { asSchedule } from './cron.ts';
 import { type ParkState, readParkResult } from './parks.ts';

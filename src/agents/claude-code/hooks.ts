@@ -1,9 +1,9 @@
 // Hook and status-line payloads. Tools and parks get the ids that the transcript gives them, so each counts once.
 import type { Outcome } from '../../events/event.ts';
-import { hash64 } from '../../fold/hash.ts';
-import { BadRecord, type Emit } from '../agent.ts';
-import { asFallback, closeTurn, describeOnce, type HookedSession, hookChannel, openTurn } from '../hooks.ts';
-import { asName, asObject, asText, type JsonObject } from '../json.ts';
+import { hash64 } from '../../events/hash.ts';
+import { BadRecord, type Emit } from '../kit/agent.ts';
+import { asFallback, closeTurn, describeOnce, type HookedSession, hookChannel, openTurn } from '../kit/hooks.ts';
+import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { type HookParks, readPrompt, readResult, reconcileParks } from './hook-parks.ts';
 import { noteParkCall } from './parks.ts';
 import { readStatusLine, readWindow, type StatusLineState } from './status-line.ts';

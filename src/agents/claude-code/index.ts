@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Agent, Environment } from '../agent.ts';
+import type { Agent, Environment } from '../kit/agent.ts';
 import { callRecord } from './call-record.ts';
 import { HOOK_EVENTS, hooks, sessionOf } from './hooks.ts';
 import { otlp } from './otlp.ts';

@@ -1,6 +1,6 @@
 // The `assistant` and `user` messages that the transcript and the stream both carry.
-import { BadRecord, type Emit } from '../agent.ts';
-import { asName, asObject, type JsonObject } from '../json.ts';
+import { BadRecord, type Emit } from '../kit/agent.ts';
+import { asName, asObject, type JsonObject } from '../kit/json.ts';
 import { noteParkCall, type ParkState, readParkResult } from './parks.ts';
 import type { Position } from './row.ts';
 import { endTool, startTool } from './tools.ts';

@@ -1,7 +1,7 @@
 // OpenTelemetry logs. Only they show every call, titles and summaries included. They never show a turn's end.
-import { BadRecord, type Emit } from '../agent.ts';
-import { asAmount, asCount, asName, asSeconds } from '../json.ts';
-import { type LogRecord, numberOf, otlpChannel, tokensIn } from '../otlp.ts';
+import { BadRecord, type Emit } from '../kit/agent.ts';
+import { asAmount, asCount, asName, asSeconds } from '../kit/json.ts';
+import { type LogRecord, numberOf, otlpChannel, tokensIn } from '../kit/otlp.ts';
 import { type Call, withoutWindowSuffix } from './usage.ts';
 
 const SCOPE = 'com.anthropic.claude_code';

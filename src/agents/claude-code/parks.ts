@@ -1,6 +1,6 @@
 // Which tool calls begin or end a park. Only a successful result does either.
-import type { Emit } from '../agent.ts';
-import { asName, asObject, type JsonObject } from '../json.ts';
+import type { Emit } from '../kit/agent.ts';
+import { asName, asObject, type JsonObject } from '../kit/json.ts';
 import { settleTask, startTask } from './background.ts';
 import { asSchedule } from './cron.ts';
 import type { Position } from './row.ts';

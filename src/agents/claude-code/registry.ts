@@ -1,8 +1,8 @@
 // `sessions/<pid>.json`: one live process. On disk, nothing else tells a permission prompt from a hang.
 import type { EventOf } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from '../agent.ts';
-import { asCount, asName, type JsonObject } from '../json.ts';
+import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { asCount, asName, type JsonObject } from '../kit/json.ts';
 import { modeOf } from './row.ts';
 
 type Activity = EventOf<'activity'>['state'];

@@ -1,4 +1,4 @@
-import { asName, asObjects, asSeconds, asText, type JsonObject } from '../json.ts';
+import { asName, asObjects, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 
 /** Whose row is being decoded, and when it was written. Every event from the row repeats these. */
 export interface Position {

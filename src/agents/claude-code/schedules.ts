@@ -1,8 +1,8 @@
 // Parks that end at a set time: ScheduleWakeup and cron jobs.
 // Every id comes from the tool call and the due time, so each channel gives a park the same one.
 import { parseTime } from '../../events/time.ts';
-import type { Emit } from '../agent.ts';
-import { asName, type JsonObject } from '../json.ts';
+import type { Emit } from '../kit/agent.ts';
+import { asName, type JsonObject } from '../kit/json.ts';
 import { firstTiming, nextTiming, type Timing } from './cron.ts';
 import { type Position, secondsUntil } from './row.ts';
 

@@ -1,7 +1,7 @@
 // What the status line is told. It is also redrawn on a timer, so only a change may count as a sign of life.
 import { parseTime } from '../../events/time.ts';
-import type { Emit } from '../agent.ts';
-import { asAmount, asCount, asName, asObject, type JsonObject } from '../json.ts';
+import type { Emit } from '../kit/agent.ts';
+import { asAmount, asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import type { Position } from './row.ts';
 import { countsOf, withoutWindowSuffix } from './usage.ts';
 

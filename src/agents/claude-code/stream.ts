@@ -2,8 +2,8 @@
 // so whatever the files also hold gets the id that they give it, and the rest is marked `fallback`.
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import type { Channel, Emit } from '../agent.ts';
-import { asCount, asName, asObject, type JsonObject } from '../json.ts';
+import type { Channel, Emit } from '../kit/agent.ts';
+import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import { settleTask } from './background.ts';
 import { type Conversation, messageOf, readResponse, readToolResults, retryId, startConversation } from './messages.ts';
 import { fireTimer } from './schedules.ts';

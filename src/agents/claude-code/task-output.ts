@@ -1,5 +1,5 @@
 // Live output of Bash and Monitor: `<tmp>/claude-<uid>/<project>/<session>/tasks/<task id>.output`.
-import type { ToolOutput } from '../agent.ts';
+import type { ToolOutput } from '../kit/agent.ts';
 
 export const taskOutput: ToolOutput = {
   bases: (env) => [env.CLAUDE_CODE_TMPDIR, env.TMPDIR, '/tmp'].flatMap((folder) => folder || []),

@@ -1,6 +1,6 @@
 // Tool calls as events. The transcript, the stream and hooks all give a call as an id, a name and an input.
-import type { Emit } from '../agent.ts';
-import { asObject, asSeconds, asText, type JsonObject } from '../json.ts';
+import type { Emit } from '../kit/agent.ts';
+import { asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 import type { Position } from './row.ts';
 
 const DETAIL_LENGTH = 200;

@@ -1,7 +1,7 @@
 // The transcript of a session, or of one of its subagents.
 import { parseTime } from '../../events/time.ts';
-import type { Channel, Emit } from '../agent.ts';
-import { asCount, asName, asObject, type JsonObject } from '../json.ts';
+import type { Channel, Emit } from '../kit/agent.ts';
+import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import { readNotifications } from './background.ts';
 import { TRANSCRIPT_FIELDS } from './fields.ts';
 import { type Conversation, messageOf, readResponse, readToolResults, readToolUse, retryId } from './messages.ts';

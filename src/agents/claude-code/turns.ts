@@ -1,7 +1,7 @@
 // The main loop's turns, as a transcript shows them.
 import type { Outcome } from '../../events/event.ts';
-import type { Emit } from '../agent.ts';
-import { asName, type JsonObject } from '../json.ts';
+import type { Emit } from '../kit/agent.ts';
+import { asName, type JsonObject } from '../kit/json.ts';
 import { modeOf, type Position } from './row.ts';
 
 const INTERRUPT_MARKER = /^\[Request interrupted by user(?: for tool use)?\]$/;

@@ -1,7 +1,7 @@
 // A subscription's usage limit, which is a wait until the reset and not a failure.
 import { parseTime } from '../../events/time.ts';
-import type { Emit } from '../agent.ts';
-import { asAmount, asName, asObject, type JsonObject } from '../json.ts';
+import type { Emit } from '../kit/agent.ts';
+import { asAmount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import { nextMatch } from './cron.ts';
 import { type Position, secondsUntil, textsOf } from './row.ts';
 

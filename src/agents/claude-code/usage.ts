@@ -1,7 +1,7 @@
 // Responses as model calls, and the window that the chosen model implies.
-import type { Usage } from '../../fold/models.ts';
-import type { Emit } from '../agent.ts';
-import { asObject, type JsonObject, tokensOf } from '../json.ts';
+import type { Usage } from '../../events/event.ts';
+import type { Emit } from '../kit/agent.ts';
+import { asObject, type JsonObject, tokensOf } from '../kit/json.ts';
 import type { Position } from './row.ts';
 
 /** The model of rows that the CLI makes up. They are not calls. */

@@ -1,6 +1,6 @@
 // Model calls, retries and compactions in a rollout.
-import { BadRecord, type Emit } from '../agent.ts';
-import { asCount, asName, asObject, type JsonObject } from '../json.ts';
+import { BadRecord, type Emit } from '../kit/agent.ts';
+import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import { reportQuota } from './quota.ts';
 import { type Call, isChild, type Role, type Row, scopeOf, type Thread } from './state.ts';
 import { growthOf, readTokens, sumOf, type Tokens } from './tokens.ts';

@@ -1,7 +1,7 @@
 // The output of `codex exec --json`. It has no times, model or window, so the thread's rollout takes over if it is read.
 import type { Outcome } from '../../events/event.ts';
-import { BadRecord, type Channel, type Emit } from '../agent.ts';
-import { asName, asObject, asText, type JsonObject } from '../json.ts';
+import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { remember } from './state.ts';
 import { readTokens } from './tokens.ts';
 

@@ -1,8 +1,8 @@
 // Hook payloads. They name the commands inside a call, where a rollout names the call, so they count no tools.
 import type { Outcome } from '../../events/event.ts';
-import { BadRecord, type Emit } from '../agent.ts';
-import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn } from '../hooks.ts';
-import { asName, asObject, asText, type JsonObject } from '../json.ts';
+import { BadRecord, type Emit } from '../kit/agent.ts';
+import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn } from '../kit/hooks.ts';
+import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { approvalOf } from './approvals.ts';
 import { remember } from './state.ts';
 import { firstQuestion } from './tools.ts';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Agent } from '../agent.ts';
+import type { Agent } from '../kit/agent.ts';
 import { exec } from './exec.ts';
 import { HOOK_EVENTS, hooks, sessionOf } from './hooks.ts';
 import { otlp } from './otlp.ts';

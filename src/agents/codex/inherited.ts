@@ -1,7 +1,7 @@
 // A legacy fork, and a subagent that inherits history, open with a copy of the parent's rows. The copy may be freshly
 // timestamped and has no end marker, so it is told from the thread's own work without the parent's file.
 import { parseTime } from '../../events/time.ts';
-import { asCount, asText, type JsonObject } from '../json.ts';
+import { asCount, asText, type JsonObject } from '../kit/json.ts';
 import type { Inheritance, Row } from './state.ts';
 
 const UUID_V7 = /^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-/;

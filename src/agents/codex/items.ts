@@ -1,5 +1,5 @@
 // `item_completed` rows: what the user interface showed.
-import { asName, asObject, asObjects, asText, type JsonObject } from '../json.ts';
+import { asName, asObject, asObjects, asText, type JsonObject } from '../kit/json.ts';
 import { noteAnswer } from './calls.ts';
 import { type Row, remember } from './state.ts';
 import { noteFailedItem } from './tools.ts';

@@ -1,7 +1,7 @@
 // Who a rollout file belongs to.
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Origin } from '../agent.ts';
-import { asCount, asName, asObject, asText, type JsonObject } from '../json.ts';
+import { BadRecord, type Origin } from '../kit/agent.ts';
+import { asCount, asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { isChild, type Mode, type Row, scopeOf, type Thread } from './state.ts';
 
 const THREAD_IN_NAME = /([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl(?:\.zst)?$/;

@@ -1,7 +1,7 @@
 // OpenTelemetry logs. No id joins their calls to a rollout's, so the two are compared thread by thread.
-import { BadRecord, type Emit } from '../agent.ts';
-import { asName } from '../json.ts';
-import { type LogRecord, otlpChannel, tokensIn } from '../otlp.ts';
+import { BadRecord, type Emit } from '../kit/agent.ts';
+import { asName } from '../kit/json.ts';
+import { type LogRecord, otlpChannel, tokensIn } from '../kit/otlp.ts';
 import { approvalOf } from './approvals.ts';
 import type { Role, Scope } from './state.ts';
 import { readTokens, sumOf } from './tokens.ts';

@@ -1,5 +1,5 @@
 import { parseTime } from '../../events/time.ts';
-import { asAmount, asName, asObject, asSeconds, type JsonObject } from '../json.ts';
+import { asAmount, asName, asObject, asSeconds, type JsonObject } from '../kit/json.ts';
 import type { Row } from './state.ts';
 
 const SLOTS = ['primary', 'secondary'] as const;

@@ -1,7 +1,7 @@
 // The files under `sessions/`: one a thread, each row `{timestamp, ordinal, type, payload}`.
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from '../agent.ts';
-import { asCount, asName, asObject, type JsonObject } from '../json.ts';
+import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import {
   advanceTotal,
   decodeCompaction,

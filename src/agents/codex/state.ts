@@ -1,6 +1,6 @@
 import type { EventOf } from '../../events/event.ts';
-import type { Emit } from '../agent.ts';
-import type { JsonObject } from '../json.ts';
+import type { Emit } from '../kit/agent.ts';
+import type { JsonObject } from '../kit/json.ts';
 import type { Tokens } from './tokens.ts';
 
 export type Mode = EventOf<'session_info'>['mode'];

@@ -1,4 +1,4 @@
-import { type JsonObject, tokensOf } from '../json.ts';
+import { type JsonObject, tokensOf } from '../kit/json.ts';
 
 export interface Tokens {
   input: number;

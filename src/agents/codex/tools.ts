@@ -1,6 +1,6 @@
 // Tool calls in a rollout, counted as the model issued them: one `exec` is one call, whatever its script runs.
-import { BadRecord } from '../agent.ts';
-import { asName, asObjects, asSeconds, asText, type JsonObject, parseObject } from '../json.ts';
+import { BadRecord } from '../kit/agent.ts';
+import { asName, asObjects, asSeconds, asText, type JsonObject, parseObject } from '../kit/json.ts';
 import { closeApproval } from './approvals.ts';
 import { noteAnswer } from './calls.ts';
 import { type OpenTool, type Row, remember } from './state.ts';

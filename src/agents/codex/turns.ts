@@ -1,5 +1,5 @@
 import type { Outcome } from '../../events/event.ts';
-import { asName, asObject, asSeconds } from '../json.ts';
+import { asName, asObject, asSeconds } from '../kit/json.ts';
 import { noteReview } from './approvals.ts';
 import { releaseCall, reportWindow } from './calls.ts';
 import { modeOf, reportFacts } from './meta.ts';

@@ -1,6 +1,6 @@
 // Which tool calls are deliberate waits.
 import type { ParkKind } from '../../events/event.ts';
-import { asSeconds, type JsonObject } from '../json.ts';
+import { asSeconds, type JsonObject } from '../kit/json.ts';
 
 export interface Wait {
   kind: ParkKind;

@@ -1,6 +1,6 @@
 // A chat file has no row for a turn's end. A response is the end unless it is written again with tool calls.
 import type { Outcome } from '../../events/event.ts';
-import type { Emit } from '../agent.ts';
+import type { Emit } from '../kit/agent.ts';
 import { idIn, type Scope } from './tools.ts';
 
 interface Mark {

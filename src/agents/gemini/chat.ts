@@ -1,8 +1,8 @@
 // Chat files: a log of upserts, in which a response is written again whenever one of its tool calls changes.
 import type { DecodedEvent } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from '../agent.ts';
-import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../json.ts';
+import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 import { type Chat, continueTurn, describe, endTurn, releaseAnswer, releasePrompt, scopeOf } from './chat-turns.ts';
 import { idIn, startTool, toolName } from './tools.ts';
 import { usageOf } from './usage.ts';

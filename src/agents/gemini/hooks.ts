@@ -1,8 +1,8 @@
 // Hook payloads. They give a tool call no id and do not tell a subagent's from its parent's, so they count no tools.
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Emit } from '../agent.ts';
-import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn } from '../hooks.ts';
-import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../json.ts';
+import { BadRecord, type Emit } from '../kit/agent.ts';
+import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn } from '../kit/hooks.ts';
+import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 import { idIn, type Scope } from './tools.ts';
 import { usageOf } from './usage.ts';
 

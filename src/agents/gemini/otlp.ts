@@ -1,7 +1,7 @@
 // OpenTelemetry logs: the only channel that shows the router's and the compressor's calls one by one.
-import { BadRecord, type Emit } from '../agent.ts';
-import { asCount, asName, asSeconds } from '../json.ts';
-import { type LogRecord, numberOf, otlpChannel, tokensIn } from '../otlp.ts';
+import { BadRecord, type Emit } from '../kit/agent.ts';
+import { asCount, asName, asSeconds } from '../kit/json.ts';
+import { type LogRecord, numberOf, otlpChannel, tokensIn } from '../kit/otlp.ts';
 import { idIn, type Scope } from './tools.ts';
 import { usageOf } from './usage.ts';
 

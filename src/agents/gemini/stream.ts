@@ -1,9 +1,9 @@
 // The output of `gemini --output-format stream-json`. The chat file takes over if it is read.
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from '../agent.ts';
-import { asFallback } from '../hooks.ts';
-import { asName, asObject, asObjects, type JsonObject, tokensOf } from '../json.ts';
+import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { asFallback } from '../kit/hooks.ts';
+import { asName, asObject, asObjects, type JsonObject, tokensOf } from '../kit/json.ts';
 import { idIn, type Scope, startTool } from './tools.ts';
 import { type Usage, usageOf } from './usage.ts';
 

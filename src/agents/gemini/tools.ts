@@ -1,6 +1,6 @@
 // Tool calls, which the chat file and the output stream know by the same id.
-import type { Emit } from '../agent.ts';
-import { asName, asObject, asObjects, asText } from '../json.ts';
+import type { Emit } from '../kit/agent.ts';
+import { asName, asObject, asObjects, asText } from '../kit/json.ts';
 
 export interface Scope {
   session: string;

@@ -1,7 +1,7 @@
 // The gateway's events, in both dialects.
 import type { Outcome } from '../../events/event.ts';
-import { BadRecord } from '../agent.ts';
-import { asName, asObject, asText, type JsonObject } from '../json.ts';
+import { BadRecord } from '../kit/agent.ts';
+import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { ask, beat, closeTurn, isInTurn, joinTurn, openTurn, readFacts, release, type Scene } from './session.ts';
 import { pushBounded, toolStarted } from './shared.ts';
 import { noteModel, readChildTotals, readTokenUsage, readUsage } from './usage.ts';

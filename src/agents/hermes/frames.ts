@@ -1,6 +1,6 @@
 // The gateway's JSON-RPC frames. They carry no times, and one stream holds many sessions.
-import { BadRecord, type Channel, type Emit } from '../agent.ts';
-import { asCount, asName, asObject, asObjects, type JsonObject } from '../json.ts';
+import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { asCount, asName, asObject, asObjects, type JsonObject } from '../kit/json.ts';
 import { askPerson, isForPerson, READERS } from './events.ts';
 import { type GatewaySession, isInTurn, release } from './session.ts';
 

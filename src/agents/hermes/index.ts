@@ -1,4 +1,4 @@
-import type { Agent } from '../agent.ts';
+import type { Agent } from '../kit/agent.ts';
 import { frames } from './frames.ts';
 import { webhooks } from './webhooks.ts';
 

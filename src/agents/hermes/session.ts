@@ -1,7 +1,7 @@
 // One of a gateway's sessions: its name, its turn and what it waits for.
 import type { Outcome } from '../../events/event.ts';
-import type { Emit } from '../agent.ts';
-import { asName, type JsonObject } from '../json.ts';
+import type { Emit } from '../kit/agent.ts';
+import { asName, type JsonObject } from '../kit/json.ts';
 import { pushBounded } from './shared.ts';
 import type { Meter, Totals } from './usage.ts';
 

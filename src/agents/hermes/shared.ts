@@ -1,6 +1,6 @@
 // What frames and webhooks must agree on, so that together they count everything once.
 import type { DecodedEvent } from '../../events/event.ts';
-import { asName, asObject, asSeconds, asText } from '../json.ts';
+import { asName, asObject, asSeconds, asText } from '../kit/json.ts';
 
 export function toolStarted(session: string, call: string, name: unknown, input: unknown): DecodedEvent {
   const { command, path, timeout } = asObject(input) ?? {};

@@ -1,6 +1,6 @@
 // Frames carry running totals and readings of the context. No frame is a model call.
-import { BadRecord } from '../agent.ts';
-import { asAmount, asCount, asName, asText, type JsonObject, tokensOf } from '../json.ts';
+import { BadRecord } from '../kit/agent.ts';
+import { asAmount, asCount, asName, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 import { describe, isInTurn, type Scene } from './session.ts';
 import { comparedOver, pushBounded } from './shared.ts';
 

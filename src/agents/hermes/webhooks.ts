@@ -1,9 +1,9 @@
 // Outbound webhooks. Every event carries its delivery's id, so a delivery that is made again changes nothing.
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import type { Channel, Emit } from '../agent.ts';
-import { asFallback } from '../hooks.ts';
-import { asCount, asName, asObject, asSeconds, asText, type JsonObject, tokensOf } from '../json.ts';
+import type { Channel, Emit } from '../kit/agent.ts';
+import { asFallback } from '../kit/hooks.ts';
+import { asCount, asName, asObject, asSeconds, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 import { comparedOver, pushBounded, toolStarted } from './shared.ts';
 
 const MAX_LINKS = 128;

@@ -1,7 +1,7 @@
 import type { ZodType } from 'zod';
 import type { DecodedEvent } from '../../events/event.ts';
-import { type Agent, BadRecord, type Channel } from '../agent.ts';
-import type { JsonObject } from '../json.ts';
+import { type Agent, BadRecord, type Channel } from '../kit/agent.ts';
+import type { JsonObject } from '../kit/json.ts';
 import { vocabulary } from '../load-vocabulary.ts';
 
 /** Many JSON writers spell "absent" as null or as an empty string. */

@@ -1,7 +1,7 @@
 // The server's event stream, live or saved: `/event`, or `/global/event`, which wraps each event with its directory.
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel } from '../agent.ts';
-import { asName, asObject, asText, type JsonObject } from '../json.ts';
+import { BadRecord, type Channel } from '../kit/agent.ts';
+import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { required } from './parts.ts';
 import { type Server, scopeOf, sessionOf, timeOf } from './server.ts';
 import {

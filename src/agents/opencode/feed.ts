@@ -1,6 +1,6 @@
 // Following a live server. Its stream cannot be resumed, so what was missed is asked for.
-import type { Emit, Feed, FeedReader } from '../agent.ts';
-import { asName, asObject, asObjects, type JsonObject } from '../json.ts';
+import type { Emit, Feed, FeedReader } from '../kit/agent.ts';
+import { asName, asObject, asObjects, type JsonObject } from '../kit/json.ts';
 import { events } from './events.ts';
 import { outcomeOfError } from './parts.ts';
 import { isOpen, type Seen, type Server, scopeOf, sessionOf } from './server.ts';

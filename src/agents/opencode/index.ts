@@ -1,4 +1,4 @@
-import type { Agent } from '../agent.ts';
+import type { Agent } from '../kit/agent.ts';
 import { events } from './events.ts';
 import { feed } from './feed.ts';
 import { run } from './run.ts';

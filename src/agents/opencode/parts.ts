@@ -1,7 +1,7 @@
 // The parts of a message, which the server's stream and `run` both report under the same ids.
 import type { DecodedEvent, Outcome } from '../../events/event.ts';
-import { BadRecord, type Emit } from '../agent.ts';
-import { asAmount, asName, asObject, asSeconds, asText, type JsonObject, tokensOf } from '../json.ts';
+import { BadRecord, type Emit } from '../kit/agent.ts';
+import { asAmount, asName, asObject, asSeconds, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 
 export interface Scope {
   session: string;

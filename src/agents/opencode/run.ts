@@ -1,8 +1,8 @@
 // The output of `opencode run --format json`. It names no model or subagent, and its turns are inferred.
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from '../agent.ts';
-import { asName, asObject, asText } from '../json.ts';
+import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { asName, asObject, asText } from '../kit/json.ts';
 import { type Call, callOf, decodeTool, outcomeOfError, required, type Scope } from './parts.ts';
 
 interface Run {

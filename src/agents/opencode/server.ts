@@ -1,7 +1,7 @@
 // What is remembered of a server between its events.
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { asText } from '../json.ts';
+import { asText } from '../kit/json.ts';
 import type { Scope } from './parts.ts';
 
 export interface Seen {

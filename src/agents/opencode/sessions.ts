@@ -1,8 +1,8 @@
 // What a server says of a session, whether in an event or in answer to a question.
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import type { Emit } from '../agent.ts';
-import { asName, asObject, asObjects, asSeconds, asText, type JsonObject } from '../json.ts';
+import type { Emit } from '../kit/agent.ts';
+import { asName, asObject, asObjects, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 import { callOf, decodeTool, outcomeOfError, required } from './parts.ts';
 import { type Seen, type Server, scopeOf } from './server.ts';
 

@@ -1,7 +1,7 @@
 // Stella's own events, in both dialects, whichever channel carries them.
 import type { EventOf } from '../../events/event.ts';
-import { BadRecord } from '../agent.ts';
-import { asCount, asName, asObject, asSeconds, asText, type JsonObject } from '../json.ts';
+import { BadRecord } from '../kit/agent.ts';
+import { asCount, asName, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 import { common, forget, LEAD, nextId, remember, type Scene } from './run.ts';
 import { readHunkReview, readQuestion, readScopeReview, readToolResult, readToolStart } from './tools.ts';
 import { beat, beginWork, closeTurn } from './turns.ts';

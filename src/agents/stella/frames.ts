@@ -1,7 +1,7 @@
 // The server's frames, as its host forwards them. A turn has one subscriber, so we never connect ourselves.
 import { parseTime } from '../../events/time.ts';
-import type { Channel } from '../agent.ts';
-import { asCount, asObject, type JsonObject } from '../json.ts';
+import type { Channel } from '../kit/agent.ts';
+import { asCount, asObject, type JsonObject } from '../kit/json.ts';
 import { readEvent, wrappedEvent } from './events.ts';
 import { newRun, type Run, type Scene } from './run.ts';
 import { beat, closeTurn, endRun, flushBeat, openTurn, setPaused } from './turns.ts';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Agent, Environment } from '../agent.ts';
+import type { Agent, Environment } from '../kit/agent.ts';
 import { frames } from './frames.ts';
 import { journal } from './journal.ts';
 import { registry } from './registry.ts';

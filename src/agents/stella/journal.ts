@@ -1,7 +1,7 @@
 // `sessions/<id>/journal.jsonl`, which the interactive UI writes. It has no times, and one lane for each agent.
 import type { Outcome } from '../../events/event.ts';
-import { BadRecord, type Channel } from '../agent.ts';
-import { asName, type JsonObject } from '../json.ts';
+import { BadRecord, type Channel } from '../kit/agent.ts';
+import { asName, type JsonObject } from '../kit/json.ts';
 import { readEvent, wrappedEvent } from './events.ts';
 import { LEAD, type Run, type Scene, startRun } from './run.ts';
 import { closeTurn, openTurn, setPaused } from './turns.ts';

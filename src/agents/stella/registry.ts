@@ -1,8 +1,8 @@
 // `sessions/<id>.json`: a session's process, workspace and status. A crash leaves it as it was, so the pid decides.
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from '../agent.ts';
-import { asCount, asName, asObject } from '../json.ts';
+import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { asCount, asName, asObject } from '../kit/json.ts';
 
 const REQUEST = 'registry';
 /** A person who archives a session has seen how it went. */

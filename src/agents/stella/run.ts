@@ -1,6 +1,6 @@
 // What the stream, the journal and the server's frames all remember, since all three carry the same events.
 import type { Outcome } from '../../events/event.ts';
-import type { Emit, Origin } from '../agent.ts';
+import type { Emit, Origin } from '../kit/agent.ts';
 
 export const LEAD = 'lead';
 const SESSION_FILE = /(?:^|\/)(?:sessions\/([^/]+)|(ses-[^/]+))\/(?:journal\.jsonl|stdout\.log)$/;

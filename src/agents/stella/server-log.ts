@@ -1,8 +1,8 @@
 // The stderr of `stella-serve`. Its turn records name no session, so each turn is listed as one.
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from '../agent.ts';
-import { asName, asObject, asSeconds, type JsonObject, tokensOf } from '../json.ts';
+import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { asName, asObject, asSeconds, type JsonObject, tokensOf } from '../kit/json.ts';
 import { forget, remember } from './run.ts';
 
 const MAX_OPEN_TURNS = 256;

@@ -1,7 +1,7 @@
 // `--output-format stream-json`: a headless run's stdout, piped, redirected or kept by the supervisor.
 import { parseTime } from '../../events/time.ts';
-import type { Channel } from '../agent.ts';
-import type { JsonObject } from '../json.ts';
+import type { Channel } from '../kit/agent.ts';
+import type { JsonObject } from '../kit/json.ts';
 import { isKnownEvent, readEvent } from './events.ts';
 import { type Run, type Scene, startRun } from './run.ts';
 import { endRun, flushBeat } from './turns.ts';

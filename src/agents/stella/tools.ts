@@ -1,6 +1,6 @@
 // Tool calls, and the questions that a tool's result answers.
-import { BadRecord } from '../agent.ts';
-import { asName, asObject, asSeconds, asText, type JsonObject } from '../json.ts';
+import { BadRecord } from '../kit/agent.ts';
+import { asName, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 import { common, forget, LEAD, nextId, remember, type Scene } from './run.ts';
 import { beginWork, openTurn, SCOPE_REVIEW } from './turns.ts';
 

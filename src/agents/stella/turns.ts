@@ -1,6 +1,6 @@
 // No Stella event opens a turn: the first piece of work does.
 import type { Outcome } from '../../events/event.ts';
-import type { Emit } from '../agent.ts';
+import type { Emit } from '../kit/agent.ts';
 import { common, LEAD, nextId, type Run, type Scene } from './run.ts';
 
 export const SCOPE_REVIEW = 'scope_review';

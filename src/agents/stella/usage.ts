@@ -1,5 +1,5 @@
-import { BadRecord } from '../agent.ts';
-import { asAmount, asCount, asName, asSeconds, type JsonObject, tokensOf } from '../json.ts';
+import { BadRecord } from '../kit/agent.ts';
+import { asAmount, asCount, asName, asSeconds, type JsonObject, tokensOf } from '../kit/json.ts';
 import { common, LEAD, nextId, type Scene } from './run.ts';
 import { beat, beginWork } from './turns.ts';
 

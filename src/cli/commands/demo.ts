@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { examples } from '../help.ts';
+import { examples } from '../kit/help.ts';
 
 export function addDemo(program: Command): void {
   program
@@ -9,5 +9,5 @@ export function addDemo(program: Command): void {
     .option('--config <file>', 'a YAML config file, for who may connect')
     .option('--sessions <count>', 'the size of the fleet (default: 14)')
     .addHelpText('after', examples('demo', 'demo --listen 127.0.0.1:9465 --sessions 100'))
-    .action(async (flags) => (await import('../demo.ts')).demoCommand(flags));
+    .action(async (flags) => (await import('../demo/command.ts')).demoCommand(flags));
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { examples, withClientFlags } from '../help.ts';
+import { examples, withClientFlags } from '../kit/help.ts';
 
 export function addDismiss(program: Command): void {
   withClientFlags(program.command('dismiss'))

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { examples, withClientFlags } from '../help.ts';
+import { examples, withClientFlags } from '../kit/help.ts';
 
 export function addDoctor(program: Command): void {
   withClientFlags(program.command('doctor'))
@@ -9,5 +9,5 @@ export function addDoctor(program: Command): void {
     .option('--json', 'print the findings as JSON')
     .addHelpText('after', '\nExits with 1 if there is a fault. Warnings and notes leave it at 0.')
     .addHelpText('after', examples('doctor', 'doctor --prometheus-url http://127.0.0.1:9090'))
-    .action(async (flags) => (await import('../doctor.ts')).doctorCommand(flags));
+    .action(async (flags) => (await import('../doctor/command.ts')).doctorCommand(flags));
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { examples } from '../help.ts';
+import { examples } from '../kit/help.ts';
 
 export function addGenerate(program: Command): void {
   program

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { examples, withClientFlags } from '../help.ts';
+import { examples, withClientFlags } from '../kit/help.ts';
 
 /** Declared for its help alone: main.ts runs the command without loading the parser. */
 export function addHook(program: Command): void {
@@ -16,5 +16,5 @@ export function addSetup(program: Command): void {
     .option('--dry-run', 'show the change and write nothing')
     .option('--undo', 'remove what setup added')
     .addHelpText('after', examples('setup claude-code --dry-run', 'setup codex', 'setup codex --undo'))
-    .action(async (agent, flags) => (await import('../setup.ts')).setupCommand(agent, flags));
+    .action(async (agent, flags) => (await import('../setup/command.ts')).setupCommand(agent, flags));
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { examples, withClientFlags } from '../help.ts';
+import { examples, withClientFlags } from '../kit/help.ts';
 
 export function addRun(program: Command): void {
   withClientFlags(program.command('run'))
@@ -17,5 +17,5 @@ export function addRun(program: Command): void {
         'run --project shop -- codex exec --json "Fix the build"',
       ),
     )
-    .action(async (command, flags) => (await import('../../run/run.ts')).runCommand(command, flags));
+    .action(async (command, flags) => (await import('../run/command.ts')).runCommand(command, flags));
 }

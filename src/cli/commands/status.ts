@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { examples, withClientFlags } from '../help.ts';
+import { examples, withClientFlags } from '../kit/help.ts';
 
 export function addStatus(program: Command): void {
   withClientFlags(program.command('status'))
@@ -7,5 +7,5 @@ export function addStatus(program: Command): void {
     .option('--watch', 'refresh every second, until Ctrl-C')
     .option('--json', 'print the sessions, as /api/v1/sessions?details=true does')
     .addHelpText('after', examples('status', 'status --watch'))
-    .action(async (flags) => (await import('../status.ts')).statusCommand(flags));
+    .action(async (flags) => (await import('../status/command.ts')).statusCommand(flags));
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { examples, repeatable, withClientFlags } from '../help.ts';
+import { examples, repeatable, withClientFlags } from '../kit/help.ts';
 
 const EXIT_CODES = `
 Exit codes:

@@ -1,7 +1,7 @@
 // Does anything need me?
 import { DashboardLinkBuilder } from '@grafana/grafana-foundation-sdk/dashboard';
-import { STATUS_LOOKS } from '../../fold/appearance.ts';
 import { STATUSES, type Status } from '../../fold/session.ts';
+import { STATUS_LOOKS } from '../../wall/appearance.ts';
 import { AGENT, collectorsTile, HOST, LINKED_SESSION, type Page, sessionLink } from './frame.ts';
 import { BAD, PLAIN, STATUS_BY_CODE, WARNING, whenAbsent, words } from './looks.ts';
 import { type AnyPanel, graph, tile, timeline } from './panels.ts';

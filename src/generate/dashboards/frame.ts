@@ -10,7 +10,7 @@ import {
   VariableRefresh,
   VariableSort,
 } from '@grafana/grafana-foundation-sdk/dashboard';
-import { selectorFor } from '../promql.ts';
+import { selectorFor } from '../rules/promql.ts';
 import { BAD, HEALTH_WORDS, whenAbsent } from './looks.ts';
 import { type AnyPanel, DATASOURCE, tile } from './panels.ts';
 import { chosen, health, leastStep, type Scope } from './queries.ts';

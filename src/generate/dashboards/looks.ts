@@ -8,8 +8,8 @@ import {
   ThresholdsMode,
   type ValueMapping,
 } from '@grafana/grafana-foundation-sdk/dashboard';
-import { STATUS_LOOKS } from '../../fold/appearance.ts';
 import { STATUSES, type Status } from '../../fold/session.ts';
+import { STATUS_LOOKS } from '../../wall/appearance.ts';
 import { HEALTH, statusCode } from './queries.ts';
 
 export const BAD = STATUS_LOOKS.stalled.colour;

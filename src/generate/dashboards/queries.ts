@@ -1,7 +1,9 @@
 // The PromQL that several dashboards share. It reads public metrics only, so it works without our rules.
+
+import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { STATUSES, type Status } from '../../fold/session.ts';
-import { SESSION, type Select, selectorFor, span } from '../promql.ts';
+import { SESSION, type Select, selectorFor } from '../rules/promql.ts';
 
 const OPERATOR_LABELS = ['job', 'instance'];
 

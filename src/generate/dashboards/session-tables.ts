@@ -1,6 +1,6 @@
 // Tables with one row a session.
-import { STALL_ADVICE } from '../../fold/appearance.ts';
-import { SESSION, type Select } from '../promql.ts';
+import { STALL_ADVICE } from '../../wall/appearance.ts';
+import { SESSION, type Select } from '../rules/promql.ts';
 import { AGENT, HOST, LINKED_SESSION } from './frame.ts';
 import { AMOUNT, BAD, STATUS_BY_NAME, type Steps, words } from './looks.ts';
 import type { AnyPanel, Basics } from './panels.ts';

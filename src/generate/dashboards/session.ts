@@ -1,5 +1,5 @@
 // What is this one session doing, and for how long?
-import { SESSION } from '../promql.ts';
+import { SESSION } from '../rules/promql.ts';
 import { collectorsTile, labelVariable, type Page } from './frame.ts';
 import { BAD, GOOD, PLAIN, STATUS_BY_CODE, WARNING, words } from './looks.ts';
 import { graph, stat, timeline, withLimit } from './panels.ts';

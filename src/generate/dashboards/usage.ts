@@ -1,6 +1,7 @@
 // Where do the tokens, the money and the time go?
-import { STATUS_LOOKS } from '../../fold/appearance.ts';
+
 import { STATUSES } from '../../fold/session.ts';
+import { STATUS_LOOKS } from '../../wall/appearance.ts';
 import { AGENT, collectorsTile, HOST, type Page } from './frame.ts';
 import { AMOUNT, BAD, fixed, PLAIN, WARNING } from './looks.ts';
 import { type AnyPanel, bars, graph, stat } from './panels.ts';

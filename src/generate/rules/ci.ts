@@ -1,7 +1,9 @@
 // Alerts about CI that no agent can get moving. They have no `instance`, so they fire once however many hosts watch.
+
+import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
-import { lines, selectorFor, span } from '../promql.ts';
-import { alert, bridged, type Rule, type RuleGroup } from '../rule.ts';
+import { lines, selectorFor } from './promql.ts';
+import { alert, bridged, type Rule, type RuleGroup } from './rule.ts';
 
 const THE_RUN = 'run {{ $labels.run }} of {{ $labels.repo }}';
 

@@ -1,7 +1,9 @@
 // Alerts about the collector, whose failure would otherwise look like a healthy fleet.
+
+import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
-import { lines, nested, selectorFor, span, upSeries } from '../promql.ts';
-import { alert, bridged, HOST, type Rule, type RuleGroup } from '../rule.ts';
+import { lines, nested, selectorFor, upSeries } from './promql.ts';
+import { alert, bridged, HOST, type Rule, type RuleGroup } from './rule.ts';
 
 const CAUSES = {
   unreadable: 'cannot read some {{ $labels.agent }} files',

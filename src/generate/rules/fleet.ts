@@ -1,7 +1,9 @@
 // Alerts about many sessions at once: the provider, the quota and the bill.
+
+import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
-import { lines, nested, SESSION, selectorFor, span } from '../promql.ts';
-import { alert, bridged, HOST, type Rule, type RuleGroup } from '../rule.ts';
+import { lines, nested, SESSION, selectorFor } from './promql.ts';
+import { alert, bridged, HOST, type Rule, type RuleGroup } from './rule.ts';
 import { BETWEEN_TURNS } from './sessions.ts';
 
 function wedged(config: AlertsConfig): Rule[] {

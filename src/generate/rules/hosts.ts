@@ -1,7 +1,9 @@
 // Alerts about the machines that agents run on.
+
+import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
-import { lines, selectorFor, span } from '../promql.ts';
-import { alert, bridged, HOST, type Rule, type RuleGroup } from '../rule.ts';
+import { lines, selectorFor } from './promql.ts';
+import { alert, bridged, HOST, type Rule, type RuleGroup } from './rule.ts';
 
 function disk(config: AlertsConfig): Rule[] {
   const select = selectorFor(config);

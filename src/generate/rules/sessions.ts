@@ -1,8 +1,10 @@
 // Alerts about one session.
+
+import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { PARK_RULES } from '../../fold/parks.ts';
-import { lines, nested, SESSION, selectorFor, span } from '../promql.ts';
-import { alert, bridged, pinned, type Rule, type RuleGroup, THE_SESSION } from '../rule.ts';
+import { lines, nested, SESSION, selectorFor } from './promql.ts';
+import { alert, bridged, pinned, type Rule, type RuleGroup, THE_SESSION } from './rule.ts';
 
 const ELAPSED = '{{ $value | humanizeDuration }}';
 

@@ -1,8 +1,8 @@
 // The rules that decide armed wakes. Each wake is a series of its own, so none can disturb another's hold.
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { WAKE_ALERTS } from '../../wakes/wake.ts';
-import { lines, selectorFor } from '../promql.ts';
-import { alert, HOST, type Rule, type RuleGroup } from '../rule.ts';
+import { lines, selectorFor } from './promql.ts';
+import { alert, HOST, type Rule, type RuleGroup } from './rule.ts';
 
 const THE_WAKE = `The wake {{ $labels.wake }} on ${HOST}`;
 /** Longer than Prometheus' default interval of a minute, so that the rules work whatever the real interval is. */

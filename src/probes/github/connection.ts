@@ -2,7 +2,7 @@
 import { Octokit } from '@octokit/core';
 import { throttling } from '@octokit/plugin-throttling';
 import Bottleneck from 'bottleneck';
-import type { Surroundings } from '../../collector/sources.ts';
+import type { Runtime } from '../../collector/intake.ts';
 import type { GitHubConfig } from '../../config/github.ts';
 import { Allowance } from './allowance.ts';
 import { Unavailable } from './errors.ts';
@@ -47,7 +47,7 @@ export class Connection {
 
   constructor(
     private readonly config: GitHubConfig,
-    private readonly around: Pick<Surroundings, 'env' | 'clock'>,
+    private readonly runtime: Pick<Runtime, 'env' | 'clock'>,
   ) {
     this.bases = apiBases(config);
     this.allowances = { rest: new Allowance(config.allowance_share), graphql: new Allowance(config.allowance_share) };
@@ -85,11 +85,11 @@ export class Connection {
   }
 
   private async send(api: 'rest' | 'graphql', route: string, headers: object, body?: object): Promise<Reply> {
-    const now = this.around.clock();
+    const now = this.runtime.clock();
     const allowance = this.allowances[api];
     this.checkPause(now);
     if (allowance.isSpent(now)) throw new Unavailable('github.allowance_share of the hourly allowance is used up');
-    this.token ??= await findToken(this.config, this.around.env).catch((error: Error) => {
+    this.token ??= await findToken(this.config, this.runtime.env).catch((error: Error) => {
       throw new Unavailable(error.message);
     });
     const reply = await this.exchange(route, {
@@ -131,7 +131,7 @@ export class Connection {
 
   /** With no word from GitHub, the pause doubles for as long as limits follow one another. */
   private pause(seconds: number): void {
-    const now = this.around.clock();
+    const now = this.runtime.clock();
     if (now - this.pausedUntil > LONGEST_PAUSE_MS) this.pauses = 0;
     const wanted = seconds > 0 ? seconds * 1000 : FIRST_PAUSE_MS * 2 ** this.pauses++;
     this.pausedUntil = Math.max(this.pausedUntil, now + Math.min(wanted, LONGEST_PAUSE_MS));

@@ -1,6 +1,7 @@
 // Polls GitHub for whatever is watched, keeps the readings, and tells the fold when a pull request changes.
+
+import type { Runtime } from '../../collector/intake.ts';
 import type { Ledger } from '../../collector/ledger.ts';
-import type { Surroundings } from '../../collector/sources.ts';
 import type { GitHubConfig } from '../../config/github.ts';
 import type { AgentEvent } from '../../events/event.ts';
 import { later, type Session, sessionKey } from '../../fold/session.ts';
@@ -35,7 +36,7 @@ export class GitHubProbe implements Probe, CiSource {
   constructor(
     private readonly config: GitHubConfig,
     private readonly ledger: Ledger,
-    private readonly around: Surroundings,
+    private readonly runtime: Runtime,
   ) {
     const { host, hostname } = new URL(config.url);
     this.host = host;
@@ -85,7 +86,7 @@ export class GitHubProbe implements Probe, CiSource {
 
   private async poll(): Promise<void> {
     const { poll_interval } = this.config;
-    const startedAt = this.around.clock();
+    const startedAt = this.runtime.clock();
     const branches = await this.branches.wanted([...this.ledger.state.sessions.values()]);
     const isIdle = branches.length === 0 && this.watched().length === 0;
     this.forgetUnwatched();
@@ -114,14 +115,14 @@ export class GitHubProbe implements Probe, CiSource {
     }
     const causes = new Set(unknown.map((error) => error.message));
     for (const cause of causes) {
-      if (!this.unknownLogged.has(cause)) this.around.log.warn({ cause }, "A session's pull request cannot be read");
+      if (!this.unknownLogged.has(cause)) this.runtime.log.warn({ cause }, "A session's pull request cannot be read");
     }
     this.unknownLogged = causes;
     if (failures[0]) throw failures[0];
   }
 
   private async connect(): Promise<Reader> {
-    this.reader ??= new (await import('./reader.ts')).Reader(this.config, this.around);
+    this.reader ??= new (await import('./reader.ts')).Reader(this.config, this.runtime);
     if (this.isStopped) this.reader.connection.close();
     return this.reader;
   }
@@ -179,7 +180,7 @@ export class GitHubProbe implements Probe, CiSource {
     time: number;
   } {
     // The fold ignores facts older than those that it has, and an agent's clock may be ahead of ours.
-    const time = pulls.reduce((latest, pull) => later(latest, pull.changedAt), this.around.clock());
+    const time = pulls.reduce((latest, pull) => later(latest, pull.changedAt), this.runtime.clock());
     return { type: 'pull_request', agent, session: id, time };
   }
 
@@ -202,7 +203,7 @@ export class GitHubProbe implements Probe, CiSource {
   }
 
   private isFresh({ readAt }: CiReading): boolean {
-    return Math.abs(this.around.clock() - readAt) < Math.min(FRESH_MS, this.config.poll_interval);
+    return Math.abs(this.runtime.clock() - readAt) < Math.min(FRESH_MS, this.config.poll_interval);
   }
 
   /** A fresh reading stays, since whoever asked for it may be about to watch it. */

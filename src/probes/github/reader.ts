@@ -1,5 +1,5 @@
 // Turns GitHub's answers into readings. It is loaded, and Octokit with it, only once something is watched.
-import type { Surroundings } from '../../collector/sources.ts';
+import type { Runtime } from '../../collector/intake.ts';
 import type { GitHubConfig } from '../../config/github.ts';
 import { Actions, type Job, type Run } from './actions.ts';
 import type { CiReading, WaitingJob } from './ci.ts';
@@ -29,9 +29,9 @@ export class Reader {
 
   constructor(
     private readonly config: GitHubConfig,
-    private readonly around: Pick<Surroundings, 'env' | 'clock'>,
+    private readonly runtime: Pick<Runtime, 'env' | 'clock'>,
   ) {
-    this.connection = new Connection(config, around);
+    this.connection = new Connection(config, runtime);
     this.actions = new Actions(this.connection);
   }
 
@@ -62,7 +62,7 @@ export class Reader {
 
   private async readCi(target: Target, pull: Pull | undefined, known: Map<number, WaitingJob>): Promise<CiReading> {
     const repo = target.repo.toLowerCase();
-    const readAt = this.around.clock();
+    const readAt = this.runtime.clock();
     const { runs, over } = await this.findRuns(repo, target.run, pull);
     const urlOf = (run: Run): string => `${this.config.url}/${repo}/actions/runs/${run.id}`;
     const jobs = new Map<number, WaitingJob>();

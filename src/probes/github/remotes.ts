@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { gitFolderOf } from '../../base/repository.ts';
 import { REPOSITORY } from '../../config/github.ts';
-import { gitFolderOf } from '../../ingest/project.ts';
 
 const REMOTE_URL = /^\s*\[remote\s+"[^"\n]*"\][^[]*?^\s*url\s*=\s*"?([^\s"]+)/gim;
 /** `https://host/owner/name`, `ssh://git@host:22/owner/name.git` and `git@host:owner/name.git`. */

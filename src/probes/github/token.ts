@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import type { Environment } from '../../agents/agent.ts';
+import type { Environment } from '../../agents/kit/agent.ts';
 import type { GitHubConfig } from '../../config/github.ts';
 import { readToken } from '../../config/token.ts';
 

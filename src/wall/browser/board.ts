@@ -1,7 +1,8 @@
 // The five columns, and the counts above them.
-import { STATUS_LOOKS } from '../../fold/appearance.ts';
+
 import type { Status } from '../../fold/session.ts';
 import type { SessionView } from '../../fold/view.ts';
+import { STATUS_LOOKS } from '../appearance.ts';
 import { Card } from './card.ts';
 import { arrange, fromTemplate, mark, part, write } from './dom.ts';
 

@@ -1,6 +1,7 @@
 // Asks the collector for its sessions once a second, and keeps the clocks running in between.
-import { STATUS_LOOKS } from '../../fold/appearance.ts';
+
 import type { SessionView } from '../../fold/view.ts';
+import { STATUS_LOOKS } from '../appearance.ts';
 import { elapsed, money } from '../describe.ts';
 import { Board, moveFocus } from './board.ts';
 import { mark, part, show, write } from './dom.ts';

@@ -1,0 +1,151 @@
+import type { DecodedEvent } from '../../events/event.ts';
+import type { Limit } from '../../events/limits.ts';
+import type { JsonObject } from './json.ts';
+
+export type Emit = (event: DecodedEvent) => void;
+
+/**
+ * The members of an object to keep: whole, or in part. An array's items are each treated as the array is.
+ * A `time` is read only through `parseTime`, so it may be given as the number that this would make of it.
+ */
+export type Fields = { readonly [key: string]: true | 'time' | Fields | UnusedIf };
+
+/** A member to keep whole, whose text can show that `decode` would do nothing. The rest of that line is only checked. */
+export class UnusedIf {
+  constructor(
+    readonly when: 'among' | 'not among',
+    readonly texts: ReadonlySet<unknown>,
+  ) {}
+}
+
+/** Where records come from. */
+export interface Origin {
+  /** The file, with forward slashes. Absent for stdin and posted bodies. */
+  path?: string;
+  /** A session id for formats that carry none: stable for this file or stream, and different from any other's. */
+  session: string;
+}
+
+/**
+ * One wire format: a pure decoder from JSON records to events.
+ *
+ * `State` is saved with the file's offset, so it must be small plain JSON and hold none of the agent's text.
+ * An event's `id` is compared across all of the agent's sessions and files. Give one to everything that moves a
+ * counter where the format allows it, so that a copy or a second reading counts nothing.
+ */
+export interface Channel<State = unknown> {
+  /** Saved in checkpoints: never rename one. */
+  readonly name: string;
+  /** Makes this a channel of whole files at such paths: one JSON value each, read again whenever it is replaced. */
+  readonly document?: RegExp;
+  /** Whether this record proves the format. Asked of each record of a stream until some channel says yes. */
+  recognises(record: JsonObject, origin: Origin): boolean;
+  start(origin: Origin): State;
+  /** Readies a saved state for use. */
+  resume?(saved: State): State;
+  /** Sees a line's bytes first. True declines to parse it, and must imply that `decode` would do nothing. */
+  skips?(line: Buffer, state: State): boolean;
+  /** All that `decode` reads of a record. The rest is then checked but never built, which is much faster. Keys are ASCII. */
+  readonly fields?: Fields;
+  /** Returns false for a record type that it has never heard of. Throws `BadRecord` for one that cannot be used. */
+  decode(record: JsonObject, state: State, emit: Emit): boolean;
+  /** Emits what `decode` is holding back. Called when the input has paused or ended; it must end no session. */
+  flush?(state: State, emit: Emit): void;
+  /** The document was deleted. */
+  removed?(state: State, emit: Emit): void;
+}
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** Where an agent keeps its files. */
+export interface Discovery {
+  /** The agent's own folders, given a user's home and environment. They need not exist. */
+  homes(userHome: string, env: Environment): string[];
+  /** The subfolders of a home to search, at any depth. */
+  readonly folders: readonly string[];
+  /** The files to read, by path below the home with forward slashes. Nothing else is ever opened. */
+  readonly files: RegExp;
+}
+
+/** Where running tools' output lies, for an agent that keeps it in files. */
+export interface ToolOutput {
+  bases(env: Environment): string[];
+  /** The steps from a base to the session's folder: each a name, or a pattern of names. */
+  folder(session: string): (string | RegExp)[];
+  /** The task that a file in that folder belongs to. A background task's is the id of its park. */
+  taskOf(file: string): string | undefined;
+}
+
+/** How `setup` installs hooks, in a JSON file of the shape `{"hooks": {EVENT: [{"hooks": [HANDLER]}]}}`. */
+export interface HookSetup {
+  file(userHome: string, env: Environment): string;
+  readonly events: readonly string[];
+  /** A handler's `timeout`, in the agent's own unit. */
+  readonly timeout: number;
+  /** The key of a status line whose input is forwarded too. */
+  readonly statusLine?: string;
+  /** The key of a setting that turns every hook off. */
+  readonly offSwitch?: string;
+  /** What the user must still do. */
+  readonly nextStep: string;
+}
+
+/** For an agent that has a `hookChannel` among its channels. */
+export interface Hooks {
+  sessionOf(payload: JsonObject): string | undefined;
+  readonly setup: HookSetup;
+}
+
+/** Gets JSON from a route of the agent's server. Undefined means that there is nothing at that route. */
+export type FeedReader = (route: string, query: Record<string, string | undefined>) => Promise<unknown>;
+
+/** For an agent whose server can be followed over server-sent events. Routes have no leading slash. */
+export interface Feed<State = unknown> {
+  readonly channel: Channel<State>;
+  /** The routes of its event streams, the best first. */
+  readonly streams: readonly string[];
+  readonly heartbeatSeconds: number;
+  /** For basic authentication, unless the address has its own. */
+  login(env: Environment): { user: string; password?: string };
+  /** Asks the server how things stand, and emits what the stream has not told. Called at each connection. */
+  catchUp(state: State, get: FeedReader, emit: Emit, now: number): Promise<void>;
+  /** Whether the stream has mentioned something that only `catchUp` can explain. */
+  hasQuestions(state: State): boolean;
+  /** The sessions with work under way. */
+  openSessions(state: State): string[];
+  /** The server's process is gone. */
+  gone(state: State, emit: Emit): void;
+}
+
+/** For an agent that posts its own hooks, and can sign them but cannot send a token. */
+export interface Webhook {
+  readonly channel: Channel;
+  /** Holds the prefix, then the body's HMAC-SHA256 in hex. */
+  readonly signatureHeader: string;
+  readonly signaturePrefix: string;
+}
+
+export interface Agent {
+  /** The format's name and the `agent` label. */
+  readonly name: string;
+  readonly channels: readonly Channel[];
+  readonly discovery?: Discovery;
+  readonly hooks?: Hooks;
+  readonly webhook?: Webhook;
+  readonly feed?: Feed;
+  readonly toolOutput?: ToolOutput;
+}
+
+/** A record of a known type that cannot be used. The message names the field and never quotes the record. */
+export class BadRecord extends Error {
+  override readonly name = 'BadRecord';
+}
+
+export class PastLimit extends BadRecord {
+  constructor(
+    readonly limit: Limit,
+    message: string,
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,89 @@
+// What every agent's hooks have in common. They run beside the agent's files, which own the counts where they are read.
+import type { Outcome } from '../../events/event.ts';
+import { parseTime } from '../../events/time.ts';
+import { BadRecord, type Channel, type Emit } from './agent.ts';
+import { asObject, type JsonObject } from './json.ts';
+
+/** A saved log holds many sessions, and a killed one never says that it is over. */
+const MAX_SESSIONS = 64;
+
+export interface HookedSession {
+  session: string;
+  time?: number | undefined;
+  described?: boolean;
+  turn?: { id: string | undefined; startedAt: number | undefined } | undefined;
+}
+
+interface HookFormat<State> {
+  agent: string;
+  recognises(payload: JsonObject): boolean;
+  sessionOf(payload: JsonObject): string | undefined;
+  start(session: string): State;
+  decode(payload: JsonObject, state: State, emit: Emit): void;
+}
+
+/** Payloads carry no time, so the route wraps each as a saved log does. */
+export function hookRecord(agent: string, payload: JsonObject, receivedAt: number): JsonObject {
+  return { agent, received_at: new Date(receivedAt).toISOString(), payload };
+}
+
+function payloadOf(record: JsonObject): JsonObject {
+  return ('received_at' in record && asObject(record.payload)) || record;
+}
+
+export function hookChannel<State extends HookedSession>(format: HookFormat<State>): Channel<State[]> {
+  return {
+    name: 'hooks',
+    recognises: (record) =>
+      'received_at' in record && 'agent' in record
+        ? record.agent === format.agent
+        : format.recognises(payloadOf(record)),
+    start: () => [],
+    decode(record, sessions, emit) {
+      const payload = payloadOf(record);
+      const session = format.sessionOf(payload);
+      if (session === undefined) throw new BadRecord('the payload names no session');
+      const index = sessions.findIndex((each) => each.session === session);
+      const state = (index < 0 ? undefined : sessions.splice(index, 1)[0]) ?? format.start(session);
+      if (sessions.push(state) > MAX_SESSIONS) sessions.shift();
+      state.time = parseTime(record.received_at);
+      format.decode(payload, state, emit);
+      return true;
+    },
+  };
+}
+
+/** For what the files tell better: it is only a sign of life once they are being read. */
+export function asFallback(emit: Emit): Emit {
+  return (event) => emit({ ...event, fallback: true });
+}
+
+export function describeOnce(cwd: string | undefined, state: HookedSession, emit: Emit): void {
+  if (state.described || cwd === undefined) return;
+  state.described = true;
+  emit({ type: 'session_info', session: state.session, time: state.time, cwd });
+}
+
+/**
+ * Says only that the agent is busy, which never reads as a hang: no hook may ever tell of this turn's end.
+ * The turn itself is reported when it is over, so it cannot cut short the same turn on the agent's output stream.
+ */
+export function openTurn(id: string | undefined, state: HookedSession, emit: Emit): void {
+  if (state.turn) return;
+  state.turn = { id, startedAt: state.time };
+  emit({ type: 'activity', session: state.session, time: state.time, state: 'busy', fallback: true });
+}
+
+/** With no outcome, the turn is left for the files to count. */
+export function closeTurn(outcome: Outcome | undefined, state: HookedSession, emit: Emit): void {
+  const { session, time, turn } = state;
+  state.turn = undefined;
+  if (turn && outcome) {
+    // Under the files' own id, their report of the turn would be dropped as a repeat.
+    const name = turn.id ?? turn.startedAt;
+    const id = name === undefined ? undefined : `hook:${session}:${name}`;
+    emit({ type: 'turn_started', session, time: turn.startedAt, id, silent: true, fallback: true });
+    emit({ type: 'turn_ended', session, time, id, outcome, fallback: true });
+  }
+  emit({ type: 'activity', session, time, state: 'idle', fallback: true });
+}

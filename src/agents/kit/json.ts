@@ -1,0 +1,58 @@
+// Readers for untrusted JSON. Each gives undefined for a value of the wrong kind.
+import { MAX_COUNT, MAX_NAME_LENGTH, MAX_SECONDS } from '../../events/limits.ts';
+import { BadRecord } from './agent.ts';
+
+export type JsonObject = { readonly [key: string]: unknown };
+
+export function asObject(value: unknown): JsonObject | undefined {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as JsonObject) : undefined;
+}
+
+/** The objects in an array. */
+export function asObjects(value: unknown): JsonObject[] {
+  return Array.isArray(value) ? value.filter(asObject) : [];
+}
+
+/** Free text of any length. */
+export function asText(value: unknown): string | undefined {
+  return typeof value === 'string' ? value : undefined;
+}
+
+/** An id, name or path. */
+export function asName(value: unknown): string | undefined {
+  return typeof value === 'string' && value !== '' && value.length <= MAX_NAME_LENGTH ? value : undefined;
+}
+
+export function asCount(value: unknown): number | undefined {
+  return typeof value === 'number' && Number.isInteger(value) && value >= 0 && value <= MAX_COUNT ? value : undefined;
+}
+
+/** A finite amount from zero up, such as dollars or a percentage. */
+export function asAmount(value: unknown): number | undefined {
+  return typeof value === 'number' && value >= 0 && value <= 1e6 ? value : undefined;
+}
+
+/** A duration in seconds, from a number of `perSecond` units (1000 for milliseconds). */
+export function asSeconds(value: unknown, perSecond = 1): number | undefined {
+  return typeof value === 'number' && value >= 0 && value / perSecond <= MAX_SECONDS ? value / perSecond : undefined;
+}
+
+/** A token count. Absent is zero, but nonsense spoils the record, so that it is reported and not silently dropped. */
+export function tokensOf(usage: JsonObject | undefined, field: string): number {
+  const count = asCount(usage?.[field] ?? 0);
+  if (count === undefined) throw new BadRecord(`${field} is not a whole number from 0 to ${MAX_COUNT}`);
+  return count;
+}
+
+/** The limits on a line's values cannot see into its strings, so this bounds the memory that one may unfold to. */
+const MAX_INNER_JSON = 2_000_000;
+
+/** An object that holds JSON as text, such as a tool's arguments. */
+export function parseObject(value: unknown): JsonObject | undefined {
+  if (typeof value !== 'string' || value.length > MAX_INNER_JSON) return undefined;
+  try {
+    return asObject(JSON.parse(value));
+  } catch {
+    return undefined;
+  }
+}

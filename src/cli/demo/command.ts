@@ -1,0 +1,32 @@
+import { UserError } from '../../base/errors.ts';
+import { loadConfig } from '../../config/load.ts';
+import { NAME } from '../kit/help.ts';
+import { counted } from '../kit/terminal.ts';
+import { createLog, stopOnSignal } from '../serve/command.ts';
+import { startDemo } from './demo.ts';
+
+interface DemoFlags {
+  listen?: string;
+  config?: string;
+  sessions?: string;
+}
+
+const MAX_SESSIONS = 1000;
+
+function fleetSize(text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= MAX_SESSIONS) return Number(text);
+  throw new UserError(`--sessions: expected a whole number from 1 to ${MAX_SESSIONS}.`);
+}
+
+export async function demoCommand(flags: DemoFlags): Promise<void> {
+  const config = loadConfig(flags.config, { listen: flags.listen });
+  const demo = await startDemo({ config, log: createLog(config), sessions: fleetSize(flags.sessions) });
+  stopOnSignal(demo);
+  await demo.ready;
+  const { url, collector } = demo;
+  console.log(`${NAME} is listening on ${url}`);
+  console.log(`  wall      ${url}/\n  metrics   ${url}/metrics\n  terminal  ${NAME} status --watch --url ${url}`);
+  console.log("This is a demo: it reads no agent's files and leaves your state alone. Stop it with Ctrl-C.");
+  console.log(`Ready, with ${counted(collector.ledger.state.sessions.size, 'simulated session')}.`);
+}

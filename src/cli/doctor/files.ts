@@ -1,0 +1,81 @@
+// What the scan of this host's files means.
+import { existsSync } from 'node:fs';
+import { abbreviate } from '../../base/paths.ts';
+import { isServer } from '../../config/values.ts';
+import { UNKNOWN } from '../../fold/labels.ts';
+import type { Root } from '../../ingest/files/roots.ts';
+import { elapsed } from '../../wall/describe.ts';
+import { NAME } from '../kit/help.ts';
+import { counted } from '../kit/terminal.ts';
+import { fault, listed, note, ok, type Remark, type Setting, warning } from './finding.ts';
+import { type Lines, RECENT_DAYS, type Scan } from './scan.ts';
+
+const placeOf = ({ format = UNKNOWN, name }: Root): string => `${format} in ${name}`;
+
+export function checkAgents({ roots, files, unreadable }: Scan, { config, home, now }: Setting): Remark[] {
+  const remarks: Remark[] = [];
+  const empty = new Set<string>();
+  for (const [place, root] of new Map(roots.map((each) => [placeOf(each), each]))) {
+    const own = files.filter((file) => placeOf(file.root) === place);
+    const newest = own.reduce((latest, { modified }) => Math.max(latest, modified), 0);
+    if (own.length > 0) {
+      remarks.push(ok(`${place}: ${counted(own.length, 'file')}, last written ${elapsed((now - newest) / 1000)} ago.`));
+    } else if (config.sources.some(({ path }) => path === root.name)) {
+      const cause = existsSync(root.name) ? 'holds no log' : 'matches nothing yet';
+      remarks.push(warning(`The source ${root.name} ${cause}.`, 'Check its path under "sources:" in the config file.'));
+    } else {
+      empty.add(root.name);
+    }
+  }
+  const looked = empty.size > 0 ? ` in ${[...empty].join(', ')}` : '';
+  if (files.length === 0 && !config.sources.some(isServer)) {
+    const fix = `Start an agent as this user, or name its logs under "sources:". To look around first: ${NAME} demo`;
+    remarks.push(warning(`Found no agent's files${looked}.`, fix));
+  } else if (empty.size > 0) {
+    remarks.push(note(`Nothing${looked}.`));
+  }
+  if (unreadable.size > 0) {
+    const paths = listed([...unreadable].map(([path, cause]) => `${abbreviate(path, home)} (${cause})`));
+    remarks.push(fault(`Cannot read ${paths}.`, "Run the collector as the agents' user, or let its user read these."));
+  }
+  return remarks;
+}
+
+function judgeLines(format: string, counts: Lines, { config }: Setting): Remark {
+  const { lines, badLines, unknownRecords, damagedAt, unknownIn } = counts;
+  const skipped = badLines + unknownRecords;
+  const read = `${counted(lines, 'line')} in files of the last ${RECENT_DAYS} days`;
+  if (skipped === 0) return ok(`${format}: understood all ${read}.`);
+  const kinds = [
+    badLines > 0 && `${badLines} damaged${damagedAt ? `, first at ${damagedAt}` : ''}`,
+    unknownRecords > 0 && `${unknownRecords} of an unknown type, first in ${unknownIn}`,
+  ];
+  const message = `${format}: skipped ${skipped} of ${read}: ${kinds.filter(Boolean).join('; ')}.`;
+  const upgrade = `Check that the files are in this format, then upgrade ${NAME}. If it lasts, report the agent's version.`;
+  // The same bar as the alert about a blind collector.
+  const { skipped_lines, skipped_ratio } = config.alerts.blind;
+  if (skipped >= skipped_lines && skipped / lines >= skipped_ratio) return fault(message, upgrade);
+  return warning(message, `A few do no harm, as after a crash. If the number grows, upgrade ${NAME}.`);
+}
+
+export function checkLines({ byFormat }: Scan, setting: Setting): Remark[] {
+  return [...byFormat].flatMap(([format, counts]) => (counts.lines > 0 ? judgeLines(format, counts, setting) : []));
+}
+
+/** `elsewhere` are the unpriced models that the running collector has met, posted events included. */
+export function checkPrices({ unpricedModels, hasCalls }: Scan, elsewhere: string[]): Remark[] {
+  const models = new Set([...unpricedModels, ...elsewhere]);
+  const remarks: Remark[] = [];
+  if (models.delete(UNKNOWN)) {
+    remarks.push(
+      note('Some calls name no model, so their cost is unknown.', 'In your own events, send "model" or "cost_usd".'),
+    );
+  }
+  const [first] = models;
+  if (first !== undefined) {
+    const example = `models: {${JSON.stringify(first)}: {input: N, output: N, cache_read: N, cache_write: N}}`;
+    const fix = `Set "refresh_prices: true" in the config file, or give dollars per million tokens: ${example}`;
+    remarks.push(warning(`Calls to ${listed([...models])} are unpriced, and missing from the cost.`, fix));
+  }
+  return remarks.length === 0 && hasCalls ? [ok('Every recent call has a price.')] : remarks;
+}

@@ -1,0 +1,52 @@
+// Whether each installed agent has our hooks, and whether they can still run.
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { AGENTS } from '../../agents/index.ts';
+import type { HookSetup } from '../../agents/kit/agent.ts';
+import { asObject, asObjects } from '../../agents/kit/json.ts';
+import { UserError } from '../../base/errors.ts';
+import { abbreviate } from '../../base/paths.ts';
+import { NAME } from '../kit/help.ts';
+import { isOurs, wordsOf } from '../setup/hook-command.ts';
+import { planSettings } from '../setup/plan.ts';
+import { readSettings, type SettingsFile } from '../setup/settings-file.ts';
+import { fault, note, ok, type Remark, type Setting, warning } from './finding.ts';
+
+function ourCommand({ values }: SettingsFile): string | undefined {
+  const groups = Object.values(asObject(values.hooks) ?? {}).flatMap((list) => asObjects(list));
+  const commands = groups.flatMap((group) => asObjects(group.hooks)).map((handler) => handler.command);
+  return commands.find(isOurs) as string | undefined;
+}
+
+function judge(agent: string, setup: HookSetup, file: SettingsFile, place: string): Remark {
+  const install = `${NAME} setup ${agent}`;
+  const command = ourCommand(file);
+  if (command === undefined) {
+    return note(`${agent}: not installed. Hooks add what files cannot show, such as approvals.`, `Run: ${install}`);
+  }
+  // A hook fails in silence, so nothing else would tell.
+  const [node = '', script = ''] = wordsOf(command);
+  const lost = [node, script].find((path) => !existsSync(path));
+  if (lost !== undefined)
+    return fault(`${agent}: the hooks in ${place} run ${lost}, which is gone.`, `Run: ${install}`);
+  if (setup.offSwitch !== undefined && file.values[setup.offSwitch] === true) {
+    return warning(`${agent}: installed, but every hook is turned off.`, `Remove ${setup.offSwitch} from ${place}.`);
+  }
+  if (planSettings(file, setup, command).changes.length > 0) {
+    return warning(`${agent}: only partly installed in ${place}.`, `Run: ${install}`);
+  }
+  return ok(`${agent}: installed in ${place}.`);
+}
+
+export function checkHooks({ home, env }: Setting): Remark[] {
+  return AGENTS.flatMap(({ name, hooks }) => {
+    const path = hooks && resolve(hooks.setup.file(home, env));
+    if (!hooks || !path || !existsSync(dirname(path))) return [];
+    try {
+      return judge(name, hooks.setup, readSettings(path), abbreviate(path, home));
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      return warning(`${name}: could not tell, since its settings cannot be read.`, error.message);
+    }
+  });
+}

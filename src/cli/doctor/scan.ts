@@ -1,0 +1,114 @@
+// Finds the files that a collector would follow, and reads the recent ones into a state that is thrown away.
+import { accessSync, constants } from 'node:fs';
+import { reasonOf } from '../../base/errors.ts';
+import { statIfThere } from '../../base/paths.ts';
+import { newState } from '../../collector/new-state.ts';
+import { complete } from '../../collector/sources/source.ts';
+import { fold } from '../../fold/fold.ts';
+import { UNKNOWN } from '../../fold/labels.ts';
+import { NO_TALLY } from '../../fold/totals.ts';
+import { Finder } from '../../ingest/files/finder.ts';
+import { stemOf } from '../../ingest/files/fingerprint.ts';
+import { type Batch, newCursor, readBatch } from '../../ingest/files/read-file.ts';
+import { configuredRoots, type Root } from '../../ingest/files/roots.ts';
+import type { Setting } from './finding.ts';
+
+export interface Lines {
+  lines: number;
+  badLines: number;
+  unknownRecords: number;
+  /** The first damaged line, and the first file with unknown records. */
+  damagedAt?: string;
+  unknownIn?: string;
+}
+
+export interface Scan {
+  roots: Root[];
+  files: { path: string; root: Root; size: number; modified: number }[];
+  /** Causes, by path. */
+  unreadable: Map<string, string>;
+  byFormat: Map<string, Lines>;
+  unpricedModels: Set<string>;
+  hasCalls: boolean;
+}
+
+/** Older files say nothing of today's agent versions and models, and there may be gigabytes of them. */
+export const RECENT_DAYS = 7;
+const BATCH_BYTES = 4 * 1024 * 1024;
+
+function findFiles(scan: Scan): void {
+  const found = new Map<string, Root>();
+  new Finder(scan.roots, {
+    found: (path, root) => void found.set(path, found.get(path) ?? root),
+    unreadable: (path, _root, error) => void (error && scan.unreadable.set(path, reasonOf(error))),
+  }).checkAll();
+  for (const [path, root] of found) {
+    try {
+      const stats = statIfThere(path);
+      if (!stats?.isFile()) continue;
+      scan.files.push({ path, root, size: stats.size, modified: stats.mtimeMs });
+      accessSync(path, constants.R_OK);
+    } catch (error) {
+      scan.unreadable.set(path, reasonOf(error));
+    }
+  }
+}
+
+function* batchesOf(path: string, format: string | undefined): Generator<Batch> {
+  for (let cursor = newCursor(stemOf(path)); ; ) {
+    const batch = readBatch({ path, format, cursor, budget: BATCH_BYTES });
+    if (batch) yield batch;
+    if (!batch?.hasMore) return;
+    cursor = batch.cursor;
+  }
+}
+
+function countLines({ byFormat }: Scan, path: string, format: string, batch: Batch): void {
+  const counts = byFormat.get(format) ?? { lines: 0, badLines: 0, unknownRecords: 0 };
+  byFormat.set(format, counts);
+  counts.lines += batch.lines;
+  counts.badLines += batch.badLines;
+  counts.unknownRecords += batch.unknownRecords;
+  const [problem] = batch.problems;
+  if (problem) counts.damagedAt ??= `${path}:${problem.line} (${problem.cause})`;
+  if (batch.unknownRecords > 0) counts.unknownIn ??= path;
+}
+
+export function scanFiles({ config, home, env, now, onProgress }: Setting): Scan {
+  const roots = configuredRoots(config, home, env);
+  const scan: Scan = {
+    roots,
+    files: [],
+    unreadable: new Map(),
+    byFormat: new Map(),
+    unpricedModels: new Set(),
+    hasCalls: false,
+  };
+  findFiles(scan);
+
+  const state = newState({ ...config, details: false });
+  state.tally = {
+    ...NO_TALLY,
+    add(name, [, , model = UNKNOWN], amount = 1) {
+      if (name === 'model_calls_total') scan.hasCalls = true;
+      if (name === 'model_unpriced_calls_total' && amount > 0) scan.unpricedModels.add(model);
+    },
+  };
+  const recent = scan.files.filter(({ modified }) => now - modified < RECENT_DAYS * 86_400_000);
+  const total = recent.reduce((sum, { size }) => sum + size, 0);
+  let done = 0;
+  for (const { path, root, size, modified } of recent) {
+    try {
+      for (const batch of batchesOf(path, root.format)) {
+        const format = batch.format ?? root.format ?? UNKNOWN;
+        countLines(scan, path, format, batch);
+        for (const event of batch.events) fold(state, complete(event, format, event.time ?? modified));
+        onProgress?.(done + Math.min(size, batch.cursor.offset), total);
+      }
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') scan.unreadable.set(path, reasonOf(error));
+    }
+    done += size;
+  }
+  return scan;
+}

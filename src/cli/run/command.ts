@@ -1,0 +1,107 @@
+// Runs a headless agent as a shell would, and reports it.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, writeSync } from 'node:fs';
+import { reasonOf, UserError } from '../../base/errors.ts';
+import type { RunReport } from '../../collector/sources/run-report.ts';
+import { MAX_NAME_LENGTH } from '../../events/limits.ts';
+import { identityOf } from '../../probes/process/process-table.ts';
+import type { ClientFlags } from '../kit/address.ts';
+import { Client } from '../kit/client.ts';
+import { NAME } from '../kit/help.ts';
+import { printable } from '../kit/terminal.ts';
+import { codeOf, type Exit, endingOf } from './ending.ts';
+import { openPipe } from './pipe.ts';
+import { Relay } from './relay.ts';
+import { Reporter } from './reporter.ts';
+import { dieOf, SignalForwarder } from './signals.ts';
+
+export interface RunFlags extends ClientFlags {
+  format?: string;
+  session?: string;
+  project?: string;
+}
+
+/** An agent that outlives a signal by this long has shrugged it off, and its exit is its own. */
+const CANCEL_MS = 60_000;
+
+export async function runCommand([file = '', ...args]: string[], flags: RunFlags): Promise<never> {
+  await checkFlags(flags);
+  if (file === '') throw new UserError('The command is empty. Give it after "--".');
+  const client = new Client(flags);
+  const pipe = openPipe();
+  const signals = new SignalForwarder();
+  const startedAt = Date.now();
+  const { child, exited } = start(file, args, pipe?.writeFd);
+  signals.child = child;
+  if (pipe) closeSync(pipe.writeFd);
+
+  const reporter = new Reporter(client, flags.format, launchOf(child?.pid, startedAt, flags));
+  const output = pipe?.reader ?? child?.stdout;
+  const relay = output ? new Relay(output, (chunk) => reporter.take(chunk)) : undefined;
+  const exit = await exited;
+  const hadLostReader = relay?.writeError?.code === 'EPIPE';
+  await relay?.drain();
+  const wasSignalled = performance.now() - (signals.cancelledAt ?? -CANCEL_MS) < CANCEL_MS;
+  const problem = await reporter.finish(endingOf(exit, wasSignalled || hadLostReader));
+  await signals.stop();
+  await relay?.written;
+
+  if (problem) warn(problem);
+  const isOutputLost = relay?.writeError !== undefined && relay.writeError.code !== 'EPIPE';
+  if (isOutputLost) warn(`cannot write the output: ${reasonOf(relay.writeError)}`);
+  if (exit.signal) dieOf(exit.signal);
+  // The agent's own write would have failed, so a full disk must not pass for success.
+  process.exit(exit.code || Number(isOutputLost));
+}
+
+async function checkFlags({ format, session, project }: RunFlags): Promise<void> {
+  for (const [flag, value] of Object.entries({ session, project })) {
+    if (value === '' || (value?.length ?? 0) > MAX_NAME_LENGTH) {
+      throw new UserError(`--${flag}: expected 1 to ${MAX_NAME_LENGTH} characters.`);
+    }
+  }
+  if (format === undefined) return;
+  const { FORMATS } = await import('../../agents/index.ts');
+  if (!FORMATS.includes(format)) throw new UserError(`--format: expected one of ${FORMATS.join(', ')}.`);
+}
+
+function start(file: string, args: string[], stdout?: number): { child?: ChildProcess; exited: Promise<Exit> } {
+  const notStarted = (error: unknown): Exit => {
+    const { code } = error as NodeJS.ErrnoException;
+    warn(`${file}: ${code === 'ENOENT' ? 'command not found' : `cannot be run (${code})`}`);
+    return { code: code === 'ENOENT' ? 127 : 126 };
+  };
+  try {
+    const child = spawn(file, args, { stdio: ['inherit', stdout ?? 'pipe', 'inherit'] });
+    const exited = new Promise<Exit>((resolve) => {
+      child.on('exit', (code, signal) => resolve(signal ? { code: codeOf(signal), signal } : { code: code ?? 1 }));
+      child.on('error', (error) => child.pid === undefined && resolve(notStarted(error)));
+    });
+    return { child, exited };
+  } catch (error) {
+    return { exited: Promise.resolve(notStarted(error)) };
+  }
+}
+
+function launchOf(pid: number | undefined, startedAt: number, { session, project }: RunFlags): RunReport {
+  const { start, namespace } = pid === undefined ? {} : identityOf(pid);
+  const cwd = workingFolder();
+  return { session, project, cwd, pid, pid_start: start, pid_namespace: namespace, started_at: startedAt };
+}
+
+function workingFolder(): string | undefined {
+  try {
+    return process.cwd().length <= MAX_NAME_LENGTH ? process.cwd() : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Not through `process.stderr`, which would make the descriptor that we share with the agent non-blocking. */
+function warn(message: string): void {
+  try {
+    writeSync(2, `${NAME}: ${printable(message)}\n`);
+  } catch {
+    // Nobody is reading, and the agent's exit status still has to get through.
+  }
+}

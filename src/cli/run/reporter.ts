@@ -1,0 +1,148 @@
+// Posts a run's records and exit to the collector. Nothing here ever makes the agent wait.
+import { randomBytes } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Ending, RunReport } from '../../collector/sources/run-report.ts';
+import { LineSplitter } from '../../ingest/lines.ts';
+import { type Client, RequestFailed } from '../kit/client.ts';
+import { Backlog } from './backlog.ts';
+
+const OPEN_BRACE = 0x7b;
+const STARTS_AS_PROSE = /^\s*[^\s{\ufffd]/;
+/** Each post is a write to the collector's disk, so lines that come close together share one. */
+const GATHER_MS = 100;
+const RETRY_MS = 250;
+const REQUEST_MS = 10_000;
+/** How often to ask whether the agent's files have named a session that the output has not. */
+const NAMELESS_MS = 2000;
+const FLUSH_MS = 3000;
+/** The end of the flush is kept for the exit: without it, a clean run would read as died. */
+const EXIT_SHARE_MS = 1000;
+
+export class Reporter {
+  private readonly stream = `run-${randomBytes(6).toString('hex')}`;
+  private readonly backlog = new Backlog();
+  private readonly lines = new LineSplitter(
+    { offset: 0, line: 0 },
+    { line: (line) => this.takeLine(line), tooLong: () => this.backlog.skip() },
+  );
+  private readonly sending: Promise<void>;
+  private wake?: () => void;
+  private abortRequest?: () => void;
+  private isOutOfTime = false;
+  private exit?: RunReport['exit'];
+  private hasPrinted = false;
+  private hasProse = false;
+  private isNamed = false;
+  private wasAnswered = false;
+  private failure?: Error;
+
+  constructor(
+    private readonly client: Client,
+    private readonly format: string | undefined,
+    private readonly launch: RunReport,
+  ) {
+    this.sending = this.sendAll();
+  }
+
+  take(output: Buffer): void {
+    // A progress bar may never end its line.
+    if (!this.hasPrinted) this.hasProse = STARTS_AS_PROSE.test(output.toString('utf8', 0, 64));
+    this.hasPrinted = true;
+    this.lines.push(output);
+    this.wake?.();
+  }
+
+  /** Resolves within `FLUSH_MS`, to what went wrong if the collector did not get everything. */
+  async finish(ending: Ending): Promise<string | undefined> {
+    // Half a record is what a kill leaves, and no damage worth reporting.
+    this.lines.finish(false);
+    this.exit = { at: Date.now(), ending };
+    this.wake?.();
+    const timers = [
+      setTimeout(() => this.backlog.shrinkTo(0), FLUSH_MS - EXIT_SHARE_MS),
+      setTimeout(() => {
+        this.isOutOfTime = true;
+        this.abortRequest?.();
+      }, FLUSH_MS),
+    ];
+    await this.sending;
+    for (const timer of timers) clearTimeout(timer);
+    if (this.failure) return `this run's end was not reported. ${this.failure.message}`;
+    return this.backlog.hasGaps ? "part of this run's output was not reported, so its totals may be low." : undefined;
+  }
+
+  /** Prose never leaves this process. */
+  private takeLine(line: Buffer): void {
+    if (line[0] === OPEN_BRACE) this.backlog.add(line, Date.now());
+    else this.hasProse = true;
+  }
+
+  private async sendAll(): Promise<void> {
+    while (!this.isOutOfTime) {
+      const wasOver = this.exit !== undefined;
+      try {
+        const isDone = await this.sendNext();
+        this.failure = undefined;
+        if (isDone) return;
+        if (this.backlog.batches.length < 2) await this.awaitNews();
+      } catch (error) {
+        this.failure = error as Error;
+        const status = error instanceof RequestFailed ? error.status : undefined;
+        this.wasAnswered ||= status !== undefined;
+        // With no collector at all, or one that refuses us, waiting would only slow the job down.
+        const isHopeless = !this.wasAnswered || (status !== undefined && status < 500 && status !== 429);
+        if (wasOver && isHopeless) return;
+        if (wasOver || !this.exit) await delay(RETRY_MS);
+      }
+    }
+    this.failure ??= new Error('The collector was too slow.');
+  }
+
+  /** Resolves to whether the exit has been delivered. */
+  private async sendNext(): Promise<boolean> {
+    const { backlog, hasProse } = this;
+    const [batch, later] = backlog.batches;
+    if (batch) batch.isSealed = true;
+    const exit = later ? undefined : this.exit;
+    const report: RunReport = { ...this.launch, printed_at: batch?.printedAt, prose: hasProse, exit };
+    const query = new URLSearchParams({
+      ...(this.format && { format: this.format }),
+      stream: this.stream,
+      offset: String(batch?.offset ?? backlog.end),
+      run: JSON.stringify(report),
+    });
+    const { named } = await this.post(query, batch?.buffer.subarray(0, batch.length));
+    this.wasAnswered = true;
+    this.isNamed = named === true;
+    if (hasProse) this.hasProse = false;
+    if (batch) backlog.batches.shift();
+    return exit !== undefined;
+  }
+
+  private async post(query: URLSearchParams, body: Buffer | undefined): Promise<{ named?: boolean }> {
+    const request = new AbortController();
+    const abort = (): void => request.abort(new Error('it took too long'));
+    this.abortRequest = abort;
+    const timer = setTimeout(abort, REQUEST_MS);
+    try {
+      const init = { method: 'POST', body: body && new Uint8Array(body), signal: request.signal };
+      return await this.client.json(`/api/v1/events?${query}`, init);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  private async awaitNews(): Promise<void> {
+    const hasNews = (): boolean =>
+      this.exit !== undefined || this.backlog.batches.length > 0 || (this.hasProse && !this.isNamed);
+    if (!hasNews()) {
+      let timer: NodeJS.Timeout | undefined;
+      await new Promise<void>((resolve) => {
+        this.wake = () => hasNews() && resolve();
+        if (!this.isNamed) timer = setTimeout(resolve, NAMELESS_MS);
+      });
+      clearTimeout(timer);
+    }
+    if (!this.exit) await delay(GATHER_MS);
+  }
+}

@@ -1,0 +1,94 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
+import { abbreviate } from '../../base/paths.ts';
+import type { Collector } from '../../collector/collector.ts';
+import { type Config, loadConfig } from '../../config/load.ts';
+import { isServer } from '../../config/values.ts';
+import { type Running, serve } from '../../server/serve.ts';
+import { counted, printable } from '../kit/terminal.ts';
+import { releaseMemory } from './release-memory.ts';
+
+interface ServeFlags {
+  listen?: string;
+  config?: string;
+  stateDir?: string;
+  source?: string[];
+  discover: boolean;
+  prometheusUrl?: string;
+  tokenFile?: string;
+}
+
+export function createLog({ log_level: level }: Config): Logger {
+  const formatters = { level: (label: string) => ({ level: label }) };
+  const stderr = destination({ dest: 2, sync: true });
+  // A log that cannot be written, as on a full disk, must not stop the collector.
+  stderr.on('error', () => {});
+  return pino({ level, base: undefined, timestamp: stdTimeFunctions.isoTime, formatters }, stderr);
+}
+
+function whatWasFound({ sources, runtime }: Collector): string[] {
+  const files = new Map(sources.roots.map((root) => [`${root.format} in ${root.name}`, 0]));
+  for (const { root } of sources.tailer.files) {
+    const place = `${root.format} in ${root.name}`;
+    files.set(place, (files.get(place) ?? 0) + 1);
+  }
+  const lines = [...files].flatMap(([place, count]) => (count > 0 ? `Found ${place}: ${counted(count, 'file')}` : []));
+  if (lines.length === 0 && files.size > 0) {
+    const places = [...new Set(sources.roots.map((root) => root.name))].join(', ');
+    lines.push(`Found no agent's files yet. They show up as soon as they appear in: ${places}`);
+  }
+  for (const { format, name } of sources.followers) lines.push(`Following ${format} at ${name}`);
+  for (const { path } of runtime.config.sources.filter((source) => !isServer(source))) {
+    if (path !== '-' && !/[*?[{]/.test(path) && !existsSync(path)) lines.push(`Waiting for ${path} to appear`);
+  }
+  return lines.map(printable);
+}
+
+async function showCatchUp({ collector, ready }: Running): Promise<void> {
+  if (!process.stderr.isTTY) return ready;
+  const { Progress, REDRAW_MS } = await import('../kit/progress.ts');
+  const { tailer } = collector.sources;
+  const progress = new Progress('Catching up');
+  let total = tailer.unreadBytes;
+  const timer = setInterval(() => {
+    const left = tailer.unreadBytes;
+    total = Math.max(total, left);
+    progress.update(total - left, total);
+  }, REDRAW_MS);
+  await ready.finally(() => {
+    clearInterval(timer);
+    progress.clear();
+  });
+}
+
+export function stopOnSignal(running: Running): void {
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(signal, () => void running.stop().then(() => process.exit(0)));
+  }
+}
+
+export async function serveCommand(flags: ServeFlags): Promise<void> {
+  const config = loadConfig(flags.config, {
+    listen: flags.listen,
+    state_dir: flags.stateDir,
+    sources: flags.source,
+    discover: flags.discover ? undefined : false,
+    prometheus_url: flags.prometheusUrl,
+    token_file: flags.tokenFile,
+  });
+  const home = homedir();
+  const running = await serve({ config, home, env: process.env, log: createLog(config), clock: Date.now });
+  stopOnSignal(running);
+  const { url, collector, stateDir } = running;
+  console.log(`agent-state-metrics is listening on ${url}`);
+  console.log(`  wall      ${url}/`);
+  console.log(`  metrics   ${url}/metrics\n  sessions  ${url}/api/v1/sessions`);
+  console.log(`  state     ${printable(abbreviate(stateDir, home))}`);
+  await showCatchUp(running);
+  if (!collector.isReady) return;
+  for (const line of whatWasFound(collector)) console.log(line);
+  console.log(`Ready, with ${counted(collector.ledger.state.sessions.size, 'current session')}.`);
+  await collector.tidy();
+  await releaseMemory();
+}

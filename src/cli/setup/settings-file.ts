@@ -1,0 +1,111 @@
+// Another program's JSON settings. They are written back as they were found: encoding, line ends, link, mode and owner.
+import fs from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import jsonc from 'jsonc-parser';
+import { asObject, type JsonObject } from '../../agents/kit/json.ts';
+import { reasonOf, UserError } from '../../base/errors.ts';
+
+const BOM = '\uFEFF';
+const UNTOUCHED = 'Nothing was changed.';
+
+export interface SettingsFile {
+  path: string;
+  encoding: 'utf-8' | 'utf-16le' | 'utf-16be';
+  hasBom: boolean;
+  text: string;
+  values: JsonObject;
+}
+
+function fault(path: string, text: string, offset: number, cause: string): UserError {
+  const lines = text.slice(0, offset).split('\n');
+  const place = `${path}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
+  return new UserError(`${place}: ${cause}. ${UNTOUCHED} Correct it and run setup again.`);
+}
+
+export function faultAt({ path, text }: SettingsFile, keys: string[], cause: string): UserError {
+  const tree = jsonc.parseTree(text);
+  const offset = (tree && jsonc.findNodeAtLocation(tree, keys)?.offset) ?? 0;
+  return fault(path, text, offset, `${keys.join('.')}: ${cause}`);
+}
+
+function encodingOf([first, second]: Buffer): SettingsFile['encoding'] {
+  if (first === 0xfe || first === 0) return 'utf-16be';
+  return first === 0xff || second === 0 ? 'utf-16le' : 'utf-8';
+}
+
+function readText(path: string): Pick<SettingsFile, 'encoding' | 'text'> {
+  try {
+    const stats = fs.statSync(path, { throwIfNoEntry: false });
+    if (stats && !stats.isFile()) throw new Error('it is not a file');
+    const bytes = stats ? fs.readFileSync(path) : Buffer.alloc(0);
+    const encoding = encodingOf(bytes);
+    return { encoding, text: new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes) };
+  } catch (error) {
+    throw new UserError(`${path}: cannot read it: ${reasonOf(error)}. ${UNTOUCHED}`);
+  }
+}
+
+export function readSettings(path: string): SettingsFile {
+  const { encoding, text: whole } = readText(path);
+  const hasBom = whole.startsWith(BOM);
+  const text = whole.trim() === '' ? '{}\n' : whole.slice(hasBom ? 1 : 0);
+  const errors: jsonc.ParseError[] = [];
+  const tree = jsonc.parseTree(text, errors, { disallowComments: true });
+  if (errors[0]) {
+    const cause = jsonc.printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, ' $&');
+    throw fault(path, text, errors[0].offset, `not valid JSON (${cause.toLowerCase()})`);
+  }
+  const values = asObject(JSON.parse(text));
+  if (!values) throw fault(path, text, 0, 'expected a JSON object');
+  // The agent would read the last, and the edit would go to the first.
+  const keys = tree?.children?.map((property) => property.children?.[0]) ?? [];
+  const repeat = keys.find((key, index) => keys.findIndex((other) => other?.value === key?.value) < index);
+  if (repeat) throw fault(path, text, repeat.offset, 'this key is given twice');
+  return { path, encoding, hasBom, text, values };
+}
+
+/** Other keys keep their text. */
+function edited({ text }: SettingsFile, values: Record<string, unknown>): string {
+  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
+  const formattingOptions = { insertSpaces: !indent.startsWith('\t'), tabSize: indent.length };
+  return Object.entries(values).reduce(
+    (result, [key, value]) => jsonc.applyEdits(result, jsonc.modify(result, [key], value, { formattingOptions })),
+    text,
+  );
+}
+
+function encoded({ encoding, hasBom }: SettingsFile, text: string): Buffer {
+  const bytes = Buffer.from(hasBom ? BOM + text : text, encoding === 'utf-8' ? 'utf8' : 'utf16le');
+  return encoding === 'utf-16be' ? bytes.swap16() : bytes;
+}
+
+/** Follows links, even to a file that does not exist yet. */
+function targetOf(path: string): string {
+  if (!fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return path;
+  return targetOf(resolve(fs.realpathSync(dirname(path)), fs.readlinkSync(path)));
+}
+
+/** A running agent watches the file, and must never see half of it. */
+function replace(target: string, bytes: Buffer): void {
+  const before = fs.statSync(target, { throwIfNoEntry: false });
+  if (before) fs.accessSync(target, fs.constants.W_OK);
+  fs.mkdirSync(dirname(target), { recursive: true });
+  const draft = `${target}.${process.pid}.tmp`;
+  try {
+    fs.writeFileSync(draft, bytes, { mode: 0o600, flag: 'wx', flush: true });
+    if (before && process.getuid?.() === 0) fs.chownSync(draft, before.uid, before.gid);
+    if (before) fs.chmodSync(draft, before.mode);
+    fs.renameSync(draft, target);
+  } finally {
+    fs.rmSync(draft, { force: true });
+  }
+}
+
+export function writeSettings(file: SettingsFile, values: Record<string, unknown>): void {
+  const bytes = encoded(file, edited(file, values));
+  try {
+    replace(targetOf(file.path), bytes);
+  } catch (error) {
+    throw new UserError(`${file.path}: cannot write it: ${reasonOf(error)}. ${UNTOUCHED}`);
+  }
+}

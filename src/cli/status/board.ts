@@ -1,0 +1,115 @@
+// The wall as lines of text.
+import stringWidth from 'string-width';
+import { UNKNOWN } from '../../fold/labels.ts';
+import { STATUSES } from '../../fold/session.ts';
+import type { SessionView } from '../../fold/view.ts';
+import { STATUS_LOOKS } from '../../wall/appearance.ts';
+import { compact, describe, money, NEARLY_FULL } from '../../wall/describe.ts';
+import { NAME } from '../kit/help.ts';
+import { type Looks, paint } from '../kit/screen.ts';
+import { printable } from '../kit/terminal.ts';
+import { clip, pad } from './fit.ts';
+
+export interface Fleet {
+  sessions: SessionView[];
+  simulated?: boolean;
+}
+
+type Piece = [text: string, style?: string];
+
+const METER_CELLS = 5;
+const MAX_NAME_WIDTH = 24;
+/** Below this, the meter and the agent give way to the project, the id and the figures. */
+const NARROW = 64;
+const SHORT_ID = 8;
+
+const EMPTY = [
+  'No sessions yet. Start a coding agent on this host, and it shows up here.',
+  `  ${NAME} doctor   says what is found and what is missing`,
+  `  ${NAME} demo     shows a simulated fleet`,
+];
+
+/** Every line goes through here, so that nothing an agent wrote can drive the terminal or overflow it. */
+export function line(looks: Looks, ...pieces: Piece[]): string {
+  let room = looks.width;
+  const painted = pieces.map(([text, style]) => {
+    const clipped = clip(printable(text), room);
+    room = clipped === printable(text) ? room - stringWidth(clipped) : 0;
+    return paint(clipped, style, looks);
+  });
+  return painted.join('').trimEnd();
+}
+
+/** The shortest start of each id that no other has, which is what `dismiss` takes. */
+function shortIds(sessions: SessionView[]): Map<string, string> {
+  const ids = [...new Set(sessions.map(({ id }) => id))].sort();
+  return new Map(
+    ids.map((id, index) => {
+      let length = id.length <= 20 ? id.length : SHORT_ID;
+      const isShared = (other?: string): boolean => other?.startsWith(id.slice(0, length)) === true;
+      while (length < id.length && (isShared(ids[index - 1]) || isShared(ids[index + 1]))) length++;
+      return [id, id.slice(0, length)];
+    }),
+  );
+}
+
+function contextText({ context_ratio: ratio, context_tokens: used }: SessionView, hasMeter: boolean): string {
+  if (ratio === undefined) return used === undefined ? '' : `${compact.format(used)} tokens`;
+  const meter = '█'.repeat(Math.min(METER_CELLS, Math.round(ratio * METER_CELLS))).padEnd(METER_CELLS, '░');
+  return `${hasMeter ? meter : ''}${`${Math.round(ratio * 100)}%`.padStart(hasMeter ? 5 : 4)}`;
+}
+
+/** Each session's first line, in columns that line up across the fleet. */
+function headings(sessions: SessionView[], { width }: Looks): Map<SessionView, Piece[]> {
+  const ids = shortIds(sessions);
+  const isWide = width >= NARROW;
+  const nameWidth = Math.min(MAX_NAME_WIDTH, Math.max(SHORT_ID, Math.floor(width / 4)));
+  const rows = sessions.map((session): Piece[] => {
+    const { id, project, agent, model, cost_usd: cost, context_ratio: ratio = 0 } = session;
+    return [
+      [clip(printable(project === UNKNOWN ? '' : project), nameWidth), 'bold'],
+      [isWide ? clip(printable(agent), nameWidth) : ''],
+      [clip(printable(ids.get(id) ?? id), 2 * nameWidth), 'dim'],
+      [contextText(session, isWide), ratio >= NEARLY_FULL ? STATUS_LOOKS.needs_input.colour : undefined],
+      [cost === undefined ? '' : money(cost)],
+      [isWide && model !== UNKNOWN ? model : '', 'dim'],
+    ];
+  });
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, [text]] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, stringWidth(text));
+  }
+  const aligned = (row: Piece[]): Piece[] =>
+    row.flatMap(([text, style], column): Piece[] => {
+      const size = widths[column] ?? 0;
+      return size === 0 ? [] : [[` ${column === row.length - 1 ? text : `${pad(text, size)} `}`, style]];
+    });
+  return new Map(sessions.map((session, index) => [session, aligned(rows[index] ?? [])]));
+}
+
+/** `now` is in epoch seconds, by the collector's clock. */
+export function board({ sessions, simulated }: Fleet, now: number, looks: Looks): string[] {
+  const label = simulated ? [line(looks, ['Simulated fleet', 'bold'])] : [];
+  if (sessions.length === 0) return [...label, ...EMPTY.map((text) => line(looks, [text]))];
+
+  const groups = STATUSES.map((status) => ({
+    ...STATUS_LOOKS[status],
+    members: sessions.filter((session) => session.status === status),
+  }));
+  const counts = groups.map(({ sign, title, colour, members }, index): Piece => {
+    const name = looks.width >= NARROW ? ` ${title}` : '';
+    return [`${index > 0 ? '  ' : ''}${sign} ${members.length}${name}`, members.length > 0 ? colour : 'dim'];
+  });
+  const lines = [...label, line(looks, ...counts)];
+  const headingOf = headings(sessions, looks);
+  for (const { sign, title, colour, members } of groups) {
+    if (members.length > 0) lines.push('', line(looks, [title, colour]));
+    for (const session of members) {
+      const { headline, output, advice } = describe(session, now);
+      lines.push(line(looks, [sign, colour], ...(headingOf.get(session) ?? [])), line(looks, [`    ${headline}`]));
+      if (output) lines.push(line(looks, [`    ${output}`, 'dim']));
+      if (advice) lines.push(line(looks, [`    → ${advice}`, colour]));
+    }
+  }
+  return lines;
+}

@@ -1,0 +1,103 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { UserError } from '../../base/errors.ts';
+import { STATUS_LOOKS } from '../../wall/appearance.ts';
+import { elapsed } from '../../wall/describe.ts';
+import type { ClientFlags } from '../kit/address.ts';
+import { Client } from '../kit/client.ts';
+import { type Looks, screenOf } from '../kit/screen.ts';
+import { counted } from '../kit/terminal.ts';
+import { board, type Fleet, line } from './board.ts';
+
+interface StatusFlags extends ClientFlags {
+  watch?: boolean;
+  json?: boolean;
+}
+
+interface Reading {
+  fleet: Fleet;
+  /** Epoch seconds, by the collector's clock. */
+  now: number;
+}
+
+/** Why there is no reading, and for how many seconds there has been none. */
+interface Outage {
+  cause: string;
+  seconds: number;
+}
+
+const REFRESH_MS = 1000;
+/** A collector that hangs must not leave a healthy picture up for long. */
+const WATCH_TIMEOUT_MS = 3000;
+const TAKE_SCREEN = '\x1b[?1049h\x1b[?25l';
+const GIVE_BACK = '\x1b[?25h\x1b[?1049l';
+
+async function read(client: Client, init?: RequestInit): Promise<Reading> {
+  const fleet = await client.json<Fleet>('/api/v1/sessions?details=true', init);
+  if (!Array.isArray(fleet.sessions)) throw client.notACollector();
+  return { fleet, now: (client.collectorTime ?? Date.now()) / 1000 };
+}
+
+/** JSON leaves C1 controls and bidirectional marks as they are, and a terminal would obey them. */
+function jsonLine(value: unknown): string {
+  const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return `${JSON.stringify(value).replace(/[\p{Cc}\p{Bidi_Control}]/gu, escaped)}\n`;
+}
+
+function textOf({ fleet, now }: Reading, flags: StatusFlags): string {
+  return flags.json ? jsonLine(fleet) : `${board(fleet, now, screenOf(process.stdout)).join('\n')}\n`;
+}
+
+async function* readings(client: Client): AsyncGenerator<Reading | Outage> {
+  for (let answeredAt = performance.now(); ; await delay(REFRESH_MS)) {
+    try {
+      yield await read(client, { signal: AbortSignal.timeout(WATCH_TIMEOUT_MS) });
+      answeredAt = performance.now();
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      yield { cause: error.message, seconds: (performance.now() - answeredAt) / 1000 };
+    }
+  }
+}
+
+function outageLines({ cause, seconds }: Outage, looks: Looks): string[] {
+  const title = `Cannot reach the collector · ${elapsed(seconds)} · still trying`;
+  const clauses = cause.split(/(?<=[.,]) | (?=\()/).map((clause) => line(looks, [clause]));
+  return [line(looks, [title, STATUS_LOOKS.stalled.colour]), ...clauses];
+}
+
+function draw(latest: Reading | Outage): void {
+  const looks = screenOf(process.stdout);
+  const height = Math.max(2, process.stdout.rows || 24);
+  const lines = 'cause' in latest ? outageLines(latest, looks) : board(latest.fleet, latest.now, looks);
+  if (lines.length > height) {
+    const hidden = lines.splice(height - 1).length;
+    lines.push(line(looks, [`… ${counted(hidden, 'more line')}. Without --watch, all are shown.`, 'dim']));
+  }
+  // Erasing after a line that fills the width would take its last character too.
+  process.stdout.write(`\x1b[H${lines.map((text) => `\x1b[J${text}`).join('\n')}`);
+}
+
+async function watchOnScreen(client: Client): Promise<void> {
+  process.stdout.write(`${TAKE_SCREEN}\x1b[H`);
+  process.on('exit', () => process.stdout.write(GIVE_BACK));
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(0));
+  for await (const latest of readings(client)) draw(latest);
+}
+
+/** One picture after another, until the reader leaves. */
+async function watchInPipe(client: Client, flags: StatusFlags): Promise<void> {
+  process.stdout.on('error', () => process.exit(0));
+  let wasReachable = true;
+  for await (const latest of readings(client)) {
+    if (!('cause' in latest)) process.stdout.write(textOf(latest, flags) + (flags.json ? '' : '\n'));
+    else if (wasReachable) process.stderr.write(`warning: ${latest.cause} Still trying.\n`);
+    wasReachable = !('cause' in latest);
+  }
+}
+
+export async function statusCommand(flags: StatusFlags): Promise<void> {
+  const client = new Client(flags);
+  if (!flags.watch) process.stdout.write(textOf(await read(client), flags));
+  else if (screenOf(process.stdout).isLive && !flags.json) await watchOnScreen(client);
+  else await watchInPipe(client, flags);
+}

@@ -1,0 +1,86 @@
+// Turns the paths given to `replay` into the files to read, in the order to read them.
+import { realpathSync, type Stats, statSync } from 'node:fs';
+import { join, resolve, sep } from 'node:path';
+import { AGENTS, FORMATS } from '../../agents/index.ts';
+import { reasonOf, UserError } from '../../base/errors.ts';
+import { withSlashes } from '../../base/paths.ts';
+import { Finder } from '../../ingest/files/finder.ts';
+import { oldestFirst } from '../../ingest/files/oldest-first.ts';
+import { isDocument } from '../../ingest/files/read-file.ts';
+import { folderRoot, globRoot, type Root } from '../../ingest/files/roots.ts';
+
+export interface ReplayInput {
+  path: string;
+  /** The argument that led to it. */
+  given: string;
+  /** Absent for standard input. */
+  stats?: Stats;
+}
+
+export function unrecognised(given: string, format: string | undefined, detail = ''): UserError {
+  const what = format === undefined ? "any agent's records" : `${format} records`;
+  const remedy = `Give an agent's home folder or JSON lines in one of these formats: ${FORMATS.join(', ')}.`;
+  return new UserError(`${given === '-' ? 'stdin' : given}: found nothing that reads as ${what}${detail}. ${remedy}`);
+}
+
+export function cannotRead(path: string, error: unknown): UserError {
+  return new UserError(`${path}: cannot read it: ${reasonOf(error)}. Check the path and its permissions.`);
+}
+
+function statOf(path: string, given: string): Stats {
+  try {
+    return statSync(path);
+  } catch (error) {
+    throw cannotRead(given, error);
+  }
+}
+
+function filesBelow(root: Root, given: string): ReplayInput[] {
+  const inputs: ReplayInput[] = [];
+  const finder = new Finder([root], {
+    found(path) {
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (stats?.isFile()) inputs.push({ path, given, stats });
+    },
+    unreadable(path, _root, error) {
+      if (error) throw error instanceof UserError ? error : cannotRead(path, error);
+    },
+  });
+  finder.checkAll();
+  // In an agent's home, the logs that are not its sessions are caches, plug-ins and copies.
+  const start = join(root.folder, sep).length;
+  const isSession = ({ path }: ReplayInput): boolean =>
+    AGENTS.some((agent) => agent.discovery?.files.test(withSlashes(path.slice(start))));
+  const isOnTop = ({ path }: ReplayInput): boolean => !path.includes(sep, start);
+  return inputs.some(isSession) ? inputs.filter((input) => isSession(input) || isOnTop(input)) : inputs;
+}
+
+function expand(given: string, format: string | undefined): ReplayInput[] {
+  if (given === '-') return [{ path: given, given }];
+  const path = resolve(given);
+  const root = globRoot(path, format) ?? (statOf(path, given).isDirectory() ? folderRoot(path, format) : undefined);
+  if (!root) return [{ path, given, stats: statOf(path, given) }];
+  const inputs = filesBelow(root, given);
+  if (inputs.length === 0) throw unrecognised(given, format);
+  return oldestFirst(inputs, ({ stats }) => stats?.mtimeMs ?? 0);
+}
+
+/** A file may have been reached by several paths. Following links is slow, and needed only where inodes agree. */
+function withoutRepeats(all: readonly ReplayInput[]): ReplayInput[] {
+  const counts = new Map<number | undefined, number>();
+  for (const { stats } of all) counts.set(stats?.ino, (counts.get(stats?.ino) ?? 0) + 1);
+  const inputs = new Map<string, ReplayInput>();
+  for (const input of all) {
+    const { path, stats } = input;
+    const key = stats?.isFile() && counts.get(stats.ino) !== 1 ? realpathSync.native(path) : path;
+    if (!inputs.has(key)) inputs.set(key, input);
+  }
+  return [...inputs.values()];
+}
+
+/** Documents come first: they say which process holds a session, and its logs then say what that process did. */
+export function replayInputs(paths: readonly string[], format: string | undefined): ReplayInput[] {
+  const inputs = withoutRepeats(paths.flatMap((given) => expand(given, format)));
+  const documents = new Set(inputs.filter(({ path }) => isDocument(path, format)));
+  return [...documents, ...inputs.filter((input) => !documents.has(input))];
+}

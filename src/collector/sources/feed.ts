@@ -1,0 +1,163 @@
+// Follows one agent's server for as long as the collector runs, through outages and restarts of either.
+import { unescape as percentDecode } from 'node:querystring';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Feed } from '../../agents/kit/agent.ts';
+import type { Source } from '../../config/values.ts';
+import type { DecodedEvent } from '../../events/event.ts';
+import { sessionKey } from '../../fold/session.ts';
+import { type Decoded, type Detected, nothingDecoded, RecordDecoder } from '../../ingest/decoder.ts';
+import { readStream } from '../../ingest/read-stream.ts';
+import { BadAnswer, getJson, openEvents, type Remote } from '../../ingest/sse.ts';
+import type { Runtime } from '../intake.ts';
+import type { Ledger } from '../ledger.ts';
+import { MAX_STREAMS } from './posts.ts';
+
+const FIRST_RETRY_MS = 250;
+const LAST_RETRY_MS = 5000;
+const FIRST_ATTEMPT_MS = 3000;
+const MISSED_HEARTBEATS = 4;
+/** With nothing listening for this long, the server's process is taken to be gone. */
+const GONE_AFTER_MS = 15_000;
+
+export class Follower {
+  readonly format: string;
+  /** The address, with no password. */
+  readonly name: string;
+  /** Why the server cannot be followed just now. */
+  fault?: string;
+  private readonly stopping = new AbortController();
+  private readonly remote: Remote;
+  private readonly routes: readonly string[];
+  private readonly key: string;
+  private readonly detected: Detected;
+  private refusedSince?: number;
+  private hasConnected = false;
+  private onTried?: () => void;
+
+  constructor(
+    { format, path }: Source,
+    private readonly feed: Feed,
+    private readonly ledger: Ledger,
+    private readonly runtime: Runtime,
+    private readonly onRead: (decoded: Decoded, name: string) => void,
+  ) {
+    const url = new URL(path);
+    const login = feed.login(runtime.env);
+    const password = percentDecode(url.password) || login.password;
+    const auth = password ? `${percentDecode(url.username) || login.user}:${password}` : undefined;
+    // The address may be that of the server, or of one of its streams.
+    const folder = url.pathname.replace(/\/?$/, '/');
+    const named = feed.streams.find((route) => folder.endsWith(`/${route}/`));
+    const base = new URL(url.origin + (named ? folder.slice(0, -named.length - 1) : folder) + url.search);
+    const quietMs = feed.heartbeatSeconds * MISSED_HEARTBEATS * 1000;
+    this.format = format;
+    this.name = url.origin + folder.slice(0, -1);
+    this.routes = named ? [named] : feed.streams;
+    this.remote = { base, auth, quietMs, signal: this.stopping.signal };
+    this.key = `feed ${format}\n${this.name}${url.search}`;
+    const fresh = { format, channel: feed.channel.name, state: feed.channel.start({ session: this.name }) };
+    this.detected = ledger.tables.streams.get(this.key)?.detected ?? fresh;
+  }
+
+  /** Resolves after the first attempt, so that a turn that ended while the collector was off is not judged as hung. */
+  async start(): Promise<void> {
+    const tried = new Promise<void>((resolve) => {
+      this.onTried = resolve;
+    });
+    void this.follow();
+    await Promise.race([tried, delay(FIRST_ATTEMPT_MS, undefined, { ref: false })]);
+    if (!this.hasConnected) this.excuseSilence();
+  }
+
+  private async follow(): Promise<void> {
+    const { signal } = this.stopping;
+    let wait = FIRST_RETRY_MS;
+    while (!signal.aborted) {
+      const startedAt = performance.now();
+      await this.read().catch((error) => signal.aborted || this.noteFault(error));
+      this.onTried?.();
+      if (!this.fault && performance.now() - startedAt > LAST_RETRY_MS) wait = FIRST_RETRY_MS;
+      await delay(wait, undefined, { signal }).catch(() => {});
+      wait = Math.min(wait * 2, LAST_RETRY_MS);
+    }
+  }
+
+  stop(): void {
+    this.stopping.abort();
+  }
+
+  /** The stream is opened before the questions are asked, so that nothing falls between the two. */
+  private async read(): Promise<void> {
+    const { feed, detected } = this;
+    const stream = await openEvents(this.remote, this.routes);
+    try {
+      this.refusedSince = undefined;
+      await this.catchUp();
+      this.fault = undefined;
+      this.hasConnected = true;
+      this.onTried?.();
+      this.runtime.log.info({ source: this.name }, 'Following a server');
+      for await (const decoded of readStream(
+        stream,
+        new RecordDecoder({ session: this.name }, this.format, detected),
+        true,
+      )) {
+        this.take(decoded);
+        if (feed.hasQuestions(detected.state)) await this.catchUp();
+      }
+    } finally {
+      stream.destroy();
+    }
+  }
+
+  /** Works on a copy, so that a failure halfway or a checkpoint meanwhile finds state and events in step. */
+  private async catchUp(): Promise<void> {
+    const state = structuredClone(this.detected.state);
+    const events: DecodedEvent[] = [];
+    const get = (route: string, query: Record<string, string | undefined>): Promise<unknown> =>
+      getJson(this.remote, route, query);
+    await this.feed.catchUp(state, get, (event) => void events.push(event), this.runtime.clock());
+    this.detected.state = state;
+    this.take({ ...nothingDecoded(), format: this.format, events });
+  }
+
+  private noteFault(error: NodeJS.ErrnoException): void {
+    const { feed, format, detected, runtime } = this;
+    const cause = error instanceof BadAnswer ? error.message : (error.code ?? error.name);
+    if (cause !== this.fault)
+      runtime.log.warn({ source: this.name, cause }, 'Cannot follow a server, and will try again');
+    this.fault = cause;
+    const now = runtime.clock();
+    this.refusedSince = error.code === 'ECONNREFUSED' ? (this.refusedSince ?? now) : undefined;
+
+    if (now - (this.refusedSince ?? now) >= GONE_AFTER_MS) {
+      const events: DecodedEvent[] = [];
+      // A server that went while the collector was off may well have finished its work first.
+      feed.gone(detected.state, (event) => {
+        events.push(event.type === 'session_ended' && !this.hasConnected ? { ...event, killed: undefined } : event);
+      });
+      this.take({ ...nothingDecoded(), format, events });
+    }
+    this.excuseSilence();
+  }
+
+  /** Our own deafness is not the agent's silence. This lapses at `max_silence`, and clears no stall. */
+  private excuseSilence(): void {
+    const { feed, format, detected } = this;
+    const events: DecodedEvent[] = [];
+    for (const session of feed.openSessions(detected.state)) {
+      const { judged } = this.ledger.state.sessions.get(sessionKey(format, session)) ?? {};
+      if (judged?.status === 'working') events.push({ type: 'heartbeat', session });
+    }
+    this.take({ ...nothingDecoded(), format, events });
+  }
+
+  private take(decoded: Decoded): void {
+    if (this.stopping.signal.aborted) return;
+    // The server's clock may not be ours, and what it sends is happening now.
+    for (const event of decoded.events) event.time = undefined;
+    this.onRead(decoded, this.name);
+    if (decoded.events.length === 0) return;
+    this.ledger.tables.streams.setNewest(this.key, { offset: 0, detected: this.detected }, MAX_STREAMS);
+  }
+}

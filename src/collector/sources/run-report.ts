@@ -1,0 +1,26 @@
+// What `run` says of its process with every post, so that a collector which missed the earlier ones needs no more.
+import * as z from 'zod';
+import { MAX_NAME_LENGTH, MAX_TIME } from '../../events/limits.ts';
+
+const text = z.string().min(1).max(MAX_NAME_LENGTH);
+const moment = z.int().min(0).max(MAX_TIME);
+
+export const runReportSchema = z.object({
+  /** For output that names no session. Default: the stream's name. */
+  session: text.optional(),
+  project: text.optional(),
+  cwd: text.optional(),
+  /** Absent if the command could not be started. */
+  pid: z.int().positive().optional(),
+  pid_start: text.optional(),
+  pid_namespace: text.optional(),
+  started_at: moment,
+  /** When the body's last line was printed, which may be long before the post gets through. */
+  printed_at: moment.optional(),
+  /** It printed text that is not in the body, since it is no record. */
+  prose: z.boolean().optional(),
+  exit: z.object({ at: moment, ending: z.enum(['completed', 'failed', 'interrupted', 'killed']) }).optional(),
+});
+
+export type RunReport = z.output<typeof runReportSchema>;
+export type Ending = NonNullable<RunReport['exit']>['ending'];

@@ -1,0 +1,109 @@
+// The collector's side of `run`: ties a process, its launch and its exit to the sessions that its output names.
+import type { AgentEvent } from '../../events/event.ts';
+import { type Session, sessionKey } from '../../fold/session.ts';
+import type { RunReport } from './run-report.ts';
+
+interface Name {
+  agent: string;
+  session: string;
+}
+
+/** Saved in checkpoints, with the stream's cursor. */
+export interface RunState {
+  /** The latest last. */
+  sessions: Name[];
+  /** The only session has a name of our making, and gives way to the agent's own. */
+  isStandIn?: boolean;
+  hasRecords?: boolean;
+  /** The session that the agent's files give to this process. */
+  filed?: Name;
+  isOver?: boolean;
+}
+
+export interface RunPost {
+  report: RunReport;
+  /** What the body came to. */
+  events: AgentEvent[];
+  /** The session of output that names none. */
+  standIn: Name;
+  hasProse: boolean;
+  known: ReadonlyMap<string, Session>;
+  now: number;
+}
+
+const MAX_SESSIONS = 256;
+
+const keyOf = ({ agent, session }: Name): string => sessionKey(agent, session);
+
+/** Returns the events to fold, and updates `run`. */
+export function runEvents(run: RunState, post: RunPost): AgentEvent[] {
+  const { report, standIn, now } = post;
+  if (run.isStandIn || run.sessions.length === 0) run.filed = findFiled(post);
+  const output = post.events.flatMap((event) => underFiledName(event, run, post));
+  const events: AgentEvent[] = [];
+
+  if (run.filed && (run.isStandIn || run.sessions.length === 0)) events.push(...adopt(run, run.filed, post));
+  for (const event of output) {
+    const { agent, session } = event;
+    const isNew = !run.sessions.some((name) => name.session === session && name.agent === agent);
+    if (isNew && event.type !== 'quota') events.push(...adopt(run, { agent, session }, post, event.time));
+    events.push(event);
+    run.hasRecords ||= event.type !== 'quota';
+  }
+  if (run.sessions.length === 0) events.push(...adopt(run, standIn, post));
+
+  // Prose shows that the command is up, but not when its turns begin and end, so its silence is no hang.
+  if (post.hasProse && run.isStandIn && !run.hasRecords) {
+    events.push({ type: 'activity', ...standIn, time: Math.min(now, report.exit?.at ?? now), state: 'busy' });
+  }
+  if (report.exit) events.push(...exitEvents(run, report.exit, now));
+  return events;
+}
+
+/** Output may name no session, or come only at the end, while the agent's registry has the same process on file. */
+function findFiled({ report, standIn, known }: RunPost): Name | undefined {
+  const agrees = (ours?: string, theirs?: string): boolean => !ours || !theirs || ours === theirs;
+  for (const { agent, id, process } of known.values()) {
+    if (!process || process.pid !== report.pid || process.at < report.started_at || id === standIn.session) continue;
+    if (agrees(report.pid_start, process.start) && agrees(report.pid_namespace, process.namespace)) {
+      return { agent, session: id };
+    }
+  }
+  return undefined;
+}
+
+/** No id joins nameless output to the agent's files, so once those report turns they own the usage too. */
+function underFiledName(event: AgentEvent, { filed }: RunState, { standIn, known }: RunPost): AgentEvent[] {
+  if (filed?.agent !== event.agent || event.session !== standIn.session) return [event];
+  if (event.type === 'model_call' && known.get(keyOf(filed))?.fullyReported) return [];
+  return [{ ...event, session: filed.session, fallback: true }];
+}
+
+function adopt(run: RunState, name: Name, { report, standIn, now }: RunPost, firstSeenAt = now): AgentEvent[] {
+  // Records under the name that the user chose make it a real session, which only the files can rename.
+  const givesWay = run.isStandIn && (!run.hasRecords || name === run.filed);
+  const replaced = givesWay ? run.sessions.splice(0) : [];
+  const isFirst = run.sessions.length === 0;
+  run.isStandIn = isFirst && name.session === standIn.session;
+  if (run.sessions.push(name) > MAX_SESSIONS) run.sessions.shift();
+
+  const time = Math.min(isFirst ? report.started_at : firstSeenAt, firstSeenAt);
+  const { project, cwd, pid, pid_start, pid_namespace } = report;
+  const facts = { project, project_fixed: project !== undefined, cwd, pid, pid_start, pid_namespace };
+  return [
+    ...replaced.map((former): AgentEvent => ({ type: 'session_withdrawn', ...former, time })),
+    { type: 'session_started', ...name, time, ...facts, mode: 'headless', expects_signal: isFirst },
+  ];
+}
+
+/** The end names no pid: behind a launcher, the agent's files know it by another. */
+function exitEvents(run: RunState, { at, ending }: NonNullable<RunReport['exit']>, now: number): AgentEvent[] {
+  run.isOver = true;
+  const names = run.sessions.splice(0);
+  return names.map((name, i) => {
+    const end = { type: 'session_ended', ...name, time: Math.min(at, now) } as const;
+    if (ending === 'killed') return { ...end, killed: true };
+    // A script's status is that of its last agent. The earlier ones keep the outcome of their own last turn.
+    return { ...end, outcome: ending === 'interrupted' || i === names.length - 1 ? ending : undefined };
+  });
+}

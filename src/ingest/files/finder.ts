@@ -1,0 +1,160 @@
+// Finds files below the roots, now and as they appear, by polling folders' modification times.
+import { type Dirent, readdirSync } from 'node:fs';
+import { sep } from 'node:path';
+import { statIfThere } from '../../base/paths.ts';
+import { inodeOf } from './fingerprint.ts';
+import type { Root } from './roots.ts';
+import { RoundRobin } from './round-robin.ts';
+
+export interface FinderEvents {
+  /** Called again for a known file whenever its folder changes. */
+  found(path: string, root: Root): void;
+  /** With no error, the path has become readable, or is gone. */
+  unreadable(path: string, root: Root, error?: unknown): void;
+}
+
+interface Folder {
+  path: string;
+  below: string;
+  root: Root;
+  parent?: Folder;
+  children: Map<string, Folder>;
+  depth: number;
+  inode?: string;
+  /** The modification time that the last listing is known to cover. */
+  listed?: number;
+  /** The latest change in it or below it. */
+  activeAt: number;
+}
+
+/** A new session in a long-idle project must show at once, so folders this near a root are always checked. */
+const SHALLOW_DEPTH = 2;
+const RECENT_FOLDERS = 100;
+const MAX_DEPTH = 24;
+/** Some file systems keep whole seconds, so a later change can leave a fresh time as it is. */
+const TIME_GRAIN_MS = 2000;
+
+export class Finder {
+  private readonly folders = new Set<Folder>();
+  private readonly byPath = new Map<string, Folder>();
+  private readonly turns = new RoundRobin(this.folders);
+  private readonly tops: Folder[];
+  private watched?: Folder[];
+
+  constructor(
+    roots: readonly Root[],
+    private readonly events: FinderEvents,
+  ) {
+    this.tops = roots.map((root) => this.add(root.folder, '', root));
+  }
+
+  checkAll(): void {
+    for (const folder of this.folders.size > this.tops.length ? [...this.folders] : this.tops) this.check(folder);
+  }
+
+  /** Checks the folders where news is likely, and this share of all the others. */
+  checkSome(share: number): void {
+    this.watched ??= this.likelyFolders();
+    for (const folder of this.watched) this.check(folder);
+    for (const folder of this.turns.next(share)) this.check(folder);
+  }
+
+  /** A file that came back to life may soon have company, in the folder of the same name. */
+  expectNear(file: string): void {
+    const wake = (folder: Folder): void => {
+      this.markActive(folder, Date.now());
+      for (const child of folder.children.values()) wake(child);
+    };
+    const namesake = this.byPath.get(file.replace(/\.[^./\\]+$/, ''));
+    if (namesake) wake(namesake);
+  }
+
+  private likelyFolders(): Folder[] {
+    const all = [...this.folders];
+    const deep = all.filter((folder) => folder.depth > SHALLOW_DEPTH).sort((a, b) => b.activeAt - a.activeAt);
+    return [...all.filter((folder) => folder.depth <= SHALLOW_DEPTH), ...deep.slice(0, RECENT_FOLDERS)];
+  }
+
+  private add(path: string, below: string, root: Root, parent?: Folder): Folder {
+    const depth = parent ? parent.depth + 1 : 0;
+    const folder: Folder = { path, below, root, parent, children: new Map(), depth, activeAt: 0 };
+    this.folders.add(folder);
+    this.byPath.set(path, folder);
+    this.watched = undefined;
+    return folder;
+  }
+
+  private dropChildren(folder: Folder, kept?: ReadonlySet<string>): void {
+    for (const [name, child] of folder.children) {
+      if (kept?.has(name)) continue;
+      this.dropChildren(child);
+      folder.children.delete(name);
+      this.folders.delete(child);
+      this.byPath.delete(child.path);
+      this.events.unreadable(child.path, child.root);
+      this.watched = undefined;
+    }
+  }
+
+  private markActive(start: Folder, time: number): void {
+    for (let folder: Folder | undefined = start; folder && folder.activeAt < time; folder = folder.parent) {
+      folder.activeAt = time;
+      if (this.watched && !this.watched.includes(folder)) this.watched = undefined;
+    }
+  }
+
+  private check(folder: Folder): void {
+    if (!this.folders.has(folder)) return;
+    try {
+      const stats = statIfThere(folder.path);
+      // The change time also moves when permissions do.
+      if (stats && stats.ctimeMs === folder.listed) return;
+      folder.listed = undefined;
+      folder.inode = stats && `${stats.dev}:${inodeOf(stats)}`;
+      if (stats?.isDirectory() && !isLoop(folder)) {
+        const isFresh = Math.abs(Date.now() - stats.ctimeMs) < TIME_GRAIN_MS;
+        this.list(folder);
+        if (!isFresh) folder.listed = stats.ctimeMs;
+        this.markActive(folder, stats.mtimeMs);
+      } else {
+        this.dropChildren(folder);
+      }
+      this.events.unreadable(folder.path, folder.root);
+    } catch (error) {
+      const isGone = (error as NodeJS.ErrnoException).code === 'ENOENT';
+      this.events.unreadable(folder.path, folder.root, isGone ? undefined : error);
+    }
+  }
+
+  private list(folder: Folder): void {
+    const { root } = folder;
+    const subfolders = new Set<string>();
+    for (const entry of readdirSync(folder.path, { withFileTypes: true })) {
+      const below = folder.below === '' ? entry.name : `${folder.below}/${entry.name}`;
+      const path = folder.path.endsWith(sep) ? folder.path + entry.name : folder.path + sep + entry.name;
+      if (!entry.isFile() && root.enters(below) && isFolder(entry, path)) {
+        subfolders.add(entry.name);
+        if (folder.children.has(entry.name) || folder.depth >= MAX_DEPTH) continue;
+        const child = this.add(path, below, root, folder);
+        folder.children.set(entry.name, child);
+        this.check(child);
+      } else if (!entry.isDirectory() && root.accepts(below)) {
+        this.events.found(path, root);
+      }
+    }
+    this.dropChildren(folder, subfolders);
+  }
+}
+
+function isFolder(entry: Dirent, path: string): boolean {
+  try {
+    return entry.isSymbolicLink() ? (statIfThere(path)?.isDirectory() ?? false) : entry.isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+function isLoop(folder: Folder): boolean {
+  for (let above = folder.parent; above; above = above.parent) if (above.inode === folder.inode) return true;
+  return false;
+}

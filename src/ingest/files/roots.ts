@@ -1,0 +1,93 @@
+// Where to look: agents' homes and the user's sources, each as a folder with a test for what lies below it.
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import picomatch from 'picomatch';
+import { AGENTS, agentNamed } from '../../agents/index.ts';
+import type { Agent, Environment } from '../../agents/kit/agent.ts';
+import { abbreviate, withSlashes } from '../../base/paths.ts';
+import type { Config } from '../../config/schema.ts';
+import { isServer, type Source } from '../../config/values.ts';
+import { otherHomes } from './homes.ts';
+import { isDocument } from './read-file.ts';
+
+export interface Root {
+  /** What the user would call it. */
+  name: string;
+  folder: string;
+  format?: string;
+  /** The agent's home, for the `profile` label. */
+  profile?: string;
+  /** Both take a path below the folder, with forward slashes. */
+  enters(folder: string): boolean;
+  accepts(file: string): boolean;
+}
+
+const LOG_FILE = /\.(?:jsonl|ndjson|log|sse)(?:\.(?:zst|record))?$/i;
+const NEVER_SEARCHED = /(?:^|\/)(?:node_modules|\.git)$/;
+
+function homeRoot({ name: format, discovery }: Agent, folder: string, userHome: string): Root {
+  const name = abbreviate(folder, userHome);
+  return {
+    name,
+    folder,
+    format,
+    profile: name,
+    enters: (below) => discovery?.folders.some((top) => `${below}/`.startsWith(`${top}/`)) ?? false,
+    accepts: (file) => discovery?.files.test(file) ?? false,
+  };
+}
+
+export function discoveredRoots(userHome: string, env: Environment, others: string[] = []): Root[] {
+  return AGENTS.flatMap((agent) => {
+    // The collector's variables say nothing of where other users keep their agents.
+    const theirs = others.flatMap((home) => agent.discovery?.homes(home, {}) ?? []);
+    const homes = new Set([...(agent.discovery?.homes(userHome, env) ?? []), ...theirs].map((home) => resolve(home)));
+    return [...homes].map((home) => homeRoot(agent, home, userHome));
+  });
+}
+
+/** Every log below a folder. Other JSON files are never opened, since agents keep credentials in them. */
+export function folderRoot(folder: string, format: string | undefined): Root {
+  return {
+    name: folder,
+    folder,
+    format,
+    enters: (below) => !NEVER_SEARCHED.test(below),
+    accepts: (file) => LOG_FILE.test(file) || isDocument(join(folder, file), format),
+  };
+}
+
+export function globRoot(pattern: string, format: string | undefined): Root | undefined {
+  const { base, glob, isGlob } = picomatch.scan(withSlashes(pattern));
+  if (!isGlob || existsSync(pattern)) return undefined;
+  const depth = glob.includes('**') ? Number.POSITIVE_INFINITY : glob.split('/').length;
+  const matches = picomatch(glob, { dot: true });
+  const { accepts: isLog, enters } = folderRoot(resolve(base), format);
+  const isInMatchedFolder = picomatch(`${glob}/**`, { dot: true });
+  return {
+    name: pattern,
+    folder: resolve(base),
+    format,
+    enters: (below) => enters(below) && (below.split('/').length < depth || isInMatchedFolder(below)),
+    accepts: (file) => !file.endsWith('.key') && (matches(file) || (isInMatchedFolder(file) && isLog(file))),
+  };
+}
+
+/** A path that does not exist yet may become a file or a folder, so both are watched for. */
+export function sourceRoots({ format, path }: Source, userHome: string): Root[] {
+  const agent = agentNamed(format);
+  const isHome = agent?.discovery?.folders.some((top) => existsSync(join(path, top)));
+  const logs = folderRoot(path, format);
+  if (agent && isHome) return [homeRoot(agent, path, userHome), { ...logs, enters: () => false }];
+  const glob = globRoot(path, format);
+  if (glob) return [glob];
+  const accepts = (file: string): boolean => file === basename(path);
+  return [logs, { name: path, folder: dirname(path), format, enters: () => false, accepts }];
+}
+
+/** Everywhere that a collector with this config looks. */
+export function configuredRoots({ discover, homes, sources }: Config, userHome: string, env: Environment): Root[] {
+  const named = sources.filter((source) => source.path !== '-' && !isServer(source));
+  const discovered = discover ? discoveredRoots(userHome, env, otherHomes(homes, userHome)) : [];
+  return [...discovered, ...named.flatMap((each) => sourceRoots(each, userHome))];
+}

@@ -1,0 +1,73 @@
+// Whether a session's process lives. Undefined is "could not tell", which is never taken for dead.
+import { readFileSync, statSync } from 'node:fs';
+import type { AgentEvent } from '../../events/event.ts';
+import type { SessionProcess } from '../../fold/session.ts';
+import { exists, identityOf, ownNamespace, type ProcessTable } from './process-table.ts';
+
+export type Liveness = 'alive' | 'gone' | undefined;
+
+/** Start times are rounded, and are worked out from the time of boot. */
+export const START_SLACK_MS = 2000;
+const NAMESPACE = ownNamespace();
+/** The kernel gives the host's own pid namespace this fixed number. */
+const HOST_NAMESPACE = 'pid:[4026531836]';
+
+export function livenessOf({ pid, start, namespace, at }: SessionProcess, table: ProcessTable): Liveness {
+  if (namespace !== undefined && namespace !== NAMESPACE) return undefined;
+  // As the first process of a container we are alone in it, and a bare pid is from outside.
+  if (namespace === undefined && process.pid === 1) return undefined;
+  const info = table.get(pid);
+  if (!info) return exists(pid) ? undefined : 'gone';
+  if (start !== undefined && info.start !== undefined) return start === info.start && !info.isDead ? 'alive' : 'gone';
+  // A low pid from inside a container is a kernel thread's here.
+  if (info.isKernel) return undefined;
+  return info.isDead || (info.startedAt ?? 0) > at + START_SLACK_MS ? 'gone' : 'alive';
+}
+
+/** Ties each bare pid to the process that had it at `writtenAt`, so that its reuse is noticed, even across a restart. */
+export function pinProcesses(events: readonly AgentEvent[], writtenAt: number): void {
+  for (const event of events) {
+    if ((event.type !== 'session_started' && event.type !== 'session_info') || event.pid === undefined) continue;
+    if (event.pid_start !== undefined || event.pid_namespace !== undefined) continue;
+    const { start, namespace, startedAt } = identityOf(event.pid);
+    if (startedAt === undefined || startedAt > writtenAt + START_SLACK_MS) continue;
+    event.pid_start = start;
+    event.pid_namespace = namespace;
+  }
+}
+
+/** Keeps the probe from looking on this host for processes that are on another. */
+export function disownProcesses(events: readonly AgentEvent[]): void {
+  for (const event of events) {
+    if (event.type !== 'session_started' && event.type !== 'session_info') continue;
+    if (event.pid !== undefined) event.pid_namespace = 'elsewhere';
+    event.lock_file = undefined;
+  }
+}
+
+/** The pid that holds each locked file, by inode. The kernel's list is read, so no lock is ever taken or tested. */
+export function lockHolders(): Map<string, number> {
+  const holders = new Map<string, number>();
+  // The device is left out, since `stat` gives another on btrfs and overlayfs. Lines with "->" are waiters.
+  const lock = /^\d+: \w+ +\w+ +\w+ +(-?\d+) +\w+:\w+:(\d+) /gm;
+  for (const [, pid, inode = ''] of readFileSync('/proc/locks', 'latin1').matchAll(lock))
+    holders.set(inode, Number(pid));
+  return holders;
+}
+
+/** `wasSeen`: a lock file that we never saw held, and that is not there, says nothing. */
+export function lockState(
+  file: string,
+  holders: ReadonlyMap<string, number>,
+  wasSeen: boolean,
+  namespace = NAMESPACE,
+): { liveness: Liveness; pid?: number } {
+  try {
+    const pid = holders.get(String(statSync(file, { bigint: true }).ino));
+    if (pid !== undefined) return { liveness: 'alive', pid: pid > 0 ? pid : undefined };
+    // A container is shown only its own locks, so there one that never showed may be held from outside.
+    return { liveness: wasSeen || namespace === HOST_NAMESPACE ? 'gone' : undefined };
+  } catch (error) {
+    return { liveness: wasSeen && (error as NodeJS.ErrnoException).code === 'ENOENT' ? 'gone' : undefined };
+  }
+}

@@ -1,0 +1,152 @@
+// The tool output probe: when a session's open tool or Monitor last wrote, and what its last line was.
+import { closeSync, constants, lstatSync, openSync, readdirSync, readSync, type Stats } from 'node:fs';
+import { basename, join } from 'node:path';
+import { agentNamed } from '../../agents/index.ts';
+import type { Environment, ToolOutput } from '../../agents/kit/agent.ts';
+import { lastPlainLine } from '../../fold/details.ts';
+import type { ProbeFacts } from '../../fold/moment.ts';
+import type { OpenTool, Session } from '../../fold/session.ts';
+import { toolsOfTurn } from '../../fold/silence.ts';
+import { currentTurn } from '../../fold/turns.ts';
+import type { Probe } from '../runner.ts';
+import { START_SLACK_MS } from './liveness.ts';
+
+type OutputFacts = Pick<ProbeFacts, 'outputAt' | 'outputLine'>;
+
+interface Watch {
+  folder?: string;
+  searchedAt?: number;
+  /** The file and size that the line was read from. */
+  shown?: string;
+  facts: OutputFacts;
+}
+
+interface OutputFile {
+  path: string;
+  stats: Stats;
+}
+
+const TAIL_BYTES = 4096;
+const SEARCH_MS = 3000;
+const MAX_SEARCH_MS = 30_000;
+
+/** The temporary folder is everyone's, so nothing in it being as expected is a failure. */
+function quietly<Result>(look: () => Result): Result | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+const statsOf = (path: string): Stats | undefined => quietly(() => lstatSync(path, { throwIfNoEntry: false }));
+
+function lastLineOf({ path, stats }: OutputFile): string | undefined {
+  const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    const tail = Buffer.alloc(TAIL_BYTES);
+    const length = readSync(fd, tail, 0, TAIL_BYTES, Math.max(0, stats.size - TAIL_BYTES));
+    return lastPlainLine(tail.toString('utf8', 0, length));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** The folder is made as a tool starts, so a long silence makes it ever less likely to turn up. */
+function isSearchDue({ lastEventAt }: Session, { searchedAt = 0 }: Watch, now: number): boolean {
+  const pauseMs = Math.min(Math.max(SEARCH_MS, (now - lastEventAt) / 2), MAX_SEARCH_MS);
+  return Math.abs(now - searchedAt) >= pauseMs;
+}
+
+function newest(files: OutputFile[]): OutputFile | undefined {
+  return files.sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs)[0];
+}
+
+export class ToolOutputProbe implements Probe {
+  readonly name = 'tool_output';
+  readonly intervalMs = 1000;
+  private watches = new Map<Session, Watch>();
+  /** Each folder is looked at once a run, however many sessions look in it. */
+  private readonly listings = new Map<string, string[]>();
+  private readonly areFolders = new Map<string, boolean>();
+
+  constructor(
+    private readonly sessions: () => Iterable<Session>,
+    private readonly env: Environment,
+    private readonly keepsDetails: boolean,
+  ) {}
+
+  factsOf(session: Session): OutputFacts | undefined {
+    return this.watches.get(session)?.facts;
+  }
+
+  run(now: number): void {
+    const before = this.watches;
+    this.watches = new Map();
+    this.listings.clear();
+    this.areFolders.clear();
+    for (const session of this.sessions()) {
+      const layout = agentNamed(session.agent)?.toolOutput;
+      if (!layout) continue;
+      const tools = toolsOfTurn(session, currentTurn(session));
+      const hasWriter = tools.length > 0 || session.parks.some((park) => park.kind === 'background');
+      // The files go on growing after the agent is killed, and that is not life.
+      if (!hasWriter || session.ended || session.goneAt !== undefined) continue;
+      const watch = before.get(session) ?? { facts: {} };
+      this.watches.set(session, watch);
+      this.look(session, watch, layout, tools, now);
+    }
+  }
+
+  private look(session: Session, watch: Watch, layout: ToolOutput, tools: OpenTool[], now: number): void {
+    if (watch.folder === undefined && isSearchDue(session, watch, now)) {
+      watch.folder = this.search(layout, session.id);
+      watch.searchedAt = now;
+    }
+    if (watch.folder === undefined) return;
+
+    const since = Math.min(...tools.map((tool) => tool.startedAt)) - START_SLACK_MS;
+    const ofTools: OutputFile[] = [];
+    const ofMonitors: OutputFile[] = [];
+    const ofShells: OutputFile[] = [];
+    for (const name of this.list(watch.folder)) {
+      const task = layout.taskOf(name);
+      const path = join(watch.folder, name);
+      const stats = task === undefined ? undefined : statsOf(path);
+      if (!stats?.isFile() || stats.size === 0) continue;
+      const park = session.parks.find((open) => open.id === task);
+      if (park) (park.streamsOutput ? ofMonitors : ofShells).push({ path, stats });
+      else if ((stats.birthtimeMs || stats.mtimeMs) >= since) ofTools.push({ path, stats });
+    }
+    // A dev server that logs in the background must not excuse a hang.
+    const outputAt = newest([...ofTools, ...ofMonitors])?.stats.mtimeMs;
+    const file = this.keepsDetails ? newest(tools.length > 0 ? ofTools : [...ofMonitors, ...ofShells]) : undefined;
+    const shown = file && `${file.stats.size}:${file.path}`;
+    const outputLine = shown === watch.shown ? watch.facts.outputLine : file && quietly(() => lastLineOf(file));
+    watch.shown = shown;
+    watch.facts = { outputAt: outputAt && Math.min(outputAt, now), outputLine };
+  }
+
+  private search(layout: ToolOutput, session: string): string | undefined {
+    if (session !== basename(session) || session === '..') return undefined;
+    let folders = [...new Set(layout.bases(this.env))];
+    for (const step of layout.folder(session)) {
+      const namesIn = (folder: string): string[] =>
+        typeof step === 'string' ? [step] : this.list(folder).filter((name) => step.test(name));
+      folders = folders
+        .flatMap((folder) => namesIn(folder).map((name) => join(folder, name)))
+        .filter((folder) => this.isFolder(folder));
+    }
+    return folders[0];
+  }
+
+  private isFolder(path: string): boolean {
+    if (!this.areFolders.has(path)) this.areFolders.set(path, statsOf(path)?.isDirectory() === true);
+    return this.areFolders.get(path) === true;
+  }
+
+  private list(folder: string): string[] {
+    if (!this.listings.has(folder)) this.listings.set(folder, quietly(() => readdirSync(folder)) ?? []);
+    return this.listings.get(folder) ?? [];
+  }
+}

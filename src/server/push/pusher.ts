@@ -1,0 +1,110 @@
+// Pushes the snapshot over OTLP/HTTP. The SDK reads headers, compression, time-out and certificates from the process'
+// environment by itself.
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
+import {
+  MeterProvider,
+  type MetricProducer,
+  PeriodicExportingMetricReader,
+  type PushMetricExporter,
+} from '@opentelemetry/sdk-metrics';
+import { VERSION } from '../../base/package.ts';
+import type { Collector } from '../../collector/collector.ts';
+import type { PushIdentity } from '../../collector/ledger.ts';
+import { SnapshotProducer } from '../../metrics/producer.ts';
+import type { Snapshot } from '../../metrics/snapshot.ts';
+import { Departures } from './departures.ts';
+import type { PushTarget } from './target.ts';
+
+/** Stands where a scraper's address would. */
+const RECEIVER = 'otlp';
+/** How long each of the two pushes at shutdown may take. */
+const LAST_PUSH_MS = 1500;
+
+function identityOf({ ledger, runtime }: Collector): PushIdentity {
+  const saved = ledger.tables.push.get('identity');
+  if (saved) return saved;
+  // Host names repeat, among CI runners above all.
+  const identity = { instance: `${hostname()}-${randomBytes(4).toString('hex')}`, startedAt: runtime.clock() };
+  ledger.tables.push.set('identity', identity);
+  return identity;
+}
+
+export async function startPusher(collector: Collector, target: PushTarget): Promise<Pusher> {
+  const { OTLPMetricExporter } = await (target.protocol === 'http/json'
+    ? import('@opentelemetry/exporter-metrics-otlp-http')
+    : import('@opentelemetry/exporter-metrics-otlp-proto'));
+  return new Pusher(collector, new OTLPMetricExporter({ url: target.url.href }), target);
+}
+
+export class Pusher {
+  private readonly reader: PeriodicExportingMetricReader;
+  private readonly departures = new Departures();
+  private phase: 'running' | 'leaving' | 'stopped' = 'running';
+  private isFailing = false;
+
+  constructor(
+    private readonly collector: Collector,
+    exporter: PushMetricExporter,
+    { url, intervalMs }: PushTarget,
+  ) {
+    const { instance, startedAt } = identityOf(collector);
+    const ours = { 'service.name': 'agent-state-metrics', 'service.version': VERSION, 'service.instance.id': instance };
+    const resource = resourceFromAttributes(ours).merge(detectResources({ detectors: [envDetector] }));
+    const producer: MetricProducer = new SnapshotProducer(() => this.snapshot(), startedAt);
+    this.reader = new PeriodicExportingMetricReader({
+      exporter: this.watched(exporter),
+      exportIntervalMillis: intervalMs,
+      metricProducers: [producer],
+    });
+    // A provider gives the reader its resource, and starts its timer.
+    new MeterProvider({ resource, readers: [this.reader] });
+    collector.ledger.state.totals.add('agent_exporter_push_failures_total', [], 0);
+    const facts = { endpoint: url.origin, instance: resource.attributes['service.instance.id'] };
+    collector.runtime.log.info(facts, 'Pushing metrics over OTLP');
+  }
+
+  /** Never rejects: a failure is counted where it happens. */
+  async push(timeoutMillis?: number): Promise<void> {
+    await this.reader.forceFlush({ timeoutMillis }).catch(() => {});
+  }
+
+  /** Pushes twice, or a counter that is new would leave only its zero. */
+  async stop(): Promise<void> {
+    this.phase = 'leaving';
+    await this.push(LAST_PUSH_MS);
+    await this.reader.shutdown({ timeoutMillis: LAST_PUSH_MS }).catch(() => {});
+    this.phase = 'stopped';
+    this.collector.ledger.commit();
+  }
+
+  private snapshot(): Snapshot {
+    // The reader may still be waiting on a hung push, and taking a snapshot writes to a folder that is no longer ours.
+    if (this.phase === 'stopped') throw new Error('The collector has stopped');
+    return { ...this.collector.snapshot(RECEIVER), isPushing: this.phase === 'running' };
+  }
+
+  private watched(exporter: PushMetricExporter): PushMetricExporter {
+    return {
+      export: (data, done) => {
+        const arrived = this.departures.addZeros(data.scopeMetrics.at(-1)?.metrics ?? []);
+        exporter.export(data, (result) => {
+          if (!result.error) arrived();
+          this.note(result.error);
+          done(result);
+        });
+      },
+      forceFlush: () => exporter.forceFlush(),
+      shutdown: () => exporter.shutdown(),
+    };
+  }
+
+  private note(error?: Error & { code?: string | number }): void {
+    const { ledger, runtime } = this.collector;
+    if (error) ledger.state.totals.add('agent_exporter_push_failures_total', []);
+    if (error && !this.isFailing) runtime.log.warn({ cause: error.code ?? error.message }, 'Cannot push metrics');
+    if (!error && this.isFailing) runtime.log.info('Metrics are pushed again');
+    this.isFailing = error !== undefined;
+  }
+}

@@ -1,0 +1,20 @@
+// How each status looks and reads. The wall, the terminal and the dashboards all take it from here.
+import type { StallReason, Status } from '../fold/session.ts';
+
+/** Each has a sign of its own, so that colour is never the only cue. */
+export const STATUS_LOOKS: Record<Status, { title: string; colour: string; sign: string }> = {
+  needs_input: { title: 'Needs input', colour: '#f5a524', sign: '?' },
+  stalled: { title: 'Stalled', colour: '#f0505a', sign: '!' },
+  ready: { title: 'Ready', colour: '#34b869', sign: '✓' },
+  working: { title: 'Working', colour: '#4d94ff', sign: '●' },
+  idle: { title: 'Idle', colour: '#8b93a3', sign: '○' },
+};
+
+export const STALL_ADVICE: Record<StallReason, { what: string; todo: string }> = {
+  hung: { what: 'Hung: silent in mid-turn', todo: 'Interrupt it and prompt it again.' },
+  died: { what: 'Died with work open', todo: 'Resume it, or dismiss it.' },
+  failed: { what: 'Failed', todo: 'Read its last error, then retry.' },
+  never_booted: { what: 'Never booted', todo: 'Check its login, flags and input.' },
+  park_overdue: { what: 'Its wake is overdue', todo: 'Prompt it to carry on.' },
+  unfinished_pr: { what: 'Unfinished pull request', todo: 'Send it back to finish the job.' },
+};

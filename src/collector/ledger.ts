@@ -4,7 +4,7 @@ import { reasonOf } from '../base/errors.ts';
 import type { Config } from '../config/schema.ts';
 import type { AgentEvent } from '../events/event.ts';
 import { fold } from '../fold/fold.ts';
-import { shelveHistory } from '../fold/review.ts';
+import { unlistOldSessions } from '../fold/review.ts';
 import type { Session } from '../fold/session.ts';
 import type { FleetState } from '../fold/state.ts';
 import { Table } from '../fold/table.ts';
@@ -148,7 +148,7 @@ export class Ledger {
   /** Keeps a long first catch-up from holding every session and cursor that it has met. */
   shedHistory(now: number): void {
     if (this.phase === 'running' || this.state.sessions.size < SHED_FROM_SESSIONS) return;
-    shelveHistory(this.state, now, SHED_FROM_SESSIONS / 4);
+    unlistOldSessions(this.state, now, SHED_FROM_SESSIONS / 4);
     this.commit();
     this.pack(Number.POSITIVE_INFINITY);
   }

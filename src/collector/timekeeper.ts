@@ -1,6 +1,6 @@
 // The collector looks at the clock twice a second. A long gap means that the host slept or the clock jumped.
 import type { Moment } from '../fold/moment.ts';
-import { shiftTime } from '../fold/shift.ts';
+import { shiftTime } from '../fold/review.ts';
 import type { Runtime } from './intake.ts';
 import type { Ledger } from './ledger.ts';
 

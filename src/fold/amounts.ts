@@ -1,6 +1,6 @@
 // A call's amounts as a row of numbers. Rows are reused and changed in place, since a history has millions of calls.
 import type { EventOf } from '../events/event.ts';
-import { AMOUNTS } from './id-index.ts';
+import { AMOUNTS } from './dedupe/id-index.ts';
 
 export type Amounts = Float64Array;
 

@@ -2,7 +2,7 @@
 import type { EventOf } from '../events/event.ts';
 import { type Hash, hash64, remembering } from '../events/hash.ts';
 import { type Amounts, CACHE_READ, CACHE_WRITE, INPUT, newAmounts, setAmounts } from './amounts.ts';
-import { AMOUNTS, type IdIndex } from './id-index.ts';
+import { AMOUNTS, type IdIndex } from './dedupe/id-index.ts';
 
 export interface Report {
   call: EventOf<'model_call'>;

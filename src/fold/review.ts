@@ -5,6 +5,7 @@ import type { Excuse, Session } from './session.ts';
 import type { Silence } from './silence.ts';
 import type { FleetState, Step } from './state.ts';
 import { isDismissed, isOverdue, needsAttention, status, type Verdict } from './status.ts';
+import type { Table } from './table.ts';
 import { currentTurn } from './turns.ts';
 
 const HOUR = 3_600_000;
@@ -56,7 +57,7 @@ export function review(state: FleetState, moment: Moment, options: ReviewOptions
  * In a first catch-up, unlists all but the latest `keep` sessions where the review that ends it would do just that.
  * None is lost before that review, so one with more events to come is taken up again whole.
  */
-export function shelveHistory({ sessions, forgotten }: FleetState, now: number, keep: number): void {
+export function unlistOldSessions({ sessions, forgotten }: FleetState, now: number, keep: number): void {
   let left = sessions.size - keep;
   for (const [key, session] of sessions) {
     if (left-- <= 0) break;
@@ -139,4 +140,23 @@ function auditSilence({ session, tally }: Step, { since, excuse }: Silence, mome
     notices.push({ kind: 'excuse', session, silentSeconds, excuse });
   }
   return notices;
+}
+
+function shiftMoments(value: object, by: number): void {
+  for (const [key, field] of Object.entries(value)) {
+    if (typeof field === 'object' && field !== null) shiftMoments(field, by);
+    else if (typeof field === 'number' && (key === 'at' || key.endsWith('At')))
+      Object.assign(value, { [key]: field + by });
+  }
+}
+
+/** For a clock that was set back: every moment moves with it, so ages stay true and new events are not taken as late. */
+export function shiftTime(state: FleetState, by: number): void {
+  const tables: Table<object>[] = [state.sessions, state.forgotten, state.quotas];
+  for (const table of tables) {
+    for (const [key, value] of table) {
+      shiftMoments(value, by);
+      table.set(key, value);
+    }
+  }
 }

@@ -1,5 +1,5 @@
-import { IdIndex } from './id-index.ts';
-import type { ModelTable } from './models.ts';
+import type { Usage } from '../events/event.ts';
+import { IdIndex } from './dedupe/id-index.ts';
 import type { InputRequest, OpenTool, Park, Session } from './session.ts';
 import { Table } from './table.ts';
 import { type Tally, Totals } from './totals.ts';
@@ -12,6 +12,14 @@ export interface StatusLimits {
   mcp_tool_timeout: number;
   park_grace: number;
   max_silence: number;
+}
+
+/** Prices and window sizes. Look-ups are pure. */
+export interface ModelTable {
+  configuredWindow(model: string): number | undefined;
+  knownWindow(model: string): number | undefined;
+  /** In US dollars, or undefined when the model has no price. `promptTokens` picks the price tier. */
+  cost(model: string, usage: Usage, promptTokens: number): number | undefined;
 }
 
 export interface FoldSettings {

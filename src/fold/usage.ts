@@ -2,7 +2,7 @@ import type { EventOf } from '../events/event.ts';
 import { type Hash, hash64 } from '../events/hash.ts';
 import { CALLS, COST, hasAny, INPUT, newAmounts, OUTPUT, setAmounts, TOKEN_TYPES } from './amounts.ts';
 import { keepBeyondOtherChannels } from './channels.ts';
-import type { IdIndex } from './id-index.ts';
+import type { IdIndex } from './dedupe/id-index.ts';
 import { setModel } from './lifecycle.ts';
 import { later, type Session, sessionKey } from './session.ts';
 import type { FleetState, Step } from './state.ts';

@@ -1,5 +1,5 @@
 import type { Config } from '../config/schema.ts';
-import type { ModelTable } from '../fold/models.ts';
+import type { ModelTable } from '../fold/state.ts';
 import { apiName, hasMillionSuffix, spellingsOf } from './names.ts';
 import { findListing, priceListEdition, type Rate } from './price-list.ts';
 import { OBSERVED_WINDOWS } from './windows.ts';

@@ -1,5 +1,5 @@
 // What a frame holds: the changes to the tables and the id index, or one journal entry.
-import type { IdChanges, IdIndex } from '../fold/id-index.ts';
+import type { IdChanges, IdIndex } from '../fold/dedupe/id-index.ts';
 import type { Table } from '../fold/table.ts';
 import type { Part } from './frames.ts';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { hash64 } from '../../src/events/hash.ts';
-import { IdIndex } from '../../src/fold/id-index.ts';
+import { IdIndex } from '../../src/fold/dedupe/id-index.ts';
 import { PARK_RULES } from '../../src/fold/parks.ts';
 import { Fleet } from './support.ts';
 

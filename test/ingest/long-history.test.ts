@@ -1,7 +1,7 @@
 import { renameSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { shelveHistory } from '../../src/fold/review.ts';
+import { unlistOldSessions } from '../../src/fold/review.ts';
 import { Fleet } from '../fold/support.ts';
 import { startCollector } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
@@ -45,9 +45,9 @@ test('a first catch-up shelves only what is history, and takes a shelved session
   );
   const ids = () => [...world.state.sessions.values()].map((session) => session.id);
   const { lastEventAt } = world.state.sessions.get('native\nold');
-  shelveHistory(world.state, lastEventAt + 60_000, 1);
+  unlistOldSessions(world.state, lastEventAt + 60_000, 1);
   expect(ids()).toHaveLength(4);
-  shelveHistory(world.state, lastEventAt + DAY, 1);
+  unlistOldSessions(world.state, lastEventAt + DAY, 1);
   expect(ids()).toEqual(['has-process', 'parked', 'latest']);
   world.post({ type: 'model_call', session: 'old', cost_usd: 2 });
   expect(world.state.sessions.get('native\nold').costUsd).toBe(3);

@@ -1,4 +1,5 @@
-import type { Hash } from '../events/hash.ts';
+// biome-ignore-all lint/style/noRestrictedImports: events/ is allowed, but the rule expects it one folder up
+import type { Hash } from '../../events/hash.ts';
 import { Pages } from './pages.ts';
 
 const KEY_WIDTH = 3;

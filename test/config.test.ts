@@ -83,9 +83,14 @@ describe('a good config', () => {
     ['UTF-8 with a mark', Buffer.from(`\ufeff${text}`)],
     ['UTF-16LE', Buffer.from(`\ufeff${text}`, 'utf16le')],
     ['UTF-16BE', Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
-    ['UTF-16LE with no mark', Buffer.from(text, 'utf16le')],
   ])('reads CRLF lines in %s', (_, bytes) => {
     expect(load(bytes)).toMatchObject({ state_dir: resolve('/données'), status: { hang_timeout: 300_000 } });
+  });
+
+  it.each([text, `# only a comment at first\r\n${text}`])('refuses UTF-16 with no byte order mark: %j', (unmarked) => {
+    expect(() => load(Buffer.from(unmarked, 'utf16le'))).toThrow(
+      'Save it as UTF-8, or as UTF-16 with a byte order mark.',
+    );
   });
 
   it.each([

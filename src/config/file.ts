@@ -2,6 +2,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import type { Document, YAMLError } from 'yaml';
 import { UserError } from '../base/errors.ts';
+import { decodeText, HOLDS_NUL } from '../base/text.ts';
 import { yaml } from './yaml.ts';
 
 const MAX_BYTES = 1024 * 1024;
@@ -22,7 +23,8 @@ export function readConfigFile(file: string): ConfigFile {
   const { LineCounter, parseDocument } = yaml();
   const lines = new LineCounter();
   // YAML ends a line at a lone CR too, but the parser does not: a first comment would swallow the whole file.
-  const text = decode(readBounded(file)).replace(/\r(?!\n)/g, '\n');
+  const text = decodeText(readBounded(file)).replace(/\r(?!\n)/g, '\n');
+  if (text.includes('\0')) throw new UserError(`The config file ${file} ${HOLDS_NUL}.`);
   const document = parseDocument(text, {
     lineCounter: lines,
     prettyErrors: false,
@@ -64,13 +66,6 @@ function readBounded(file: string): Buffer {
   }
   if (size > MAX_BYTES) throw new UserError(`The config file ${file} is over 1 MiB. Check that it is the right file.`);
   return buffer.subarray(0, size);
-}
-
-/** YAML's own rule: UTF-16 shows in a byte order mark, or in the zero half of the first character. */
-function decode(bytes: Buffer): string {
-  const [first, second] = bytes;
-  if (first === 0xfe || first === 0) return new TextDecoder('utf-16be').decode(bytes);
-  return new TextDecoder(first === 0xff || second === 0 ? 'utf-16le' : 'utf-8').decode(bytes);
 }
 
 function offsetOf(document: Document, path: readonly PropertyKey[]): number {

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { reasonOf, UserError } from '../base/errors.ts';
-import { cleanDocument } from '../ingest/lines.ts';
+import { decodeText } from '../base/text.ts';
 
 /** Reads a secret from a file, however an editor or a shell saved it. No message quotes it. */
 export function readToken(file: string): string {
   let token: string;
   try {
-    token = cleanDocument(readFileSync(file)).toString();
+    token = decodeText(readFileSync(file)).trim();
   } catch (error) {
     throw new UserError(`${file}: cannot read the token file: ${reasonOf(error)}.`);
   }

@@ -1,4 +1,5 @@
 // Bytes to lines. Only byte 0x0A ends a line: U+2028 and a lone CR occur inside real records.
+import { encodingOf } from '../base/text.ts';
 import { isJson } from './json/parse.ts';
 
 export const MAX_LINE_BYTES = 64 * 1024 * 1024;
@@ -25,11 +26,8 @@ const OPEN_BRACE = 0x7b;
 const CLOSE_BRACE = 0x7d;
 const SPACE = 0x20;
 const EMPTY = Buffer.alloc(0);
-
-function encodingOf([first, second]: Buffer): Position['encoding'] {
-  if ((first === 0xff && second === 0xfe) || (first === OPEN_BRACE && second === 0)) return 'utf16le';
-  return first === 0xfe && second === 0xff ? 'utf16be' : undefined;
-}
+/** Each encoding as saved cursors spell it. */
+const SAVED_AS = { 'utf-8': undefined, 'utf-16le': 'utf16le', 'utf-16be': 'utf16be' } as const;
 
 /** As UTF-8, without byte order marks, white space or the NULs that a crash leaves. */
 function clean(raw: Buffer, encoding: Position['encoding']): Buffer {
@@ -51,7 +49,7 @@ function clean(raw: Buffer, encoding: Position['encoding']): Buffer {
 
 /** A whole file as UTF-8. */
 export function cleanDocument(bytes: Buffer): Buffer {
-  return clean(bytes, encodingOf(bytes));
+  return clean(bytes, SAVED_AS[encodingOf(bytes)]);
 }
 
 export class LineSplitter {
@@ -70,7 +68,7 @@ export class LineSplitter {
     const { position } = this;
     let chunk = this.oddByte.length > 0 ? Buffer.concat([this.oddByte, bytes]) : bytes;
     const isStart = position.offset === 0 && this.pendingBytes === 0;
-    if (isStart) position.encoding = encodingOf(chunk);
+    if (isStart) position.encoding = SAVED_AS[encodingOf(chunk)];
     const isOdd = position.encoding ? chunk.length % 2 === 1 : isStart && chunk.length === 1;
     this.oddByte = isOdd ? Buffer.from(chunk.subarray(-1)) : EMPTY;
     if (isOdd) chunk = chunk.subarray(0, -1);

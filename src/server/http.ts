@@ -3,6 +3,7 @@ import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
 import type { HttpBindings } from '@hono/node-server';
 import type { Context, Hono, MiddlewareHandler } from 'hono';
+import { accepts } from 'hono/accepts';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { PastLimit } from '../agents/kit/agent.ts';
@@ -74,7 +75,7 @@ function reserve(c: Context<Served>, bytes: number): void {
   refuse(503, `Bodies under way fill the limit of ${MAX_HELD_BYTES / 2 ** 20} MB. Nothing was stored: try again.`);
 }
 
-/** Not on a thread, where any number of bodies could be unpacking at once. */
+/** Synchronous, so that only one body at a time is inflated before its size is known. */
 function unpack(c: Context<Served>, packed: Buffer): Buffer {
   try {
     return gunzipSync(packed, { maxOutputLength: MAX_BODY_BYTES });
@@ -118,10 +119,9 @@ export function objectIn(c: Context<Served>, body: Buffer): JsonObject {
 /** A large answer, gzipped for a client that takes it. The fastest level already saves nine tenths of a scrape. */
 export async function sendLarge(c: Context<Served>, text: string, type: string): Promise<Response> {
   const headers = { 'Content-Type': type, Vary: 'Accept-Encoding' };
-  if (!/\bgzip\b(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))/i.test(c.req.header('accept-encoding') ?? '')) {
-    return c.body(text, 200, headers);
-  }
-  // Each chunk of output waits its turn behind other requests, so there should be only one.
+  const encoding = accepts(c, { header: 'Accept-Encoding', supports: ['gzip'], default: 'identity' });
+  if (encoding !== 'gzip') return c.body(text, 200, headers);
+  // zlib goes back to the event loop after each chunk of output, so one large chunk avoids queueing behind other requests.
   const packed = await promisify(gzip)(text, { level: 1, chunkSize: 1024 + (text.length >> 2) });
   return c.body(new Uint8Array(packed), 200, { ...headers, 'Content-Encoding': 'gzip' });
 }

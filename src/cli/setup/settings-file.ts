@@ -4,13 +4,14 @@ import { dirname, resolve } from 'node:path';
 import jsonc from 'jsonc-parser';
 import { asObject, type JsonObject } from '../../agents/kit/json.ts';
 import { reasonOf, UserError } from '../../base/errors.ts';
+import { type Encoding, encodingOf, HOLDS_NUL } from '../../base/text.ts';
 
 const BOM = '\uFEFF';
 const UNTOUCHED = 'Nothing was changed.';
 
 export interface SettingsFile {
   path: string;
-  encoding: 'utf-8' | 'utf-16le' | 'utf-16be';
+  encoding: Encoding;
   hasBom: boolean;
   text: string;
   values: JsonObject;
@@ -28,11 +29,6 @@ export function faultAt({ path, text }: SettingsFile, keys: string[], cause: str
   return fault(path, text, offset, `${keys.join('.')}: ${cause}`);
 }
 
-function encodingOf([first, second]: Buffer): SettingsFile['encoding'] {
-  if (first === 0xfe || first === 0) return 'utf-16be';
-  return first === 0xff || second === 0 ? 'utf-16le' : 'utf-8';
-}
-
 function readText(path: string): Pick<SettingsFile, 'encoding' | 'text'> {
   try {
     const stats = fs.statSync(path, { throwIfNoEntry: false });
@@ -47,6 +43,7 @@ function readText(path: string): Pick<SettingsFile, 'encoding' | 'text'> {
 
 export function readSettings(path: string): SettingsFile {
   const { encoding, text: whole } = readText(path);
+  if (whole.includes('\0')) throw new UserError(`${path} ${HOLDS_NUL}. ${UNTOUCHED}`);
   const hasBom = whole.startsWith(BOM);
   const text = whole.trim() === '' ? '{}\n' : whole.slice(hasBom ? 1 : 0);
   const errors: jsonc.ParseError[] = [];

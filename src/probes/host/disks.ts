@@ -20,11 +20,11 @@ const ANSWER_WITHIN_MS = 2000;
 /** With this many calls hung, only local volumes are asked, which leaves threads for reading the agents' files. */
 const MAX_HUNG_CALLS = 2;
 const MAX_REMEMBERED_PATHS = 10_000;
-/** Most paths are sessions' folders on one volume. One that added nothing is looked up again only this often. */
+/** Most paths are sessions' folders on one volume. A path that is missing, or on a volume already listed, is resolved only this often. */
 const LOOK_UP_MS = 30_000;
 const MISSING = '';
 
-/** Where each path last led, which its spelling does not tell if it goes through a link. */
+/** The mount that each path last resolved to. The path alone does not tell, since it may go through a link. */
 const lastMounts = new Map<string, Mount>();
 let lookedUp = { since: 0, devices: new Map<string, string>() };
 const hung = new Set<string>();
@@ -32,7 +32,7 @@ let queue: Promise<unknown> = Promise.resolve();
 
 /** The volume that holds `path`. Rejects with the cause if the path is missing or its volume does not answer. */
 export async function readDisk(path: string): Promise<Disk> {
-  return (await readInTurn(resolve(path), await readMounts())).disk;
+  return (await readQueued(resolve(path), await readMounts())).disk;
 }
 
 /** One entry for each volume, under the mount point of the first path on it. Unreadable paths are skipped. */
@@ -45,7 +45,7 @@ export async function readDisks(paths: readonly string[]): Promise<Disk[]> {
     const device = devices.get(path);
     if (device === MISSING || (device !== undefined && disks.has(device))) continue;
     try {
-      const { mount, disk } = await readInTurn(resolve(path), mounts);
+      const { mount, disk } = await readQueued(resolve(path), mounts);
       devices.set(path, mount.device);
       if (!disks.has(mount.device)) disks.set(mount.device, disk);
     } catch (error) {
@@ -55,7 +55,7 @@ export async function readDisks(paths: readonly string[]): Promise<Disk[]> {
   return [...disks.values()];
 }
 
-function readInTurn(path: string, mounts: readonly Mount[]): Promise<Reading> {
+function readQueued(path: string, mounts: readonly Mount[]): Promise<Reading> {
   const reading = queue.then(() => readUnlessHung(path, mounts));
   queue = reading.catch(() => undefined);
   return reading;
@@ -64,7 +64,7 @@ function readInTurn(path: string, mounts: readonly Mount[]): Promise<Reading> {
 function readUnlessHung(path: string, mounts: readonly Mount[]): Promise<Reading> {
   const known = lastMounts.get(path);
   const likely = known ?? mountHolding(path, mounts);
-  // A new path on a local volume can only hang by a link to another, so its own volume is not to blame.
+  // A new path on a local volume can only hang by a link to another, so the path is marked hung and not its volume.
   const suspect = likely && (known || !likely.local) ? likely.device : path;
   const noAnswer = (): Error => new Error(`The volume of ${path} is not answering. Check its network mount.`);
   if (hung.has(suspect) || (hung.size >= MAX_HUNG_CALLS && !known?.local)) return Promise.reject(noAnswer());

@@ -14,17 +14,17 @@ const HOST_NAMESPACE = 'pid:[4026531836]';
 
 export function livenessOf({ pid, start, namespace, at }: SessionProcess, table: ProcessTable): Liveness {
   if (namespace !== undefined && namespace !== NAMESPACE) return undefined;
-  // As the first process of a container we are alone in it, and a bare pid is from outside.
+  // As pid 1 the collector is alone in its container, so a pid with no namespace is from outside it.
   if (namespace === undefined && process.pid === 1) return undefined;
   const info = table.get(pid);
   if (!info) return exists(pid) ? undefined : 'gone';
   if (start !== undefined && info.start !== undefined) return start === info.start && !info.isDead ? 'alive' : 'gone';
-  // A low pid from inside a container is a kernel thread's here.
+  // A low pid that was reported from inside a container names a kernel thread on the host.
   if (info.isKernel) return undefined;
   return info.isDead || (info.startedAt ?? 0) > at + START_SLACK_MS ? 'gone' : 'alive';
 }
 
-/** Ties each bare pid to the process that had it at `writtenAt`, so that its reuse is noticed, even across a restart. */
+/** Adds the start time of the process that had each pid at `writtenAt`, so that the pid's reuse is noticed, even across a restart. */
 export function pinProcesses(events: readonly AgentEvent[], writtenAt: number): void {
   for (const event of events) {
     if ((event.type !== 'session_started' && event.type !== 'session_info') || event.pid === undefined) continue;
@@ -55,7 +55,7 @@ export function lockHolders(): Map<string, number> {
   return holders;
 }
 
-/** `wasSeen`: a lock file that we never saw held, and that is not there, says nothing. */
+/** A missing lock file means `gone` only if `wasSeen`, that is, if an earlier check could tell the lock's state. */
 export function lockState(
   file: string,
   holders: ReadonlyMap<string, number>,

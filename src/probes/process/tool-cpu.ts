@@ -26,17 +26,17 @@ export class CpuMeter {
   private readonly samples: [time: number, total: number][] = [];
 
   /** Returns the cores used over the last `windowMs`. */
-  sample(below: ProcessInfo[], tools: readonly OpenTool[], now: number, windowMs: number): number {
+  sample(descendants: ProcessInfo[], tools: readonly OpenTool[], now: number, windowMs: number): number {
     const since = Math.min(...tools.map((tool) => tool.startedAt)) - START_SLACK_MS;
     // An older process is a wrapper, a dev server or an MCP server, and only the last can be doing a tool's work.
-    const hasServer = tools.some((tool) => tool.tool.startsWith('mcp__'));
-    const isTools = (info: ProcessInfo): boolean => hasServer || (info.startedAt ?? 0) >= since;
+    const hasMcpTool = tools.some((tool) => tool.tool.startsWith('mcp__'));
+    const belongsToTool = (info: ProcessInfo): boolean => hasMcpTool || (info.startedAt ?? 0) >= since;
     const current = new Map<string, number>();
     let total = this.samples.at(-1)?.[1] ?? 0;
-    for (const info of below) {
+    for (const info of descendants) {
       const key = `${info.pid}:${info.start}`;
       // Short commands come and go between samples, and show only in what their parent has reaped.
-      const seconds = info.reapedCpuSeconds + (isTools(info) ? info.cpuSeconds : 0);
+      const seconds = info.reapedCpuSeconds + (belongsToTool(info) ? info.cpuSeconds : 0);
       current.set(key, seconds);
       // What the agent itself runs for a moment, such as a status line, is never seen twice and so never counts.
       total += Math.max(0, seconds - (this.previous.get(key) ?? seconds));
@@ -50,6 +50,6 @@ export class CpuMeter {
     // With one sample, as just after a restart, the average over each process's life has to do.
     const average = (info: ProcessInfo): number =>
       ((info.cpuSeconds + info.reapedCpuSeconds) * 1000) / Math.max(1000, now - (info.startedAt ?? 0));
-    return below.filter(isTools).reduce((sum, info) => sum + average(info), 0);
+    return descendants.filter(belongsToTool).reduce((sum, info) => sum + average(info), 0);
   }
 }

@@ -1,4 +1,4 @@
-// The tool output probe: when a session's open tool or Monitor last wrote, and what its last line was.
+// The tool output probe: when a session's open tool or background task last wrote, and what its last line was.
 import { closeSync, constants, lstatSync, openSync, readdirSync, readSync, type Stats } from 'node:fs';
 import { basename, join } from 'node:path';
 import { agentNamed } from '../../agents/index.ts';
@@ -17,7 +17,7 @@ interface Watch {
   folder?: string;
   searchedAt?: number;
   /** The file and size that the line was read from. */
-  shown?: string;
+  lineSource?: string;
   facts: OutputFacts;
 }
 
@@ -30,8 +30,8 @@ const TAIL_BYTES = 4096;
 const SEARCH_MS = 3000;
 const MAX_SEARCH_MS = 30_000;
 
-/** The temporary folder is everyone's, so nothing in it being as expected is a failure. */
-function quietly<Result>(look: () => Result): Result | undefined {
+/** Anyone can change the temporary folder at any time, so an error there does not fail the probe. */
+function ignoringErrors<Result>(look: () => Result): Result | undefined {
   try {
     return look();
   } catch {
@@ -39,7 +39,7 @@ function quietly<Result>(look: () => Result): Result | undefined {
   }
 }
 
-const statsOf = (path: string): Stats | undefined => quietly(() => lstatSync(path, { throwIfNoEntry: false }));
+const statsOf = (path: string): Stats | undefined => ignoringErrors(() => lstatSync(path, { throwIfNoEntry: false }));
 
 function lastLineOf({ path, stats }: OutputFile): string | undefined {
   const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
@@ -52,7 +52,7 @@ function lastLineOf({ path, stats }: OutputFile): string | undefined {
   }
 }
 
-/** The folder is made as a tool starts, so a long silence makes it ever less likely to turn up. */
+/** The folder is made as a tool starts, so the search backs off as the session's silence grows. */
 function isSearchDue({ lastEventAt }: Session, { searchedAt = 0 }: Watch, now: number): boolean {
   const pauseMs = Math.min(Math.max(SEARCH_MS, (now - lastEventAt) / 2), MAX_SEARCH_MS);
   return Math.abs(now - searchedAt) >= pauseMs;
@@ -90,7 +90,7 @@ export class ToolOutputProbe implements Probe {
       if (!layout) continue;
       const tools = toolsOfTurn(session, currentTurn(session));
       const hasWriter = tools.length > 0 || session.parks.some((park) => park.kind === 'background');
-      // The files go on growing after the agent is killed, and that is not life.
+      // The files go on growing after the agent is killed, so they are then no sign of life.
       if (!hasWriter || session.ended || session.goneAt !== undefined) continue;
       const watch = before.get(session) ?? { facts: {} };
       this.watches.set(session, watch);
@@ -107,23 +107,26 @@ export class ToolOutputProbe implements Probe {
 
     const since = Math.min(...tools.map((tool) => tool.startedAt)) - START_SLACK_MS;
     const ofTools: OutputFile[] = [];
-    const ofMonitors: OutputFile[] = [];
-    const ofShells: OutputFile[] = [];
+    const ofStreamingTasks: OutputFile[] = [];
+    const ofOtherTasks: OutputFile[] = [];
     for (const name of this.list(watch.folder)) {
       const task = layout.taskOf(name);
       const path = join(watch.folder, name);
       const stats = task === undefined ? undefined : statsOf(path);
       if (!stats?.isFile() || stats.size === 0) continue;
       const park = session.parks.find((open) => open.id === task);
-      if (park) (park.streamsOutput ? ofMonitors : ofShells).push({ path, stats });
+      if (park) (park.streamsOutput ? ofStreamingTasks : ofOtherTasks).push({ path, stats });
       else if ((stats.birthtimeMs || stats.mtimeMs) >= since) ofTools.push({ path, stats });
     }
     // A dev server that logs in the background must not excuse a hang.
-    const outputAt = newest([...ofTools, ...ofMonitors])?.stats.mtimeMs;
-    const file = this.keepsDetails ? newest(tools.length > 0 ? ofTools : [...ofMonitors, ...ofShells]) : undefined;
-    const shown = file && `${file.stats.size}:${file.path}`;
-    const outputLine = shown === watch.shown ? watch.facts.outputLine : file && quietly(() => lastLineOf(file));
-    watch.shown = shown;
+    const outputAt = newest([...ofTools, ...ofStreamingTasks])?.stats.mtimeMs;
+    const file = this.keepsDetails
+      ? newest(tools.length > 0 ? ofTools : [...ofStreamingTasks, ...ofOtherTasks])
+      : undefined;
+    const lineSource = file && `${file.stats.size}:${file.path}`;
+    const outputLine =
+      lineSource === watch.lineSource ? watch.facts.outputLine : file && ignoringErrors(() => lastLineOf(file));
+    watch.lineSource = lineSource;
     watch.facts = { outputAt: outputAt && Math.min(outputAt, now), outputLine };
   }
 
@@ -146,7 +149,7 @@ export class ToolOutputProbe implements Probe {
   }
 
   private list(folder: string): string[] {
-    if (!this.listings.has(folder)) this.listings.set(folder, quietly(() => readdirSync(folder)) ?? []);
+    if (!this.listings.has(folder)) this.listings.set(folder, ignoringErrors(() => readdirSync(folder)) ?? []);
     return this.listings.get(folder) ?? [];
   }
 }

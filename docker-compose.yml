@@ -33,12 +33,14 @@ services:
         exit 1
       - folders
     command:
+      # Generated: folders. Refresh with: npm run generate
       - .claude/projects
       - .claude/sessions
       - .codex/sessions
       - .codex/archived_sessions
       - .gemini/tmp
       - .stella/sessions
+      # End of generated
     healthcheck:
       disable: true
 
@@ -53,12 +55,14 @@ services:
       - ./deploy/compose:/config:ro
       - collector-state:/state
       # Not the agents' whole homes, which hold their logins.
+      # Generated: mounts. Refresh with: npm run generate
       - ~/.claude/projects:/home/agent/.claude/projects:ro
       - ~/.claude/sessions:/home/agent/.claude/sessions:ro
       - ~/.codex/sessions:/home/agent/.codex/sessions:ro
       - ~/.codex/archived_sessions:/home/agent/.codex/archived_sessions:ro
       - ~/.gemini/tmp:/home/agent/.gemini/tmp:ro
       - ~/.stella/sessions:/home/agent/.stella/sessions:ro
+      # End of generated
     restart: unless-stopped
 
   # Runs in place of the collector, under its name and port, so Prometheus has no target that is down.

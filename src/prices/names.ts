@@ -1,18 +1,20 @@
-// Agents spell one model in many ways: openrouter/anthropic/claude-sonnet-4.5, claude-sonnet-4-5-20250929[1m].
+// Agents spell one model in many ways: openrouter/anthropic/claude-sonnet-4.5, claude-sonnet-4-5-20250929.
+import { AGENTS } from '../agents/index.ts';
+import type { Models } from '../agents/kit/agent.ts';
 
-const MILLION_SUFFIX = /\[1m\]$/i;
+const LONG_CONTEXTS = AGENTS.flatMap((agent) => agent.models?.longContext ?? []);
 const BEDROCK_PREFIX = /^(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mistral|openai|deepseek|qwen)\./;
 const BEDROCK_REVISION = /(?:-v\d+)?:\d+$|(?<=claude-.+-\d+)-v\d+$/;
 const DATE = /[-@](?:\d{8}|\d{4}-\d\d-\d\d|\d\d-\d{4}|\d\d-\d\d|\d{3,4})(?=$|[-:])/g;
 
-/** Claude Code marks a session with a million-token window by this suffix. */
-export function hasMillionSuffix(model: string): boolean {
-  return MILLION_SUFFIX.test(model);
+export function longContextOf(model: string): Models['longContext'] {
+  return LONG_CONTEXTS.find(({ suffix }) => model.toLowerCase().endsWith(suffix));
 }
 
 /** The name as a provider's price list would have it. */
 export function apiName(model: string): string {
-  return model.trim().toLowerCase().replace(MILLION_SUFFIX, '');
+  const name = model.trim().toLowerCase();
+  return name.slice(0, name.length - (longContextOf(name)?.suffix.length ?? 0));
 }
 
 export function isBedrockName(name: string): boolean {

@@ -39,9 +39,9 @@ export function loadPriceList(): void {
   library();
 }
 
-/** Slow: keep the answer. `name` is in lower case. */
+/** Slow, so callers cache the result. `name` is in lower case. */
 export function findListing(name: string): Listing | undefined {
-  for (const [model, providerId] of readingsOf(name)) {
+  for (const [model, providerId] of candidatesOf(name)) {
     const found = lookUp(model, providerId);
     if (!found || !isSameModel(model, found.model)) continue;
     const prices = found.model_price;
@@ -57,12 +57,12 @@ export function findListing(name: string): Listing | undefined {
 }
 
 /** Who may be selling the model: the provider in its prefix, OpenRouter with its vendor/model names, or its maker. */
-function readingsOf(name: string): [model: string, providerId?: string][] {
+function candidatesOf(name: string): [model: string, providerId?: string][] {
   const slash = name.indexOf('/');
-  const readings: [string, string?][] = [];
-  if (slash > 0) readings.push([name.slice(slash + 1), name.slice(0, slash)], [name, 'openrouter']);
-  if (isBedrockName(name)) readings.push([name, 'aws']);
-  return [...readings, [name], [withoutProvider(name)]];
+  const candidates: [string, string?][] = [];
+  if (slash > 0) candidates.push([name.slice(slash + 1), name.slice(0, slash)], [name, 'openrouter']);
+  if (isBedrockName(name)) candidates.push([name, 'aws']);
+  return [...candidates, [name], [withoutProvider(name)]];
 }
 
 function lookUp(model: string, providerId: string | undefined): GenaiPrices.PriceCalculationResult {

@@ -1,8 +1,8 @@
+import { AGENTS } from '../agents/index.ts';
 import type { Config } from '../config/schema.ts';
 import type { ModelTable } from '../fold/state.ts';
-import { apiName, hasMillionSuffix, spellingsOf } from './names.ts';
+import { apiName, longContextOf, spellingsOf } from './names.ts';
 import { findListing, priceListEdition, type Rate } from './price-list.ts';
-import { OBSERVED_WINDOWS } from './windows.ts';
 
 export { refreshPrices } from './price-list.ts';
 
@@ -16,9 +16,10 @@ interface Model {
   rates: Rates;
 }
 
-/** Model names come from logs, so there is no end to them. */
+/** Model names come from logs, so their number has no bound. */
 const MAX_CACHED_MODELS = 1000;
 const HOUR_CACHE_WRITE_TIMES_INPUT = 2;
+const OBSERVED_WINDOWS = new Map(AGENTS.flatMap((agent) => Object.entries(agent.models?.windows ?? {})));
 
 export function createModelTable(overrides: Config['models']): ModelTable {
   const configured = new Map(Object.entries(overrides).map(([name, override]) => [name.toLowerCase(), override]));
@@ -48,9 +49,9 @@ export function createModelTable(overrides: Config['models']): ModelTable {
 function resolveModel(model: string, configured: ReadonlyMap<string, Override>): Model {
   const name = apiName(model);
   const spellings = spellingsOf(name);
-  const million = hasMillionSuffix(model);
-  // NAME[1m] shares the prices of NAME, but not its window.
-  const ownNames = million ? spellings.map((spelling) => `${spelling}[1m]`) : spellings;
+  const longContext = longContextOf(model);
+  // A name with such a suffix shares the prices of the name without it, but not its window.
+  const ownNames = spellings.map((spelling) => spelling + (longContext?.suffix ?? ''));
   const set = (field: keyof Override, names = [...ownNames, ...spellings]): number | undefined =>
     firstOf(names, (candidate) => configured.get(candidate)?.[field]);
 
@@ -61,7 +62,7 @@ function resolveModel(model: string, configured: ReadonlyMap<string, Override>):
   const observedWindow = firstOf(spellings, (spelling) => OBSERVED_WINDOWS.get(spelling));
   return {
     configuredWindow: set('window', ownNames),
-    knownWindow: million ? 1_000_000 : (observedWindow ?? listing?.window),
+    knownWindow: longContext?.window ?? observedWindow ?? listing?.window,
     rates: {
       input,
       output: set('output') ?? listing?.output,
@@ -87,7 +88,7 @@ function costOf(rates: Rates, usage: Usage, promptTokens: number): number | unde
   return Number.isNaN(millionths) ? undefined : millionths / 1e6;
 }
 
-/** NaN for tokens with no price, so that it spoils any sum. */
+/** NaN for tokens with no price, which makes the whole sum NaN. */
 function charge(rate: Rate | undefined, tokens: number, promptTokens: number): number {
   if (tokens === 0) return 0;
   if (typeof rate !== 'object') return tokens * (rate ?? Number.NaN);

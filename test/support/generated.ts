@@ -17,3 +17,14 @@ export function expectGeneratedEnding(path: string, ending: string) {
   const [opening] = readFileSync(inRepository(path), 'utf8').split(MARK);
   expectGenerated(path, `${opening}${MARK}\n\n${ending}\n`);
 }
+
+/** The same, for named parts of a file. Each lies between a comment `Generated: NAME.` and one `End of generated`. */
+export function expectGeneratedParts(path: string, parts: Record<string, string[]>) {
+  let content = readFileSync(inRepository(path), 'utf8');
+  for (const [name, lines] of Object.entries(parts)) {
+    const part = new RegExp(`^(( *).*Generated: ${name}\\..*\\n)[^]*?(?=^.*End of generated)`, 'm');
+    expect(content, `${path} has no place for "${name}"`).toMatch(part);
+    content = content.replace(part, (_, mark, indent) => mark + lines.map((line) => `${indent}${line}\n`).join(''));
+  }
+  expectGenerated(path, content);
+}

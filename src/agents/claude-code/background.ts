@@ -1,5 +1,5 @@
 // Parks on background work: shells, Monitors and subagents. Each is named by its task id.
-import type { Emit } from '../kit/agent.ts';
+import type { Emit, ToolOutput } from '../kit/agent.ts';
 import { asName, asSeconds, type JsonObject } from '../kit/json.ts';
 import type { Position } from './row.ts';
 
@@ -27,6 +27,7 @@ export function startTask(call: string, result: JsonObject, at: Position, emit: 
     park,
     kind: 'background',
     deadline_seconds: (expires && asSeconds(result.timeoutMs, 1000)) || undefined,
+    // A Monitor's output is delivered to the model, so it shows that the session lives. A shell's does not.
     streams_output: monitor !== undefined,
   });
 }
@@ -51,3 +52,10 @@ export function readNotifications(text: string, at: Position, emit: Emit): void 
     }
   }
 }
+
+/** The live output of Bash and Monitor: `<tmp>/claude-<uid>/<project>/<session>/tasks/<task id>.output`. */
+export const taskOutput: ToolOutput = {
+  bases: (env) => [env.CLAUDE_CODE_TMPDIR, env.TMPDIR, '/tmp'].flatMap((folder) => folder || []),
+  folder: (session) => [/^claude(?:-\d+)?$/, /^/, session, 'tasks'],
+  taskOf: (file) => /^(.+)\.output$/.exec(file)?.[1],
+};

@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import type { Agent, Environment } from '../kit/agent.ts';
+import { taskOutput } from './background.ts';
 import { callRecord } from './call-record.ts';
 import { HOOK_EVENTS, hooks, sessionOf } from './hooks.ts';
 import { otlp } from './otlp.ts';
 import { registry } from './registry.ts';
 import { stream } from './stream.ts';
-import { taskOutput } from './task-output.ts';
 import { transcript } from './transcript.ts';
+import { LONG_CONTEXT } from './usage.ts';
 
 /** The defaults stay in the list: other sessions on the host may run without the variable. */
 function homes(userHome: string, env: Environment): string[] {
@@ -42,5 +43,26 @@ export const claudeCode: Agent = {
     // Beside each registry entry lies a `.key` file, which is a secret.
     files:
       /^(?:sessions\/\d+\.json|projects\/[^/]+\/(?:[^/]+\.jsonl|[^/]+\/subagents\/(?:[^/]+\/)*(?:agent-[^/]+\.jsonl|calls\.jsonl\.record)))$/,
+  },
+  models: {
+    longContext: LONG_CONTEXT,
+    windows: {
+      'claude-haiku-4-5': 200_000,
+      'claude-haiku-5-5': 1_000_000,
+      'claude-opus-5-6': 1_000_000,
+      'claude-sonnet-4-5': 200_000,
+      'claude-sonnet-4-6': 200_000,
+    },
+  },
+  docs: {
+    title: 'Claude Code',
+    checkedAgainst: 'Recordings of 2.1.119 and 2.1.358; 2.1.358 live',
+    channels: [
+      'Transcripts, subagent files | None | Calls, tokens, context, tools, turns, compactions, parks, pull requests | Calls that never reach disk, such as titles',
+      'Session registry | None | The process, permission prompts |',
+      "stream-json | `run` | Turns, tools, calls, tokens | A subagent's output tokens and last call; the compaction call",
+      'Hooks, status line | `setup claude-code` | Permission prompts, parks, window size, quota | Calls, tokens; Esc',
+      'OTLP logs | Four variables | Every completed call, context | Status, project, tools, compactions',
+    ],
   },
 };

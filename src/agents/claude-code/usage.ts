@@ -6,8 +6,8 @@ import type { Position } from './row.ts';
 
 /** The model of rows that the CLI makes up. They are not calls. */
 export const SYNTHETIC_MODEL = '<synthetic>';
-const LONG_CONTEXT_SUFFIX = /\[1m\]$/i;
-const LONG_CONTEXT_WINDOW = 1_000_000;
+/** As in `claude-sonnet-4-5[1m]`. */
+export const LONG_CONTEXT = { suffix: '[1m]', window: 1_000_000 };
 
 export interface Call {
   id: string | undefined;
@@ -26,8 +26,10 @@ export interface UsageState {
   servedModel?: string;
 }
 
+const hasWindowSuffix = (model: string): boolean => model.toLowerCase().endsWith(LONG_CONTEXT.suffix);
+
 export function withoutWindowSuffix(model: string): string {
-  return model.replace(LONG_CONTEXT_SUFFIX, '');
+  return hasWindowSuffix(model) ? model.slice(0, -LONG_CONTEXT.suffix.length) : model;
 }
 
 export function countsOf(usage: JsonObject): Usage {
@@ -115,7 +117,7 @@ export function reportTurnTotal(
 /** Reports the window that a `[1m]` suffix asks for, and forgets the last model's on a switch. */
 export function chooseModel(model: string | undefined, state: UsageState & Position, emit: Emit): void {
   if (model === undefined || model === state.chosenModel) return;
-  const window = LONG_CONTEXT_SUFFIX.test(model) ? LONG_CONTEXT_WINDOW : 0;
+  const window = hasWindowSuffix(model) ? LONG_CONTEXT.window : 0;
   if (window > 0 || state.chosenModel !== undefined || state.servedModel !== undefined) {
     emit({ type: 'context', session: state.session, time: state.time, window });
   }

@@ -22,4 +22,16 @@ export const codex: Agent = {
     folders: ['sessions', 'archived_sessions'],
     files: /^(?:sessions|archived_sessions)\/.+\.jsonl(?:\.zst)?$/,
   },
+  // Codex keeps back 5% of these models' 272,000 tokens.
+  models: { windows: { 'gpt-5.5': 258_400, 'gpt-6.3-astra': 258_400 } },
+  docs: {
+    title: 'Codex',
+    checkedAgainst: 'Recordings of both rollout layouts; 0.177.3 live',
+    channels: [
+      'Rollouts, archived and compressed too | None | Calls, tokens, context, tools, turns, compactions, sleeps, quota, the process | A pending approval, which reads as working',
+      "`exec --json` | `run` | Turns, commands, token totals | Calls, the model, context, sleeps. A fork's total includes its parent's",
+      'Hooks | `setup codex` | Approvals | Calls, tokens, tools; the moment an approval is given',
+      "OTLP logs | `[otel]` in its config | Calls, titles included; an approval's answer | Status, project, window. Not tried live",
+    ],
+  },
 };

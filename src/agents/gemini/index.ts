@@ -24,4 +24,21 @@ export const gemini: Agent = {
     folders: ['tmp'],
     files: /^tmp\/[^/]+\/chats\/(?:[^/]+\/)?[^/]+\.jsonl$/,
   },
+  models: {
+    windows: {
+      'gemini-3.1-pro-preview': 1_048_576,
+      'gemini-3.1-pro-preview-customtools': 1_048_576,
+      'gemini-3.5-flash-lite': 1_048_576,
+    },
+  },
+  docs: {
+    title: 'Gemini CLI',
+    checkedAgainst: 'Recordings of 0.72.0, and live',
+    channels: [
+      'Chat files (`.jsonl`) | None | Calls, tokens, context, tools, turns, subagents, compactions | Approvals, retries, router and compressor calls, the process. A headless run that fails or is cancelled in a model call reads as hung',
+      'stream-json | `run` | The turn, tools, failure, token totals | The number of calls, roles, context',
+      "Hooks | `setup gemini` | Approvals, turns | An approval's answer, failures, tool counts",
+      "OTLP logs | `telemetry` in its settings | Every call by role, context, compactions | A headless run's status, tools, stalls",
+    ],
+  },
 };

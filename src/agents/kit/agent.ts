@@ -59,7 +59,7 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** Where an agent keeps its files. */
 export interface Discovery {
-  /** The agent's own folders, given a user's home and environment. They need not exist. */
+  /** The agent's own folders, given a user's home and environment. They need not exist. Compose mounts the first. */
   homes(userHome: string, env: Environment): string[];
   /** The subfolders of a home to search, at any depth. */
   readonly folders: readonly string[];
@@ -125,6 +125,24 @@ export interface Webhook {
   readonly signaturePrefix: string;
 }
 
+/** What the agent knows of models that the price list does not. It holds for a model whichever agent reports it. */
+export interface Models {
+  /** The context windows that the agent was seen to use. They win over the price list, which lags and gives the API's maximum. */
+  readonly windows: Readonly<Record<string, number>>;
+  /** A suffix on a model's name, in lower case, that asks for this window at the same prices. */
+  readonly longContext?: { readonly suffix: string; readonly window: number };
+}
+
+/** The agent's rows in docs/agents.md, in Markdown. `npm run generate` writes them there. */
+export interface AgentDocs {
+  readonly title: string;
+  /** The recordings, versions or source that the decoders were checked against. */
+  readonly checkedAgainst: string;
+  /** One table row each: `channel | set-up | what it gives | what it cannot see`. */
+  readonly channels: readonly string[];
+}
+
+/** All that is particular to one agent. Compose's mounts and the tables of docs/agents.md are generated from these. */
 export interface Agent {
   /** The format's name and the `agent` label. */
   readonly name: string;
@@ -134,6 +152,9 @@ export interface Agent {
   readonly webhook?: Webhook;
   readonly feed?: Feed;
   readonly toolOutput?: ToolOutput;
+  readonly models?: Models;
+  /** Only the native format, which is no one agent's, goes without. */
+  readonly docs?: AgentDocs;
 }
 
 /** A record of a known type that cannot be used. The message names the field and never quotes the record. */

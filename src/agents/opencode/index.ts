@@ -3,4 +3,16 @@ import { events } from './events.ts';
 import { feed } from './feed.ts';
 import { run } from './run.ts';
 
-export const opencode: Agent = { name: 'opencode', channels: [events, run], feed };
+export const opencode: Agent = {
+  name: 'opencode',
+  channels: [events, run],
+  feed,
+  docs: {
+    title: 'OpenCode',
+    checkedAgainst: 'Recordings of 1.19.5, and live',
+    channels: [
+      "The server's SSE stream, live or saved | `--source opencode=URL` | Calls, tokens, context, tools, turns, permissions, questions, retries, subagents | Title calls, the window size, the usage of a call that is aborted; sessions that begin and end while it is not connected",
+      '`run --format json` | `run` | Calls, tokens, context, finished tools, compactions, failure | The model, open tools, permissions, retries, subagents, hangs',
+    ],
+  },
+};

@@ -20,4 +20,14 @@ export const stella: Agent = {
     folders: ['sessions'],
     files: /^sessions\/(?:ses-[^/]+\.json|[^/]+\/(?:journal\.jsonl|stdout\.log))$/,
   },
+  docs: {
+    title: 'Stella',
+    checkedAgainst: 'Recorded streams in the older dialect. The rest is built from the published source of 0.9.135',
+    channels: [
+      'stream-json, in both dialects | `run` | Calls, tokens, tools, stages, parks, pull requests |',
+      'Session journal and registry | None | The same, and the process | Streamed text, so it is quieter',
+      'Server log | `--source stella=FILE` | Tallies of each settled turn | Anything inside a turn, so it never stalls',
+      'Server frames | Its host posts them: see below | As the stream |',
+    ],
+  },
 };

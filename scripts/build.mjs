@@ -1,14 +1,11 @@
 // Builds dist/: the command, the scanner and the wall.
 import { spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-
-// An earlier release left its modules all over dist/, and `npm pack` would ship them.
-if (modified('dist/ingest/prune.wasm')) rmSync('dist', { recursive: true });
 
 const steps = [['node_modules/typescript/bin/tsc', '-p', 'src/wall/browser']];
 const [SCANNER, WASM] = ['src/ingest/json/wasm', 'dist/ingest/scan.wasm'];

@@ -1,9 +1,9 @@
 // Every metric, by section of the reference. Counters are declared beside the fold that keeps them.
-import { CI_GAUGES } from './ci-gauges.ts';
+
 import { EXPORTER_GAUGES } from './exporter-gauges.ts';
-import type { Gauge } from './gauge.ts';
-import { HOST_GAUGES } from './host-gauges.ts';
+import { CI_GAUGES, HOST_GAUGES } from './probe-gauges.ts';
 import { SESSION_GAUGES } from './session-gauges.ts';
+import type { Gauge } from './snapshot.ts';
 import { WAKE_GAUGES } from './wake-gauges.ts';
 
 export { TOTALS } from '../fold/counters.ts';

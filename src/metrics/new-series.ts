@@ -1,15 +1,16 @@
-// `increase()` cannot see a series' first value. So a series born while running shows 0, once, to each scraper.
+// `increase()` cannot see a series' first value. So each scraper is shown 0, once, for a series that is new to it.
 import type { Table } from '../fold/table.ts';
 import type { Total } from '../fold/totals.ts';
 
-/** After this, a scraper that has been away sees true values at once. */
-const NEWBORN_MS = 120_000;
+/** How long a series counts as new. A scraper that was away for longer sees its true value at once. */
+const NEW_FOR_MS = 120_000;
 const MAX_SCRAPERS = 64;
 
 /** Series are never removed, so the first N of them are those that existed when there were N. */
 export class NewSeries {
   /** How many series there were at recent moments, oldest first. */
-  private readonly census: [time: number, count: number][] = [];
+  private readonly counts: [time: number, count: number][] = [];
+  /** How many series each scraper was last shown. */
   private readonly shown = new Map<string, number>();
 
   /** `scrapers` is saved, so that those that scraped before a restart are known after it. */
@@ -18,14 +19,14 @@ export class NewSeries {
     private readonly scrapers: Table<true>,
   ) {}
 
-  /** To be called often, from the moment that the collector is ready. What exists at the first call is history. */
+  /** To be called often, from the moment that the collector is ready. Series that exist at the first call are not new. */
   count(now: number): void {
-    const { census, series } = this;
-    if (census.at(-1)?.[1] !== series.size) census.push([now, series.size]);
-    while ((census[1]?.[0] ?? now) < now - NEWBORN_MS) census.shift();
+    const { counts, series } = this;
+    if (counts.at(-1)?.[1] !== series.size) counts.push([now, series.size]);
+    while ((counts[1]?.[0] ?? now) < now - NEW_FOR_MS) counts.shift();
   }
 
-  /** Returns whether it was already scraping. */
+  /** Remembers a scraper. Returns whether it was known already. */
   meet(scraper: string): boolean {
     if (this.scrapers.has(scraper)) return true;
     this.scrapers.setNewest(scraper, true, MAX_SCRAPERS);
@@ -36,11 +37,11 @@ export class NewSeries {
   totalsFor(scraper: string, now: number): [string, Total][] {
     this.count(now);
     const totals = [...this.series];
-    const grown = this.census[0]?.[1] ?? totals.length;
-    const familiar = this.meet(scraper) ? Math.max(grown, this.shown.get(scraper) ?? 0) : totals.length;
+    const established = this.counts[0]?.[1] ?? totals.length;
+    const firstNew = this.meet(scraper) ? Math.max(established, this.shown.get(scraper) ?? 0) : totals.length;
     this.shown.set(scraper, totals.length);
     return totals.map(([key, total], i) =>
-      i < familiar ? [key, total] : [key, typeof total === 'number' ? 0 : total.map(() => 0)],
+      i < firstNew ? [key, total] : [key, typeof total === 'number' ? 0 : total.map(() => 0)],
     );
   }
 }

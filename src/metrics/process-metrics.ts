@@ -1,6 +1,6 @@
 import { collectDefaultMetrics, Registry } from 'prom-client';
 
-/** The rest are gauges named as counters, which promtool rejects, or need a timer that costs CPU at rest. */
+/** prom-client's other defaults are gauges named as counters, which promtool rejects, or need a timer that costs CPU at rest. */
 const KEPT = /^(?:process_|nodejs_(?:heap_size_|external_memory_|version_info|eventloop_lag_seconds))/;
 
 let registry: Registry | undefined;

@@ -14,8 +14,7 @@ import {
 import type { TotalDeclaration } from '../fold/counters.ts';
 import { SEPARATOR, type Total } from '../fold/totals.ts';
 import { GAUGES, TOTALS } from './catalogue.ts';
-import type { Gauge, Sample } from './gauge.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { Gauge, Sample, Snapshot } from './snapshot.ts';
 
 type Point = <Value>(names: readonly string[], values: readonly unknown[], value: Value) => DataPoint<Value>;
 

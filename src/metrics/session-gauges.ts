@@ -1,7 +1,7 @@
 import { STATUSES } from '../fold/session.ts';
 import type { SessionView } from '../fold/view.ts';
-import { type Gauge, gauge, inSeconds, type Sample } from './gauge.ts';
 import type { Snapshot } from './snapshot.ts';
+import { type Gauge, gauge, inSeconds, type Sample } from './snapshot.ts';
 
 function perSession(name: string, help: string, labels: string[], read: (session: SessionView) => Sample[]): Gauge {
   return gauge(`agent_session_${name}`, help, ['agent', 'session', ...labels], ({ sessions, maxSessions }) => {
@@ -13,7 +13,7 @@ function perSession(name: string, help: string, labels: string[], read: (session
   });
 }
 
-function figure(name: string, help: string, read: (session: SessionView) => number | undefined): Gauge {
+function sessionValue(name: string, help: string, read: (session: SessionView) => number | undefined): Gauge {
   return perSession(name, help, [], (session) => [[read(session)]]);
 }
 
@@ -49,14 +49,14 @@ export const SESSION_GAUGES: readonly Gauge[] = [
     s.stall_reason ? [[1, s.stall_reason]] : [],
   ),
   perSession('pull_request_info', "A session's pull requests. Always 1.", ['repo', 'number', 'bucket'], pullRequests),
-  figure('turn_open', '1 while a turn is open, else 0.', (s) => Number(s.in_turn)),
-  figure('context_tokens', 'The prompt size of the latest main-loop call.', (s) => s.context_tokens),
-  figure('context_window_tokens', "The size of the session's context window.", (s) => s.context_window_tokens),
-  figure('context_ratio', 'The context as a share of its window.', (s) => s.context_ratio),
-  figure('cost_usd', "The cost of the session's priced calls, in US dollars.", (s) => s.cost_usd),
-  figure('status_since_timestamp_seconds', 'When the current status began.', (s) => s.status_since),
-  figure('last_event_timestamp_seconds', "The time of the session's latest event.", (s) => s.last_event),
-  figure(
+  sessionValue('turn_open', '1 while a turn is open, else 0.', (s) => Number(s.in_turn)),
+  sessionValue('context_tokens', 'The prompt size of the latest main-loop call.', (s) => s.context_tokens),
+  sessionValue('context_window_tokens', "The size of the session's context window.", (s) => s.context_window_tokens),
+  sessionValue('context_ratio', 'The context as a share of its window.', (s) => s.context_ratio),
+  sessionValue('cost_usd', "The cost of the session's priced calls, in US dollars.", (s) => s.cost_usd),
+  sessionValue('status_since_timestamp_seconds', 'When the current status began.', (s) => s.status_since),
+  sessionValue('last_event_timestamp_seconds', "The time of the session's latest event.", (s) => s.last_event),
+  sessionValue(
     'progress_timestamp_seconds',
     'The latest turn start, answer or landed call, plus any host sleep since.',
     (s) => s.progress,

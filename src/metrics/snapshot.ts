@@ -1,4 +1,4 @@
-// Everything that the outputs show, at one moment.
+// Everything that the outputs show at one moment, and how a gauge reads its series from that.
 import { compareText } from '../base/text.ts';
 import { STATUSES } from '../fold/session.ts';
 import type { FleetState, Quota } from '../fold/state.ts';
@@ -53,4 +53,22 @@ export function fleetSnapshot(state: FleetState, sessions: SessionView[], now: n
   // Once a window has reset, its last reading says nothing about the new one.
   const quotas = [...state.quotas.values()].filter((quota) => (quota.resetsAt ?? now) >= now);
   return { now, totals: state.totals.series, sessions: sessions.sort(byUrgency), quotas };
+}
+
+/** A value followed by its label values. With no value there is no series: unknown is absent, never zero. */
+export type Sample = [value: number | undefined, ...labels: string[]];
+
+export interface Gauge {
+  name: string;
+  help: string;
+  labels: readonly string[];
+  read(snapshot: Snapshot): Sample[];
+}
+
+export function gauge(name: string, help: string, labels: readonly string[], read: Gauge['read']): Gauge {
+  return { name, help, labels, read };
+}
+
+export function inSeconds(milliseconds: number | undefined): number | undefined {
+  return milliseconds === undefined ? undefined : milliseconds / 1000;
 }

@@ -1,9 +1,9 @@
+// A snapshot in Prometheus' text format.
 import { PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
 import type { MetricData } from '@opentelemetry/sdk-metrics';
 import { GAUGES } from './catalogue.ts';
-import type { Gauge, Sample } from './gauge.ts';
 import { gaugeData, pointsBetween, resourceMetricsOf, totalsData } from './producer.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { Gauge, Sample, Snapshot } from './snapshot.ts';
 
 export const CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 
@@ -19,68 +19,67 @@ function serialize(metrics: MetricData[]): string {
   return hasSeries ? serializer.serialize(resourceMetricsOf(metrics)) : '';
 }
 
-/** A step on the way to a series, which takes one for each label value. */
-interface Series {
-  /** Its line up to its value. */
-  start?: string;
-  next?: Map<string, Series>;
+function textOf(value: number): string {
+  if (value === Number.POSITIVE_INFINITY) return '+Inf';
+  return value === Number.NEGATIVE_INFINITY ? '-Inf' : `${value}`;
 }
 
-function seriesOf(root: Series, sample: Sample): Series {
-  let series = root;
+/** A node of a trie that has one level for each label, so that finding a series builds no key. */
+interface SeriesNode {
+  /** The series' line without its value: `name{labels} `. */
+  prefix?: string;
+  children?: Map<string, SeriesNode>;
+}
+
+function nodeOf(root: SeriesNode, sample: Sample): SeriesNode {
+  let node = root;
   for (let i = 1; i < sample.length; i++) {
-    series.next ??= new Map();
-    const known = series.next.get(sample[i] as string);
-    const next = known ?? { start: undefined, next: undefined };
-    if (!known) series.next.set(sample[i] as string, next);
-    series = next;
+    node.children ??= new Map();
+    const known = node.children.get(sample[i] as string);
+    const child = known ?? { prefix: undefined, children: undefined };
+    if (!known) node.children.set(sample[i] as string, child);
+    node = child;
   }
-  return series;
+  return node;
 }
 
-/** The serializer takes most of a large scrape's time, so it is asked only for series that it has not yet written. */
-class GaugeText {
+/** V8 keeps a whole string alive for the sake of a slice of it, so what is cached is copied. */
+function copyOf(text: string): string {
+  return Buffer.from(text).toString();
+}
+
+/** Writes one gauge. The serializer is asked once for each series' name and labels, which halves a large scrape's time. */
+class GaugeWriter {
   private head = '';
-  private root: Series = {};
-  private written = 0;
+  private root: SeriesNode = {};
+  private cached = 0;
 
   constructor(private readonly gauge: Gauge) {}
 
-  of(snapshot: Snapshot): string {
+  write(snapshot: Snapshot): string {
     const samples = this.gauge.read(snapshot).filter((sample) => sample[0] !== undefined);
-    // Series come and go, so those that have gone are forgotten once they are most.
-    if (this.written > 2 * samples.length) [this.root, this.written] = [{}, 0];
+    // The cache is emptied once more than half of its series have ended.
+    if (this.cached > 2 * samples.length) [this.root, this.cached] = [{}, 0];
     if (samples.length === 0) return '';
-    const all = samples.map((sample) => seriesOf(this.root, sample));
-    this.learn(samples.filter((_, i) => all[i]?.start === undefined));
-    return this.head + samples.map((sample, i) => `${all[i]?.start}${sample[0]}\n`).join('');
+    const nodes = samples.map((sample) => nodeOf(this.root, sample));
+    this.cachePrefixes(samples.filter((_, i) => nodes[i]?.prefix === undefined));
+    return this.head + samples.map((sample, i) => `${nodes[i]?.prefix}${textOf(sample[0] as number)}\n`).join('');
   }
 
-  private learn(samples: Sample[]): void {
+  private cachePrefixes(samples: Sample[]): void {
     if (samples.length === 0) return;
     const lines = serialize([gaugeData(this.gauge, samples, point)]).split('\n');
     this.head = copyOf(`${lines.splice(0, HEAD_LINES).join('\n')}\n`);
     for (const [i, sample] of samples.entries()) {
       const line = lines[i] as string;
-      seriesOf(this.root, sample).start = copyOf(line.slice(0, line.lastIndexOf(' ') + 1));
+      nodeOf(this.root, sample).prefix = copyOf(line.slice(0, line.lastIndexOf(' ') + 1));
     }
-    this.written += samples.length;
+    this.cached += samples.length;
   }
 }
 
-/** A slice would keep the whole of an old scrape alive. */
-function copyOf(text: string): string {
-  return Buffer.from(text).toString();
-}
+const writers = GAUGES.map((gauge) => new GaugeWriter(gauge));
 
-/** The snapshot in Prometheus' text format. */
 export function prometheusText(snapshot: Snapshot): string {
-  const gauges = GAUGES.map((gauge) => gaugeData(gauge, gauge.read(snapshot), point));
-  return serialize([...totalsData(snapshot, point), ...gauges]);
-}
-
-/** As `prometheusText`, for a collector that is asked again and again. */
-export function scrapeWriter(): (snapshot: Snapshot) => string {
-  const gauges = GAUGES.map((gauge) => new GaugeText(gauge));
-  return (snapshot) => serialize(totalsData(snapshot, point)) + gauges.map((text) => text.of(snapshot)).join('');
+  return serialize(totalsData(snapshot, point)) + writers.map((writer) => writer.write(snapshot)).join('');
 }

@@ -1,7 +1,7 @@
 import { labelValue } from '../fold/labels.ts';
 import { GB, queuedJobs } from '../wakes/findings.ts';
 import type { ArmedWake } from '../wakes/wakes.ts';
-import { type Gauge, gauge, inSeconds } from './gauge.ts';
+import { type Gauge, gauge, inSeconds } from './snapshot.ts';
 
 function perWake(name: string, help: string, read: (wake: ArmedWake) => number | undefined): Gauge {
   return gauge(`agent_wake_${name}`, help, ['wake'], ({ wakes = [] }) => wakes.map((wake) => [read(wake), wake.id]));

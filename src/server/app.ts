@@ -4,7 +4,6 @@ import type { Collector } from '../collector/collector.ts';
 import { NotStored } from '../collector/ledger.ts';
 import { readToken } from '../config/token.ts';
 import { processMetrics } from '../metrics/process-metrics.ts';
-import type { Snapshot } from '../metrics/snapshot.ts';
 import { guard } from './access.ts';
 import { addDismissRoute } from './dismiss.ts';
 import { addEventRoute } from './events.ts';
@@ -23,13 +22,11 @@ export function createApp(collector: Collector, token: string | undefined): App 
 
   app.get('/-/healthy', (c) => c.text('Healthy.\n'));
   app.get('/-/ready', (c) => (collector.isReady ? c.text('Ready.\n') : c.text('Still catching up.\n', 503)));
-  let writeScrape: ((snapshot: Snapshot) => string) | undefined;
   app.get('/metrics', async (c) => {
     // The SDK is slow to load, and a restart need not wait for it.
-    const { CONTENT_TYPE, scrapeWriter } = await import('../metrics/text.ts');
-    writeScrape ??= scrapeWriter();
+    const { CONTENT_TYPE, prometheusText } = await import('../metrics/text.ts');
     const isScraper = c.req.method === 'GET' && c.req.header('x-prometheus-scrape-timeout-seconds') !== undefined;
-    const fleet = writeScrape(collector.snapshot(isScraper ? remoteAddress(c) : undefined));
+    const fleet = prometheusText(collector.snapshot(isScraper ? remoteAddress(c) : undefined));
     const own = await processMetrics().catch(() => '');
     return sendLarge(c, fleet + own, CONTENT_TYPE);
   });

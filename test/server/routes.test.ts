@@ -1,6 +1,8 @@
 import { gzipSync } from 'node:zlib';
+import { PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
 import { describe, expect, test } from 'vitest';
-import { prometheusText, scrapeWriter } from '../../src/metrics/text.ts';
+import { SnapshotProducer } from '../../src/metrics/producer.ts';
+import { prometheusText } from '../../src/metrics/text.ts';
 import { MAX_BODY_BYTES } from '../../src/server/http.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { jsonLines } from '../support/files.ts';
@@ -116,7 +118,7 @@ describe('/metrics', () => {
 
 test('each scrape is what the serializer would write afresh, as sessions come, change and go', async () => {
   const { collector, post } = await startCollector();
-  const write = scrapeWriter();
+  const serializer = new PrometheusSerializer(undefined, false, undefined, true, true);
   const rounds = [
     [
       { type: 'turn_started', session: 'a "b" \\ é' },
@@ -134,6 +136,7 @@ test('each scrape is what the serializer would write afresh, as sessions come, c
   for (const events of rounds) {
     await post(events);
     const snapshot = collector.snapshot();
-    expect(write(snapshot)).toBe(prometheusText(snapshot));
+    const { resourceMetrics } = await new SnapshotProducer(() => snapshot, 0).collect();
+    expect(prometheusText(snapshot)).toBe(serializer.serialize(resourceMetrics));
   }
 });

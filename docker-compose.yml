@@ -1,6 +1,6 @@
 # Your agents:        docker compose up
 # A simulated fleet:  docker compose -p agents-demo up demo
-# Grafana is then at http://127.0.0.1:3000. See docs/stack.md.
+# Grafana is then at http://127.0.0.1:3000. See docs/install.md.
 
 x-ours: &ours
   build: .
@@ -29,7 +29,7 @@ services:
       - |
         umask 077
         cd && test -w . && mkdir -p "$$@" && ls "$$@" >/dev/null && exit
-        echo "User $$(id -u) cannot use your agents' folders. Set HOST_UID and HOST_GID in .env: see docs/stack.md." >&2
+        echo "User $$(id -u) cannot use your agents' folders. Set HOST_UID and HOST_GID in .env: see docs/install.md." >&2
         exit 1
       - folders
     command:

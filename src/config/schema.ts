@@ -85,7 +85,7 @@ export function configSchema(folder: string) {
       .describe('Serve HTTPS and not HTTP. The files are read at start-up.'),
     webhook_secret_file: path
       .optional()
-      .describe("A file with the secret that signs [Hermes' webhooks](hooks.md#hermes), in place of the token."),
+      .describe("A file with the secret that signs [Hermes' webhooks](reporting.md#hermes), in place of the token."),
     trusted_networks: list(network).describe('Networks, in CIDR form, whose requests count as coming from this host.'),
     allowed_hosts: list(hostName).describe('More names to accept in the `Host` header of routes only for this host.'),
     disks: list(path).describe("More paths whose volumes to report, besides those of `HOME` and of agents' work."),

@@ -9,7 +9,7 @@ export const MAX_NAME_LENGTH = 1024;
 /** The most lines or log records in one posted body. */
 export const MAX_RECORDS = 100_000;
 
-/** The values of the `limit` label. Each is a row of docs/limits.md. */
+/** The values of the `limit` label. Each is a row of the table of limits in docs/guarantees.md. */
 export type Limit =
   | 'line_length'
   | 'nesting'

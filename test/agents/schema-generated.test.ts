@@ -17,7 +17,7 @@ test("the shipped JSON Schema is the vocabulary's", () => {
 });
 
 test("it accepts the manual's examples", () => {
-  const examples = readFileSync(inRepository('docs/events.md'), 'utf8').match(/^\{"type".*$/gm) ?? [];
+  const examples = readFileSync(inRepository('docs/reporting.md'), 'utf8').match(/^\{"type".*$/gm) ?? [];
   expect(examples.map((line) => isValid(JSON.parse(line)))).toEqual([true, true, true, true]);
 });
 

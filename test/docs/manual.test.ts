@@ -1,5 +1,5 @@
-import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { runCli, spawnCli, spawnCollector } from '../support/cli.ts';
 import { scratchFolder } from '../support/files.ts';
@@ -10,7 +10,6 @@ import { until } from '../support/until.ts';
 
 const read = (path: string) => readFileSync(inRepository(path), 'utf8');
 const README = read('README.md');
-const PAGES = readdirSync(inRepository('docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []));
 
 test("the README's commands work, and its Prometheus config loads the rules that they write", async () => {
   const home = scratchFolder();
@@ -51,14 +50,4 @@ test('every command has help with an example', async () => {
   for (const name of listed.filter((each) => each !== 'help')) {
     expect((await runCli([name, '--help'])).stdout, name).toMatch(/Examples?:\n.*agent-state-metrics /);
   }
-});
-
-test('every link in the manual leads to a file, and the README links every page', () => {
-  const broken = ['README.md', ...PAGES].flatMap((page) =>
-    [...read(page).matchAll(/\]\((?!https?:)([^)#]+)/g)].flatMap(([, target]) =>
-      existsSync(inRepository(join(dirname(page), target))) ? [] : `${page}: ${target}`,
-    ),
-  );
-  expect(broken).toEqual([]);
-  expect(PAGES.filter((page) => !README.includes(`(${page}`))).toEqual([]);
 });

@@ -5,26 +5,8 @@ import { build } from 'rolldown';
 
 /** Two levels down, as `src/base/package.ts` is, so that its paths hold in both places. */
 const FOLDER = 'dist/cli';
-/** What `serve`, `replay` and `status` need to start. The other dependencies load from node_modules, when they are used. */
-const BUNDLED = new Set([
-  '@hono/node-server',
-  '@opentelemetry/api',
-  '@opentelemetry/exporter-prometheus',
-  '@opentelemetry/resources',
-  '@opentelemetry/sdk-metrics',
-  'commander',
-  'croner',
-  'fzstd',
-  'hono',
-  'picomatch',
-  'pino',
-  'prom-client',
-  'string-width',
-  'zod',
-]);
-const UNBUNDLED = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies).filter(
-  (name) => !BUNDLED.has(name),
-);
+/** Users install `dependencies`, so those stay outside. Any other library that src/ imports is bundled. */
+const UNBUNDLED = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies);
 
 /** V8 keeps the text in memory, at two bytes a character unless all are ASCII. Names stay, for stack traces. */
 const SMALL = { compress: false, mangle: false, codegen: { removeWhitespace: true, asciiOnly: true } };

@@ -32,7 +32,7 @@ async function pack() {
 function checkContents(modules) {
   for (const path of SHIPPED) assert(existsSync(join(modules, name, path)), `${path} is missing`);
   for (const path of NOT_SHIPPED) assert(!existsSync(join(modules, name, path)), `${path} was shipped`);
-  // Libraries that the product uses may depend on type declarations themselves.
+  // Bundled libraries are among these. Type declarations are let through, since a dependency may need them itself.
   for (const tool of Object.keys(devDependencies).filter((each) => !each.startsWith('@types/'))) {
     for (const folder of [modules, join(modules, name, 'node_modules')]) {
       assert(!existsSync(join(folder, tool)), `the development dependency ${tool} was installed`);

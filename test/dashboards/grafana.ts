@@ -1,27 +1,8 @@
-// The steps that Grafana takes between a dashboard's JSON and what it draws. Interpolation and the shape of a table's
-// frames are imitated here. Escaping and the transformers are Grafana's own.
-import { createRequire } from 'node:module';
-import { vi } from 'vitest';
+// Imitates the steps that Grafana takes between a dashboard's JSON and what it draws. grafana.test.ts holds escaping and
+// the transformations to what Grafana's own code gave.
+import { expect } from 'vitest';
 import { defaultConfig } from '../../src/config/schema.ts';
 import { dashboardFiles } from '../../src/generate/dashboards/index.ts';
-
-// Its ES build loads only through a bundler.
-const {
-  escapeRegex,
-  FieldType,
-  getFieldDisplayName,
-  standardTransformers,
-  standardTransformersRegistry,
-  toDataFrame,
-  transformDataFrame,
-} = createRequire(import.meta.url)('@grafana/data');
-
-standardTransformersRegistry.setInit(() =>
-  [standardTransformers.mergeTransformer, standardTransformers.organizeFieldsTransformer].map((transformer) => ({
-    ...transformer,
-    transformation: async () => transformer,
-  })),
-);
 
 export const dashboardsFor = (alerts = defaultConfig().alerts) =>
   dashboardFiles(alerts)
@@ -39,6 +20,8 @@ export const VARIABLES = DASHBOARDS.find(({ uid }) => uid === 'agents-session').
 /** Variables that are left out are at "All". */
 export type Choices = Record<string, string | string[]>;
 
+export const escapeRegex = (text: string) => text.replace(/[$(-+./?[-^{-}]/g, '\\$&');
+
 export function interpolate(text: string, choices: Choices = {}) {
   return text.replace(/\$(?:\{(\w+):regex\}|([a-z_]+))/g, (_, raw, quoted) => {
     const name = raw ?? quoted;
@@ -52,36 +35,65 @@ export function interpolate(text: string, choices: Choices = {}) {
 
 type Series = { labels: Record<string, string>; value: number };
 
-function tableFrame(refId: string, series: Series[], valueName: string) {
+/** Each column's values, by its name. */
+type Frame = Record<string, unknown[]>;
+
+function tableOf(frame: Frame) {
+  const columns = Object.keys(frame);
+  const rows = frame.Time.map((_, row) => Object.fromEntries(columns.map((name) => [name, frame[name][row]])));
+  return { columns, rows };
+}
+
+/** A row joins every earlier row that it does not contradict, or else is added. */
+function merge(tables) {
+  if (tables.length === 1) return tables;
+  const rows = [];
+  for (const row of tables.flatMap((table) => table.rows)) {
+    const matches = rows.filter((other) => Object.keys(row).every((name) => (other[name] ?? row[name]) === row[name]));
+    for (const match of matches) Object.assign(match, row);
+    if (matches.length === 0) rows.push(row);
+  }
+  return [{ columns: [...new Set(tables.flatMap((table) => table.columns))], rows }];
+}
+
+function organize(tables, { excludeByName, indexByName, renameByName, ...others }) {
+  expect(others, 'options of organize that are not imitated').toEqual({});
+  const place = (name) => indexByName[name] ?? Number.MAX_SAFE_INTEGER;
+  const title = (name) => renameByName[name] || name;
+  return tables.map(({ columns, rows }) => {
+    const kept = columns.filter((name) => !excludeByName[name]).sort((a, b) => place(a) - place(b));
+    return {
+      columns: kept.map(title),
+      rows: rows.map((row) => Object.fromEntries(kept.map((name) => [title(name), row[name]]))),
+    };
+  });
+}
+
+export function transform(transformations, frames: Frame[]) {
+  let tables = frames.map(tableOf);
+  for (const { id, options } of transformations) tables = { merge, organize }[id](tables, options);
+  expect(tables).toHaveLength(1);
+  return tables[0];
+}
+
+function frameOf(series: Series[], valueName: string): Frame {
   const labels = [...new Set(series.flatMap((one) => Object.keys(one.labels)))].sort();
-  const fields = [
-    { name: 'Time', type: FieldType.time, values: series.map(() => 1) },
-    ...labels.map((name) => ({ name, type: FieldType.string, values: series.map((one) => one.labels[name] ?? '') })),
-    { name: valueName, type: FieldType.number, values: series.map((one) => one.value) },
-  ];
-  return toDataFrame({ refId, fields });
+  return {
+    Time: series.map(() => 1),
+    ...Object.fromEntries(labels.map((name) => [name, series.map((one) => one.labels[name] ?? '')])),
+    [valueName]: series.map((one) => one.value),
+  };
 }
 
 /** A query with no result gives an empty frame or none, by version. `results` are in the order of the targets. */
-export async function drawTable(panel, results: Series[][], { keepsEmptyFrames = true } = {}) {
+export function drawTable(panel, results: Series[][], { keepsEmptyFrames = true } = {}) {
   const answered = panel.targets
     .map(({ refId }, index) => ({ refId, series: results[index] }))
     .filter(({ series }) => keepsEmptyFrames || series.length > 0);
-  const input = answered.map(({ refId, series }) =>
-    tableFrame(refId, series, answered.length > 1 ? `Value #${refId}` : 'Value'),
+  const frames = answered.map(({ refId, series }) =>
+    frameOf(series, answered.length > 1 ? `Value #${refId}` : 'Value'),
   );
-  // The transformers look for a flag on the browser's window.
-  vi.stubGlobal('window', {});
-  const frames = await new Promise((next, error) =>
-    transformDataFrame(panel.transformations, input).subscribe({ next, error }),
-  ).finally(() => vi.unstubAllGlobals());
-  if (frames.length !== 1) throw new Error(`${panel.title} has ${frames.length} frames`);
-  const [frame] = frames;
-  const columns = frame.fields.map((field) => getFieldDisplayName(field, frame));
-  const rows = Array.from({ length: frame.length }, (_, row) =>
-    Object.fromEntries(columns.map((column, index) => [column, frame.fields[index].values[row]])),
-  );
-  return { columns, rows };
+  return transform(panel.transformations, frames);
 }
 
 export const overrideOf = (panel, column: string, id: string) =>

@@ -112,7 +112,7 @@ test.each(PANELS)('$name has data for every query, legend and column', async ({ 
     for (const [, label] of legendFormat.matchAll(/{{(\w+)}}/g)) expect(labels).toContain(label);
   }
   if (panel.type !== 'table') return;
-  const { columns, rows } = await drawTable(panel, results);
+  const { columns, rows } = drawTable(panel, results);
   expect(rows).toHaveLength(results[0].length);
   // Only some alerts are about more than a host or a session.
   const declared = panel.fieldConfig.overrides.map(({ matcher }) => matcher.options);

@@ -1,4 +1,5 @@
-// GitHub's published schemas, read once and only when a request needs them.
+// GitHub's published schemas, read once and only when a request needs them. To check another REST route, add it to
+// scripts/extract-github-schema.mjs.
 import { readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { buildClientSchema, graphql } from 'graphql';
@@ -12,14 +13,14 @@ function once(make) {
   };
 }
 
-const published = (path) => JSON.parse(readFileSync(inRepository(`node_modules/@octokit/${path}`), 'utf8'));
-const rest = once(() => published('openapi/generated/api.github.com.json'));
+const published = (path) => JSON.parse(readFileSync(inRepository(path), 'utf8'));
+const rest = once(() => published('test/fixtures/github/rest.json'));
 const graph = once(() => {
-  const introspection = published('graphql-schema/schema.json');
+  const introspection = published('node_modules/@octokit/graphql-schema/schema.json');
   return buildClientSchema(introspection.data ?? introspection, { assumeValid: true });
 });
 
-/** Inlines references, so that Ajv sees a few schemas and not the whole file. */
+/** Inlines references, so that each schema can be compiled alone. */
 function inlined(node) {
   if (typeof node !== 'object' || node === null) return node;
   if (Array.isArray(node)) return node.map(inlined);

@@ -88,7 +88,7 @@ test('it says that it is simulated, ignores real state and sources, and leaves n
   const body = await (await fetch(`${demo.url}/api/v1/sessions`)).json();
   expect(body).toMatchObject({ simulated: true, sessions: { length: 40 } });
   expect((await scrape()).sum('agent_exporter_simulated')).toBe(1);
-  expect(demo.collector.sources.roots).toEqual([]);
+  expect(demo.collector.sources.files.roots).toEqual([]);
   expect(demo.collector.ci).toBeUndefined();
   expect(demo.collector.runtime.config.allowed_hosts).toEqual(['collector']);
   expect(demo.stateDir).not.toBe(real.state_dir);

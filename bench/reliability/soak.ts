@@ -80,7 +80,7 @@ class Soak {
       }
       sources.post(Buffer.from(body), { format: 'native', stream: `stream-${this.sessions}` });
     }
-    await sources.tailer.catchUp();
+    await sources.readAllFiles();
     this.collector.snapshot(`scraper-${this.sessions}`);
   }
 

@@ -1,7 +1,10 @@
 // The running collector: keeps time, and joins sources, probes and the ledger into snapshots.
+
 import { setTimeout as delay, setImmediate as yieldToOthers } from 'node:timers/promises';
 import { FORMATS } from '../agents/index.ts';
 import { VERSION } from '../base/package.ts';
+import type { Runtime } from '../config/runtime.ts';
+import type { Limit } from '../events/limits.ts';
 import type { Moment, ProbeFacts } from '../fold/moment.ts';
 import { type Notice, review } from '../fold/review.ts';
 import type { Session } from '../fold/session.ts';
@@ -17,10 +20,11 @@ import { hostProcessTable } from '../probes/process/process-table.ts';
 import { ProcessProbe } from '../probes/process/processes.ts';
 import { ToolOutputProbe } from '../probes/process/tool-output.ts';
 import { ProbeRunner } from '../probes/runner.ts';
+import { sessionAbove } from '../wakes/caller.ts';
 import { Prometheus } from '../wakes/prometheus.ts';
 import { Wakes } from '../wakes/wakes.ts';
-import { type Runtime, Sources } from './intake.ts';
-import { Ledger } from './ledger.ts';
+import { Intake } from './intake.ts';
+import { Ledger, type PushIdentity } from './ledger.ts';
 import { Timekeeper } from './timekeeper.ts';
 
 const REVIEW_MS = 1000;
@@ -32,16 +36,27 @@ const FIRST_PROBES_MS = 2000;
 const TIDY_MS = 600_000;
 const RECENT_MS = 3_600_000;
 
+/** What tests and the demo can replace. */
+export interface CollectorRuntime extends Runtime {
+  /** A gap this long between two looks at the clock is taken for sleep. Default: 10 s. */
+  sleepAfterMs?: number;
+  /** Stands in for this host's load, memory and disks. */
+  readHost?: typeof readHost;
+  /** Stands in for what GitHub says and for the armed wakes. */
+  readWaits?(sessions: Session[], now: number): Pick<Snapshot, 'ci' | 'wakes'>;
+}
+
+/** Its state is private: routes change it only through these methods, `sources` and `wakes`. */
 export class Collector {
   isReady = false;
-  readonly ledger: Ledger;
-  readonly sources: Sources;
+  readonly sources: Intake;
   readonly probes: ProbeRunner;
-  readonly processes: ProcessProbe;
-  readonly time: Timekeeper;
   readonly wakes: Wakes;
   /** Undefined when GitHub is not configured. */
   readonly ci?: CiSource;
+  private readonly ledger: Ledger;
+  private readonly time: Timekeeper;
+  private readonly processes: ProcessProbe;
   private readonly github?: GitHubProbe;
   private readonly toolOutput: ToolOutputProbe;
   private readonly newSeries: NewSeries;
@@ -56,14 +71,14 @@ export class Collector {
   /** The caller holds the lock on `stateDir`. */
   constructor(
     stateDir: string,
-    readonly runtime: Runtime,
+    readonly runtime: CollectorRuntime,
   ) {
     const { config, log } = runtime;
     this.ledger = new Ledger(stateDir, config, log);
     this.sessionsPastCap = this.ledger.state.sessions.size - config.limits.sessions;
-    this.sources = new Sources(this.ledger, runtime);
+    this.sources = new Intake(this.ledger, runtime);
     this.newSeries = new NewSeries(this.ledger.savedTotals, this.ledger.tables.scrapers);
-    this.time = new Timekeeper(this.ledger, runtime);
+    this.time = new Timekeeper(this.ledger, runtime, runtime.sleepAfterMs);
     this.github = config.github && new GitHubProbe(config.github, this.ledger, runtime);
     this.ci = this.github;
     const sessions = (): Iterable<Session> => this.ledger.state.sessions.values();
@@ -91,8 +106,7 @@ export class Collector {
     const { ledger, sources } = this;
     this.timer = setInterval(() => this.tick(), POLL_MS);
     if (this.runtime.config.refresh_prices) await this.firstProbes();
-    await sources.tailer.catchUp();
-    await Promise.all(sources.followers.map((follower) => follower.start()));
+    await sources.catchUp();
     await this.firstProbes();
     if (this.isStopped) return;
     const hasReadHistory = ledger.phase !== 'running';
@@ -101,7 +115,7 @@ export class Collector {
     if (hasReadHistory) ledger.compact();
     this.commit();
     this.isReady = true;
-    // No sooner, or news of its pull request would keep a session that is history.
+    // Only now, or news of an old session's pull request would keep that session listed.
     if (this.github) this.probes.add(this.github);
     this.newSeries.count(this.runtime.clock());
     void sources.followStandardInput();
@@ -117,9 +131,45 @@ export class Collector {
     this.isStopped = true;
     clearInterval(this.timer);
     this.github?.stop();
-    for (const follower of this.sources.followers) follower.stop();
-    await this.sources.tailer.stop();
+    await this.sources.stop();
     this.commit();
+  }
+
+  /** Saves what has changed. */
+  commit(): void {
+    this.ledger.commit();
+    this.committedAt = performance.now();
+  }
+
+  listed(): Readonly<Session>[] {
+    return [...this.ledger.state.sessions.values()];
+  }
+
+  /** Throws `NotStored`. */
+  dismiss({ agent, id }: Session): void {
+    this.ledger.post({ events: [{ type: 'session_dismissed', agent, session: id, time: this.runtime.clock() }] });
+  }
+
+  /** The listed session that a process on this host runs under. */
+  async sessionOf(caller: { pid?: number; pid_namespace?: string }): Promise<Session | undefined> {
+    if (!this.runtime.config.watch_processes) return undefined;
+    await this.processes.run(this.runtime.clock()).catch(() => {});
+    return sessionAbove(caller, this.listed(), (session) => this.processes.pidOf(session));
+  }
+
+  countLimitHit(limit: Limit): void {
+    this.ledger.state.totals.add('agent_exporter_limit_hits_total', [limit]);
+  }
+
+  countPushFailures(count: number): void {
+    this.ledger.state.totals.add('agent_exporter_push_failures_total', [], count);
+  }
+
+  /** The identity that is saved with the counters, or else `fresh`, which is saved from now on. */
+  pushIdentity(fresh: PushIdentity): PushIdentity {
+    const { push } = this.ledger.tables;
+    if (!push.has('identity')) push.set('identity', fresh);
+    return push.get('identity') as PushIdentity;
   }
 
   /** The most urgent first. */
@@ -145,7 +195,7 @@ export class Collector {
       host: this.host,
       ci: this.github?.readings(),
       wakes: this.wakes.armed(),
-      ...this.runtime.readWaits?.([...ledger.state.sessions.values()], moment.now),
+      ...this.runtime.readWaits?.(this.listed(), moment.now),
       exporter: {
         version: VERSION,
         isReady,
@@ -159,7 +209,7 @@ export class Collector {
 
   private tick(): void {
     const { now } = this.time.moment();
-    void this.sources.tailer.poll();
+    void this.sources.poll();
     this.ledger.shedHistory(now);
     if (this.isReady) void this.probes.run(now);
     if (this.isReady) this.wakes.expire();
@@ -169,13 +219,8 @@ export class Collector {
     }
     if (performance.now() - this.tidiedAt >= TIDY_MS) void this.tidy();
     const unsavedMs = performance.now() - this.committedAt;
-    const isPressing = unsavedMs >= COMMIT_MS && (this.ledger.hasNews || !this.ledger.isWritable);
+    const isPressing = unsavedMs >= COMMIT_MS && (this.ledger.hasUnsavedEvents || !this.ledger.isWritable);
     if (isPressing || unsavedMs >= IDLE_COMMIT_MS) this.commit();
-  }
-
-  private commit(): void {
-    this.ledger.commit();
-    this.committedAt = performance.now();
   }
 
   private factsOf(session: Session): ProbeFacts {
@@ -191,7 +236,7 @@ export class Collector {
     return sessions.map((session) => viewOf(state, session, this.factsOf(session), moment, withDetails));
   }
 
-  /** Nothing is judged for good until the catch-up is over. Its end is the one call that says whether to drop history. */
+  /** Does nothing during the catch-up, when sessions are half read. Only the call that ends it passes `dropHistory`. */
   private review(dropHistory?: boolean): Moment {
     const moment = this.time.moment();
     if (!this.isReady && dropHistory === undefined) return moment;
@@ -224,7 +269,7 @@ export class Collector {
 
   private async readHost(): Promise<void> {
     const { home, config, readHost: read = readHost } = this.runtime;
-    const sessions = this.isReady ? [...this.ledger.state.sessions.values()] : [];
+    const sessions = this.isReady ? this.listed() : [];
     this.host = await read([home, ...config.disks, ...sessions.flatMap((session) => session.cwd ?? [])]);
   }
 }

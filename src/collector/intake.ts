@@ -1,150 +1,138 @@
-// Every way that events reach a running collector: files, standard input, agents' servers and posts.
+// The running collector's sources, and the one step that takes a batch from any of them to the fold.
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Logger } from 'pino';
 import { agentNamed } from '../agents/index.ts';
-import type { Environment } from '../agents/kit/agent.ts';
+import type { JsonObject } from '../agents/kit/json.ts';
 import { reasonOf } from '../base/errors.ts';
-import type { Config } from '../config/schema.ts';
+import type { Runtime } from '../config/runtime.ts';
 import { isServer } from '../config/values.ts';
-import { UNKNOWN } from '../fold/labels.ts';
-import type { Session } from '../fold/session.ts';
+import { sessionKey } from '../fold/session.ts';
 import { type Decoded, RecordDecoder } from '../ingest/decoder.ts';
-import { configuredRoots, type Root } from '../ingest/files/roots.ts';
-import { Tailer } from '../ingest/files/tailer.ts';
-import { readStream } from '../ingest/read-stream.ts';
-import type { Snapshot, SourceHealth } from '../metrics/snapshot.ts';
-import type { readHost } from '../probes/host/host.ts';
+import type { SourceHealth } from '../metrics/snapshot.ts';
 import { disownProcesses } from '../probes/process/liveness.ts';
 import type { Ledger } from './ledger.ts';
-import { Follower } from './sources/feed.ts';
-import { decodePost, type PostOptions } from './sources/posts.ts';
-import { runEvents } from './sources/run.ts';
+import { FollowedFeed } from './sources/feed.ts';
+import { FollowedFiles } from './sources/files.ts';
+import { logBatches } from './sources/otlp.ts';
+import { decodeStream, pipeSource } from './sources/pipe.ts';
+import { type PostOptions, postedBatch } from './sources/posts.ts';
+import { runBatch } from './sources/run.ts';
 import type { RunReport } from './sources/run-report.ts';
-import { complete, completeLive, countsOf } from './sources/source.ts';
+import { type Batch, completeLive, countsOf, type FollowedSource, type Take } from './sources/source.ts';
 
-/** A sender is not kept waiting for a long backlog of files. */
+/** The longest that a sender waits for files to be read first. */
 const FILES_FIRST_MS = 500;
+/** The wall shows no commands or output from files older than this. */
 const OLD_MS = 86_400_000;
 
-export interface Runtime {
-  config: Config;
-  home: string;
-  env: Environment;
-  log: Logger;
-  /** Epoch milliseconds. */
-  clock(): number;
-  /** A gap this long between two looks at the clock is taken for sleep. Default: 10 s. */
-  sleepAfterMs?: number;
-  /** Stands in for this host's load, memory and disks. */
-  readHost?: typeof readHost;
-  /** Stands in for what GitHub says and for the armed wakes. */
-  readWaits?(sessions: Session[], now: number): Pick<Snapshot, 'ci' | 'wakes'>;
-  /** The sessions are the demo's, and every output says so. */
-  isSimulated?: boolean;
-}
-
-export class Sources {
-  readonly roots: Root[];
-  readonly tailer: Tailer;
-  readonly followers: Follower[];
+export class Intake {
+  readonly files: FollowedFiles;
+  readonly feeds: FollowedFeed[];
+  private readonly followed: FollowedSource[];
 
   constructor(
     private readonly ledger: Ledger,
     private readonly runtime: Runtime,
   ) {
-    const { config, home, env, log } = runtime;
-    this.roots = configuredRoots(config, home, env);
-    this.followers = config.sources.filter(isServer).flatMap((source) => {
-      const feed = agentNamed(source.format)?.feed;
-      const onRead = (decoded: Decoded, name: string): void => this.take(decoded, name, runtime.clock());
-      return feed ? new Follower(source, feed, ledger, runtime, onRead) : [];
-    });
-    this.tailer = new Tailer({
-      roots: this.roots,
+    const { sessions } = ledger.state;
+    this.files = new FollowedFiles(runtime, {
       cursors: ledger.tables.cursors,
       // In a catch-up, the sessions that have yet to be judged are mostly history.
-      liveSessions: () => [...ledger.state.sessions].flatMap(([key, session]) => (session.judged ? key : [])),
-      onRead: (decoded, { path, root, modified }) => this.take(decoded, path, modified, root.profile),
-      onUnreadable: (file, error) => log.warn({ file, cause: reasonOf(error) }, 'Cannot read a source'),
+      liveSessions: () => [...sessions].flatMap(([key, session]) => (session.judged ? key : [])),
     });
+    this.feeds = runtime.config.sources.filter(isServer).flatMap((source) => {
+      const feed = agentNamed(source.format)?.feed;
+      return feed ? new FollowedFeed(source, feed, { sessions, cursors: ledger.tables.streams }, runtime) : [];
+    });
+    this.followed = [this.files, ...this.feeds];
+  }
+
+  /** Resolves once what the sources already hold has been folded. Files go first, as they tell the most. */
+  async catchUp(): Promise<void> {
+    await this.readAllFiles();
+    await Promise.all(this.feeds.map((feed) => feed.read(this.take)));
+  }
+
+  readAllFiles(): Promise<void> {
+    return this.files.read(this.take);
+  }
+
+  async poll(isLookingForNew = false): Promise<void> {
+    await Promise.all(this.followed.map((source) => source.poll?.(isLookingForNew)));
+  }
+
+  /** To be awaited before a post that may tell of the same work as the files, which know it better. */
+  async readLiveFiles(isLookingForNew = false): Promise<void> {
+    await Promise.race([this.poll(isLookingForNew), delay(FILES_FIRST_MS, 0, { ref: false })]);
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.followed.map((source) => source.stop()));
   }
 
   /** Resolves when standard input ends, or at once if it is not a source. */
   async followStandardInput(): Promise<void> {
     const { config, clock, log } = this.runtime;
-    const source = config.sources.find(({ path }) => path === '-');
-    if (!source) return;
-    const decoder = new RecordDecoder({ session: `stdin-${clock().toString(36)}` }, source.format);
-    try {
-      for await (const decoded of readStream(process.stdin, decoder, true)) this.take(decoded, 'stdin', clock());
-    } catch (error) {
-      log.warn({ file: 'stdin', cause: reasonOf(error) }, 'Cannot read a source');
-    }
+    const format = config.sources.find(({ path }) => path === '-')?.format;
+    if (format === undefined) return;
+    const decoder = new RecordDecoder({ session: `stdin-${clock().toString(36)}` }, format);
+    const warn = (error: unknown): void => log.warn({ file: 'stdin', cause: reasonOf(error) }, 'Cannot read a source');
+    await pipeSource('stdin', () => decodeStream(process.stdin, decoder, true), warn).read(this.take);
   }
 
   /** Throws `NotStored` if the events could not be made durable, and then counts none of them. */
   post(body: Buffer, options: PostOptions): Decoded {
-    const { decoded, key, cursor } = decodePost(body, options, this.ledger.tables.streams);
-    const now = this.runtime.clock();
-    const events = completeLive(decoded, now, now);
-    if (options.isFromElsewhere) disownProcesses(events);
-    if (decoded.lines > 0) this.ledger.post({ events, counts: countsOf(decoded), stream: [key, cursor] });
-    this.logDamage(decoded, 'posted body');
-    return decoded;
-  }
-
-  /** Files are the fuller channel, so they are read before a post that may tell of the same work. */
-  async readLiveFiles(isLookingForNew = false): Promise<void> {
-    const read = this.tailer.poll(isLookingForNew);
-    await Promise.race([read, delay(FILES_FIRST_MS, 0, { ref: false })]);
+    const batch = postedBatch(body, options, this.ledger.tables.streams);
+    if (batch.decoded.lines > 0) this.take(batch);
+    return batch.decoded;
   }
 
   /** As `post`, for what `run` sends. `isNamed` is whether the agent's own session has been found. */
   postRun(body: Buffer, options: PostOptions & { stream: string }, report: RunReport): Decoded & { isNamed: boolean } {
-    const { ledger } = this;
-    const session = report.session ?? options.stream;
-    const { decoded, key, cursor } = decodePost(body, { ...options, session }, ledger.tables.streams);
-    cursor.run ??= { sessions: [] };
-    if (cursor.run.isOver) return { ...decoded, isNamed: true };
+    const { state, tables } = this.ledger;
+    const context = { sessions: state.sessions, cursors: tables.streams, now: this.runtime.clock() };
+    const { batch, outcome } = runBatch(body, options, report, context);
+    if (batch) this.take(batch);
+    return outcome;
+  }
 
-    const now = this.runtime.clock();
-    const { format, lines, badLines, unknownRecords } = decoded;
-    const events = runEvents(cursor.run, {
-      report,
-      events: completeLive(decoded, report.printed_at ?? now, now),
-      standIn: { agent: options.format ?? UNKNOWN, session },
-      hasProse: report.prose === true || badLines + unknownRecords > 0,
-      known: ledger.state.sessions,
-      now,
-    }).map((event) => complete(event, event.agent, event.time));
-    if (options.isFromElsewhere) disownProcesses(events);
-    // What a command prints in no known format is no sign that a source has stopped being understood.
-    const counts = format === undefined ? undefined : countsOf(decoded);
-    if (lines + events.length > 0) ledger.post({ events, counts, stream: [key, cursor] });
-    if (counts) this.logDamage(decoded, options.stream);
-    return { ...decoded, isNamed: !cursor.run.isStandIn };
+  /**
+   * As `post`, for an OTLP request of logs. `parse` is called twice, so that only bytes are held while files are read:
+   * a parsed body can take twenty times as much memory, and another request may move the cursors meanwhile.
+   */
+  async postLogs(parse: () => JsonObject): Promise<Decoded[]> {
+    const { state, tables } = this.ledger;
+    const keys = logBatches(parse(), tables.streams).flatMap(({ decoded: { events, format = '' } }) =>
+      events.map((event) => sessionKey(format, event.session)),
+    );
+    // The files know a call's project and role, which the logs may not.
+    if (keys.length > 0) await this.readLiveFiles(keys.some((key) => !state.sessions.has(key)));
+    const batches = logBatches(parse(), tables.streams);
+    for (const batch of batches) this.take(batch);
+    return batches.map(({ decoded }) => decoded);
   }
 
   health(): SourceHealth[] {
     const byFormat = new Map<string, SourceHealth>();
-    const of = ({ format = UNKNOWN }: Pick<Root, 'format'>): SourceHealth => {
-      if (!byFormat.has(format)) byFormat.set(format, { format, files: 0, unreadable: 0 });
-      return byFormat.get(format) as SourceHealth;
-    };
-    for (const root of this.roots) of(root);
-    for (const file of this.tailer.files) of(file.root).files++;
-    for (const root of this.tailer.unreadable.values()) of(root).unreadable++;
-    for (const follower of this.followers) of(follower).unreadable += follower.fault ? 1 : 0;
+    for (const { format, files, unreadable } of this.followed.flatMap((source) => source.health())) {
+      const sum = byFormat.get(format) ?? { files: 0, unreadable: 0 };
+      byFormat.set(format, { format, files: sum.files + files, unreadable: sum.unreadable + unreadable });
+    }
     return [...byFormat.values()];
   }
 
-  private take(decoded: Decoded, file: string, arrival: number, profile?: string): void {
+  private readonly take: Take = (batch) => {
     const now = this.runtime.clock();
-    this.ledger.foldRead(completeLive(decoded, arrival, now, profile), decoded, now - arrival > OLD_MS);
-    this.logDamage(decoded, file);
-  }
+    const { decoded, writtenAt = now } = batch;
+    const events = completeLive(decoded, writtenAt, now, batch.profile);
+    if (batch.isFromElsewhere) disownProcesses(events);
+    const entry = { events, counts: countsOf(decoded), stream: batch.cursor };
+    if (batch.isOnlyCopy) this.ledger.post(entry);
+    else this.ledger.foldRead(entry, now - writtenAt > OLD_MS);
+    this.logDamage(batch);
+  };
 
-  private logDamage({ problems, badLines }: Decoded, file: string): void {
+  private logDamage({ decoded: { problems, badLines }, place: file }: Batch): void {
+    if (file === undefined) return;
     const { log } = this.runtime;
     for (const problem of problems) log.warn({ file, ...problem }, 'Skipped a damaged line');
     if (badLines > problems.length) log.warn({ file, count: badLines - problems.length }, 'Skipped more damaged lines');

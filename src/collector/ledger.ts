@@ -17,11 +17,10 @@ import { PackedTable } from '../store/packed-table.ts';
 import type { Saved } from '../store/records.ts';
 import type { Wake } from '../wakes/wake.ts';
 import { newState } from './new-state.ts';
-import { MAX_STREAMS, type StreamCursor } from './sources/posts.ts';
-import { countLines, type LineCounts } from './sources/source.ts';
+import { countLines, type LineCounts, type StreamCursor } from './sources/source.ts';
 
-/** Events that exist nowhere else, and so are written down before they are folded. */
-export interface Posting {
+/** Events, and what goes with them. It is also the shape of a journal entry in the checkpoint. */
+interface Entry {
   events: AgentEvent[];
   counts?: LineCounts;
   stream?: [key: string, cursor: StreamCursor];
@@ -36,6 +35,7 @@ export interface PushIdentity {
   startedAt: number;
 }
 
+const MAX_STREAMS = 2000;
 const IDLE_CURSOR_MS = 3_600_000;
 /** Few enough that packing them holds nothing else up. */
 const PACKED_AT_ONCE = 1024;
@@ -71,7 +71,7 @@ export class Ledger {
   /** The totals as last saved, which no crash can lower. With no checkpoint at all, they are the current ones. */
   readonly savedTotals = new Map<string, Total>();
   private forgotten = new PackedTable<Session>();
-  private readonly checkpoint: Checkpoint<Posting>;
+  private readonly checkpoint: Checkpoint<Entry>;
 
   constructor(
     folder: string,
@@ -81,7 +81,7 @@ export class Ledger {
     this.state = newState(config, this.forgotten);
     this.checkpoint = new Checkpoint(folder);
     try {
-      for (const posting of this.checkpoint.load(this.saved)) this.apply(posting);
+      for (const entry of this.checkpoint.load(this.saved)) this.apply(entry);
     } catch (error) {
       if (!(error instanceof DamagedCheckpoint)) throw error;
       log.error({ file: this.checkpoint.path, cause: error.message }, 'The checkpoint is damaged, and is set aside');
@@ -106,19 +106,19 @@ export class Ledger {
   }
 
   /** Whether more than the passing of time is unsaved. */
-  get hasNews(): boolean {
+  get hasUnsavedEvents(): boolean {
     const { tables, ids } = this.saved;
     const isNews = (table: Table<unknown>): boolean => table !== this.state.totals.series && table.changed.size > 0;
     return ids.hasChanges || Object.values(tables).some(isNews);
   }
 
-  /** Folds events that can be read again from their files. */
-  foldRead(events: AgentEvent[], counts: LineCounts, isOld: boolean): void {
-    // A total that came back smaller than it was would read as a burst of work.
+  /** Folds events that their source can give again, and so need no journal entry. */
+  foldRead(entry: Entry, isOld: boolean): void {
+    // After a lost checkpoint, history is not counted: Prometheus would read its return as a burst of new work.
     if (this.phase === 'after_loss') this.state.tally = NO_TALLY;
     this.state.isReadingOld = isOld;
     try {
-      this.apply({ events, counts });
+      this.apply(entry);
     } finally {
       this.state.tally = this.state.totals;
       this.state.isReadingOld = false;
@@ -126,11 +126,11 @@ export class Ledger {
   }
 
   /** Stores the events, then folds them. Throws `NotStored` having done neither. */
-  post(posting: Posting): void {
-    const entry = { ...posting, events: posting.events.map(withoutText) };
-    const failure = this.write(() => this.checkpoint.journal(entry, this.saved));
+  post(entry: Entry): void {
+    const stored = { ...entry, events: entry.events.map(withoutText) };
+    const failure = this.write(() => this.checkpoint.journal(stored, this.saved));
     if (failure !== undefined) throw new NotStored(`cannot write to ${this.checkpoint.path}: ${failure}`);
-    this.apply(posting);
+    this.apply(entry);
   }
 
   /** A first catch-up saves thousands of sessions that it then drops, and a restart should not have to load them. */
@@ -178,7 +178,7 @@ export class Ledger {
     return { tables: { ...this.state.tables, ...this.tables }, ids: this.state.ids };
   }
 
-  private apply({ events, counts, stream }: Posting): void {
+  private apply({ events, counts, stream }: Entry): void {
     if (counts) countLines(this.state, counts);
     if (stream) this.tables.streams.setNewest(...stream, MAX_STREAMS);
     for (const event of events) fold(this.state, event);

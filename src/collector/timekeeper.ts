@@ -1,7 +1,8 @@
 // The collector looks at the clock twice a second. A long gap means that the host slept or the clock jumped.
+
+import type { Runtime } from '../config/runtime.ts';
 import type { Moment } from '../fold/moment.ts';
 import { shiftTime } from '../fold/review.ts';
-import type { Runtime } from './intake.ts';
 import type { Ledger } from './ledger.ts';
 
 const SLEEP_AFTER_MS = 10_000;
@@ -15,17 +16,18 @@ export class Timekeeper {
   constructor(
     private readonly ledger: Ledger,
     private readonly runtime: Runtime,
+    private readonly sleepAfterMs = SLEEP_AFTER_MS,
   ) {
     this.last = runtime.clock();
     this.sleeps = [...ledger.tables.sleeps.values()];
   }
 
   moment(): Moment {
-    const { clock, config, log, sleepAfterMs = SLEEP_AFTER_MS } = this.runtime;
+    const { clock, config, log } = this.runtime;
     const { sleeps } = this.ledger.tables;
     const now = clock();
     const gap = now - this.last;
-    if (gap > sleepAfterMs) {
+    if (gap > this.sleepAfterMs) {
       log.info({ seconds: Math.round(gap / 1000) }, 'The host slept or its clock jumped, which is not silence');
       sleeps.setNewest(String(this.last), [this.last, now], MAX_SLEEPS);
       this.sleeps = [...sleeps.values()];

@@ -5,20 +5,19 @@ import { NotStored } from '../collector/ledger.ts';
 import { readToken } from '../config/token.ts';
 import { processMetrics } from '../metrics/process-metrics.ts';
 import { guard } from './access.ts';
-import { addDismissRoute } from './dismiss.ts';
 import { addEventRoute } from './events.ts';
 import { addHookRoute } from './hooks.ts';
 import { type App, limitRequests, remoteAddress, sendLarge } from './http.ts';
 import { addOtlpRoutes } from './otlp.ts';
-import { addRunbookRoutes } from './runbooks.ts';
+import { addRunbookRoutes, addWallRoutes } from './pages.ts';
+import { addSessionRoutes } from './sessions.ts';
 import { addWakeRoutes } from './wakes.ts';
-import { addWallRoutes } from './wall.ts';
 
 export function createApp(collector: Collector, token: string | undefined): App {
   const { config, log } = collector.runtime;
   const app: App = new Hono();
   guard(app, config, token);
-  app.use(limitRequests((limit) => collector.ledger.state.totals.add('agent_exporter_limit_hits_total', [limit])));
+  app.use(limitRequests((limit) => collector.countLimitHit(limit)));
 
   app.get('/-/healthy', (c) => c.text('Healthy.\n'));
   app.get('/-/ready', (c) => (collector.isReady ? c.text('Ready.\n') : c.text('Still catching up.\n', 503)));
@@ -30,19 +29,8 @@ export function createApp(collector: Collector, token: string | undefined): App 
     const own = await processMetrics().catch(() => '');
     return sendLarge(c, fleet + own, CONTENT_TYPE);
   });
-  // The wall's clocks run from this, since a browser's own may be wrong.
-  app.use('/api/v1/sessions', (c, next) => {
-    c.header('X-Collector-Time', String(collector.runtime.clock()));
-    return next();
-  });
-  app.get('/api/v1/sessions', (c) =>
-    c.json({
-      sessions: collector.sessions(c.req.query('details') === 'true'),
-      simulated: collector.runtime.isSimulated,
-    }),
-  );
+  addSessionRoutes(app, collector);
   addEventRoute(app, collector);
-  addDismissRoute(app, collector);
   addHookRoute(app, collector, config.webhook_secret_file && readToken(config.webhook_secret_file));
   addOtlpRoutes(app, collector);
   addWakeRoutes(app, collector);

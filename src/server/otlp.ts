@@ -6,9 +6,6 @@ import { PastLimit } from '../agents/kit/agent.ts';
 import type { JsonObject } from '../agents/kit/json.ts';
 import type { Collector } from '../collector/collector.ts';
 import { NotStored } from '../collector/ledger.ts';
-import { decodeLogs, type Share } from '../collector/sources/otlp.ts';
-import { completeLive, countsOf } from '../collector/sources/source.ts';
-import { sessionKey } from '../fold/session.ts';
 import { type App, objectIn, readBody, refuse, refusePast, type Served } from './http.ts';
 
 const PROTOBUF = 'application/x-protobuf';
@@ -38,36 +35,17 @@ function requestOf(c: Context<Served>, body: Buffer, protobuf: Protobuf | undefi
   return request;
 }
 
-/** The files know a call's project and role, which the logs may not, so they are given the first word. */
-async function readFilesFirst({ ledger, sources }: Collector, shares: Share[]): Promise<void> {
-  const keys = shares.flatMap(({ decoded: { events, format = '' } }) =>
-    events.map((event) => sessionKey(format, event.session)),
-  );
-  if (keys.length > 0) await sources.readLiveFiles(keys.some((key) => !ledger.state.sessions.has(key)));
-}
-
-async function takeLogs(c: Context<Served>, collector: Collector, body: Buffer): Promise<JsonObject> {
-  const { ledger, runtime } = collector;
+async function takeLogs(c: Context<Served>, { sources, runtime }: Collector, body: Buffer): Promise<JsonObject> {
   const protobuf = typeOf(c) === PROTOBUF ? await loadProtobuf() : undefined;
-  // Only bytes are kept over the wait: parsed, a body can take twenty times the room that was reserved for it.
-  const decode = (): Share[] => {
-    try {
-      return decodeLogs(requestOf(c, body, protobuf), ledger.tables.streams);
-    } catch (error) {
+  const taken = await sources
+    .postLogs(() => requestOf(c, body, protobuf))
+    .catch((error) => {
       if (error instanceof PastLimit) refusePast(c, error);
       throw error;
-    }
-  };
-  await readFilesFirst(collector, decode());
-  // Decoded afresh, since another batch may have moved the decoders' state during the wait.
-  const shares = decode();
-  const now = runtime.clock();
-  for (const { decoded, stream } of shares) {
-    ledger.post({ events: completeLive(decoded, now, now), counts: countsOf(decoded), stream });
-  }
-  const [problem] = shares.flatMap(({ decoded }) => decoded.problems);
+    });
+  const [problem] = taken.flatMap(({ problems }) => problems);
   if (!problem) return {};
-  const rejected = shares.reduce((sum, { decoded }) => sum + decoded.badLines, 0);
+  const rejected = taken.reduce((sum, { badLines }) => sum + badLines, 0);
   const errorMessage = `log record ${problem.line}: ${problem.cause}`;
   runtime.log.warn({ count: rejected, cause: errorMessage }, 'Skipped damaged OTLP log records');
   return { partialSuccess: { rejectedLogRecords: String(rejected), errorMessage } };

@@ -1,9 +1,8 @@
 // Starts and stops a collector with its HTTP server.
 import type { AddressInfo } from 'node:net';
-import { isAbsolute, join } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
-import { Collector } from '../collector/collector.ts';
-import type { Runtime } from '../collector/intake.ts';
+import { Collector, type CollectorRuntime } from '../collector/collector.ts';
+import { stateDirOf } from '../config/runtime.ts';
 import { readToken } from '../config/token.ts';
 import { lockFolder } from '../store/lock.ts';
 import { createApp } from './app.ts';
@@ -19,12 +18,7 @@ export interface Running {
   stop(): Promise<void>;
 }
 
-export function stateDirOf({ config, env, home }: Pick<Runtime, 'config' | 'env' | 'home'>): string {
-  const base = env.XDG_STATE_HOME && isAbsolute(env.XDG_STATE_HOME) ? env.XDG_STATE_HOME : join(home, '.local/state');
-  return config.state_dir ?? join(base, 'agent-state-metrics');
-}
-
-export async function serve(runtime: Runtime): Promise<Running> {
+export async function serve(runtime: CollectorRuntime): Promise<Running> {
   const { config } = runtime;
   const token = config.token_file === undefined ? undefined : readToken(config.token_file);
   const stateDir = stateDirOf(runtime);

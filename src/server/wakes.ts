@@ -2,12 +2,11 @@ import type { Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { Collector } from '../collector/collector.ts';
 import type { Session } from '../fold/session.ts';
-import { sessionAbove } from '../wakes/caller.ts';
 import { parseWakeRequest, WakeRefused, type WakeRequest } from '../wakes/request.ts';
 import type { Wake } from '../wakes/wake.ts';
 import { wakeView } from '../wakes/wording.ts';
-import { findSession } from './find-session.ts';
 import { type App, isFromElsewhere, objectIn, readBody, refuse, type Served } from './http.ts';
+import { findSession } from './sessions.ts';
 
 function namedSession(sessions: Session[], id: string, agent: string | undefined): Session {
   try {
@@ -19,14 +18,10 @@ function namedSession(sessions: Session[], id: string, agent: string | undefined
 }
 
 async function callerOf(collector: Collector, request: WakeRequest, isLocal: boolean): Promise<Session | undefined> {
-  const { sources, ledger, processes, runtime } = collector;
   // The session may be a moment old.
-  await sources.readLiveFiles(true);
-  const sessions = [...ledger.state.sessions.values()];
-  if (request.session !== undefined) return namedSession(sessions, request.session, request.agent);
-  if (!isLocal || !runtime.config.watch_processes) return undefined;
-  await Promise.resolve(processes.run(runtime.clock())).catch(() => {});
-  return sessionAbove(request, sessions, (session) => processes.pidOf(session));
+  await collector.sources.readLiveFiles(true);
+  if (request.session !== undefined) return namedSession(collector.listed(), request.session, request.agent);
+  return isLocal ? collector.sessionOf(request) : undefined;
 }
 
 export function addWakeRoutes(app: App, collector: Collector): void {

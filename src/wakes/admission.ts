@@ -1,8 +1,7 @@
 // Turns a request into a condition that can be waited for, or refuses it at once.
 import { reasonOf } from '../base/errors.ts';
 import type { Session } from '../fold/session.ts';
-import { type CiSource, type CiTarget, UnknownTarget } from '../probes/github/ci.ts';
-import { isOpen, targetOf } from '../probes/github/targets.ts';
+import { type CiSource, type CiTarget, isOpen, targetOf, UnknownTarget } from '../probes/github/ci.ts';
 import { type HostFacts, readDisk } from '../probes/host/host.ts';
 import { endedCi, firingAlert, lowDisk, quietLoad, stuckCi, wasQuiet } from './findings.ts';
 import type { Prometheus } from './prometheus.ts';

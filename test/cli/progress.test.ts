@@ -43,7 +43,7 @@ test('a replay reports its progress within a large file', async () => {
 test('a catch-up knows how much it has left', async () => {
   const folder = scratchFolder();
   const { collector, catchUp } = await startCollector({ config: { sources: [`native=${folder}`] } });
-  const { tailer } = collector.sources;
+  const { tailer } = collector.sources.files;
   const { size } = statSync(bigLog(folder));
   const left: number[] = [];
   const { ledger } = collector;

@@ -19,7 +19,7 @@ test('the context gauge follows each response of a long turn at the next poll, a
   // One ordinary poll, of which there are two a second.
   const contextAfter = async (file: string, row: object) => {
     append(file, [row]);
-    await collector.collector.sources.tailer.poll();
+    await collector.collector.sources.poll();
     return (await collector.metrics()).value('agent_session_context_tokens', { session: sessionId });
   };
 

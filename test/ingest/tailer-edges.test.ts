@@ -42,7 +42,7 @@ test('a link is followed again when its target comes back', async () => {
   fs.rmSync(file('real/run.jsonl'));
   await output();
   // The link's own folder will not change, so it would never be found a second time.
-  expect([...collector.sources.tailer.files].map(({ path }) => path)).toContain(file('logs/latest.jsonl'));
+  expect([...collector.sources.files.tailer.files].map(({ path }) => path)).toContain(file('logs/latest.jsonl'));
   append(file('real/run.jsonl'), [call(10)]);
   await until(async () => expect((await metrics()).sum('model_tokens_total', { type: 'output' })).toBe(11));
 });

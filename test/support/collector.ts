@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
-import type { Runtime } from '../../src/collector/intake.ts';
+import type { CollectorRuntime } from '../../src/collector/collector.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import type { SessionView } from '../../src/fold/view.ts';
 import { serve } from '../../src/server/serve.ts';
@@ -17,7 +17,7 @@ export interface CollectorOptions {
   clock?: () => number;
   /** Unless this is given, moving the clock is time passing and never the host sleeping. */
   sleepAfterMs?: number;
-  readHost?: Runtime['readHost'];
+  readHost?: CollectorRuntime['readHost'];
   /** For a collector that several tests share: the caller stops it. */
   isShared?: boolean;
 }
@@ -58,6 +58,6 @@ export async function startCollector(options: CollectorOptions = {}) {
   await running.ready;
   const { collector, stop } = running;
   /** Reads whatever is on disk now, without waiting for the next poll. */
-  const catchUp = () => collector.sources.tailer.catchUp();
+  const catchUp = () => collector.sources.readAllFiles();
   return { ...clientOf(running.url), home, stateDir, logs, collector, catchUp, stop };
 }

@@ -28,5 +28,5 @@ export async function demoCommand(flags: DemoFlags): Promise<void> {
   console.log(`${NAME} is listening on ${url}`);
   console.log(`  wall      ${url}/\n  metrics   ${url}/metrics\n  terminal  ${NAME} status --watch --url ${url}`);
   console.log("This is a demo: it reads no agent's files and leaves your state alone. Stop it with Ctrl-C.");
-  console.log(`Ready, with ${counted(collector.ledger.state.sessions.size, 'simulated session')}.`);
+  console.log(`Ready, with ${counted(collector.listed().length, 'simulated session')}.`);
 }

@@ -7,8 +7,12 @@ import { Client } from '../kit/client.ts';
 import { Progress } from '../kit/progress.ts';
 import { paint, screenOf } from '../kit/screen.ts';
 import { counted, printable } from '../kit/terminal.ts';
-import { examine } from './doctor.ts';
-import type { Finding, Level } from './finding.ts';
+import { checkCollector } from './collector.ts';
+import { checkAgents, checkLines, checkPrices, checkState } from './files.ts';
+import type { Finding, Level, Remark, Setting } from './finding.ts';
+import { checkHooks } from './hooks.ts';
+import { checkPrometheus } from './prometheus.ts';
+import { scanFiles } from './scan.ts';
 
 interface DoctorFlags extends ClientFlags {
   config?: string;
@@ -23,6 +27,22 @@ const COLOURS: Record<Level, string> = {
   fault: STATUS_LOOKS.stalled.colour,
 };
 const LEVEL_WIDTH = 8;
+
+/** Every check, in the order that data flows. None of them writes anything. */
+async function examine(setting: Setting): Promise<Finding[]> {
+  const scan = await scanFiles(setting);
+  const collector = await checkCollector(setting);
+  const bySubject: Record<string, Remark[]> = {
+    Agents: checkAgents(scan, setting),
+    Lines: checkLines(scan, setting),
+    Prices: checkPrices(scan, collector.unpricedModels),
+    Hooks: checkHooks(setting),
+    State: await checkState(setting),
+    Collector: collector.remarks,
+    Prometheus: await checkPrometheus(setting, collector.startedAt),
+  };
+  return Object.entries(bySubject).flatMap(([subject, remarks]) => remarks.map((remark) => ({ subject, ...remark })));
+}
 
 function report(findings: Finding[]): string {
   const looks = screenOf(process.stdout);

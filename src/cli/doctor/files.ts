@@ -1,9 +1,13 @@
-// What the scan of this host's files means.
-import { existsSync } from 'node:fs';
+// Checks of this host's files: the agents' logs, and the state folder.
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { reasonOf } from '../../base/errors.ts';
 import { abbreviate } from '../../base/paths.ts';
+import { stateDirOf } from '../../config/runtime.ts';
 import { isServer } from '../../config/values.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import type { Root } from '../../ingest/files/roots.ts';
+import { readDisk } from '../../probes/host/host.ts';
 import { elapsed } from '../../wall/describe.ts';
 import { NAME } from '../kit/help.ts';
 import { counted } from '../kit/terminal.ts';
@@ -78,4 +82,26 @@ export function checkPrices({ unpricedModels, hasCalls }: Scan, elsewhere: strin
     remarks.push(warning(`Calls to ${listed([...models])} are unpriced, and missing from the cost.`, fix));
   }
   return remarks.length === 0 && hasCalls ? [ok('Every recent call has a price.')] : remarks;
+}
+
+const LOW_BYTES = 100e6;
+const ELSEWHERE = 'give another as "state_dir:" in the config file';
+
+/** Whether a collector could keep its state, judged without writing anything. */
+export async function checkState(setting: Setting): Promise<Remark[]> {
+  const folder = stateDirOf(setting);
+  const name = abbreviate(folder, setting.home);
+  let nearest = folder;
+  while (!existsSync(nearest) && nearest !== dirname(nearest)) nearest = dirname(nearest);
+  try {
+    if (!statSync(nearest).isDirectory()) throw new Error(`${nearest} is not a folder`);
+    accessSync(nearest, constants.W_OK | constants.X_OK);
+  } catch (error) {
+    return [fault(`Cannot write to ${name}: ${reasonOf(error)}.`, `Make it a folder of this user's, or ${ELSEWHERE}.`)];
+  }
+  const free = (await readDisk(nearest).catch(() => undefined))?.freeBytes;
+  if (free !== undefined && free < LOW_BYTES) {
+    return [warning(`${name} has only ${Math.floor(free / 1e6)} MB free.`, `Free some space, or ${ELSEWHERE}.`)];
+  }
+  return [ok(nearest === folder ? `${name} is writable.` : `${name} will be made at the first start.`)];
 }

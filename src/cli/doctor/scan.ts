@@ -3,13 +3,13 @@ import { accessSync, constants } from 'node:fs';
 import { reasonOf } from '../../base/errors.ts';
 import { statIfThere } from '../../base/paths.ts';
 import { newState } from '../../collector/new-state.ts';
-import { complete } from '../../collector/sources/source.ts';
-import { fold } from '../../fold/fold.ts';
+import { OfflineFold } from '../../collector/replay/offline-fold.ts';
+import { FileList } from '../../collector/sources/files.ts';
+import type { Batch } from '../../collector/sources/source.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { NO_TALLY } from '../../fold/totals.ts';
 import { Finder } from '../../ingest/files/finder.ts';
 import { stemOf } from '../../ingest/files/fingerprint.ts';
-import { type Batch, newCursor, readBatch } from '../../ingest/files/read-file.ts';
 import { configuredRoots, type Root } from '../../ingest/files/roots.ts';
 import type { Setting } from './finding.ts';
 
@@ -34,7 +34,6 @@ export interface Scan {
 
 /** Older files say nothing of today's agent versions and models, and there may be gigabytes of them. */
 export const RECENT_DAYS = 7;
-const BATCH_BYTES = 4 * 1024 * 1024;
 
 function findFiles(scan: Scan): void {
   const found = new Map<string, Root>();
@@ -54,27 +53,19 @@ function findFiles(scan: Scan): void {
   }
 }
 
-function* batchesOf(path: string, format: string | undefined): Generator<Batch> {
-  for (let cursor = newCursor(stemOf(path)); ; ) {
-    const batch = readBatch({ path, format, cursor, budget: BATCH_BYTES });
-    if (batch) yield batch;
-    if (!batch?.hasMore) return;
-    cursor = batch.cursor;
-  }
-}
-
-function countLines({ byFormat }: Scan, path: string, format: string, batch: Batch): void {
+function countLines({ byFormat }: Scan, { decoded, place: path }: Batch): void {
+  const { format = UNKNOWN } = decoded;
   const counts = byFormat.get(format) ?? { lines: 0, badLines: 0, unknownRecords: 0 };
   byFormat.set(format, counts);
-  counts.lines += batch.lines;
-  counts.badLines += batch.badLines;
-  counts.unknownRecords += batch.unknownRecords;
-  const [problem] = batch.problems;
+  counts.lines += decoded.lines;
+  counts.badLines += decoded.badLines;
+  counts.unknownRecords += decoded.unknownRecords;
+  const [problem] = decoded.problems;
   if (problem) counts.damagedAt ??= `${path}:${problem.line} (${problem.cause})`;
-  if (batch.unknownRecords > 0) counts.unknownIn ??= path;
+  if (decoded.unknownRecords > 0) counts.unknownIn ??= path;
 }
 
-export function scanFiles({ config, home, env, now, onProgress }: Setting): Scan {
+export async function scanFiles({ config, home, env, now, onProgress }: Setting): Promise<Scan> {
   const roots = configuredRoots(config, home, env);
   const scan: Scan = {
     roots,
@@ -97,18 +88,24 @@ export function scanFiles({ config, home, env, now, onProgress }: Setting): Scan
   const recent = scan.files.filter(({ modified }) => now - modified < RECENT_DAYS * 86_400_000);
   const total = recent.reduce((sum, { size }) => sum + size, 0);
   let done = 0;
-  for (const { path, root, size, modified } of recent) {
-    try {
-      for (const batch of batchesOf(path, root.format)) {
-        const format = batch.format ?? root.format ?? UNKNOWN;
-        countLines(scan, path, format, batch);
-        for (const event of batch.events) fold(state, complete(event, format, event.time ?? modified));
-        onProgress?.(done + Math.min(size, batch.cursor.offset), total);
-      }
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') scan.unreadable.set(path, reasonOf(error));
-    }
-    done += size;
-  }
+  const files = new FileList(
+    recent.map(({ path, root, size }) => ({ path, size, format: root.format, origin: stemOf(path) })),
+    {
+      isFinal: false,
+      onUnreadable(path, error) {
+        if ((error as NodeJS.ErrnoException).code !== 'ENOENT') scan.unreadable.set(path, reasonOf(error));
+      },
+      onProgress(bytes) {
+        done += bytes;
+        onProgress?.(done, total);
+      },
+    },
+  );
+  const folding = new OfflineFold(state);
+  await files.read((batch) => {
+    countLines(scan, batch);
+    folding.take(batch);
+  });
+  folding.finish();
   return scan;
 }

@@ -7,7 +7,6 @@ import { type Config, loadConfig } from '../../config/load.ts';
 import { isServer } from '../../config/values.ts';
 import { type Running, serve } from '../../server/serve.ts';
 import { counted, printable } from '../kit/terminal.ts';
-import { releaseMemory } from './release-memory.ts';
 
 interface ServeFlags {
   listen?: string;
@@ -28,17 +27,17 @@ export function createLog({ log_level: level }: Config): Logger {
 }
 
 function whatWasFound({ sources, runtime }: Collector): string[] {
-  const files = new Map(sources.roots.map((root) => [`${root.format} in ${root.name}`, 0]));
-  for (const { root } of sources.tailer.files) {
+  const files = new Map(sources.files.roots.map((root) => [`${root.format} in ${root.name}`, 0]));
+  for (const { root } of sources.files.tailer.files) {
     const place = `${root.format} in ${root.name}`;
     files.set(place, (files.get(place) ?? 0) + 1);
   }
   const lines = [...files].flatMap(([place, count]) => (count > 0 ? `Found ${place}: ${counted(count, 'file')}` : []));
   if (lines.length === 0 && files.size > 0) {
-    const places = [...new Set(sources.roots.map((root) => root.name))].join(', ');
+    const places = [...new Set(sources.files.roots.map((root) => root.name))].join(', ');
     lines.push(`Found no agent's files yet. They show up as soon as they appear in: ${places}`);
   }
-  for (const { format, name } of sources.followers) lines.push(`Following ${format} at ${name}`);
+  for (const { format, name } of sources.feeds) lines.push(`Following ${format} at ${name}`);
   for (const { path } of runtime.config.sources.filter((source) => !isServer(source))) {
     if (path !== '-' && !/[*?[{]/.test(path) && !existsSync(path)) lines.push(`Waiting for ${path} to appear`);
   }
@@ -48,7 +47,7 @@ function whatWasFound({ sources, runtime }: Collector): string[] {
 async function showCatchUp({ collector, ready }: Running): Promise<void> {
   if (!process.stderr.isTTY) return ready;
   const { Progress, REDRAW_MS } = await import('../kit/progress.ts');
-  const { tailer } = collector.sources;
+  const { tailer } = collector.sources.files;
   const progress = new Progress('Catching up');
   let total = tailer.unreadBytes;
   const timer = setInterval(() => {
@@ -60,6 +59,19 @@ async function showCatchUp({ collector, ready }: Running): Promise<void> {
     clearInterval(timer);
     progress.clear();
   });
+}
+
+/**
+ * Gives back what a catch-up made the heap grow to. A collector at rest allocates too little for V8 ever to do it.
+ * The inspector is the only way to ask for that, and a session in this process opens no port.
+ */
+async function releaseMemory(): Promise<void> {
+  if (!process.features.inspector) return;
+  const { Session } = await import('node:inspector/promises');
+  const session = new Session();
+  session.connect();
+  await session.post('HeapProfiler.collectGarbage');
+  session.disconnect();
 }
 
 export function stopOnSignal(running: Running): void {
@@ -88,7 +100,7 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
   await showCatchUp(running);
   if (!collector.isReady) return;
   for (const line of whatWasFound(collector)) console.log(line);
-  console.log(`Ready, with ${counted(collector.ledger.state.sessions.size, 'current session')}.`);
+  console.log(`Ready, with ${counted(collector.listed().length, 'current session')}.`);
   await collector.tidy();
   await releaseMemory();
 }

@@ -1,13 +1,19 @@
-// Turns the paths given to `replay` into the files to read, in the order to read them.
-import { realpathSync, type Stats, statSync } from 'node:fs';
+// Turns the paths given to `replay` into sources, in the order to read them.
+
+import { createReadStream, realpathSync, type Stats, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
 import { AGENTS, FORMATS } from '../../agents/index.ts';
 import { reasonOf, UserError } from '../../base/errors.ts';
 import { withSlashes } from '../../base/paths.ts';
+import { type Decoded, RecordDecoder } from '../../ingest/decoder.ts';
 import { Finder } from '../../ingest/files/finder.ts';
-import { oldestFirst } from '../../ingest/files/oldest-first.ts';
+import { stemOf } from '../../ingest/files/fingerprint.ts';
 import { isDocument } from '../../ingest/files/read-file.ts';
+import { oldestFirst } from '../../ingest/files/read-queue.ts';
 import { folderRoot, globRoot, type Root } from '../../ingest/files/roots.ts';
+import { FileList, type ListedFile } from '../sources/files.ts';
+import { decodeStream, pipeSource } from '../sources/pipe.ts';
+import type { Source } from '../sources/source.ts';
 
 export interface ReplayInput {
   path: string;
@@ -23,7 +29,7 @@ export function unrecognised(given: string, format: string | undefined, detail =
   return new UserError(`${given === '-' ? 'stdin' : given}: found nothing that reads as ${what}${detail}. ${remedy}`);
 }
 
-export function cannotRead(path: string, error: unknown): UserError {
+function cannotRead(path: string, error: unknown): UserError {
   return new UserError(`${path}: cannot read it: ${reasonOf(error)}. Check the path and its permissions.`);
 }
 
@@ -83,4 +89,43 @@ export function replayInputs(paths: readonly string[], format: string | undefine
   const inputs = withoutRepeats(paths.flatMap((given) => expand(given, format)));
   const documents = new Set(inputs.filter(({ path }) => isDocument(path, format)));
   return [...documents, ...inputs.filter((input) => !documents.has(input))];
+}
+
+/** Files that follow one another make one source, so that threads can read ahead across them. */
+export function sourcesOf(
+  inputs: readonly ReplayInput[],
+  format: string | undefined,
+  onProgress: (bytes: number) => void,
+): Source[] {
+  const fail = (path: string, error: unknown): never => {
+    throw cannotRead(path, error);
+  };
+  const sources: Source[] = [];
+  const uses = new Map<string, number>();
+  let files: ListedFile[] = [];
+  const endFiles = (): void => {
+    sources.push(new FileList(files, { isFinal: true, onUnreadable: fail, onProgress }));
+    files = [];
+  };
+  for (const { path, stats } of inputs) {
+    // A format that carries no session id takes the file's name, numbered where names would clash.
+    const stem = stats ? stemOf(path) : 'stdin';
+    const use = (uses.get(stem) ?? 0) + 1;
+    uses.set(stem, use);
+    const origin = use === 1 ? stem : `${stem}~${use}`;
+    if (stats?.isFile()) {
+      files.push({ path, size: stats.size, format, origin });
+      continue;
+    }
+    endFiles();
+    const open = (): AsyncIterable<Decoded> =>
+      decodeStream(
+        stats ? createReadStream(path) : process.stdin,
+        new RecordDecoder({ session: origin }, format),
+        false,
+      );
+    sources.push(pipeSource(path, open, (error) => fail(path, error)));
+  }
+  endFiles();
+  return sources;
 }

@@ -4,13 +4,12 @@ import type { Config } from '../../config/schema.ts';
 import { review } from '../../fold/review.ts';
 import type { FleetState } from '../../fold/state.ts';
 import { viewOf } from '../../fold/view.ts';
-import type { Decoded, Problem } from '../../ingest/decoder.ts';
+import type { Problem } from '../../ingest/decoder.ts';
 import { fleetSnapshot, type Snapshot } from '../../metrics/snapshot.ts';
-import { loadPriceList } from '../../prices/price-list.ts';
 import { newState } from '../new-state.ts';
-import { readInputs, sizeOf } from '../sources/files.ts';
-import { replayInputs, unrecognised } from './inputs.ts';
-import { Replay, type Timeline } from './timeline.ts';
+import type { Batch, Take } from '../sources/source.ts';
+import { type ReplayInput, replayInputs, sourcesOf, unrecognised } from './inputs.ts';
+import { OfflineFold } from './offline-fold.ts';
 
 export interface ReplayOptions {
   config: Config;
@@ -22,43 +21,78 @@ export interface ReplayOptions {
   onProgress?(done: number, total: number): void;
 }
 
+/** Lets through only the inputs that prove to be an agent's, since a folder may hold other programs' logs too. */
+class AgentLogFilter {
+  private readonly inputs: Map<Batch['place'], ReplayInput>;
+  private current?: { input: ReplayInput; held: Batch[]; isAgents: boolean };
+  /** Both by the argument that led to the input. `foreign` has the first problem, as it is to be shown. */
+  private readonly recognised = new Set<string>();
+  private readonly foreign = new Map<string, string>();
+
+  constructor(
+    inputs: readonly ReplayInput[],
+    private readonly pass: Take,
+    private readonly options: ReplayOptions,
+  ) {
+    this.inputs = new Map(inputs.map((input) => [input.path, input]));
+  }
+
+  take(batch: Batch): void {
+    const input = this.inputs.get(batch.place) as ReplayInput;
+    if (this.current?.input !== input) {
+      this.endInput();
+      this.current = { input, held: [], isAgents: false };
+    }
+    const { current } = this;
+    const { lines, badLines, unknownRecords, events } = batch.decoded;
+    current.isAgents ||= lines > badLines + unknownRecords;
+    if (lines > 0 || events.length > 0) current.held.push(batch);
+    for (const ready of current.isAgents ? current.held.splice(0) : []) {
+      this.pass(ready);
+      if (ready.decoded.badLines > 0)
+        this.options.onDamage?.(input.path, ready.decoded.problems, ready.decoded.badLines);
+    }
+  }
+
+  /** Throws for an argument that led only to other programs' logs. */
+  finish(): void {
+    this.endInput();
+    for (const [given, detail] of this.foreign) {
+      if (!this.recognised.has(given)) throw unrecognised(given, this.options.format, detail);
+    }
+  }
+
+  private endInput(): void {
+    if (!this.current) return;
+    const { input, held, isAgents } = this.current;
+    const [problem] = held.flatMap(({ decoded }) => decoded.problems);
+    // A compressed file that could not be unpacked may well be an agent's, so it is reported.
+    if (problem && input.path.endsWith('.zst') && input.path !== resolve(input.given)) {
+      this.options.onDamage?.(input.path, [problem], 1);
+    }
+    if (isAgents) this.recognised.add(input.given);
+    else if (held.length > 0) this.foreign.set(input.given, problem ? ` (line ${problem.line}: ${problem.cause})` : '');
+  }
+}
+
 export async function replay(
   paths: readonly string[],
-  { config, format, at, onDamage, onProgress }: ReplayOptions,
+  options: ReplayOptions,
 ): Promise<{ state: FleetState; snapshot: Snapshot }> {
+  const { config, format, at, onProgress } = options;
   const state = newState({ ...config, details: false });
-  const folding = new Replay(state, at);
-  const understood = new Set<string>();
-  const puzzling = new Map<string, string>();
-
+  const folding = new OfflineFold(state, at);
   const inputs = replayInputs(paths, format);
-  const totalBytes = inputs.reduce((sum, input) => sum + sizeOf(input), 0);
-  let doneBytes = 0;
-
-  for (const [input, batches] of readInputs(inputs, format, loadPriceList)) {
-    const timeline: Timeline = { modified: input.stats?.isFile() ? input.stats.mtimeMs : undefined };
-    // Held until the input proves to be an agent's: a folder may hold other logs, which are none of our business.
-    const held: Decoded[] = [];
-    let isAgents = false;
-    for await (const decoded of batches) {
-      onProgress?.(doneBytes + ('cursor' in decoded ? Math.min(sizeOf(input), decoded.cursor.offset) : 0), totalBytes);
-      isAgents ||= decoded.lines > decoded.badLines + decoded.unknownRecords;
-      if (decoded.lines > 0 || decoded.events.length > 0) held.push(decoded);
-      for (const ready of isAgents ? held.splice(0) : []) {
-        folding.add(ready, timeline);
-        if (ready.badLines > 0) onDamage?.(input.path, ready.problems, ready.badLines);
-      }
-    }
-    doneBytes += sizeOf(input);
-    const problem = held.flatMap((decoded) => decoded.problems)[0];
-    // Nothing of it could be unpacked, so it may well be an agent's, and its loss must not go unsaid.
-    if (problem && input.path.endsWith('.zst') && input.path !== resolve(input.given)) {
-      onDamage?.(input.path, [problem], 1);
-    }
-    if (isAgents) understood.add(input.given);
-    else if (held.length > 0) puzzling.set(input.given, problem ? ` (line ${problem.line}: ${problem.cause})` : '');
+  const filter = new AgentLogFilter(inputs, (batch) => folding.take(batch), options);
+  const total = inputs.reduce((sum, { stats }) => sum + (stats?.isFile() ? stats.size : 0), 0);
+  let done = 0;
+  for (const source of sourcesOf(inputs, format, (bytes) => (done += bytes))) {
+    await source.read((batch) => {
+      onProgress?.(done, total);
+      filter.take(batch);
+    });
   }
-  for (const [given, detail] of puzzling) if (!understood.has(given)) throw unrecognised(given, format, detail);
+  filter.finish();
 
   const moment = { now: folding.finish(), limits: config.status };
   review(state, moment, { probes: () => ({}), keepAll: true });

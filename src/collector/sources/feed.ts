@@ -2,15 +2,15 @@
 import { unescape as percentDecode } from 'node:querystring';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Feed } from '../../agents/kit/agent.ts';
-import type { Source } from '../../config/values.ts';
+import type { Runtime } from '../../config/runtime.ts';
+import type { Config } from '../../config/schema.ts';
 import type { DecodedEvent } from '../../events/event.ts';
-import { sessionKey } from '../../fold/session.ts';
+import { type Session, sessionKey } from '../../fold/session.ts';
 import { type Decoded, type Detected, nothingDecoded, RecordDecoder } from '../../ingest/decoder.ts';
-import { readStream } from '../../ingest/read-stream.ts';
 import { BadAnswer, getJson, openEvents, type Remote } from '../../ingest/sse.ts';
-import type { Runtime } from '../intake.ts';
-import type { Ledger } from '../ledger.ts';
-import { MAX_STREAMS } from './posts.ts';
+import type { SourceHealth } from '../../metrics/snapshot.ts';
+import { decodeStream } from './pipe.ts';
+import type { Batch, FollowedSource, SavedCursors, Take } from './source.ts';
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 5000;
@@ -19,12 +19,12 @@ const MISSED_HEARTBEATS = 4;
 /** With nothing listening for this long, the server's process is taken to be gone. */
 const GONE_AFTER_MS = 15_000;
 
-export class Follower {
+export class FollowedFeed implements FollowedSource {
   readonly format: string;
   /** The address, with no password. */
   readonly name: string;
   /** Why the server cannot be followed just now. */
-  fault?: string;
+  private fault?: string;
   private readonly stopping = new AbortController();
   private readonly remote: Remote;
   private readonly routes: readonly string[];
@@ -33,13 +33,13 @@ export class Follower {
   private refusedSince?: number;
   private hasConnected = false;
   private onTried?: () => void;
+  private take?: Take;
 
   constructor(
-    { format, path }: Source,
+    { format, path }: Config['sources'][number],
     private readonly feed: Feed,
-    private readonly ledger: Ledger,
+    private readonly saved: { sessions: ReadonlyMap<string, Session>; cursors: SavedCursors },
     private readonly runtime: Runtime,
-    private readonly onRead: (decoded: Decoded, name: string) => void,
   ) {
     const url = new URL(path);
     const login = feed.login(runtime.env);
@@ -56,11 +56,12 @@ export class Follower {
     this.remote = { base, auth, quietMs, signal: this.stopping.signal };
     this.key = `feed ${format}\n${this.name}${url.search}`;
     const fresh = { format, channel: feed.channel.name, state: feed.channel.start({ session: this.name }) };
-    this.detected = ledger.tables.streams.get(this.key)?.detected ?? fresh;
+    this.detected = saved.cursors.get(this.key)?.detected ?? fresh;
   }
 
   /** Resolves after the first attempt, so that a turn that ended while the collector was off is not judged as hung. */
-  async start(): Promise<void> {
+  async read(take: Take): Promise<void> {
+    this.take = take;
     const tried = new Promise<void>((resolve) => {
       this.onTried = resolve;
     });
@@ -74,7 +75,7 @@ export class Follower {
     let wait = FIRST_RETRY_MS;
     while (!signal.aborted) {
       const startedAt = performance.now();
-      await this.read().catch((error) => signal.aborted || this.noteFault(error));
+      await this.connect().catch((error) => signal.aborted || this.noteFault(error));
       this.onTried?.();
       if (!this.fault && performance.now() - startedAt > LAST_RETRY_MS) wait = FIRST_RETRY_MS;
       await delay(wait, undefined, { signal }).catch(() => {});
@@ -86,8 +87,12 @@ export class Follower {
     this.stopping.abort();
   }
 
-  /** The stream is opened before the questions are asked, so that nothing falls between the two. */
-  private async read(): Promise<void> {
+  health(): SourceHealth[] {
+    return [{ format: this.format, files: 0, unreadable: this.fault ? 1 : 0 }];
+  }
+
+  /** The stream is opened before the server is asked how things stand, so that nothing falls between the two. */
+  private async connect(): Promise<void> {
     const { feed, detected } = this;
     const stream = await openEvents(this.remote, this.routes);
     try {
@@ -97,12 +102,12 @@ export class Follower {
       this.hasConnected = true;
       this.onTried?.();
       this.runtime.log.info({ source: this.name }, 'Following a server');
-      for await (const decoded of readStream(
+      for await (const decoded of decodeStream(
         stream,
         new RecordDecoder({ session: this.name }, this.format, detected),
         true,
       )) {
-        this.take(decoded);
+        this.deliver(decoded);
         if (feed.hasQuestions(detected.state)) await this.catchUp();
       }
     } finally {
@@ -118,7 +123,7 @@ export class Follower {
       getJson(this.remote, route, query);
     await this.feed.catchUp(state, get, (event) => void events.push(event), this.runtime.clock());
     this.detected.state = state;
-    this.take({ ...nothingDecoded(), format: this.format, events });
+    this.deliver({ ...nothingDecoded(), format: this.format, events });
   }
 
   private noteFault(error: NodeJS.ErrnoException): void {
@@ -136,28 +141,27 @@ export class Follower {
       feed.gone(detected.state, (event) => {
         events.push(event.type === 'session_ended' && !this.hasConnected ? { ...event, killed: undefined } : event);
       });
-      this.take({ ...nothingDecoded(), format, events });
+      this.deliver({ ...nothingDecoded(), format, events });
     }
     this.excuseSilence();
   }
 
-  /** Our own deafness is not the agent's silence. This lapses at `max_silence`, and clears no stall. */
+  /** Time while the feed is disconnected does not count as silence, up to `max_silence`. It clears no stall. */
   private excuseSilence(): void {
     const { feed, format, detected } = this;
     const events: DecodedEvent[] = [];
     for (const session of feed.openSessions(detected.state)) {
-      const { judged } = this.ledger.state.sessions.get(sessionKey(format, session)) ?? {};
+      const { judged } = this.saved.sessions.get(sessionKey(format, session)) ?? {};
       if (judged?.status === 'working') events.push({ type: 'heartbeat', session });
     }
-    this.take({ ...nothingDecoded(), format, events });
+    this.deliver({ ...nothingDecoded(), format, events });
   }
 
-  private take(decoded: Decoded): void {
+  private deliver(decoded: Decoded): void {
     if (this.stopping.signal.aborted) return;
     // The server's clock may not be ours, and what it sends is happening now.
     for (const event of decoded.events) event.time = undefined;
-    this.onRead(decoded, this.name);
-    if (decoded.events.length === 0) return;
-    this.ledger.tables.streams.setNewest(this.key, { offset: 0, detected: this.detected }, MAX_STREAMS);
+    const cursor: Batch['cursor'] = [this.key, { offset: 0, detected: this.detected }];
+    this.take?.({ decoded, place: this.name, cursor: decoded.events.length > 0 ? cursor : undefined });
   }
 }

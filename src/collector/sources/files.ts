@@ -1,96 +1,121 @@
-// Reads the inputs of a replay in order, with threads working ahead when there is much to read.
-import { createReadStream } from 'node:fs';
-import { type Decoded, RecordDecoder } from '../../ingest/decoder.ts';
-import { stemOf } from '../../ingest/files/fingerprint.ts';
-import { type Batch, type Cursor, newCursor, type ReadJob, readBatch } from '../../ingest/files/read-file.ts';
-import {
-  READ_AHEAD,
-  type ReadEarly,
-  ReadPool,
-  THREAD_BATCH_BYTES,
-  WORTH_THREADS_BYTES,
-} from '../../ingest/files/read-pool.ts';
-import { readStream } from '../../ingest/read-stream.ts';
-import { cannotRead, type ReplayInput } from '../replay/inputs.ts';
+// Agents' files: followed as they grow by `serve`, or read once to their end by `replay` and `doctor`.
+import { reasonOf } from '../../base/errors.ts';
+import type { Runtime } from '../../config/runtime.ts';
+import { UNKNOWN } from '../../fold/labels.ts';
+import { type Cursor, newCursor, type ReadJob, readBatch } from '../../ingest/files/read-file.ts';
+import { type FileQueue, type FileRead, type Prefetched, readFiles } from '../../ingest/files/read-loop.ts';
+import { configuredRoots, type Root } from '../../ingest/files/roots.ts';
+import { Tailer, type TailerOptions } from '../../ingest/files/tailer.ts';
+import type { SourceHealth } from '../../metrics/snapshot.ts';
+import type { FollowedSource, Source, Take } from './source.ts';
 
-type Batches = AsyncIterable<Decoded | Batch>;
+export class FollowedFiles implements FollowedSource {
+  readonly roots: Root[];
+  readonly tailer: Tailer;
+  private take?: Take;
 
-interface Begun {
-  job: ReadJob;
-  early?: Promise<ReadEarly>;
-}
+  constructor({ config, home, env, log }: Runtime, state: Pick<TailerOptions, 'cursors' | 'liveSessions'>) {
+    this.roots = configuredRoots(config, home, env);
+    this.tailer = new Tailer({
+      ...state,
+      roots: this.roots,
+      onRead: ({ path, root }, decoded) =>
+        this.take?.({ decoded, place: path, writtenAt: decoded.modified, profile: root.profile }),
+      onUnreadable: (file, error) => log.warn({ file, cause: reasonOf(error) }, 'Cannot read a source'),
+    });
+  }
 
-export const sizeOf = ({ stats }: ReplayInput): number => (stats?.isFile() ? stats.size : 0);
+  read(take: Take): Promise<void> {
+    this.take = take;
+    return this.tailer.catchUp();
+  }
 
-async function* readPipe({ path, stats }: ReplayInput, origin: string, format?: string): Batches {
-  try {
-    yield* readStream(
-      stats ? createReadStream(path) : process.stdin,
-      new RecordDecoder({ session: origin }, format),
-      false,
+  async poll(isLookingForNew: boolean): Promise<void> {
+    if (this.take) await this.tailer.poll(isLookingForNew);
+  }
+
+  async stop(): Promise<void> {
+    if (this.take) await this.tailer.stop();
+  }
+
+  health(): SourceHealth[] {
+    const byRoot = new Map(
+      this.roots.map((root) => [root, { format: root.format ?? UNKNOWN, files: 0, unreadable: 0 }]),
     );
-  } catch (error) {
-    throw cannotRead(path, error);
+    for (const { root } of this.tailer.files) (byRoot.get(root) as SourceHealth).files++;
+    for (const root of this.tailer.unreadable.values()) (byRoot.get(root) as SourceHealth).unreadable++;
+    return [...byRoot.values()];
   }
 }
 
-function readHere(job: ReadJob): Batch {
-  try {
-    const batch = readBatch(job);
-    if (!batch) throw new Error('it was replaced while being read');
+export interface ListedFile {
+  path: string;
+  size: number;
+  /** Default: detected. */
+  format?: string;
+  /** The session id, for formats that carry none. */
+  origin: string;
+}
+
+export interface FileListOptions {
+  /** Nothing writes to the files any more, so half a last line or a file that is replaced is a fault. */
+  isFinal: boolean;
+  /** The list goes on with the next file, unless this throws. */
+  onUnreadable(path: string, error: unknown): void;
+  /** Hears how many more bytes of the files are done. */
+  onProgress(bytes: number): void;
+}
+
+const BATCH_BYTES = 4 * 1024 * 1024;
+
+/** Reads each file from its start to its end, in the order given. */
+export class FileList implements Source, FileQueue<ListedFile> {
+  private index = 0;
+  /** In the file at `index`, once it has been begun. */
+  private cursor?: Cursor;
+
+  constructor(
+    private readonly files: readonly ListedFile[],
+    private readonly options: FileListOptions,
+  ) {}
+
+  read(take: Take): Promise<void> {
+    return readFiles(this, ({ path }, decoded) => take({ decoded, place: path, writtenAt: decoded.modified }));
+  }
+
+  get unreadBytes(): number {
+    return this.files.slice(this.index).reduce((sum, { size }) => sum + size, 0);
+  }
+
+  next(): ListedFile | undefined {
+    return this.files[this.index];
+  }
+
+  upcoming(count: number): ListedFile[] {
+    return this.files.slice(this.index, this.index + count);
+  }
+
+  jobFor(file: ListedFile): ReadJob {
+    const cursor = (file === this.next() && this.cursor) || newCursor(file.origin);
+    return { path: file.path, format: file.format, cursor, budget: BATCH_BYTES, isFinal: this.options.isFinal };
+  }
+
+  advance(file: ListedFile, prefetched?: Prefetched): FileRead | undefined {
+    const batch = prefetched?.batch ?? readBatch(this.jobFor(file));
+    if (!batch && this.options.isFinal) throw new Error('it was replaced while being read');
+    this.moveTo(file, batch?.hasMore ? batch.cursor : undefined);
     return batch;
-  } catch (error) {
-    throw cannotRead(job.path, error);
   }
-}
 
-/** A pool starts on the file at once, and stays a batch ahead. An error waits until the batch is asked for. */
-function readFile(path: string, origin: string, format?: string, pool?: ReadPool): Batches {
-  const begin = (cursor: Cursor): Begun => {
-    const job = { path, format, cursor, budget: THREAD_BATCH_BYTES, isFinal: true };
-    return { job, early: pool?.read(job) };
-  };
-  let begun: Begun | undefined = begin(newCursor(origin));
-  const next = async (): Promise<IteratorResult<Batch>> => {
-    if (!begun) return { done: true, value: undefined };
-    const value = (await begun.early)?.() ?? readHere(begun.job);
-    begun = value.hasMore ? begin(value.cursor) : undefined;
-    return { value };
-  };
-  return { [Symbol.asyncIterator]: () => ({ next }) };
-}
+  failed(file: ListedFile, error: unknown): void {
+    this.options.onUnreadable(file.path, error);
+    if (file === this.next()) this.moveTo(file, undefined);
+  }
 
-/** Names the sessions of formats that carry no id after their files, numbering those that would clash. */
-function originNamer(): (input: ReplayInput) => string {
-  const uses = new Map<string, number>();
-  return ({ path, stats }) => {
-    const stem = stats ? stemOf(path) : 'stdin';
-    const use = (uses.get(stem) ?? 0) + 1;
-    uses.set(stem, use);
-    return use === 1 ? stem : `${stem}~${use}`;
-  };
-}
-
-/** `whileWaiting` is called if a thread has to start, once it has been given work. */
-export function* readInputs(
-  inputs: readonly ReplayInput[],
-  format: string | undefined,
-  whileWaiting: () => void,
-): Generator<[ReplayInput, Batches]> {
-  const originOf = originNamer();
-  const isLarge = inputs.reduce((sum, input) => sum + sizeOf(input), 0) >= WORTH_THREADS_BYTES;
-  const pool = isLarge && READ_AHEAD > 0 ? new ReadPool() : undefined;
-  const begun: [ReplayInput, Batches][] = [];
-  try {
-    for (const input of inputs) {
-      const origin = originOf(input);
-      const isFile = input.stats?.isFile();
-      begun.push([input, isFile ? readFile(input.path, origin, format, pool) : readPipe(input, origin, format)]);
-      if (pool && input === inputs[Math.min(READ_AHEAD, inputs.length - 1)]) whileWaiting();
-      if (begun.length > READ_AHEAD) yield* begun.splice(0, 1);
-    }
-    yield* begun;
-  } finally {
-    pool?.close();
+  /** With no cursor, the file is done. */
+  private moveTo({ size }: ListedFile, cursor: Cursor | undefined): void {
+    this.options.onProgress(Math.min(size, cursor?.offset ?? size) - Math.min(size, this.cursor?.offset ?? 0));
+    this.cursor = cursor;
+    if (!cursor) this.index++;
   }
 }

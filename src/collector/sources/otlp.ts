@@ -1,20 +1,14 @@
-// A posted batch of OpenTelemetry logs, shared out among the agents that wrote it.
+// A posted request of OpenTelemetry logs.
 
 import { AGENTS } from '../../agents/index.ts';
 import { BadRecord } from '../../agents/kit/agent.ts';
 import type { JsonObject } from '../../agents/kit/json.ts';
 import { isOtlpChannel, type LogDecoder, type LogRecord, logsOf } from '../../agents/kit/otlp.ts';
 import type { DecodedEvent } from '../../events/event.ts';
-import type { Table } from '../../fold/table.ts';
 import { type Decoded, nothingDecoded } from '../../ingest/decoder.ts';
-import type { StreamCursor } from './posts.ts';
+import type { Batch, SavedCursors } from './source.ts';
 
-/** One agent's part of a batch. Each log record counts as a line, and only the first bad one is listed. */
-export interface Share {
-  decoded: Decoded;
-  stream: [key: string, cursor: StreamCursor];
-}
-
+/** Each log record counts as a line, and only the first bad one is listed. */
 function decodeEach(logs: LogRecord[], decoder: LogDecoder, state: unknown): Decoded {
   const decoded = nothingDecoded();
   for (const [index, log] of logs.entries()) {
@@ -32,16 +26,17 @@ function decodeEach(logs: LogRecord[], decoder: LogDecoder, state: unknown): Dec
   return decoded;
 }
 
-/** Other programs' records are in no share. */
-export function decodeLogs(request: JsonObject, streams: Table<StreamCursor>): Share[] {
+/** One batch for each agent that wrote some of the records. Other programs' records are left out. */
+export function logBatches(request: JsonObject, cursors: SavedCursors): Batch[] {
   const logs = [...logsOf(request)];
-  return AGENTS.flatMap(({ name: format, channels }): Share[] => {
+  return AGENTS.flatMap(({ name: format, channels }): Batch[] => {
     const channel = channels.find(isOtlpChannel);
     if (!channel || !logs.some(channel.logs.recognises)) return [];
     // A posted stream's key begins with a format, so none can be this one.
     const key = `/v1/logs\n${format}`;
-    const state = structuredClone(streams.get(key)?.detected?.state) ?? channel.logs.start();
+    const state = structuredClone(cursors.get(key)?.detected?.state) ?? channel.logs.start();
     const decoded = { ...decodeEach(logs, channel.logs, state), format };
-    return [{ decoded, stream: [key, { offset: 0, detected: { format, channel: channel.name, state } }] }];
+    const detected = { format, channel: channel.name, state };
+    return [{ decoded, cursor: [key, { offset: 0, detected }], isOnlyCopy: true }];
   });
 }

@@ -1,7 +1,12 @@
 // The collector's side of `run`: ties a process, its launch and its exit to the sessions that its output names.
+
 import type { AgentEvent } from '../../events/event.ts';
+import { UNKNOWN } from '../../fold/labels.ts';
 import { type Session, sessionKey } from '../../fold/session.ts';
+import { type Decoded, nothingDecoded } from '../../ingest/decoder.ts';
+import { type PostOptions, postedBatch } from './posts.ts';
 import type { RunReport } from './run-report.ts';
+import { type Batch, completeLive, type SavedCursors, type StreamCursor } from './source.ts';
 
 interface Name {
   agent: string;
@@ -9,10 +14,10 @@ interface Name {
 }
 
 /** Saved in checkpoints, with the stream's cursor. */
-export interface RunState {
-  /** The latest last. */
+interface RunState {
+  /** Oldest first. */
   sessions: Name[];
-  /** The only session has a name of our making, and gives way to the agent's own. */
+  /** The run's only session has a name that we made up. It is withdrawn once the agent names its own. */
   isStandIn?: boolean;
   hasRecords?: boolean;
   /** The session that the agent's files give to this process. */
@@ -20,7 +25,7 @@ export interface RunState {
   isOver?: boolean;
 }
 
-export interface RunPost {
+interface RunPost {
   report: RunReport;
   /** What the body came to. */
   events: AgentEvent[];
@@ -35,8 +40,38 @@ const MAX_SESSIONS = 256;
 
 const keyOf = ({ agent, session }: Name): string => sessionKey(agent, session);
 
+/** The batch to fold, if there is any news, and what to tell the sender. */
+export function runBatch(
+  body: Buffer,
+  options: PostOptions & { stream: string },
+  report: RunReport,
+  { sessions, cursors, now }: { sessions: RunPost['known']; cursors: SavedCursors; now: number },
+): { batch?: Batch; outcome: Decoded & { isNamed: boolean } } {
+  const session = report.session ?? options.stream;
+  const posted = postedBatch(body, { ...options, session }, cursors);
+  const { decoded } = posted;
+  const cursor: StreamCursor & { run?: RunState } = posted.cursor[1];
+  cursor.run ??= { sessions: [] };
+  if (cursor.run.isOver) return { outcome: { ...decoded, isNamed: true } };
+
+  const writtenAt = report.printed_at;
+  const events = runEvents(cursor.run, {
+    report,
+    events: completeLive(decoded, writtenAt ?? now, now),
+    standIn: { agent: options.format ?? UNKNOWN, session },
+    hasProse: report.prose === true || decoded.badLines + decoded.unknownRecords > 0,
+    known: sessions,
+    now,
+  });
+  // What a command prints in no known format is neither counted nor logged as damage.
+  const lines = decoded.format === undefined ? nothingDecoded() : decoded;
+  const batch = { ...posted, decoded: { ...lines, events }, place: options.stream, writtenAt };
+  const hasNews = decoded.lines + events.length > 0;
+  return { batch: hasNews ? batch : undefined, outcome: { ...decoded, isNamed: !cursor.run.isStandIn } };
+}
+
 /** Returns the events to fold, and updates `run`. */
-export function runEvents(run: RunState, post: RunPost): AgentEvent[] {
+function runEvents(run: RunState, post: RunPost): AgentEvent[] {
   const { report, standIn, now } = post;
   if (run.isStandIn || run.sessions.length === 0) run.filed = findFiled(post);
   const output = post.events.flatMap((event) => underFiledName(event, run, post));
@@ -72,7 +107,7 @@ function findFiled({ report, standIn, known }: RunPost): Name | undefined {
   return undefined;
 }
 
-/** No id joins nameless output to the agent's files, so once those report turns they own the usage too. */
+/** Output that names no session shares no id with the agent's files, so once those report turns, only their calls count. */
 function underFiledName(event: AgentEvent, { filed }: RunState, { standIn, known }: RunPost): AgentEvent[] {
   if (filed?.agent !== event.agent || event.session !== standIn.session) return [event];
   if (event.type === 'model_call' && known.get(keyOf(filed))?.fullyReported) return [];
@@ -96,7 +131,7 @@ function adopt(run: RunState, name: Name, { report, standIn, now }: RunPost, fir
   ];
 }
 
-/** The end names no pid: behind a launcher, the agent's files know it by another. */
+/** These events name no pid: if a script started the agent, the agent's files know the session by another pid. */
 function exitEvents(run: RunState, { at, ending }: NonNullable<RunReport['exit']>, now: number): AgentEvent[] {
   run.isOver = true;
   const names = run.sessions.splice(0);

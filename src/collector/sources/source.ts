@@ -1,11 +1,54 @@
-// The last step before the fold: fills in what a pure decoder cannot know, and counts what was read.
+// Every event reaches the fold in a `Batch`, whether it was read from a file, a pipe or a server, or was posted to us.
 
 import { projectOf } from '../../base/repository.ts';
 import type { AgentEvent, DecodedEvent } from '../../events/event.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import type { FleetState } from '../../fold/state.ts';
-import type { Decoded } from '../../ingest/decoder.ts';
+import type { Decoded, Detected } from '../../ingest/decoder.ts';
+import type { SourceHealth } from '../../metrics/snapshot.ts';
 import { pinProcesses } from '../../probes/process/liveness.ts';
+
+export interface Batch {
+  decoded: Decoded;
+  /** The file or address, for messages about damaged lines. Absent if the source reports those itself. */
+  place?: string;
+  /** When the bytes were written, in epoch milliseconds. Default: now. */
+  writtenAt?: number;
+  /** The agent's home folder that it was read from, for the `profile` label. */
+  profile?: string;
+  /** Where the source now stands. It is saved in the same checkpoint frame as the events' effects. */
+  cursor?: [key: string, cursor: StreamCursor];
+  /** The events cannot be read again, so they are written to disk before they are folded. */
+  isOnlyCopy?: boolean;
+  /** It came over the network, so its pids and lock files are not this host's. */
+  isFromElsewhere?: boolean;
+}
+
+/** Saved in checkpoints. Only the source that wrote it knows what it means, and a source may add to it. */
+export interface StreamCursor {
+  offset: number;
+  detected?: Detected;
+}
+
+export type SavedCursors = ReadonlyMap<string, StreamCursor>;
+
+export type Take = (batch: Batch) => void;
+
+export interface Source {
+  /**
+   * Hands over what lies past the cursor, and resolves once it has caught up. `take` is called in the same synchronous
+   * step that moves the cursor. With an iterator, a checkpoint could fall between the two and lose the batch.
+   */
+  read(take: Take): Promise<void>;
+}
+
+/** A source that goes on calling `take` after it has caught up, until it is stopped. */
+export interface FollowedSource extends Source {
+  /** Called twice a second, and before a post that may tell of the same work. Resolves once the news is taken. */
+  poll?(isLookingForNew: boolean): Promise<void>;
+  stop(): Promise<void> | void;
+  health(): SourceHealth[];
+}
 
 export type LineCounts = Pick<Decoded, 'format' | 'lines' | 'badLines' | 'unknownRecords' | 'limitHits'>;
 
@@ -14,6 +57,7 @@ export function countsOf({ format, lines, badLines, unknownRecords, limitHits }:
 }
 
 export function countLines({ tally }: FleetState, counts: LineCounts): void {
+  if (counts.format === undefined && counts.lines === 0) return;
   const labels = [counts.format ?? UNKNOWN];
   tally.add('agent_exporter_lines_total', labels, counts.lines);
   tally.add('agent_exporter_bad_lines_total', labels, counts.badLines);
@@ -23,7 +67,7 @@ export function countLines({ tally }: FleetState, counts: LineCounts): void {
   }
 }
 
-/** Changes the event in place. `profile` names the home folder that it was read from. */
+/** Fills in, in place, what a pure decoder cannot know: the agent, the time, the project and the profile. */
 export function complete(event: DecodedEvent, format: string, time: number, profile?: string): AgentEvent {
   event.agent ??= format;
   event.time = time;
@@ -39,17 +83,17 @@ export function complete(event: DecodedEvent, format: string, time: number, prof
 }
 
 /**
- * For a running collector. An event with no time happened no later than the next one that has, or than its arrival.
- * None is from the future, where it would hide a stall until that time came.
+ * Completes events for a running collector. One with no time happened no later than the next one that has a time, or
+ * than `writtenAt`. A time in the future becomes now, since it would hide a stall until it came.
  */
-export function completeLive(decoded: Decoded, arrival: number, now: number, profile?: string): AgentEvent[] {
+export function completeLive(decoded: Decoded, writtenAt: number, now: number, profile?: string): AgentEvent[] {
   const { events, format = UNKNOWN } = decoded;
-  let next = arrival;
+  let next = writtenAt;
   for (let i = events.length - 1; i >= 0; i--) {
     const event = events[i] as DecodedEvent;
     next = event.time ?? next;
     complete(event, format, Math.min(next, now), profile);
   }
-  pinProcesses(events as AgentEvent[], arrival < now ? arrival : Number.POSITIVE_INFINITY);
+  pinProcesses(events as AgentEvent[], writtenAt < now ? writtenAt : Number.POSITIVE_INFINITY);
   return events as AgentEvent[];
 }

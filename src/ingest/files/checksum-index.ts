@@ -5,7 +5,7 @@ export function checksumOf(text: string, seed = 0): number {
   return crc32(text, seed) >> 1;
 }
 
-/** Items by checksum. Most are alone under theirs, and then need no list, which counts with one for every file. */
+/** Items by checksum. An item that is alone under its checksum is kept with no list, which saves memory for every file. */
 export class ChecksumIndex<Item> {
   private readonly held = new Map<number, Item | Item[]>();
 

@@ -9,7 +9,7 @@ import { Siblings } from './siblings.ts';
 
 /** A file that is away for longer, and then comes back, is read again from its start. */
 const REMEMBERED_MS = 30 * 86_400_000;
-const MAX_STRAYS = 20_000;
+const MAX_ORPHANS = 20_000;
 /** Equal content proves a move only this soon after the original went. Later it is a file that begins alike. */
 const MOVE_MS = 60_000;
 /** Each new file is compared with the latest of those that have its name and first line. There may be thousands. */
@@ -34,15 +34,16 @@ function pathOf(key: string): string {
   return key.split('\0')[0] as string;
 }
 
-function likenessOf(key: string, opening: number): number {
+/** Equal for files with the same stem and first line, of which one may be a move or a copy of the other. */
+function openingKey(key: string, opening: number): number {
   return checksumOf(stemOf(pathOf(key)), opening);
 }
 
-/** A cursor is kept under its file's path. A stray, whose file has gone, is kept under that path and its inode. */
+/** A cursor is kept under its file's path. An orphan, whose file has gone, is kept under that path and its inode. */
 export class Cursors {
   private readonly byInode = new ChecksumIndex<string>(MAX_ALIKE);
-  private readonly byLikeness = new ChecksumIndex<string>(MAX_ALIKE);
-  private readonly strays = new Set<string>();
+  private readonly byOpening = new ChecksumIndex<string>(MAX_ALIKE);
+  private readonly orphans = new Set<string>();
   private readonly siblings = new Siblings((path) => this.table.has(path));
 
   constructor(private readonly table: Table<Cursor>) {
@@ -54,7 +55,7 @@ export class Cursors {
   }
 
   paths(): string[] {
-    return [...this.table.keys()].filter((key) => !this.strays.has(key));
+    return [...this.table.keys()].filter((key) => !this.orphans.has(key));
   }
 
   set(key: string, cursor: Cursor): void {
@@ -84,27 +85,27 @@ export class Cursors {
       this.set(path, { ...cursor, inode });
       return undefined;
     }
-    const heir = renamed ?? siblings.find((sibling) => this.isCopy(sibling, path, cursor));
-    if (heir) this.move(path, heir);
+    const rotated = renamed ?? siblings.find((sibling) => this.isCopy(sibling, path, cursor));
+    if (rotated) this.move(path, rotated);
     else this.setAside(path);
-    return heir;
+    return rotated;
   }
 
   /**
-   * For a file of which nothing has been read: the cursor it had under another name, or `alias` while its lines are
-   * read under that name. `seen` saves a look at the file.
+   * For a file of which nothing has been read: the cursor that it had under another name, or `alias` if it is a link or
+   * a backup of a file that is being read. `seen` has its inode and first line, where those are already known.
    */
   claim(path: string, seen?: Cursor): Cursor | 'alias' | undefined {
     const inode = seen?.inode ?? inodeAt(path) ?? '';
     // A file that was seen empty is being filled, however like an earlier one it may turn out.
     const mayHaveMoved = !this.table.has(path);
-    const namesake = this.byInode.get(checksumOf(inode)).findLast((key) => this.table.get(key)?.inode === inode);
-    const known = namesake === undefined ? undefined : this.table.get(namesake);
-    if (namesake !== undefined && known && holds(path, known)) {
-      if (!this.strays.has(namesake) && inodeAt(namesake) === inode) return 'alias';
-      if (mayHaveMoved) return this.move(namesake, path);
+    const sameInode = this.byInode.get(checksumOf(inode)).findLast((key) => this.table.get(key)?.inode === inode);
+    const known = sameInode === undefined ? undefined : this.table.get(sameInode);
+    if (sameInode !== undefined && known && holds(path, known)) {
+      if (!this.orphans.has(sameInode) && inodeAt(sameInode) === inode) return 'alias';
+      if (mayHaveMoved) return this.move(sameInode, path);
     }
-    for (const key of this.byLikeness.get(likenessOf(path, seen?.opening ?? withFile(path, openingOf)))) {
+    for (const key of this.byOpening.get(openingKey(path, seen?.opening ?? withFile(path, openingOf)))) {
       const cursor = this.table.get(key) as Cursor;
       const former = pathOf(key);
       if (former === path || (cursor.missingSince && Date.now() - cursor.missingSince >= MOVE_MS)) continue;
@@ -147,25 +148,25 @@ export class Cursors {
     if (!cursor) return;
     this.delete(path);
     if (cursor.offset > 0) this.set(`${path}\0${cursor.inode}`, { ...cursor, missingSince: Date.now() });
-    for (const key of this.strays) {
+    for (const key of this.orphans) {
       const age = Date.now() - (this.table.get(key)?.missingSince ?? 0);
-      if (this.strays.size <= MAX_STRAYS && age < REMEMBERED_MS) break;
+      if (this.orphans.size <= MAX_ORPHANS && age < REMEMBERED_MS) break;
       this.delete(key);
     }
   }
 
   private index(key: string, cursor: Cursor): void {
-    if (cursor.missingSince !== undefined) this.strays.add(key);
+    if (cursor.missingSince !== undefined) this.orphans.add(key);
     if (cursor.offset === 0) return;
     this.byInode.add(checksumOf(cursor.inode ?? ''), key);
-    this.byLikeness.add(likenessOf(key, cursor.opening), key);
+    this.byOpening.add(openingKey(key, cursor.opening), key);
   }
 
   private unindex(key: string): void {
     const cursor = this.table.get(key);
     if (!cursor) return;
-    this.strays.delete(key);
+    this.orphans.delete(key);
     this.byInode.remove(checksumOf(cursor.inode ?? ''), key);
-    this.byLikeness.remove(likenessOf(key, cursor.opening), key);
+    this.byOpening.remove(openingKey(key, cursor.opening), key);
   }
 }

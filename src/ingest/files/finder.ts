@@ -59,8 +59,8 @@ export class Finder {
     for (const folder of this.turns.next(share)) this.check(folder);
   }
 
-  /** A file that came back to life may soon have company, in the folder of the same name. */
-  expectNear(file: string): void {
+  /** An old session that is resumed may start subagents, whose files go in the folder named after its own file. */
+  watchFolderOf(file: string): void {
     const wake = (folder: Folder): void => {
       this.markActive(folder, Date.now());
       for (const child of folder.children.values()) wake(child);

@@ -1,13 +1,12 @@
 // Where to look: agents' homes and the user's sources, each as a folder with a test for what lies below it.
-import { existsSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, parse, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { AGENTS, agentNamed } from '../../agents/index.ts';
 import type { Agent, Environment } from '../../agents/kit/agent.ts';
 import { abbreviate, withSlashes } from '../../base/paths.ts';
 import type { Config } from '../../config/schema.ts';
 import { isServer, type Source } from '../../config/values.ts';
-import { otherHomes } from './homes.ts';
 import { isDocument } from './read-file.ts';
 
 export interface Root {
@@ -24,6 +23,38 @@ export interface Root {
 
 const LOG_FILE = /\.(?:jsonl|ndjson|log|sse)(?:\.(?:zst|record))?$/i;
 const NEVER_SEARCHED = /(?:^|\/)(?:node_modules|\.git)$/;
+
+function matchesIn(folder: string, pattern: string): string[] {
+  if (!picomatch.scan(pattern).isGlob) return [join(folder, pattern)];
+  const matches = picomatch(pattern);
+  try {
+    return readdirSync(folder).flatMap((name) => (name === pattern || matches(name) ? join(folder, name) : []));
+  } catch {
+    // A file, or a folder that is missing or closed to us, holds no homes.
+    return [];
+  }
+}
+
+function expandGlob(pattern: string): string[] {
+  const { root } = parse(pattern);
+  const steps = pattern.slice(root.length).split(sep);
+  return steps.reduce((folders, step) => folders.flatMap((folder) => matchesIn(folder, step)), [root]);
+}
+
+function realPath(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return path;
+  }
+}
+
+/** The homes that absolute paths and globs name, each once however it is linked, and without the collector's own. */
+function otherHomes(patterns: string[], userHome: string): string[] {
+  const byRealPath = new Map(patterns.flatMap(expandGlob).map((home) => [realPath(home), home]));
+  byRealPath.delete(realPath(userHome));
+  return [...byRealPath.values()];
+}
 
 function homeRoot({ name: format, discovery }: Agent, folder: string, userHome: string): Root {
   const name = abbreviate(folder, userHome);

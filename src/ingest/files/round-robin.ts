@@ -8,7 +8,7 @@ export class RoundRobin<Item> {
     return this.take(Math.ceil(this.items.size * share));
   }
 
-  /** None comes twice. */
+  /** The next `count` items, or all of them if there are fewer. */
   take(count: number): Item[] {
     const due: Item[] = [];
     while (due.length < Math.min(count, this.items.size)) {

@@ -18,7 +18,7 @@ export interface Followed {
   retryAt?: number;
 }
 
-/** Every key is here from the start, which keeps it small: there is one for every file. */
+/** V8 stores an object compactly if it has all its keys from the start, and there is one of these for every file. */
 export function newFollowed(path: string, root: Root, isDocument: boolean): Followed {
   return {
     path,

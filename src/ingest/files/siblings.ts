@@ -23,8 +23,8 @@ export class Siblings {
     try {
       const { byStem, byInode } = this.listingOf(dirname(path));
       const renamed = byInode.get(inode);
-      const namesakes = byStem.get(stemOf(path)) ?? [];
-      return (renamed ? [renamed, ...namesakes] : namesakes).filter((other) => other !== path);
+      const sameStem = byStem.get(stemOf(path)) ?? [];
+      return (renamed ? [renamed, ...sameStem] : sameStem).filter((other) => other !== path);
     } catch {
       return [];
     }
@@ -37,9 +37,9 @@ export class Siblings {
     const listing: Listing = { changed, byStem: new Map(), byInode: new Map() };
     for (const name of readdirSync(folder)) {
       const path = join(folder, name);
-      const namesakes = listing.byStem.get(stemOf(name)) ?? [];
-      if (namesakes.length < MAX_SIBLINGS) namesakes.push(path);
-      listing.byStem.set(stemOf(name), namesakes);
+      const sameStem = listing.byStem.get(stemOf(name)) ?? [];
+      if (sameStem.length < MAX_SIBLINGS) sameStem.push(path);
+      listing.byStem.set(stemOf(name), sameStem);
       if (listing.byInode.size < MAX_SIBLINGS && !this.isFollowed(path)) listing.byInode.set(inodeAt(path), path);
     }
     if (this.listings.size === 0) queueMicrotask(() => this.listings.clear());

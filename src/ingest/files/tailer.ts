@@ -1,18 +1,16 @@
 // Follows every file below the roots, by polling with `stat`, and hands on what is new in each.
 import { lstatSync } from 'node:fs';
 import { relative, sep } from 'node:path';
-import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { statIfThere, withSlashes } from '../../base/paths.ts';
 import { shortHash } from '../../events/hash.ts';
 import { sessionKey } from '../../fold/session.ts';
 import type { Table } from '../../fold/table.ts';
-import type { Decoded } from '../decoder.ts';
 import { Cursors, wasTruncatedUnder } from './cursors.ts';
 import { Finder } from './finder.ts';
 import { inodeOf, stemOf } from './fingerprint.ts';
-import { type Early, isStillAsRead, ReadAhead, startsAt } from './prefetch.ts';
-import { type Batch, type Cursor, decoderFor, isDocument, newCursor, readBatch } from './read-file.ts';
-import { READ_AHEAD, WORTH_THREADS_BYTES } from './read-pool.ts';
+import { type Batch, type Cursor, decoderFor, isDocument, newCursor, type ReadJob, readBatch } from './read-file.ts';
+import { type FileQueue, type FileRead, type Prefetched, readFiles } from './read-loop.ts';
 import { ReadQueue } from './read-queue.ts';
 import type { Root } from './roots.ts';
 import { type Followed, newFollowed, POLL_MS, ROUND_MS, Schedule } from './schedule.ts';
@@ -22,7 +20,7 @@ export interface TailerOptions {
   cursors: Table<Cursor>;
   liveSessions(): Iterable<string>;
   /** Called in the same step that moves the file's cursor, so no checkpoint holds one without the other. */
-  onRead(decoded: Decoded, from: { path: string; root: Root; modified: number }): void;
+  onRead(file: Followed, read: FileRead): void;
   onUnreadable(path: string, error: unknown): void;
 }
 
@@ -34,7 +32,6 @@ const DOCUMENT_GRACE_MS = 1000;
 /** Files written this recently go ahead of any backlog, unless they are large and only just found, as in a copy. */
 const URGENT_MS = 60_000;
 const URGENT_BYTES = 256 * 1024;
-const MAX_BUSY_MS = 15;
 
 function isLink(path: string): boolean {
   try {
@@ -48,7 +45,14 @@ function unreadCursor({ path }: Followed): Cursor {
   return newCursor(`${stemOf(path)}~${shortHash(path)}`);
 }
 
-export class Tailer {
+/** While a thread read the file, it may have grown or been replaced. */
+function isUpToDate({ cursor }: Batch, path: string): boolean {
+  const stats = statIfThere(path);
+  if (!stats || inodeOf(stats) !== cursor.inode) return false;
+  return stats.mtimeMs === cursor.modified && stats.size === (cursor.size ?? stats.size);
+}
+
+export class Tailer implements FileQueue<Followed> {
   /** The root of each file or folder that cannot be read. */
   readonly unreadable = new Map<string, Root>();
   private readonly schedule: Schedule;
@@ -105,6 +109,31 @@ export class Tailer {
     await this.poll();
   }
 
+  next(): Followed | undefined {
+    return this.queue.take(this.isStopped);
+  }
+
+  upcoming(count: number): Iterable<Followed> {
+    return this.queue.upcoming(count);
+  }
+
+  jobFor(file: Followed): Omit<ReadJob, 'budget'> | undefined {
+    const { path, root } = file;
+    return file.isDocument
+      ? undefined
+      : { path, format: root.format, cursor: this.cursors.get(path) ?? unreadCursor(file) };
+  }
+
+  advance(file: Followed, prefetched?: Prefetched): FileRead | undefined {
+    if (file.missingSince === undefined) return this.readSome(file, prefetched);
+    return this.queue.departed.has(file) ? this.removeDocument(file) : undefined;
+  }
+
+  failed(file: Followed, error: unknown): void {
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') this.noteMissing(file, false);
+    else this.noteFailure(file, error);
+  }
+
   private follow(path: string, root: Root): void {
     if (this.schedule.files.has(path)) return;
     const file = newFollowed(path, root, isDocument(path, root.format));
@@ -121,19 +150,19 @@ export class Tailer {
     if (root) this.follow(path, root);
   }
 
-  private check(file: Followed, isImpatient = false): void {
-    if (file.retryAt !== undefined && !isImpatient && Date.now() < file.retryAt) return;
+  private check(file: Followed, isCatchUp = false): void {
+    if (file.retryAt !== undefined && !isCatchUp && Date.now() < file.retryAt) return;
     try {
       const stats = statIfThere(file.path);
       if (!stats?.isFile()) {
-        this.noteMissing(file, isImpatient || file.changed === undefined);
+        this.noteMissing(file, isCatchUp || file.changed === undefined);
         return;
       }
       file.missingSince = undefined;
       this.queue.departed.delete(file);
       if (stats.size === file.size && stats.ctimeMs === file.changed) return;
       const hasGrown = file.changed !== undefined;
-      if (hasGrown && stats.mtimeMs - file.activeAt > URGENT_MS) this.finder.expectNear(file.path);
+      if (hasGrown && stats.mtimeMs - file.activeAt > URGENT_MS) this.finder.watchFolderOf(file.path);
       file.size = stats.size;
       file.changed = stats.ctimeMs;
       this.schedule.noteActivity(file, stats.mtimeMs);
@@ -148,11 +177,11 @@ export class Tailer {
     }
   }
 
-  private noteMissing(file: Followed, isImpatient: boolean): void {
+  private noteMissing(file: Followed, skipsGrace: boolean): void {
     file.missingSince ??= Date.now();
     file.size = undefined;
     if (file.isDocument) {
-      if (isImpatient || Date.now() - file.missingSince >= DOCUMENT_GRACE_MS) this.queue.departed.add(file);
+      if (skipsGrace || Date.now() - file.missingSince >= DOCUMENT_GRACE_MS) this.queue.departed.add(file);
       return;
     }
     // A link stays, because its folder will not change when its target comes back.
@@ -168,66 +197,43 @@ export class Tailer {
   }
 
   private displace({ path, root }: Followed): void {
-    const heir = this.cursors.displace(path);
-    if (heir === undefined) return;
-    this.follow(heir, root);
-    const file = this.schedule.files.get(heir);
+    const rotated = this.cursors.displace(path);
+    if (rotated === undefined) return;
+    this.follow(rotated, root);
+    const file = this.schedule.files.get(rotated);
     if (!file) return;
-    // The old file's last lines come before the new file's first.
+    // Urgent, so that the rotated file's last lines are read before the first of the file that took its name.
     this.queue.add(file, true);
   }
 
   private read(): Promise<void> {
     if (this.queue.size > 0) {
-      this.reading ??= this.readQueued().finally(() => {
+      this.reading ??= readFiles(this, this.options.onRead).finally(() => {
         this.reading = undefined;
       });
     }
     return this.reading ?? Promise.resolve();
   }
 
-  private async readQueued(): Promise<void> {
-    const { queue, cursors } = this;
-    const isLong = READ_AHEAD > 0 && this.unreadBytes >= WORTH_THREADS_BYTES;
-    const ahead = isLong
-      ? new ReadAhead(queue.backlog, (file) => cursors.get(file.path) ?? unreadCursor(file))
-      : undefined;
-    let restedAt = performance.now();
-    for (let next = queue.take(this.isStopped); next; next = queue.take(this.isStopped)) {
-      const { file, isUrgent } = next;
-      const early = ahead?.take(file);
-      const finish = early && (await early.batch);
-      try {
-        if (file.missingSince === undefined) this.readSome(file, isUrgent, early, finish?.());
-        else if (queue.departed.has(file)) this.removeDocument(file);
-      } catch (error) {
-        if ((error as NodeJS.ErrnoException).code === 'ENOENT') this.noteMissing(file, false);
-        else this.noteFailure(file, error);
-      }
-      if (performance.now() - restedAt < MAX_BUSY_MS) continue;
-      await yieldToOthers();
-      restedAt = performance.now();
-    }
-    ahead?.close();
-  }
-
-  private readSome(file: Followed, isUrgent: boolean, early?: Early, earlyBatch?: Batch): void {
+  private readSome(file: Followed, prefetched?: Prefetched): Batch | undefined {
     const { path, root } = file;
     const known = this.cursors.get(path);
-    const current = earlyBatch && isStillAsRead(earlyBatch, path) ? earlyBatch : undefined;
-    const cursor = known?.offset ? known : this.firstCursor(file, known, current?.cursor);
+    const ready = prefetched && isUpToDate(prefetched.batch, path) ? prefetched : undefined;
+    const cursor = known?.offset ? known : this.firstCursor(file, known, ready?.batch.cursor);
     if (cursor === 'alias') {
-      // It is looked at again, since the other file can go while this one stays as it is.
+      // Its lines are read under another name. It is checked again, since that file can go while this one stays.
       file.size = undefined;
       if (known) this.cursors.delete(path);
-      return;
+      return undefined;
     }
-    const isGood = early && current && startsAt(early, cursor);
-    const batch = isGood ? current : readBatch({ path, format: root.format, cursor, budget: BATCH_BYTES });
-    const isSound = batch && !wasTruncatedUnder(path, batch.cursor);
-    if (isSound) this.accept(file, batch);
+    // While a thread read the file, its cursor may have moved on or been replaced.
+    const fits = ready && (cursor.offset === 0 ? ready.from.offset === 0 : isDeepStrictEqual(cursor, ready.from));
+    const batch = fits ? ready.batch : readBatch({ path, format: root.format, cursor, budget: BATCH_BYTES });
+    const isSameFile = batch && !wasTruncatedUnder(path, batch.cursor);
+    if (isSameFile) this.saveCursor(file, batch);
     else this.displace(file);
-    if (!isSound || batch.hasMore) this.queue.add(file, isUrgent);
+    if (!isSameFile || batch.hasMore) this.queue.putBack(file);
+    return isSameFile ? batch : undefined;
   }
 
   /** `seen` is what a thread has just found the file to be. */
@@ -236,8 +242,8 @@ export class Tailer {
     return former ?? unused ?? unreadCursor(file);
   }
 
-  private accept(file: Followed, batch: Batch): void {
-    const { cursor, modified, format } = batch;
+  private saveCursor(file: Followed, batch: Batch): void {
+    const { cursor, format } = batch;
     const last = batch.events.at(-1);
     if (last && format) cursor.session = sessionKey(last.agent ?? format, last.session);
     // A document that was caught half-written is read again, even if it does not change.
@@ -246,18 +252,17 @@ export class Tailer {
     this.schedule.link(file, cursor.session);
     file.retryAt = undefined;
     this.noteReadability(file.path, file.root);
-    this.options.onRead(batch, { path: file.path, root: file.root, modified });
   }
 
-  private removeDocument(file: Followed): void {
+  private removeDocument(file: Followed): FileRead | undefined {
     const { path, root } = file;
     const cursor = this.cursors.get(path);
     this.forget(file);
-    if (!cursor) return;
+    if (!cursor) return undefined;
     const decoder = decoderFor({ path, format: root.format, cursor });
     decoder.removed();
     this.cursors.delete(path);
-    this.options.onRead(decoder.take(), { path, root, modified: file.missingSince ?? Date.now() });
+    return { ...decoder.take(), modified: file.missingSince ?? Date.now() };
   }
 
   private noteFailure(file: Followed, error: unknown): void {

@@ -1,8 +1,11 @@
 // Finds the pull requests of sessions whose agents name none, from their checkout and branch.
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { gitFolderOf } from '../../base/repository.ts';
+import { REPOSITORY } from '../../config/github.ts';
 import type { Session } from '../../fold/session.ts';
+import { isOpen } from './ci.ts';
 import type { OpenPulls } from './pulls.ts';
-import { remotesOf } from './remotes.ts';
-import { isOpen } from './targets.ts';
 
 export interface Branch {
   repo: string;
@@ -48,4 +51,19 @@ export class Branches {
         .map((head): [Session, number] => [session, head.number]),
     );
   }
+}
+
+const REMOTE_URL = /^\s*\[remote\s+"[^"\n]*"\][^[]*?^\s*url\s*=\s*"?([^\s"]+)/gim;
+/** `https://host/owner/name`, `ssh://git@host:22/owner/name.git` and `git@host:owner/name.git`. */
+const ADDRESS = /^(?:\w+:\/\/(?:[^/]*@)?([^/:]+)(?::\d+)?\/|(?:[^/@]*@)?([^/:]+):\/?)(.+?)(?:\.git)?\/?$/;
+
+/** The repositories on `hostname` that the checkout around `cwd` has as remotes, in lower case. */
+async function remotesOf(cwd: string, hostname: string): Promise<string[]> {
+  const folder = gitFolderOf(cwd);
+  const config = folder ? await readFile(join(folder, 'config'), 'utf8').catch(() => '') : '';
+  const repos = [...config.matchAll(REMOTE_URL)].flatMap(([, url = '']) => {
+    const [, urlHost, sshHost, repo = ''] = ADDRESS.exec(url.toLowerCase()) ?? [];
+    return (urlHost ?? sshHost) === hostname && REPOSITORY.test(repo) ? repo : [];
+  });
+  return [...new Set(repos)];
 }

@@ -2,10 +2,9 @@
 import { Octokit } from '@octokit/core';
 import { throttling } from '@octokit/plugin-throttling';
 import Bottleneck from 'bottleneck';
-import type { Runtime } from '../../collector/intake.ts';
 import type { GitHubConfig } from '../../config/github.ts';
-import { Allowance } from './allowance.ts';
-import { Unavailable } from './errors.ts';
+import type { Runtime } from '../../config/runtime.ts';
+import { Unavailable } from './ci.ts';
 import { findToken, isCloud } from './token.ts';
 
 const TIMEOUT_MS = 15_000;
@@ -33,6 +32,37 @@ async function fetchFromOneHost(url: string, options: RequestInit, hops = 0): Pr
   if (!next || next.origin !== new URL(url).origin || hops >= MAX_REDIRECTS) return response;
   await response.body?.cancel();
   return fetchFromOneHost(next.href, options, hops + 1);
+}
+
+const HOUR_MS = 3_600_000;
+/** Until GitHub says otherwise. An Enterprise Server with no limits never does. */
+const USUAL_LIMIT = 5000;
+
+/** Our share of one of GitHub's hourly allowances. */
+class Allowance {
+  private limit = USUAL_LIMIT;
+  private spentAt: number[] = [];
+
+  constructor(private readonly share: number) {}
+
+  private get perHour(): number {
+    return Math.max(1, Math.floor(this.limit * this.share));
+  }
+
+  isSpent(now: number): boolean {
+    this.spentAt = this.spentAt.filter((at) => Math.abs(now - at) < HOUR_MS);
+    return this.spentAt.length >= this.perHour;
+  }
+
+  spend(now: number, reportedLimit: number): void {
+    this.spentAt.push(now);
+    if (reportedLimit > 0) this.limit = reportedLimit;
+  }
+
+  /** How long it takes to earn back what was spent since `start`. */
+  costMs(start: number): number {
+    return (this.spentAt.filter((at) => at >= start).length / this.perHour) * HOUR_MS;
+  }
 }
 
 export class Connection {

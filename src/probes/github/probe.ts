@@ -1,23 +1,40 @@
 // Polls GitHub for whatever is watched, keeps the readings, and tells the fold when a pull request changes.
 
-import type { Runtime } from '../../collector/intake.ts';
-import type { Ledger } from '../../collector/ledger.ts';
 import type { GitHubConfig } from '../../config/github.ts';
+import type { Runtime } from '../../config/runtime.ts';
 import type { AgentEvent } from '../../events/event.ts';
 import { later, type Session, sessionKey } from '../../fold/session.ts';
+import type { Table } from '../../fold/table.ts';
 import type { Probe } from '../runner.ts';
 import { type Branch, Branches } from './branches.ts';
-import { type CiReading, type CiSource, type CiTarget, UnknownTarget } from './ci.ts';
-import { Unavailable } from './errors.ts';
+import {
+  type CiReading,
+  type CiSource,
+  type CiTarget,
+  isOpen,
+  isPossible,
+  keyOf,
+  type Target,
+  targetOf,
+  Unavailable,
+  UnknownTarget,
+} from './ci.ts';
 import { factsOf, isNews } from './facts.ts';
 import type { Pull } from './pulls.ts';
 import type { Outcome, Reader } from './reader.ts';
-import { isOpen, isPossible, keyOf, type Target, targetOf } from './targets.ts';
 
 /** How old a reading may be and still answer `read`: its caller may just have pushed. */
 const FRESH_MS = 10_000;
 /** How often to look for something to watch, which asks nothing of GitHub. */
 const IDLE_MS = 10_000;
+
+/** The part of the collector's state that this probe works on. */
+export interface CiStore {
+  readonly state: { sessions: ReadonlyMap<string, Session> };
+  readonly tables: { ci: Table<CiReading> };
+  /** Stores events, then folds them. */
+  post(entry: { events: AgentEvent[] }): void;
+}
 
 export class GitHubProbe implements Probe, CiSource {
   readonly name = 'github';
@@ -35,7 +52,7 @@ export class GitHubProbe implements Probe, CiSource {
 
   constructor(
     private readonly config: GitHubConfig,
-    private readonly ledger: Ledger,
+    private readonly store: CiStore,
     private readonly runtime: Runtime,
   ) {
     const { host, hostname } = new URL(config.url);
@@ -48,7 +65,7 @@ export class GitHubProbe implements Probe, CiSource {
   }
 
   latest(target: Target): CiReading | undefined {
-    const reading = this.ledger.tables.ci.get(keyOf(target));
+    const reading = this.store.tables.ci.get(keyOf(target));
     return reading && { ...reading, isStale: !this.current.has(keyOf(target)) };
   }
 
@@ -87,7 +104,7 @@ export class GitHubProbe implements Probe, CiSource {
   private async poll(): Promise<void> {
     const { poll_interval } = this.config;
     const startedAt = this.runtime.clock();
-    const branches = await this.branches.wanted([...this.ledger.state.sessions.values()]);
+    const branches = await this.branches.wanted([...this.store.state.sessions.values()]);
     const isIdle = branches.length === 0 && this.watched().length === 0;
     this.forgetUnwatched();
     this.intervalMs = isIdle ? Math.min(IDLE_MS, poll_interval) : poll_interval;
@@ -143,7 +160,7 @@ export class GitHubProbe implements Probe, CiSource {
   }
 
   private async refresh(targets: Target[]): Promise<Outcome[]> {
-    const { ci } = this.ledger.tables;
+    const { ci } = this.store.tables;
     const oldestFirst = [...ci.values()].sort((a, b) => a.readAt - b.readAt);
     const known = new Map(oldestFirst.flatMap((reading) => reading.jobs.map((job) => [job.id, job])));
     const outcomes = await (await this.connect()).read(targets, known);
@@ -158,7 +175,7 @@ export class GitHubProbe implements Probe, CiSource {
         this.current.add(key);
       }
     }
-    this.post([...this.ledger.state.sessions.values()].flatMap((session) => this.changesFor(session, pulls)));
+    this.post([...this.store.state.sessions.values()].flatMap((session) => this.changesFor(session, pulls)));
     for (const [key, pull] of pulls) this.pulls.set(key, pull);
     return outcomes;
   }
@@ -187,13 +204,13 @@ export class GitHubProbe implements Probe, CiSource {
   /** An event for a session that was dropped while we waited would bring it back. */
   private post(events: AgentEvent[]): void {
     const listed = events.filter(({ agent, session = '' }) =>
-      this.ledger.state.sessions.has(sessionKey(agent, session)),
+      this.store.state.sessions.has(sessionKey(agent, session)),
     );
-    if (listed.length > 0 && !this.isStopped) this.ledger.post({ events: listed });
+    if (listed.length > 0 && !this.isStopped) this.store.post({ events: listed });
   }
 
   private watched(): Target[] {
-    const pulls = [...this.ledger.state.sessions.values()].flatMap((session) => session.pulls.filter(isOpen));
+    const pulls = [...this.store.state.sessions.values()].flatMap((session) => session.pulls.filter(isOpen));
     const targets: Target[] = [
       ...this.watchers.flatMap((watcher) => watcher()),
       ...pulls.flatMap((pull) => targetOf(pull, this.host) ?? []),
@@ -208,7 +225,7 @@ export class GitHubProbe implements Probe, CiSource {
 
   /** A fresh reading stays, since whoever asked for it may be about to watch it. */
   private forgetUnwatched(): void {
-    const { ci } = this.ledger.tables;
+    const { ci } = this.store.tables;
     const watched = new Set(this.watched().map(keyOf));
     for (const [key, reading] of ci) if (!watched.has(key) && !this.isFresh(reading)) ci.delete(key);
     for (const kept of [this.current, this.pulls]) {

@@ -1,8 +1,7 @@
 // Pull requests, over GraphQL. A query costs the same point for one as for many, so they are asked for together.
 import * as z from 'zod';
-import { UnknownTarget } from './ci.ts';
+import { asResult, UnknownTarget } from './ci.ts';
 import type { Connection } from './connection.ts';
-import { asResult } from './errors.ts';
 
 const BATCH = 25;
 const MAX_PAGES = 50;

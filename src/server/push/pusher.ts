@@ -11,25 +11,15 @@ import {
 } from '@opentelemetry/sdk-metrics';
 import { VERSION } from '../../base/package.ts';
 import type { Collector } from '../../collector/collector.ts';
-import type { PushIdentity } from '../../collector/ledger.ts';
 import { SnapshotProducer } from '../../metrics/producer.ts';
 import type { Snapshot } from '../../metrics/snapshot.ts';
 import { Departures } from './departures.ts';
 import type { PushTarget } from './target.ts';
 
-/** Stands where a scraper's address would. */
+/** The receiver counts as one more scraper, under this name, so that it too sees each new series start at zero. */
 const RECEIVER = 'otlp';
 /** How long each of the two pushes at shutdown may take. */
 const LAST_PUSH_MS = 1500;
-
-function identityOf({ ledger, runtime }: Collector): PushIdentity {
-  const saved = ledger.tables.push.get('identity');
-  if (saved) return saved;
-  // Host names repeat, among CI runners above all.
-  const identity = { instance: `${hostname()}-${randomBytes(4).toString('hex')}`, startedAt: runtime.clock() };
-  ledger.tables.push.set('identity', identity);
-  return identity;
-}
 
 export async function startPusher(collector: Collector, target: PushTarget): Promise<Pusher> {
   const { OTLPMetricExporter } = await (target.protocol === 'http/json'
@@ -49,7 +39,9 @@ export class Pusher {
     exporter: PushMetricExporter,
     { url, intervalMs }: PushTarget,
   ) {
-    const { instance, startedAt } = identityOf(collector);
+    // Host names repeat, among CI runners above all.
+    const fresh = { instance: `${hostname()}-${randomBytes(4).toString('hex')}`, startedAt: collector.runtime.clock() };
+    const { instance, startedAt } = collector.pushIdentity(fresh);
     const ours = { 'service.name': 'agent-state-metrics', 'service.version': VERSION, 'service.instance.id': instance };
     const resource = resourceFromAttributes(ours).merge(detectResources({ detectors: [envDetector] }));
     const producer: MetricProducer = new SnapshotProducer(() => this.snapshot(), startedAt);
@@ -60,7 +52,7 @@ export class Pusher {
     });
     // A provider gives the reader its resource, and starts its timer.
     new MeterProvider({ resource, readers: [this.reader] });
-    collector.ledger.state.totals.add('agent_exporter_push_failures_total', [], 0);
+    collector.countPushFailures(0);
     const facts = { endpoint: url.origin, instance: resource.attributes['service.instance.id'] };
     collector.runtime.log.info(facts, 'Pushing metrics over OTLP');
   }
@@ -70,13 +62,13 @@ export class Pusher {
     await this.reader.forceFlush({ timeoutMillis }).catch(() => {});
   }
 
-  /** Pushes twice, or a counter that is new would leave only its zero. */
+  /** Pushes twice, since the first push shows a new counter only as zero. */
   async stop(): Promise<void> {
     this.phase = 'leaving';
     await this.push(LAST_PUSH_MS);
     await this.reader.shutdown({ timeoutMillis: LAST_PUSH_MS }).catch(() => {});
     this.phase = 'stopped';
-    this.collector.ledger.commit();
+    this.collector.commit();
   }
 
   private snapshot(): Snapshot {
@@ -101,8 +93,8 @@ export class Pusher {
   }
 
   private note(error?: Error & { code?: string | number }): void {
-    const { ledger, runtime } = this.collector;
-    if (error) ledger.state.totals.add('agent_exporter_push_failures_total', []);
+    const { runtime } = this.collector;
+    if (error) this.collector.countPushFailures(1);
     if (error && !this.isFailing) runtime.log.warn({ cause: error.code ?? error.message }, 'Cannot push metrics');
     if (!error && this.isFailing) runtime.log.info('Metrics are pushed again');
     this.isFailing = error !== undefined;

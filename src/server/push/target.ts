@@ -1,7 +1,7 @@
 // Whether and where to push, by the standard variables. They are often exported for the agents' sake, so a value that
 // is of no use here is logged, and never stops the collector.
 import { hostname, networkInterfaces } from 'node:os';
-import type { Runtime } from '../../collector/intake.ts';
+import type { Runtime } from '../../config/runtime.ts';
 
 const PROTOCOLS = ['http/protobuf', 'http/json'] as const;
 /** Not the SDK's minute: one sample would then outlast the hold of `AgentStalled`. */

@@ -1,20 +1,21 @@
-// Folds finished logs, with no clock: time is what the events say it is.
+// Folds finished logs with no clock, so events that carry no time are dated from those around them.
 import type { AgentEvent, DecodedEvent } from '../../events/event.ts';
 import { fold } from '../../fold/fold.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { sessionKey } from '../../fold/session.ts';
 import type { FleetState } from '../../fold/state.ts';
 import type { Decoded } from '../../ingest/decoder.ts';
-import { complete, countLines } from '../sources/source.ts';
+import { type Batch, complete, countLines } from '../sources/source.ts';
 
-/** One input's place in time. */
-export interface Timeline {
+/** What is known of the times in one file or pipe. */
+interface Timeline {
   modified?: number;
-  profile?: string;
+  /** The time of the last event that had one. */
   previous?: number;
 }
 
-export class Replay {
+export class OfflineFold {
+  private readonly timelines = new Map<Batch['place'], Timeline>();
   private latest = 0;
   /** Events of inputs that have shown no time so far. They wait until the other inputs have said what time it is. */
   private readonly undated = new Map<Timeline, Decoded[]>();
@@ -28,7 +29,9 @@ export class Replay {
     private readonly at?: number,
   ) {}
 
-  add(decoded: Decoded, timeline: Timeline): void {
+  take({ decoded, place, writtenAt }: Batch): void {
+    const timeline = this.timelines.get(place) ?? { modified: writtenAt };
+    this.timelines.set(place, timeline);
     countLines(this.state, decoded);
     timeline.previous ??= decoded.events.find((event) => event.time !== undefined)?.time;
     const waiting = this.undated.get(timeline) ?? [];
@@ -41,7 +44,7 @@ export class Replay {
     for (const { events, format = UNKNOWN } of waiting) {
       for (const event of events) {
         timeline.previous = event.time ?? timeline.previous;
-        this.fold(event, format, timeline.previous, timeline);
+        this.fold(event, format, timeline.previous);
       }
     }
   }
@@ -49,7 +52,7 @@ export class Replay {
   /** Returns the time at which to judge status. */
   finish(): number {
     const { at, latest, state } = this;
-    // Where the agent has said how a session stands, its undated work came just before that.
+    // Undated events are put just before a session's end or its reported activity, so that they do not override it.
     const known = new Map<string, number>();
     for (const [key, { lastEventAt, ended, activity }] of state.sessions) {
       known.set(key, ended || activity ? lastEventAt - 1 : lastEventAt);
@@ -58,7 +61,7 @@ export class Replay {
       const written = at === undefined ? latest : Math.min(at, timeline.modified ?? at);
       for (const { events, format = UNKNOWN } of waiting) {
         for (const event of events) {
-          this.fold(event, format, known.get(sessionKey(event.agent ?? format, event.session)) ?? written, timeline);
+          this.fold(event, format, known.get(sessionKey(event.agent ?? format, event.session)) ?? written);
         }
       }
     }
@@ -66,10 +69,10 @@ export class Replay {
     return at ?? latest;
   }
 
-  private fold(event: DecodedEvent, format: string, time: number, { profile }: Timeline): void {
+  private fold(event: DecodedEvent, format: string, time: number): void {
     if (this.at !== undefined && time > this.at) return;
     if (time > this.latest) this.latest = time;
-    const whole = complete(event, format, time, profile);
+    const whole = complete(event, format, time);
     if (whole.delayed) this.delayed.push(whole);
     else fold(this.state, whole);
   }

@@ -1,5 +1,7 @@
+import type { Collector } from '../collector/collector.ts';
 import { labelValue } from '../fold/labels.ts';
 import type { Session } from '../fold/session.ts';
+import type { App } from './http.ts';
 import { refuse } from './http.ts';
 
 const MAX_NAMED = 5;
@@ -18,4 +20,25 @@ export function findSession(sessions: Session[], wanted: string, agent: string |
   const names = matches.slice(0, MAX_NAMED).map((session) => `${labelValue(session.id)} (${session.agent})`);
   if (matches.length > MAX_NAMED) names.push('...');
   refuse(409, `"${wanted}" fits ${matches.length} sessions: ${names.join(', ')}. Give more of the id, or --agent.`);
+}
+
+export function addSessionRoutes(app: App, collector: Collector): void {
+  // The wall's clocks run from this, since a browser's own may be wrong.
+  app.use('/api/v1/sessions', (c, next) => {
+    c.header('X-Collector-Time', String(collector.runtime.clock()));
+    return next();
+  });
+  app.get('/api/v1/sessions', (c) =>
+    c.json({
+      sessions: collector.sessions(c.req.query('details') === 'true'),
+      simulated: collector.runtime.isSimulated,
+    }),
+  );
+  app.post('/api/v1/sessions/:id/dismiss', async (c) => {
+    // Rows that were written before the dismissal must not pass for new work.
+    await collector.sources.readLiveFiles();
+    const session = findSession(collector.listed(), c.req.param('id'), c.req.query('agent'));
+    collector.dismiss(session);
+    return c.json({ id: labelValue(session.id), agent: session.agent, status: 'idle' });
+  });
 }

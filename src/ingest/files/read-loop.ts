@@ -1,0 +1,90 @@
+// The one loop that reads files, for `serve`, `replay` and `doctor` alike. They differ only in their queue.
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import type { Decoded } from '../decoder.ts';
+import type { Batch, Cursor, ReadJob } from './read-file.ts';
+import { READ_AHEAD, ReadPool, THREAD_BATCH_BYTES, WORTH_THREADS_BYTES } from './read-pool.ts';
+
+/** What one step read of a file. `modified` is when that was written. */
+export type FileRead = Decoded & { modified: number };
+
+/** A batch that a thread read before its turn, and the cursor that it started from. */
+export interface Prefetched {
+  from: Cursor;
+  batch: Batch;
+}
+
+/** Says which file to read next, and keeps each file's cursor. */
+export interface FileQueue<File> {
+  readonly unreadBytes: number;
+  next(): File | undefined;
+  /** Up to `count` files that `next` will give soon. */
+  upcoming(count: number): Iterable<File>;
+  /** How a thread can read on from the file's cursor. Undefined if that is not worth a thread. */
+  jobFor(file: File): Omit<ReadJob, 'budget'> | undefined;
+  /** Reads some of the file, or uses what was prefetched, and moves the file's cursor past that. */
+  advance(file: File, prefetched?: Prefetched): FileRead | undefined;
+  failed(file: File, error: unknown): void;
+}
+
+/** Requests and timers get a turn this often. */
+const MAX_BUSY_MS = 15;
+
+/** Reads until the queue is empty. `onRead` is called in the same synchronous step that moves the cursor. */
+export async function readFiles<File>(
+  queue: FileQueue<File>,
+  onRead: (file: File, read: FileRead) => void,
+): Promise<void> {
+  const prefetch = READ_AHEAD > 0 && queue.unreadBytes >= WORTH_THREADS_BYTES ? new Prefetch(queue) : undefined;
+  let yieldedAt = performance.now();
+  try {
+    for (let file = queue.next(); file; file = queue.next()) {
+      const pending = prefetch?.take(file);
+      const finish = pending && (await pending.answer);
+      try {
+        const read = queue.advance(file, pending && finish && { from: pending.from, batch: finish() });
+        prefetch?.refill();
+        if (read) onRead(file, read);
+      } catch (error) {
+        queue.failed(file, error);
+      }
+      if (performance.now() - yieldedAt < MAX_BUSY_MS) continue;
+      await yieldToOthers();
+      yieldedAt = performance.now();
+    }
+  } finally {
+    prefetch?.close();
+  }
+}
+
+interface Pending {
+  from: Cursor;
+  answer: ReturnType<ReadPool['read']>;
+}
+
+/** Keeps threads reading the upcoming files while the main thread folds. */
+class Prefetch<File> {
+  private readonly pool = new ReadPool();
+  private readonly pending = new Map<File, Pending>();
+
+  constructor(private readonly queue: FileQueue<File>) {}
+
+  take(file: File): Pending | undefined {
+    const pending = this.pending.get(file);
+    this.pending.delete(file);
+    return pending;
+  }
+
+  refill(): void {
+    const upcoming = new Set(this.queue.upcoming(READ_AHEAD));
+    for (const file of this.pending.keys()) if (!upcoming.delete(file)) this.pending.delete(file);
+    for (const file of upcoming) {
+      const job = this.queue.jobFor(file);
+      if (!job) continue;
+      this.pending.set(file, { from: job.cursor, answer: this.pool.read({ ...job, budget: THREAD_BATCH_BYTES }) });
+    }
+  }
+
+  close(): void {
+    this.pool.close();
+  }
+}

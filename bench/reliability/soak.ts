@@ -1,11 +1,13 @@
 // Sessions come and go in a collector in this process, on a clock that jumps, and what it keeps is measured.
-import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+
+import { cpSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { pino } from 'pino';
 import { Collector } from '../../src/collector/collector.ts';
+import { Ledger } from '../../src/collector/ledger.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { prometheusText } from '../../src/metrics/text.ts';
 import { parseMetrics } from '../../test/support/metrics.ts';
@@ -85,8 +87,7 @@ class Soak {
   }
 
   async read(): Promise<Reading> {
-    const { state } = this.collector.ledger;
-    const tableBytes = this.sizeOfTables();
+    const saved = this.readCheckpoint();
     const shown = await this.scrape();
     // What the measuring itself has made must be out of reach first.
     await nextTurn();
@@ -96,12 +97,17 @@ class Soak {
     const { heapUsed: heapBytes, arrayBuffers: arrayBytes } = process.memoryUsage();
     const checkpointBytes = statSync(join(this.home, 'state/checkpoint')).size;
     const { sessions } = this;
-    return { ...shown, sessions, ids: state.ids.size, heapBytes, arrayBytes, tableBytes, checkpointBytes };
+    return { ...shown, sessions, ...saved, heapBytes, arrayBytes, checkpointBytes };
   }
 
-  private sizeOfTables(): number {
-    const { state, tables } = this.collector.ledger;
-    return JSON.stringify(Object.values({ ...state.tables, ...tables }).map((table) => [...table])).length;
+  /** Opens a copy, since only one ledger may write to a state folder. */
+  private readCheckpoint(): Pick<Reading, 'ids' | 'tableBytes'> {
+    const { config, log } = this.collector.runtime;
+    const copy = join(this.home, 'state-copy');
+    cpSync(join(this.home, 'state'), copy, { recursive: true });
+    const { state, tables } = new Ledger(copy, config, log);
+    const rows = Object.values({ ...state.tables, ...tables }).map((table) => [...table]);
+    return { ids: state.ids.size, tableBytes: JSON.stringify(rows).length };
   }
 
   private async scrape(): Promise<Pick<Reading, 'calls' | 'listed' | 'series'>> {

@@ -35,10 +35,6 @@ function library(): typeof GenaiPrices {
   return loaded;
 }
 
-export function loadPriceList(): void {
-  library();
-}
-
 /** Slow, so callers cache the result. `name` is in lower case. */
 export function findListing(name: string): Listing | undefined {
   for (const [model, providerId] of candidatesOf(name)) {

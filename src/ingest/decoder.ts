@@ -5,9 +5,7 @@ import { type Agent, BadRecord, type Channel, type Fields, type Origin, PastLimi
 import { asObject, type JsonObject } from '../agents/kit/json.ts';
 import type { DecodedEvent } from '../events/event.ts';
 import type { Limit } from '../events/limits.ts';
-import { parseJson, scannerHolding, UNUSED_RECORD } from './json/parse.ts';
-import type { ScannedLines } from './json/scanner.ts';
-import { TapeReader } from './json/tape.ts';
+import { BulkParser, parseJson, UNUSED_RECORD, type UnparsedLines } from './json/parse.ts';
 import { type LineSink, MAX_LINE_BYTES, type Position } from './lines.ts';
 
 /** What a stream turned out to be, and what its channel remembers. Saved in checkpoints. */
@@ -23,7 +21,7 @@ export interface Problem {
   cause: string;
 }
 
-/** What some lines came to. Plain data, so that it can cross threads. */
+/** The result of decoding some lines. Plain data, so that it can cross threads. */
 export interface Decoded {
   format?: string;
   events: DecodedEvent[];
@@ -36,17 +34,12 @@ export interface Decoded {
   problems: Problem[];
 }
 
-export interface Scanned extends ScannedLines {
-  from: Position;
-}
-
 const MAX_PROBLEMS = 100;
-const SHORT_TAPE_BYTES = 1024 * 1024;
 const SSE_FIELD = /^(?::|(?:event|id|retry):)/;
 const SSE_DATA = 'data:';
 const OPEN_BRACE = 0x7b;
 
-/** For the two ways in which a whole file of good records fails to be JSON lines. */
+/** A hint for the two usual ways in which a file of good records is not JSON lines. */
 function adviceFor(json: Buffer): string {
   if (json.length === 1 && json.includes('[')) return ': an array starts here, and one object a line is expected';
   return json.includes('}\r{') ? ': lines end in a lone CR, and LF or CRLF is expected' : '';
@@ -66,12 +59,11 @@ export function isDocumentPath(path: string, format: string | undefined): boolea
 
 export class RecordDecoder implements LineSink {
   detected?: Detected;
-  /** Whether scanned lines wait for `takeScanned`. */
-  leavesTape = false;
   private channel?: Channel;
   private decoded = nothingDecoded();
   private mustRedetect = false;
-  private scanned?: Scanned;
+  private readonly bulk = new BulkParser();
+  private readonly decodeRecord = (record: JsonObject, at: Position): void => this.decode(record, at);
   private readonly emit = (event: DecodedEvent): void => void this.decoded.events.push(event);
 
   /** `format` narrows detection to one agent. `detected` resumes an earlier reading, and is changed in place. */
@@ -94,13 +86,13 @@ export class RecordDecoder implements LineSink {
   }
 
   line(bytes: Buffer, at: Position): void {
-    this.settle();
+    this.decodeAccepted();
     let json = bytes;
     if (bytes[0] !== OPEN_BRACE) {
       const start = bytes.toString('latin1', 0, 8);
       if (SSE_FIELD.test(start)) return;
       if (start.startsWith(SSE_DATA)) json = bytes.subarray(SSE_DATA.length);
-      // An agent's captured output is prose unless the run asked for JSON, and prose is no damage.
+      // An agent's captured output is plain text unless the run asked for JSON, so such lines are not bad ones.
       else if (!this.channel && this.format && this.origin.path?.endsWith('.log')) return;
     }
     const { decoded } = this;
@@ -118,58 +110,41 @@ export class RecordDecoder implements LineSink {
     else if (value !== UNUSED_RECORD) this.reject(at, 'not a JSON object');
   }
 
-  /** The scanner finds each line's end as it goes. A line with anything unusual about it is left to `line`. */
+  /** Accepts a run of valid lines in one go, and decodes them when something needs their result. Others go to `line`. */
   plainLines(chunk: Buffer, start: number, at: Position): number {
     const fields = this.mustRedetect || this.channel?.skips ? undefined : this.channel?.fields;
-    const scanner = fields && scannerHolding(chunk);
-    if (!scanner) return start;
-    const before = this.scanned ?? { bytes: 0, lines: 0, tape: [], from: { offset: at.offset, line: at.line } };
-    const { from } = before;
-    const first = { offset: at.offset - from.offset, line: at.line - from.line };
-    const { bytes, lines, tape } = scanner.scanLines(chunk.subarray(start), fields, before.tape.length, first);
-    this.scanned = { bytes: before.bytes + bytes, lines: before.lines + lines, tape, from };
-    at.offset += bytes;
-    at.line += lines;
-    if (!this.leavesTape) this.settle();
-    return start + bytes;
+    return fields ? start + this.bulk.accept(chunk.subarray(start), fields, at) : start;
   }
 
-  /** The bytes that the tape for `takeScanned` stands for, as long as it is short. They cost little to hold. */
-  get bytesOnShortTape(): number {
-    const { scanned } = this;
-    return scanned && scanned.tape.length < SHORT_TAPE_BYTES ? Math.min(scanned.bytes, MAX_LINE_BYTES) : 0;
+  /** Bytes of input that have been accepted but not decoded, and that take almost no memory meanwhile. */
+  get compactedBytes(): number {
+    return this.bulk.compactedBytes;
   }
 
-  /** Hands over the last lines, scanned but not decoded, for `decodeScanned` on another thread. */
-  takeScanned(): Scanned | undefined {
-    const { scanned } = this;
-    this.scanned = undefined;
-    return scanned && { ...scanned, tape: new Uint8Array(scanned.tape) };
+  /** Takes out the lines that are accepted but not decoded, so that another thread can pass them to `resume`. */
+  suspend(): UnparsedLines | undefined {
+    return this.bulk.detach();
   }
 
-  decodeScanned({ tape, lines, from }: Scanned): void {
-    const reader = new TapeReader(tape, this.channel?.fields as Fields);
-    const at = { offset: 0, line: 0 };
-    this.decoded.lines += lines;
-    while (reader.hasMore) {
-      at.offset = from.offset + reader.word();
-      at.line = from.line + reader.word();
-      this.decode(reader.record() as JsonObject, at);
-    }
+  /** Carries on where another decoder was suspended, adding to its `decoded` in place. */
+  resume(decoded: Decoded, unparsed: UnparsedLines): void {
+    this.decoded = decoded;
+    decoded.lines += BulkParser.parseDetached(unparsed, this.channel?.fields as Fields, this.decodeRecord);
   }
 
   tooLong(at: Position): void {
     this.broken(at, new PastLimit('line_length', `longer than the limit of ${MAX_LINE_BYTES / 2 ** 20} MB`));
   }
 
-  /** Counts a line that could not be got at. */
+  /** Counts a line that could not even be read as a bad one. */
   broken(at: Position, fault: BadRecord): void {
-    this.settle();
+    this.decodeAccepted();
     this.decoded.lines++;
     this.reject(at, fault.message, fault);
   }
 
   flush(): void {
+    this.decodeAccepted();
     this.channel?.flush?.(this.detected?.state, this.emit);
   }
 
@@ -177,24 +152,18 @@ export class RecordDecoder implements LineSink {
     this.channel?.removed?.(this.detected?.state, this.emit);
   }
 
-  /** Adds to what another decoder has handed over. */
-  follow(decoded: Decoded): void {
-    this.decoded = decoded;
-  }
-
   /** Hands over what has been decoded since the last call. */
   take(): Decoded {
+    this.decodeAccepted();
     const { decoded } = this;
     this.decoded = nothingDecoded();
     decoded.format = this.detected?.format ?? this.format;
     return decoded;
   }
 
-  /** Lines are decoded in order, so those on the tape come before anything else. */
-  private settle(): void {
-    const { scanned } = this;
-    this.scanned = undefined;
-    if (scanned) this.decodeScanned(scanned);
+  /** Keeps events in the order of their lines. */
+  private decodeAccepted(): void {
+    this.decoded.lines += this.bulk.parse(this.decodeRecord);
   }
 
   private decode(record: JsonObject, at: Position): void {

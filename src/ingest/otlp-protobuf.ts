@@ -3,8 +3,7 @@
 import protobuf from 'protobufjs';
 import { PastLimit } from '../agents/kit/agent.ts';
 import type { JsonObject } from '../agents/kit/json.ts';
-import { tooManyValues } from './json/parse.ts';
-import { MAX_VALUES } from './json/scanner.ts';
+import { MAX_VALUES, tooManyValues } from './json/parse.ts';
 
 const { root } = protobuf.parse(`
   syntax = "proto3";

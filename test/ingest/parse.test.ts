@@ -5,8 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { transcript } from '../../src/agents/claude-code/transcript.ts';
 import { parseTime } from '../../src/events/time.ts';
 import { RecordDecoder } from '../../src/ingest/decoder.ts';
-import { parseJson, readBuffer } from '../../src/ingest/json/parse.ts';
-import { MAX_DEPTH, MAX_VALUES } from '../../src/ingest/json/scanner.ts';
+import { MAX_DEPTH, MAX_VALUES, parseJson, readBuffer } from '../../src/ingest/json/parse.ts';
 import { LineSplitter } from '../../src/ingest/lines.ts';
 import { fixture, hasRecordings, RECORDINGS } from '../support/recordings.ts';
 
@@ -165,11 +164,10 @@ describe.each(FOLDERS.map((folder, i) => [['fixtures', 'recordings'][i], folder]
       return events;
     }
 
-    /** In a file's buffer, whole lines are scanned where they lie. With `isLate` their tape is decoded afterwards. */
+    /** In a file's buffer, whole lines are scanned where they lie. With `isLate` they are decoded as a thread's are. */
     function fastPath(bytes: Buffer, pick, { isInFile = false, isLate = false }) {
       const detected = { format: 'claude-code', channel: 'transcript', state: transcript.start(origin) };
       const decoder = new RecordDecoder(origin, undefined, detected);
-      decoder.leavesTape = isLate;
       const splitter = new LineSplitter({ offset: 0, line: 0 }, decoder);
       for (let at = 0, size = 0; at < bytes.length; at += size) {
         size = 1 + pick(pick(2) ? 3000 : 60_000);
@@ -177,8 +175,8 @@ describe.each(FOLDERS.map((folder, i) => [['fixtures', 'recordings'][i], folder]
         splitter.push(isInFile ? readBuffer().subarray(0, chunk.copy(readBuffer())) : chunk);
       }
       splitter.finish(true);
-      const scanned = decoder.takeScanned();
-      if (scanned) decoder.decodeScanned(scanned);
+      const unparsed = isLate && decoder.suspend();
+      if (unparsed) decoder.resume(decoder.take(), unparsed);
       return { ...decoder.take(), position: splitter.position };
     }
     const WAYS = [{}, { isInFile: true }, { isInFile: true, isLate: true }];

@@ -24,8 +24,11 @@ function windowOf(fd: number): number {
   return header.readUIntLE(5 + dictionaryIdBytes, Math.min(6, 1 << (flags >> 6)));
 }
 
-/** Its events' ids keep it from repeating its original. Returns false if it is half-written. */
-export function readCompressed(fd: number, size: number, decoder: RecordDecoder, isAtRest: boolean): boolean {
+/**
+ * Returns false if the file is still being written. `isQuiet` says that it is not, so broken data is an error.
+ * Events that were already read from the uncompressed file are dropped later, by their ids.
+ */
+export function readCompressed(fd: number, size: number, decoder: RecordDecoder, isQuiet: boolean): boolean {
   const splitter = new LineSplitter({ offset: 0, line: 0 }, decoder);
   const { position } = splitter;
   if (windowOf(fd) > MAX_WINDOW_BYTES) {
@@ -48,9 +51,9 @@ export function readCompressed(fd: number, size: number, decoder: RecordDecoder,
       unpacker.push(chunk.subarray(0, length), isLast);
     } catch (error) {
       if (error instanceof PastLimit) decoder.broken(position, error);
-      else if (isAtRest) decoder.broken(position, new BadRecord('the zstd data is cut short or damaged'));
+      else if (isQuiet) decoder.broken(position, new BadRecord('the zstd data is cut short or damaged'));
       else decoder.take();
-      return isAtRest || error instanceof PastLimit;
+      return isQuiet || error instanceof PastLimit;
     }
   }
   splitter.finish(true);

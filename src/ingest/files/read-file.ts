@@ -1,8 +1,8 @@
 // One unit of reading: a file and a cursor in, events and the next cursor out. No descriptor stays open.
 import { fstatSync, readFileSync, readSync } from 'node:fs';
 import { withFile, withSlashes } from '../../base/paths.ts';
-import { type Decoded, isDocumentPath, RecordDecoder, type Scanned } from '../decoder.ts';
-import { isJson, readBuffer } from '../json/parse.ts';
+import { type Decoded, isDocumentPath, RecordDecoder } from '../decoder.ts';
+import { isJson, readBuffer, type UnparsedLines } from '../json/parse.ts';
 import { cleanDocument, LineSplitter, MAX_LINE_BYTES, NEWLINE, type Position } from '../lines.ts';
 import { endsOf, type Fingerprint, inodeOf, openingOf } from './fingerprint.ts';
 import { readCompressed } from './read-compressed.ts';
@@ -17,7 +17,7 @@ export interface Cursor extends Position, Fingerprint {
   /** The file's size and time when it was last read to its end. */
   size?: number;
   modified?: number;
-  /** The key of the session that it last spoke of. */
+  /** The key of the session of its latest event. */
   session?: string;
   missingSince?: number;
 }
@@ -26,9 +26,9 @@ export interface ReadJob {
   path: string;
   format?: string;
   cursor: Cursor;
-  /** Stops at the first line end past this many bytes, so that a huge file cannot starve the rest. Those on a short tape are free. */
+  /** Stops at the first line end past this many bytes, so that a huge file cannot starve the rest. */
   budget: number;
-  /** Nothing more will be written, so a last half line is damage. */
+  /** Nothing more will be written, so an incomplete last line is a bad one. */
   isFinal?: boolean;
 }
 
@@ -40,7 +40,7 @@ export interface Batch extends Decoded {
 
 /** How long a document or a compressed file may stay unparsable before it counts as damaged and not as being written. */
 const REWRITE_MS = 2000;
-/** Small enough to be still in the processor's cache when it is scanned. */
+/** Small enough to be still in the processor's cache when it is parsed. */
 const CHUNK_BYTES = 256 * 1024;
 
 export function newCursor(origin: string): Cursor {
@@ -56,9 +56,9 @@ export function decoderFor({ path, format, cursor }: Omit<ReadJob, 'budget'>): R
   return new RecordDecoder(origin, format, cursor.detected && JSON.parse(cursor.detected));
 }
 
-/** A batch whose last lines may have been scanned but not yet decoded. */
-export interface BegunBatch extends Batch {
-  scanned?: Scanned;
+/** A batch that is complete only once `finishBatch` has decoded its `unparsed` lines, if it has any. */
+export interface PartialBatch extends Batch {
+  unparsed?: UnparsedLines;
 }
 
 /**
@@ -69,52 +69,54 @@ export function readBatch(job: ReadJob): Batch | undefined {
   return read(job, false);
 }
 
-/** As `readBatch`, but leaves what it can to `finishBatch`, which may run on another thread. */
-export function beginBatch(job: ReadJob): BegunBatch | undefined {
+/**
+ * As `readBatch`, for a worker thread: it leaves what decoding it can to `finishBatch`. Here the budget only bounds
+ * memory, so lines that take almost none do not count against it.
+ */
+export function beginBatch(job: ReadJob): PartialBatch | undefined {
   return read(job, true);
 }
 
 /** Adds to the batch in place. */
-export function finishBatch(job: ReadJob, batch: Batch, scanned: Scanned): void {
+export function finishBatch(job: ReadJob, batch: Batch, unparsed: UnparsedLines): void {
   const { cursor } = batch;
   const decoder = decoderFor({ path: job.path, format: job.format, cursor });
-  decoder.follow(batch);
-  decoder.decodeScanned(scanned);
+  decoder.resume(batch, unparsed);
   if (!batch.hasMore) decoder.flush();
   cursor.detected = JSON.stringify(decoder.detected);
 }
 
-function read(job: ReadJob, leavesTape: boolean): BegunBatch | undefined {
+function read(job: ReadJob, isPartial: boolean): PartialBatch | undefined {
   return withFile(job.path, (fd) => {
     const stats = fstatSync(fd);
     const { offset, inode, ends } = job.cursor;
     if (offset > 0 && (inode !== inodeOf(stats) || ends !== endsOf(fd, offset))) return undefined;
     const cursor: Cursor = { ...job.cursor, inode: inodeOf(stats), missingSince: undefined };
     const isCompressed = job.path.endsWith('.zst');
-    // A compressed file is read from its start each time, so what was remembered at its end would mislead.
+    // A compressed file is read from its start each time, so the channel's saved state does not apply.
     const decoder = decoderFor(isCompressed ? { ...job, cursor: newCursor(cursor.origin) } : job);
-    decoder.leavesTape = leavesTape;
-    const isAtRest = job.isFinal || Date.now() - stats.mtimeMs > REWRITE_MS;
+    const isQuiet = job.isFinal || Date.now() - stats.mtimeMs > REWRITE_MS;
     let isAtEnd = true;
-    let isSettled = true;
+    let isComplete = true;
     if (isDocument(job.path, job.format)) {
-      isSettled = readDocument(fd, stats.size, decoder, isAtRest);
+      isComplete = readDocument(fd, stats.size, decoder, isQuiet);
     } else if (isCompressed) {
-      isSettled = readCompressed(fd, stats.size, decoder, isAtRest);
+      isComplete = readCompressed(fd, stats.size, decoder, isQuiet);
     } else {
-      // Cursors come in many shapes, and the code that runs for every line is faster for meeting only one.
+      // A fresh object with fixed keys: V8 runs the per-line code faster than on cursors, whose keys vary.
       const position = { offset, line: cursor.line, encoding: cursor.encoding, discarding: cursor.discarding };
-      isAtEnd = readLines(fd, stats.size, position, decoder, job);
+      isAtEnd = readLines(fd, stats.size, position, decoder, job, isPartial);
       Object.assign(cursor, position);
       if (job.cursor.offset === 0) cursor.opening = openingOf(fd);
       cursor.ends = endsOf(fd, cursor.offset);
     }
-    const scanned = decoder.takeScanned();
-    if (isAtEnd && !scanned) decoder.flush();
-    cursor.size = isAtEnd && isSettled ? stats.size : undefined;
+    const unparsed = isPartial ? decoder.suspend() : undefined;
+    if (isAtEnd && !unparsed) decoder.flush();
+    const decoded = decoder.take();
+    cursor.size = isAtEnd && isComplete ? stats.size : undefined;
     cursor.modified = stats.mtimeMs;
     cursor.detected = JSON.stringify(decoder.detected);
-    return { ...decoder.take(), cursor, modified: stats.mtimeMs, hasMore: !isAtEnd, scanned };
+    return { ...decoded, cursor, modified: stats.mtimeMs, hasMore: !isAtEnd, unparsed };
   });
 }
 
@@ -125,13 +127,15 @@ function readLines(
   position: Position,
   decoder: RecordDecoder,
   { budget, isFinal = false }: ReadJob,
+  isPartial: boolean,
 ): boolean {
   const splitter = new LineSplitter(position, decoder);
   const start = position.offset;
   const buffer = readBuffer();
   let filled = 0;
   for (let at = start; at < size; ) {
-    if (position.offset - start - decoder.bytesOnShortTape >= budget) return false;
+    const spent = position.offset - start - (isPartial ? decoder.compactedBytes : 0);
+    if (spent >= budget) return false;
     const length = readSync(fd, buffer, filled, Math.min(CHUNK_BYTES, size - at), at);
     if (length === 0) break;
     at += length;
@@ -149,14 +153,14 @@ function readLines(
 }
 
 /** Returns false if it was caught half-written. */
-function readDocument(fd: number, size: number, decoder: RecordDecoder, isAtRest: boolean): boolean {
+function readDocument(fd: number, size: number, decoder: RecordDecoder, isQuiet: boolean): boolean {
   const start = { offset: 0, line: 0 };
   if (size > MAX_LINE_BYTES) {
     decoder.tooLong(start);
     return true;
   }
   const bytes = cleanDocument(readFileSync(fd));
-  if (!isAtRest && !isJson(bytes)) return false;
+  if (!isQuiet && !isJson(bytes)) return false;
   if (bytes.length > 0) decoder.line(bytes, start);
   return true;
 }

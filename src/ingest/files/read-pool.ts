@@ -11,17 +11,17 @@ export const WORTH_THREADS_BYTES = 24 * 1024 * 1024;
 export const THREAD_BATCH_BYTES = 4 * 1024 * 1024;
 /** More would only wait for the fold, and each costs memory. */
 const MAX_THREADS = Math.min(3, availableParallelism());
-/** How many files to keep in hand. With one core, a thread gains nothing. */
+/** How many files to read ahead. With one core, a thread gains nothing. */
 export const READ_AHEAD = MAX_THREADS > 1 ? 32 : 0;
-/** One thread scans faster than the main one decodes. Others start once threads have had to decode this much. */
+/** One thread is enough while the main one does the decoding. Another starts each time threads have decoded this much. */
 const DECODED_BYTES_PER_THREAD = 8 * 1024 * 1024;
-/** A thread needs compiled code, so it comes from the build even when this module does not. */
+/** Node 20 cannot start a thread on TypeScript, so this is the built script, also when tests run the source. */
 const SCRIPT = inPackage('dist/cli/read-worker.js');
 const HEAP = { maxYoungGenerationSizeMb: 24 };
 
 /**
- * Finishes the batch, which is best left until it is folded: its events then die young.
- * Undefined means that the caller must read it itself, and so meet whatever went wrong.
+ * Finishes the batch. Call it once, just before the fold, so that its events are short-lived and cheap to collect.
+ * Undefined means that the thread failed: the caller reads the file itself, and gets the error if there is one.
  */
 export type ReadEarly = (() => Batch) | undefined;
 
@@ -30,13 +30,9 @@ interface Thread {
   waiting: { job: ReadJob; resolve(early: ReadEarly): void }[];
 }
 
-function finish(job: ReadJob, { json, scanned }: Answer): Batch {
+function finish(job: ReadJob, { json, unparsed }: Answer): Batch {
   const batch: Batch = JSON.parse(json);
-  if (!scanned) return batch;
-  finishBatch(job, batch, scanned);
-  // A tape has waited long enough to need a full collection. Handed to a new owner, it goes at the next quick one.
-  const memory = scanned.tape.buffer as ArrayBuffer;
-  structuredClone(memory, { transfer: [memory] });
+  if (unparsed) finishBatch(job, batch, unparsed);
   return batch;
 }
 

@@ -9,7 +9,7 @@ interface Entry {
   isAmong?: boolean;
 }
 
-export class Shapes {
+export class ShapeWriter {
   private readonly addresses = new Map<Fields, number>();
   private end = layout.SHAPES_AT;
 

@@ -61,8 +61,8 @@ function builderOf(fields: Fields): Builder {
   return builders.get(fields) as Builder;
 }
 
-/** A tape fills a place before it refers to it, and is read to its end before the next, so all can share these. */
-const texts = new Array<string>(layout.TEXT_PLACES).fill('');
+/** The string cache's slots. Readers can share them: a tape fills a slot before using it, and tapes are read one at a time. */
+const strings = new Array<string>(layout.STRING_SLOTS).fill('');
 
 export class TapeReader {
   private readonly bytes: Bytes;
@@ -92,12 +92,12 @@ export class TapeReader {
   value(head: number, builder: Builder | undefined): unknown {
     const detail = this.word();
     switch (head & KIND_MASK) {
-      case layout.KNOWN_TEXT:
-        return texts[detail];
-      case layout.NEW_TEXT: {
-        const start = this.pass(detail >> 16);
+      case layout.CACHED_STRING:
+        return strings[detail];
+      case layout.NEW_STRING: {
+        const start = this.skipBytes(detail >> 16);
         const text = this.bytes.latin1Slice(start, start + (detail >> 16));
-        texts[detail & 0xffff] = text;
+        strings[detail & 0xffff] = text;
         return text;
       }
       case layout.INTEGER:
@@ -116,14 +116,14 @@ export class TapeReader {
   }
 
   /** Returns where the bytes start. */
-  private pass(length: number): number {
+  private skipBytes(length: number): number {
     const start = this.next * 4;
     this.next += (length + 3) >> 2;
     return start;
   }
 
   private json(length: number): unknown {
-    const start = this.pass(length);
+    const start = this.skipBytes(length);
     return JSON.parse(this.bytes.utf8Slice(start, start + length));
   }
 

@@ -33,32 +33,32 @@ export const INTEGER = 3;
 export const LITERAL = 4;
 /** The detail is the length of its JSON, which follows, padded to whole words. */
 export const OTHER = 5;
-/** Short plain strings mostly repeat, so the latest are remembered. The detail is the place of this one. */
-export const KNOWN_TEXT = 6;
-/** Takes over a place. The detail is that place plus the length shifted by 16. The text follows, padded. */
-export const NEW_TEXT = 7;
+/** Short plain strings mostly repeat, so the latest are cached. The detail is the slot of this one. */
+export const CACHED_STRING = 6;
+/** Fills a slot of the cache. The detail is that slot plus the length shifted by 16. The text follows, padded. */
+export const NEW_STRING = 7;
 /** The detail is the days since 1970, and one more word has the milliseconds of the day. */
 export const TIME = 8;
 
-export const TEXT_PLACES = 1024;
-/** A stamp and then the bytes. */
-export const PLACE_BYTES = 64;
+export const STRING_SLOTS = 1024;
+/** A slot holds a tag, which is the cache's generation plus the string's length, and then the bytes. */
+export const SLOT_BYTES = 64;
 
 /** After a scan, three words say how many bytes and how many lines it passed, and where the tape ends. */
 export const RESULTS_AT = 512;
 export const SHAPES_AT = 1024;
-export const PLACES_AT = 65_536;
+export const SLOTS_AT = 65_536;
 /** For one text at a time. */
-export const SHORT_TAPE_AT = PLACES_AT + TEXT_PLACES * PLACE_BYTES;
+export const TEXT_TAPE_AT = SLOTS_AT + STRING_SLOTS * SLOT_BYTES;
 /** For the lines of a file. */
-export const LONG_TAPE_AT = SHORT_TAPE_AT + 1_048_576;
-export const INPUT_AT = LONG_TAPE_AT + 4_194_304;
+export const LINES_TAPE_AT = TEXT_TAPE_AT + 1_048_576;
+export const INPUT_AT = LINES_TAPE_AT + 4_194_304;
 
-/** What the scan of a text comes to. */
+/** The verdicts of a scan. */
 export const ON_TAPE = 0;
 export const INVALID = 1;
 export const TOO_DEEP = 2;
 export const TOO_MANY = 3;
-/** It is sound, but the tape is full, or a key has an escape in it and so may spell any name. */
+/** It is valid, but the tape is full, or a key has an escape in it and so may spell any name. */
 export const NOT_ON_TAPE = 4;
 export const UNUSED = 5;

@@ -21,14 +21,14 @@ import {
   ZERO,
 } from './syntax';
 import {
-  forgetTexts,
+  clearStringCache,
   isFull,
   isSame,
-  MAX_TEXT_BYTES,
+  MAX_CACHED_BYTES,
   put,
   putJson,
-  putText,
-  takeBack,
+  putString,
+  rollBack,
   tapeEnd,
   writeFrom,
 } from './tape';
@@ -38,7 +38,7 @@ const MAX_INTEGER_DIGITS: u32 = 9;
 
 let maxDepth: i32 = 0;
 let maxValues: u32 = 0;
-let following: u8 = 0;
+let byteAfterInput: u8 = 0;
 let isOneLine = false;
 let inputEnd: u32 = 0;
 let textEnd: u32 = 0;
@@ -56,9 +56,9 @@ function entryOf(shape: u32, key: u32, length: u32): u32 {
 function keepString(quote: u32, shape: u32, head: u32): u32 {
   const plainEnd = afterPlainText(quote + 1);
   const length = plainEnd - quote - 1;
-  if (load<u8>(plainEnd) === QUOTE && length > 0 && length <= MAX_TEXT_BYTES) {
+  if (load<u8>(plainEnd) === QUOTE && length > 0 && length <= MAX_CACHED_BYTES) {
     const isTime = shape === layout.WHOLE_TIME && length === TIME_BYTES && putTime(head, quote + 1);
-    if (!isTime) putText(head, quote + 1, length);
+    if (!isTime) putString(head, quote + 1, length);
     return plainEnd + 1;
   }
   const end = afterRestOfString(plainEnd);
@@ -162,12 +162,12 @@ function verdictOn(start: u32, shape: u32): i32 {
 function begin(end: u32, byLines: bool): void {
   isOneLine = byLines;
   inputEnd = end;
-  following = load<u8>(end);
+  byteAfterInput = load<u8>(end);
   store<u8>(end, 0);
 }
 
 function finish(bytes: u32, lines: u32): void {
-  store<u8>(inputEnd, following);
+  store<u8>(inputEnd, byteAfterInput);
   store<u32>(layout.RESULTS_AT, bytes);
   store<u32>(layout.RESULTS_AT, lines, 4);
   store<u32>(layout.RESULTS_AT, tapeEnd, 8);
@@ -180,19 +180,19 @@ export function setLimits(depth: i32, values: u32): void {
 
 export function scanText(start: u32, end: u32, shape: u32): i32 {
   begin(end, false);
-  forgetTexts();
-  writeFrom(layout.SHORT_TAPE_AT, layout.LONG_TAPE_AT);
+  clearStringCache();
+  writeFrom(layout.TEXT_TAPE_AT, layout.LINES_TAPE_AT);
   const verdict = verdictOn(start, shape);
-  // The long tape may be in use, and its reader has not seen these.
-  forgetTexts();
+  // The tape of lines may be half written, and must not refer to strings that only this tape holds.
+  clearStringCache();
   finish(0, 0);
   return verdict;
 }
 
-/** Adds lines to the long tape, which ends at `tapeAt`. The first is given this offset and number. */
+/** Adds lines to the tape of lines, which ends at `tapeAt`. The first is given this offset and number. */
 export function scanLines(start: u32, end: u32, shape: u32, tapeAt: u32, offset: u32, firstLine: u32): void {
   begin(end, true);
-  if (tapeAt === layout.LONG_TAPE_AT) forgetTexts();
+  if (tapeAt === layout.LINES_TAPE_AT) clearStringCache();
   writeFrom(tapeAt, layout.INPUT_AT);
   let at = start;
   let line = firstLine;
@@ -201,7 +201,7 @@ export function scanLines(start: u32, end: u32, shape: u32, tapeAt: u32, offset:
     writeFrom(lineAt, layout.INPUT_AT);
     put(offset + at - start, line);
     const verdict = verdictOn(at, shape);
-    if (verdict !== layout.ON_TAPE) takeBack(lineAt);
+    if (verdict !== layout.ON_TAPE) rollBack(lineAt);
     if (verdict !== layout.ON_TAPE && verdict !== layout.UNUSED) break;
     at = textEnd + 1;
     line++;

@@ -1,32 +1,32 @@
-// AssemblyScript. Writes the tape that `layout.ts` describes, and remembers the latest short strings on it.
+// AssemblyScript. Writes the tape that `layout.ts` describes, and caches the latest short strings on it.
 import * as layout from './layout';
 
-export const MAX_TEXT_BYTES: u32 = 48;
+export const MAX_CACHED_BYTES: u32 = 48;
 /** More than any one write takes, apart from `putJson`. */
 const SPARE_BYTES: u32 = 128;
 const LENGTH_BITS: u32 = 6;
 
 export let tapeEnd: u32 = 0;
 let limit: u32 = 0;
-/** A place counts only if its stamp is this plus its length. */
-let edition: u32 = 0;
-let hasNewText = false;
+/** Part of each slot's tag, so that changing it empties the cache without a write to every slot. */
+let generation: u32 = 0;
+let hasNewString = false;
 
-export function forgetTexts(): void {
-  edition += 1 << LENGTH_BITS;
-  if (edition === 0) memory.fill(layout.PLACES_AT, 0, layout.TEXT_PLACES * layout.PLACE_BYTES);
+export function clearStringCache(): void {
+  generation += 1 << LENGTH_BITS;
+  if (generation === 0) memory.fill(layout.SLOTS_AT, 0, layout.STRING_SLOTS * layout.SLOT_BYTES);
 }
 
 export function writeFrom(start: u32, end: u32): void {
   tapeEnd = start;
   limit = end - SPARE_BYTES;
-  hasNewText = false;
+  hasNewString = false;
 }
 
-/** Takes back all since `writeFrom`. The reader will then never learn its new strings. */
-export function takeBack(start: u32): void {
+/** Undoes all writes since `writeFrom`. The reader will never see the strings that they cached, so the cache is cleared. */
+export function rollBack(start: u32): void {
   tapeEnd = start;
-  if (hasNewText) forgetTexts();
+  if (hasNewString) clearStringCache();
 }
 
 export function isFull(): bool {
@@ -65,25 +65,25 @@ export function isSame(first: u32, second: u32, length: u32): bool {
   return same >= length;
 }
 
-function copyText(to: u32, from: u32): void {
+function copyString(to: u32, from: u32): void {
   v128.store(to, v128.load(from));
   v128.store(to + 16, v128.load(from + 16));
   v128.store(to + 32, v128.load(from + 32));
 }
 
-export function putText(head: u32, start: u32, length: u32): void {
+export function putString(head: u32, start: u32, length: u32): void {
   // Each word takes in a quote, so that little of what lies around a very short string is hashed with it.
   const hash = (load<u32>(start - 1) * 0x9e3779b1 + load<u32>(start + length - 3) + length) * 0x85ebca6b;
-  const place = (hash >> 16) % layout.TEXT_PLACES;
-  const at = layout.PLACES_AT + place * layout.PLACE_BYTES;
-  if (load<u32>(at) === edition + length && isSame(at + 4, start, length)) {
-    put(head + layout.KNOWN_TEXT, place);
+  const slot = (hash >> 16) % layout.STRING_SLOTS;
+  const at = layout.SLOTS_AT + slot * layout.SLOT_BYTES;
+  if (load<u32>(at) === generation + length && isSame(at + 4, start, length)) {
+    put(head + layout.CACHED_STRING, slot);
     return;
   }
-  hasNewText = true;
-  store<u32>(at, edition + length);
-  copyText(at + 4, start);
-  put(head + layout.NEW_TEXT, place | (length << 16));
-  copyText(tapeEnd, start);
+  hasNewString = true;
+  store<u32>(at, generation + length);
+  copyString(at + 4, start);
+  put(head + layout.NEW_STRING, slot | (length << 16));
+  copyString(tapeEnd, start);
   advance(length);
 }

@@ -12,7 +12,7 @@ function twoDigits(at: u32): u32 {
   return tens < 10 && ones < 10 ? tens * 10 + ones : 1000;
 }
 
-function hasMarks(at: u32): bool {
+function hasSeparators(at: u32): bool {
   // - - T : : . Z
   const isDate = load<u8>(at + 4) === 0x2d && load<u8>(at + 7) === 0x2d && load<u8>(at + 10) === 0x54;
   const isClock = load<u8>(at + 13) === 0x3a && load<u8>(at + 16) === 0x3a && load<u8>(at + 19) === 0x2e;
@@ -31,7 +31,7 @@ export function putTime(head: u32, at: u32): bool {
   const year = twoDigits(at + 2);
   const month = twoDigits(at + 5);
   const day = twoDigits(at + 8);
-  if (!hasMarks(at) || twoDigits(at) !== 20 || year > 99 || month - 1 >= 12 || day - 1 >= 31) return false;
+  if (!hasSeparators(at) || twoDigits(at) !== 20 || year > 99 || month - 1 >= 12 || day - 1 >= 31) return false;
   const hour = twoDigits(at + 11);
   const minute = twoDigits(at + 14);
   const second = twoDigits(at + 17);

@@ -8,57 +8,26 @@ const DAY_MS = 86_400_000;
 
 /** What `toString` calls, without its checks, which take longer than a short string does. */
 type Bytes = Buffer & Record<'latin1Slice' | 'utf8Slice', (start: number, end: number) => string>;
-/** Reads an object's members, up to the head of its end. */
-type Builder = (tape: TapeReader) => object;
 
-/**
- * Code that names each key makes objects several times faster than a loop over keys does, and all of one shape, which
- * keeps their readers fast. The keys are names from our own code, never from an input.
- */
-function compile(keys: readonly string[], inner: readonly (Builder | undefined)[]): Builder {
-  const names = keys.map((key) => JSON.stringify(key));
-  const code = `return (tape) => {
-    const made = {${names.map((name) => `${name}: undefined`)}};
-    for (let head = tape.word(); head !== ${layout.END}; head = tape.word()) {
-      const key = head >> ${layout.KIND_BITS};
-      const value = tape.value(head, inner[key]);
-      switch (key) {${names.map((name, key) => `case ${key}: made[${name}] = value; break;`).join('')}}
-    }
-    return made;
-  }`;
-  return new Function('inner', code)(inner);
+/** `Fields` by the numbers that stand for their keys on a tape. */
+interface Shape {
+  keys: readonly string[];
+  /** For each key, the shape of its value if that is kept only in part. */
+  parts: readonly (Shape | undefined)[];
 }
 
-/** For each field, its own fields if it is kept only in part. */
-function partsOf(fields: Fields): (Fields | undefined)[] {
-  return Object.values(fields).map((field) =>
-    typeof field === 'object' && !(field instanceof UnusedIf) ? field : undefined,
-  );
-}
+const shapes = new Map<Fields, Shape>();
 
-function newBuilder(fields: Fields): Builder {
-  const keys = Object.keys(fields);
-  const inner = partsOf(fields).map((part) => part && builderOf(part));
-  try {
-    return compile(keys, inner);
-  } catch {
-    // Node was told to compile no code from strings.
-    return (tape) => {
-      const made: Record<string, unknown> = {};
-      for (let head = tape.word(); head !== layout.END; head = tape.word()) {
-        const key = head >> layout.KIND_BITS;
-        made[keys[key] as string] = tape.value(head, inner[key]);
-      }
-      return made;
-    };
+function shapeOf(fields: Fields): Shape {
+  let shape = shapes.get(fields);
+  if (!shape) {
+    const parts = Object.values(fields).map((field) =>
+      typeof field === 'object' && !(field instanceof UnusedIf) ? shapeOf(field) : undefined,
+    );
+    shape = { keys: Object.keys(fields), parts };
+    shapes.set(fields, shape);
   }
-}
-
-const builders = new Map<Fields, Builder>();
-
-function builderOf(fields: Fields): Builder {
-  if (!builders.has(fields)) builders.set(fields, newBuilder(fields));
-  return builders.get(fields) as Builder;
+  return shape;
 }
 
 /** The string cache's slots. Readers can share them: a tape fills a slot before using it, and tapes are read one at a time. */
@@ -67,13 +36,13 @@ const strings = new Array<string>(layout.STRING_SLOTS).fill('');
 export class TapeReader {
   private readonly bytes: Bytes;
   private readonly words: Int32Array;
-  private readonly builder: Builder;
+  private readonly shape: Shape;
   private next = 0;
 
   constructor({ buffer, byteOffset, length }: Uint8Array, fields: Fields) {
     this.bytes = Buffer.from(buffer, byteOffset, length) as Bytes;
     this.words = new Int32Array(buffer, byteOffset, length / 4);
-    this.builder = builderOf(fields);
+    this.shape = shapeOf(fields);
   }
 
   get hasMore(): boolean {
@@ -84,12 +53,11 @@ export class TapeReader {
     return this.words[this.next++] as number;
   }
 
-  /** A listed field that the record lacks is undefined. */
   record(): unknown {
-    return this.value(this.word(), this.builder);
+    return this.value(this.word(), this.shape);
   }
 
-  value(head: number, builder: Builder | undefined): unknown {
+  private value(head: number, shape: Shape | undefined): unknown {
     const detail = this.word();
     switch (head & KIND_MASK) {
       case layout.CACHED_STRING:
@@ -107,9 +75,9 @@ export class TapeReader {
       case layout.TIME:
         return detail * DAY_MS + this.word();
       case layout.OBJECT:
-        return this.object(builder as Builder);
+        return this.object(shape as Shape);
       case layout.ARRAY:
-        return this.array(builder as Builder);
+        return this.array(shape as Shape);
       default:
         return this.json(detail);
     }
@@ -127,15 +95,19 @@ export class TapeReader {
     return JSON.parse(this.bytes.utf8Slice(start, start + length));
   }
 
-  private object(build: Builder): unknown {
-    const made = build(this);
+  private object({ keys, parts }: Shape): object {
+    const members: Record<string, unknown> = {};
+    for (let head = this.word(); head !== layout.END; head = this.word()) {
+      const key = head >> layout.KIND_BITS;
+      members[keys[key] as string] = this.value(head, parts[key]);
+    }
     this.next++;
-    return made;
+    return members;
   }
 
-  private array(builder: Builder): unknown[] {
+  private array(shape: Shape): unknown[] {
     const items: unknown[] = [];
-    for (let head = this.word(); head !== layout.END; head = this.word()) items.push(this.value(head, builder));
+    for (let head = this.word(); head !== layout.END; head = this.word()) items.push(this.value(head, shape));
     this.next++;
     return items;
   }

@@ -23,7 +23,6 @@ export async function bundle() {
     input: {
       main: 'src/cli/main.ts',
       'read-worker': 'src/ingest/files/read-worker.ts',
-      vocabulary: 'src/events/vocabulary.ts',
     },
     platform: 'node',
     resolve: { mainFields: ['module', 'main'] },

@@ -1,8 +1,8 @@
 import type { ZodType } from 'zod';
 import type { DecodedEvent } from '../../events/event.ts';
+import { schemaOfType } from '../../events/vocabulary.ts';
 import { type Agent, BadRecord, type Channel } from '../kit/agent.ts';
 import type { JsonObject } from '../kit/json.ts';
-import { vocabulary } from '../load-vocabulary.ts';
 
 /** Many JSON writers spell "absent" as null or as an empty string. */
 function withoutBlanks(record: JsonObject): JsonObject {
@@ -20,11 +20,11 @@ function validate(record: JsonObject, schema: ZodType): DecodedEvent {
 
 const events: Channel<null> = {
   name: 'events',
-  recognises: (record) => record.session !== undefined && vocabulary().schemaOfType(record.type) !== undefined,
+  recognises: (record) => record.session !== undefined && schemaOfType(record.type) !== undefined,
   start: () => null,
   decode(record, _state, emit) {
     if (typeof record.type !== 'string') throw new BadRecord('"type": missing, or not a string');
-    const schema = vocabulary().schemaOfType(record.type);
+    const schema = schemaOfType(record.type);
     if (!schema) return false;
     const event = validate(record, schema);
     // Writers number their events as they like, so an id need only be unique within its session.

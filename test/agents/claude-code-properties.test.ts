@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { IGNORED_TYPES } from '../../src/agents/claude-code/fields.ts';
 import { claudeCode } from '../../src/agents/claude-code/index.ts';
 import { transcript } from '../../src/agents/claude-code/transcript.ts';
-import { IGNORED_TYPES } from '../../src/agents/claude-code/unused-rows.ts';
 import { BadRecord } from '../../src/agents/kit/agent.ts';
 import { eventSchema } from '../../src/events/vocabulary.ts';
 import { parseJson, UNUSED_RECORD } from '../../src/ingest/json/parse.ts';

@@ -1,7 +1,7 @@
 // Parks on background work: shells, Monitors and subagents. Each is named by its task id.
 import type { Emit, ToolOutput } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
 import { asName, asSeconds, type JsonObject } from '../kit/json.ts';
-import type { Position } from './row.ts';
 
 const NOTIFICATION_TAG = '<task-notification>';
 /** The one-line tags that open a notification. What follows them is the task's own text, which may quote any tag. */
@@ -12,7 +12,7 @@ const TOOL_USE_ID = /<tool-use-id>([^<]+)/;
 const STATUS = /<status>([^<]+)/;
 
 /** Parks if a tool's result says that it left work running. */
-export function startTask(call: string, result: JsonObject, at: Position, emit: Emit): void {
+export function startTask(call: string, result: JsonObject, at: Scope, emit: Emit): void {
   const monitor = result.timeoutMs === undefined ? undefined : asName(result.taskId);
   const agent = result.status === 'async_launched' ? asName(result.agentId ?? result.taskId) : undefined;
   const park = asName(result.backgroundTaskId) ?? monitor ?? agent;
@@ -33,14 +33,14 @@ export function startTask(call: string, result: JsonObject, at: Position, emit: 
 }
 
 /** Ends a task's park if the status is a final one. `call` is the tool call that started it. */
-export function settleTask(park: string, call: string | undefined, status: unknown, at: Position, emit: Emit): void {
+export function settleTask(park: string, call: string | undefined, status: unknown, at: Scope, emit: Emit): void {
   if (typeof status !== 'string' || status === 'running' || status === 'pending') return;
   const type = status === 'stopped' ? 'park_cancelled' : 'woken';
   emit({ type, session: at.session, time: at.time, subagent: at.subagent, id: `${park}:${call ?? ''}`, park });
 }
 
 /** Reads the prompt by which the CLI tells the model of a task. One with no status is a Monitor's output. */
-export function readNotifications(text: string, at: Position, emit: Emit): void {
+export function readNotifications(text: string, at: Scope, emit: Emit): void {
   if (!text.includes(NOTIFICATION_TAG)) return;
   for (const [, header = ''] of text.matchAll(HEADER)) {
     const status = STATUS.exec(header)?.[1];

@@ -1,14 +1,14 @@
 // `calls.jsonl.record`: calls outside the conversation, such as the one that writes a compaction's summary.
 import { parseTime } from '../../events/time.ts';
 import type { Channel } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
 import { asName, asObject } from '../kit/json.ts';
-import type { Position } from './row.ts';
 import { describeSession } from './turns.ts';
 import { reportCall, type UsageState, withoutWindowSuffix } from './usage.ts';
 
 const RECORDER = 'model-calls';
 
-interface State extends Position, UsageState {
+interface State extends Scope, UsageState {
   /** Only the row for the request names the model. */
   sentModel?: string | undefined;
 }

@@ -1,7 +1,9 @@
 // When a cron job fires. Schedules are in local time, which the agent and the collector are taken to share.
+
 import { Cron } from 'croner';
 import { parseTime } from '../../events/time.ts';
-import { asCount, type JsonObject } from '../kit/json.ts';
+import type { Scope } from '../kit/decoding.ts';
+import { asCount, asSeconds, type JsonObject } from '../kit/json.ts';
 
 /** The CLI fires a recurring job late by a fixed amount of its own: up to half the interval, and at most this. */
 const MAX_DELAY_MS = 30 * 60_000;
@@ -51,4 +53,8 @@ export function nextTiming({ due, lead, repeat }: Timing, now: number): Timing |
   if (repeat === undefined || now >= (repeat.expires ?? Number.POSITIVE_INFINITY)) return undefined;
   const match = nextMatch(repeat.schedule, Math.max(now, due) - repeat.delay);
   return match === undefined ? undefined : { due: match + repeat.delay, lead, repeat };
+}
+
+export function secondsUntil(deadline: number, at: Scope): number | undefined {
+  return at.time === undefined ? undefined : asSeconds(Math.max(0, deadline - at.time), 1000);
 }

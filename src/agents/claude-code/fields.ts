@@ -1,6 +1,30 @@
 // The fields of a transcript's rows that the decoder reads. Tool results, thinking and file contents are not among them.
 import { type Fields, UnusedIf } from '../kit/agent.ts';
-import { IGNORED_TYPES, USED_ATTACHMENTS } from './unused-rows.ts';
+import { asName, asObjects, asText, type JsonObject } from '../kit/json.ts';
+
+/** Rows that no metric needs. */
+export const IGNORED_TYPES: ReadonlySet<unknown> = new Set([
+  'api-request-blob',
+  'api-request-route',
+  'api-request-shape',
+  'agent-color',
+  'agent-name',
+  'agent-setting',
+  'ai-title',
+  'atis-latch',
+  'custom-title',
+  'declined-call',
+  'file-history-snapshot',
+  'last-prompt',
+  'mode',
+  'permission-mode',
+  'progress',
+  'queue-operation',
+  'summary',
+  'tag',
+  'tools-used',
+]);
+export const USED_ATTACHMENTS: ReadonlySet<unknown> = new Set(['model', 'queued_command']);
 
 function whole(names: string): Fields {
   return Object.fromEntries(names.split(' ').map((name) => [name, true]));
@@ -44,3 +68,19 @@ export const TRANSCRIPT_FIELDS: Fields = {
     identity: whole('modelId'),
   },
 };
+
+const INTERACTIVE_ENTRYPOINTS = new Set(['cli', 'claude-vscode', 'claude-desktop']);
+
+/** `entrypoint` is all that tells print mode from a terminal: the registry's `kind` is `interactive` for both. */
+export function modeOf(row: JsonObject): 'headless' | 'interactive' | undefined {
+  const entrypoint = asName(row.entrypoint);
+  if (entrypoint === undefined) return undefined;
+  if (INTERACTIVE_ENTRYPOINTS.has(entrypoint)) return 'interactive';
+  return entrypoint.startsWith('sdk-') || entrypoint === 'claude-code-github-action' ? 'headless' : undefined;
+}
+
+/** The texts of a message's content, which is either a string or a list of blocks. */
+export function textsOf(content: unknown): string[] {
+  if (typeof content === 'string') return [content];
+  return asObjects(content).flatMap((block) => (block.type === 'text' ? (asText(block.text) ?? []) : []));
+}

@@ -1,26 +1,26 @@
 // Parks as hooks show them: in tools' results, and in the lists that come with the end of a turn.
+
 import type { Emit } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
+import { pushBounded } from '../kit/decoding.ts';
 import { asName, asObjects, type JsonObject } from '../kit/json.ts';
 import { readNotifications } from './background.ts';
 import { asSchedule } from './cron.ts';
 import { type ParkState, readParkResult } from './parks.ts';
-import type { Position } from './row.ts';
 import { cancelTimer, createCron, fireTimer } from './schedules.ts';
-
-const MAX_TASKS = 64;
 
 export interface HookParks extends ParkState {
   /** Background work that has been reported and has not ended. */
   tasks: string[];
 }
-type State = HookParks & Position;
+type State = HookParks & Scope;
 
 function trackingTasks(state: State, emit: Emit): Emit {
   return (event) => {
     if (event.type === 'woken' || event.type === 'park_cancelled') {
       state.tasks = state.tasks.filter((task) => task !== event.park);
     } else if (event.type === 'parked' && event.kind === 'background' && event.park !== undefined) {
-      if (state.tasks.push(event.park) > MAX_TASKS) state.tasks.shift();
+      pushBounded(state.tasks, event.park);
     }
     emit(event);
   };

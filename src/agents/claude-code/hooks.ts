@@ -1,15 +1,24 @@
 // Hook and status-line payloads. Tools and parks get the ids that the transcript gives them, so each counts once.
+
 import type { Outcome } from '../../events/event.ts';
 import { hash64 } from '../../events/hash.ts';
 import { BadRecord, type Emit } from '../kit/agent.ts';
-import { asFallback, closeTurn, describeOnce, type HookedSession, hookChannel, openTurn } from '../kit/hooks.ts';
+import { pushBounded, requireName } from '../kit/decoding.ts';
+import {
+  asFallback,
+  closeTurn,
+  describeOnce,
+  type HookedSession,
+  hookChannel,
+  openTurn,
+  sessionIdOf,
+} from '../kit/hooks.ts';
 import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { type HookParks, readPrompt, readResult, reconcileParks } from './hook-parks.ts';
 import { noteParkCall } from './parks.ts';
 import { readStatusLine, readWindow, type StatusLineState } from './status-line.ts';
 import { ASKS_A_PERSON, detailOf, endTool, startTool } from './tools.ts';
 
-const MAX_OPEN_CALLS = 64;
 const LEFT_BY_A_PERSON: ReadonlySet<unknown> = new Set(['prompt_input_exit', 'clear', 'logout']);
 
 interface OpenCall {
@@ -29,14 +38,8 @@ interface State extends HookedSession, HookParks, StatusLineState {
 }
 type Reader = (payload: JsonObject, state: State, emit: Emit) => void;
 
-export function sessionOf(payload: JsonObject): string | undefined {
-  return asName(payload.session_id);
-}
-
 function callOf(payload: JsonObject): string {
-  const call = asName(payload.tool_use_id);
-  if (call === undefined) throw new BadRecord('a tool hook has no tool_use_id');
-  return call;
+  return requireName(payload.tool_use_id, 'a tool hook has no tool_use_id');
 }
 
 function inputHash(payload: JsonObject): number {
@@ -44,7 +47,7 @@ function inputHash(payload: JsonObject): number {
 }
 
 function remember(open: OpenCall, state: State): OpenCall {
-  if (state.calls.push(open) > MAX_OPEN_CALLS) state.calls.shift();
+  pushBounded(state.calls, open);
   return open;
 }
 
@@ -169,7 +172,7 @@ export const hooks = hookChannel<State>({
   recognises: (payload) =>
     (typeof payload.hook_event_name === 'string' || isStatusLine(payload)) &&
     /(?:^|[/\\])projects[/\\][^/\\]+[/\\][^/\\]+\.jsonl$/.test(asName(payload.transcript_path) ?? ''),
-  sessionOf,
+  sessionOf: sessionIdOf,
   start: (session) => ({ session, calls: [], tasks: [], timers: [], intents: [] }),
   decode(payload, state, emit) {
     const event = asName(payload.hook_event_name);

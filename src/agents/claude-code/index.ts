@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import type { Agent, Environment } from '../kit/agent.ts';
+import { sessionIdOf } from '../kit/hooks.ts';
 import { taskOutput } from './background.ts';
 import { callRecord } from './call-record.ts';
-import { HOOK_EVENTS, hooks, sessionOf } from './hooks.ts';
+import { HOOK_EVENTS, hooks } from './hooks.ts';
 import { otlp } from './otlp.ts';
 import { registry } from './registry.ts';
 import { stream } from './stream.ts';
@@ -26,7 +27,7 @@ export const claudeCode: Agent = {
   // The call record's rows would pass for a transcript's, so it is asked first.
   channels: [registry, callRecord, transcript, stream, hooks, otlp],
   hooks: {
-    sessionOf,
+    sessionOf: sessionIdOf,
     setup: {
       file: (userHome, env) => join(homes(userHome, env)[0] as string, 'settings.json'),
       events: HOOK_EVENTS,

@@ -1,13 +1,15 @@
 // The `assistant` and `user` messages that the transcript and the stream both carry.
+
 import { BadRecord, type Emit } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
+import { requireName } from '../kit/decoding.ts';
 import { asName, asObject, type JsonObject } from '../kit/json.ts';
 import { noteParkCall, type ParkState, readParkResult } from './parks.ts';
-import type { Position } from './row.ts';
 import { endTool, startTool } from './tools.ts';
 import { noteServedModel, reportCall, type UsageState } from './usage.ts';
 import { type LimitState, liftLimit } from './usage-limit.ts';
 
-export interface Conversation extends Position, UsageState, ParkState, LimitState {
+export interface Conversation extends Scope, UsageState, ParkState, LimitState {
   /** The main loop's latest response, and the retries since. */
   answered?: string | undefined;
   retries?: number;
@@ -57,8 +59,7 @@ export function retryId(row: JsonObject, state: Conversation): string | undefine
 }
 
 export function readToolUse(id: unknown, use: JsonObject, state: Conversation, emit: Emit): void {
-  const call = asName(id);
-  if (call === undefined) throw new BadRecord('a tool call has no id');
+  const call = requireName(id, 'a tool call has no id');
   const tool = asName(use.name);
   const input = asObject(use.input);
   startTool(call, tool, input, state, emit);
@@ -72,8 +73,7 @@ export function readToolResults(message: JsonObject, result: unknown, state: Con
   for (const item of message.content) {
     const block = asObject(item);
     if (block?.type !== 'tool_result') continue;
-    const call = asName(block.tool_use_id);
-    if (call === undefined) throw new BadRecord('a tool result has no tool_use_id');
+    const call = requireName(block.tool_use_id, 'a tool result has no tool_use_id');
     const failed = block.is_error === true;
     endTool(call, failed, state, emit);
     // A row has one structured result, however many blocks it holds.

@@ -1,5 +1,7 @@
 // OpenTelemetry logs. Only they show every call, titles and summaries included. They never show a turn's end.
-import { BadRecord, type Emit } from '../kit/agent.ts';
+
+import type { Emit } from '../kit/agent.ts';
+import { requireName } from '../kit/decoding.ts';
 import { asAmount, asCount, asName, asSeconds } from '../kit/json.ts';
 import { type LogRecord, numberOf, otlpChannel, tokensIn } from '../kit/otlp.ts';
 import { type Call, withoutWindowSuffix } from './usage.ts';
@@ -13,8 +15,7 @@ function roleOf(source: string | undefined): Call['role'] {
 
 function decodeRequest(log: LogRecord, emit: Emit): void {
   const { attributes, time } = log;
-  const session = asName(attributes['session.id']);
-  if (session === undefined) throw new BadRecord('api_request has no session.id');
+  const session = requireName(attributes['session.id'], 'api_request has no session.id');
   const request = asName(attributes.request_id);
   const role = roleOf(asName(attributes.query_source));
   const model = asName(attributes.model);

@@ -1,13 +1,12 @@
 // Which tool calls begin or end a park. Only a successful result does either.
+
 import type { Emit } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
+import { pushBounded } from '../kit/decoding.ts';
 import { asName, asObject, type JsonObject } from '../kit/json.ts';
 import { settleTask, startTask } from './background.ts';
 import { asSchedule } from './cron.ts';
-import type { Position } from './row.ts';
 import { cancelTimer, createCron, type ScheduleState, scheduleWakeup } from './schedules.ts';
-
-/** Calls that never return, as in a killed session, must not pile up. */
-const MAX_INTENTS = 64;
 
 /** What an open call will do, for tools whose results do not say enough alone. */
 interface Intent {
@@ -20,7 +19,7 @@ interface Intent {
 export interface ParkState extends ScheduleState {
   intents: Intent[];
 }
-type State = ParkState & Position;
+type State = ParkState & Scope;
 
 function intentOf(call: string, tool: string | undefined, input: JsonObject | undefined): Intent | undefined {
   switch (tool) {
@@ -45,7 +44,7 @@ export function noteParkCall(
 ): void {
   const intent = intentOf(call, tool, input);
   if (!intent || state.intents.some((each) => each.call === call)) return;
-  if (state.intents.push(intent) > MAX_INTENTS) state.intents.shift();
+  pushBounded(state.intents, intent);
 }
 
 function takeIntent(call: string, { intents }: State): Intent | undefined {

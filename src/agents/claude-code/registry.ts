@@ -1,9 +1,11 @@
 // `sessions/<pid>.json`: one live process. On disk, nothing else tells a permission prompt from a hang.
+
 import type { EventOf } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { requireName } from '../kit/decoding.ts';
 import { asCount, asName, type JsonObject } from '../kit/json.ts';
-import { modeOf } from './row.ts';
+import { modeOf } from './fields.ts';
 
 type Activity = EventOf<'activity'>['state'];
 
@@ -38,9 +40,8 @@ export const registry: Channel<State> = {
   recognises: (row) => typeof row.pid === 'number' && typeof row.sessionId === 'string' && 'startedAt' in row,
   start: () => ({}),
   decode(row, state, emit) {
-    const session = asName(row.sessionId);
+    const session = requireName(row.sessionId, 'sessionId is not a name');
     const pid = asCount(row.pid);
-    if (session === undefined) throw new BadRecord('sessionId is not a name');
     if (!pid) throw new BadRecord('pid is not a positive whole number');
     const startedAt = parseTime(row.startedAt);
     const updatedAt = parseTime(row.updatedAt);

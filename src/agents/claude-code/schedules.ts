@@ -1,10 +1,11 @@
 // Parks that end at a set time: ScheduleWakeup and cron jobs.
 // Every id comes from the tool call and the due time, so each channel gives a park the same one.
+
 import { parseTime } from '../../events/time.ts';
 import type { Emit } from '../kit/agent.ts';
+import { pushBounded, type Scope } from '../kit/decoding.ts';
 import { asName, type JsonObject } from '../kit/json.ts';
-import { firstTiming, nextTiming, type Timing } from './cron.ts';
-import { type Position, secondsUntil } from './row.ts';
+import { firstTiming, nextTiming, secondsUntil, type Timing } from './cron.ts';
 
 /** The CLI's own limit is 50 jobs a session. */
 const MAX_TIMERS = 64;
@@ -20,10 +21,10 @@ interface Timer extends Timing {
 export interface ScheduleState {
   timers: Timer[];
 }
-type State = ScheduleState & Position;
+type State = ScheduleState & Scope;
 
 function arm(timer: Timer, state: State, emit: Emit): void {
-  if (state.timers.push(timer) > MAX_TIMERS) state.timers.shift();
+  pushBounded(state.timers, timer, MAX_TIMERS);
   emit({
     type: 'parked',
     session: state.session,

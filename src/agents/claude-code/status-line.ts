@@ -1,8 +1,8 @@
 // What the status line is told. It is also redrawn on a timer, so only a change may count as a sign of life.
 import { parseTime } from '../../events/time.ts';
 import type { Emit } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
 import { asAmount, asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
-import type { Position } from './row.ts';
 import { countsOf, withoutWindowSuffix } from './usage.ts';
 
 const HOME_IN_PATH = /^(.+)\/projects\/[^/]+\/[^/]+$/;
@@ -14,7 +14,7 @@ export interface StatusLineState {
   model?: string;
   used?: number;
 }
-type State = StatusLineState & Position;
+type State = StatusLineState & Scope;
 
 /** Hooks carry these two as well. */
 export function readWindow(payload: JsonObject, state: State, emit: Emit): void {

@@ -1,8 +1,10 @@
 // stream-json, the output of `claude -p`. The same session may be read from its files too, in either order,
 // so whatever the files also hold gets the id that they give it, and the rest is marked `fallback`.
+
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';
+import { pushBounded } from '../kit/decoding.ts';
 import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import { settleTask } from './background.ts';
 import { type Conversation, messageOf, readResponse, readToolResults, retryId, startConversation } from './messages.ts';
@@ -19,8 +21,6 @@ const IGNORED_TYPES: ReadonlySet<unknown> = new Set([
   'prompt_suggestion',
   'tool_use_summary',
 ]);
-/** Tasks whose tool call never returns must not pile up. */
-const MAX_YOUNG_TASKS = 64;
 
 interface State extends Conversation {
   turn?: (TurnUsage & { isLimited?: boolean }) | undefined;
@@ -56,7 +56,7 @@ function readInit(row: JsonObject, state: State, emit: Emit): void {
 function readTaskStart(row: JsonObject, { youngTasks }: State): void {
   const task = asName(row.task_id);
   const call = asName(row.tool_use_id);
-  if (task !== undefined && call !== undefined && youngTasks.push({ task, call }) > MAX_YOUNG_TASKS) youngTasks.shift();
+  if (task !== undefined && call !== undefined) pushBounded(youngTasks, { task, call });
 }
 
 function readTaskEnd(row: JsonObject, state: State, emit: Emit): void {

@@ -1,7 +1,7 @@
 // Tool calls as events. The transcript, the stream and hooks all give a call as an id, a name and an input.
 import type { Emit } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
 import { asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
-import type { Position } from './row.ts';
 
 const DETAIL_LENGTH = 200;
 /** Tools that only return once a person has answered. */
@@ -16,7 +16,7 @@ export function startTool(
   call: string,
   tool: string | undefined,
   input: JsonObject | undefined,
-  { session, time, subagent }: Position,
+  { session, time, subagent }: Scope,
   emit: Emit,
 ): void {
   emit({
@@ -37,6 +37,6 @@ export function startTool(
   emit({ type: 'input_requested', session, time, subagent, id: call, request: call, call, kind: 'question', detail });
 }
 
-export function endTool(call: string, failed: boolean, { session, time, subagent }: Position, emit: Emit): void {
+export function endTool(call: string, failed: boolean, { session, time, subagent }: Scope, emit: Emit): void {
   emit({ type: 'tool_ended', session, time, subagent, id: call, call, outcome: failed ? 'error' : 'ok' });
 }

@@ -3,9 +3,8 @@ import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';
 import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import { readNotifications } from './background.ts';
-import { TRANSCRIPT_FIELDS } from './fields.ts';
+import { IGNORED_TYPES, TRANSCRIPT_FIELDS, textsOf, USED_ATTACHMENTS } from './fields.ts';
 import { type Conversation, messageOf, readResponse, readToolResults, readToolUse, retryId } from './messages.ts';
-import { textsOf } from './row.ts';
 import { fireTimer } from './schedules.ts';
 import {
   continueTurn,
@@ -16,7 +15,6 @@ import {
   startTurn,
   type TurnState,
 } from './turns.ts';
-import { IGNORED_TYPES, USED_ATTACHMENTS } from './unused-rows.ts';
 import { chooseModel, SYNTHETIC_MODEL } from './usage.ts';
 import { parkOnLimit } from './usage-limit.ts';
 

@@ -1,8 +1,9 @@
 // The main loop's turns, as a transcript shows them.
 import type { Outcome } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
 import { asName, type JsonObject } from '../kit/json.ts';
-import { modeOf, type Position } from './row.ts';
+import { modeOf } from './fields.ts';
 
 const INTERRUPT_MARKER = /^\[Request interrupted by user(?: for tool use)?\]$/;
 /** Typed input that the CLI answers itself. A skill, which does start a turn, opens with `<command-message>`. */
@@ -19,7 +20,7 @@ export interface TurnState {
   /** A timer has fired, so the next hidden prompt is its own. */
   timerFired?: boolean;
 }
-type State = TurnState & Position;
+type State = TurnState & Scope;
 
 export function isInterruptMarker(row: JsonObject, text: string): boolean {
   return row.turnOrigin === undefined && INTERRUPT_MARKER.test(text);
@@ -34,7 +35,7 @@ export function isPrompt(row: JsonObject, text: string, state: State): boolean {
   return row.isMeta === true ? state.timerFired === true : !LOCAL_INPUT.test(text);
 }
 
-export function describeSession(row: JsonObject, { session, time, subagent }: Position, emit: Emit): void {
+export function describeSession(row: JsonObject, { session, time, subagent }: Scope, emit: Emit): void {
   emit({
     type: 'session_info',
     session,

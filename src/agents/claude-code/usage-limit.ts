@@ -1,9 +1,10 @@
 // A subscription's usage limit, which is a wait until the reset and not a failure.
 import { parseTime } from '../../events/time.ts';
 import type { Emit } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
 import { asAmount, asName, asObject, type JsonObject } from '../kit/json.ts';
-import { nextMatch } from './cron.ts';
-import { type Position, secondsUntil, textsOf } from './row.ts';
+import { nextMatch, secondsUntil } from './cron.ts';
+import { textsOf } from './fields.ts';
 
 const PARK = 'usage-limit';
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
@@ -21,7 +22,7 @@ export interface LimitState {
   /** When the limit that the stream last called `rejected` resets. */
   limitResets?: number | undefined;
 }
-type State = LimitState & Position;
+type State = LimitState & Scope;
 
 /** Reads a row's `quotaLimits` or the stream's `rate_limit_info`, which have one shape. */
 export function readQuota(limits: JsonObject | undefined, state: State, emit: Emit): void {

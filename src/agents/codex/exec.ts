@@ -1,8 +1,9 @@
 // The output of `codex exec --json`. It has no times, model or window, so the thread's rollout takes over if it is read.
+
 import type { Outcome } from '../../events/event.ts';
 import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { pushBounded, requireName, tryTotals } from '../kit/decoding.ts';
 import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
-import { remember } from './state.ts';
 import { readTokens } from './tokens.ts';
 
 interface Run {
@@ -54,7 +55,7 @@ function decodeItem(item: JsonObject | undefined, completed: boolean, run: Run, 
   const waits = tool === 'wait_agent';
   // Some tools are reported only when they are over.
   if (!run.openItems.includes(call)) {
-    remember(run.openItems, call);
+    pushBounded(run.openItems, call);
     emit({ type: 'tool_started', ...scope, call, tool, detail: asText(item.command) });
     if (waits) emit({ type: 'parked', ...scope, park: call, kind: 'poll' });
   } else if (!completed) {
@@ -78,19 +79,6 @@ function endTurn(outcome: Outcome, run: Run, emit: Emit): void {
   emit({ type: 'turn_ended', ...scopeOf(run), id: turnId(run), outcome });
 }
 
-/** Refusing the record would leave the turn open to look hung, so an unreadable total is only "not understood". */
-function completeTurn(usage: JsonObject | undefined, run: Run, emit: Emit): boolean {
-  try {
-    reportTotal(usage, run, emit);
-    return true;
-  } catch (error) {
-    if (error instanceof BadRecord) return false;
-    throw error;
-  } finally {
-    endTurn('completed', run, emit);
-  }
-}
-
 export const exec: Channel<Run> = {
   name: 'exec',
   recognises: (record) => PROOF.test(asText(record.type) ?? ''),
@@ -98,8 +86,7 @@ export const exec: Channel<Run> = {
   decode(record, run, emit) {
     switch (record.type) {
       case 'thread.started': {
-        const thread = asName(record.thread_id);
-        if (thread === undefined) throw new BadRecord('thread.started has no thread_id');
+        const thread = requireName(record.thread_id, 'thread.started has no thread_id');
         run.thread = thread;
         emit({ type: 'session_info', ...scopeOf(run), mode: 'headless' });
         return true;
@@ -118,8 +105,11 @@ export const exec: Channel<Run> = {
         // Only `turn.failed` is terminal. Any other error is the message that it is about to repeat.
         if (asText(record.message)?.startsWith('Reconnecting')) emit({ type: 'model_retry', ...scopeOf(run) });
         return true;
-      case 'turn.completed':
-        return completeTurn(asObject(record.usage), run, emit);
+      case 'turn.completed': {
+        const isUnderstood = tryTotals(() => reportTotal(asObject(record.usage), run, emit));
+        endTurn('completed', run, emit);
+        return isUnderstood;
+      }
       case 'turn.failed':
         endTurn('failed', run, emit);
         return true;

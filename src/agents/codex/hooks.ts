@@ -1,11 +1,11 @@
 // Hook payloads. They name the commands inside a call, where a rollout names the call, so they count no tools.
+
 import type { Outcome } from '../../events/event.ts';
-import { BadRecord, type Emit } from '../kit/agent.ts';
-import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn } from '../kit/hooks.ts';
+import type { Emit } from '../kit/agent.ts';
+import { pushBounded, requireName, type Scope } from '../kit/decoding.ts';
+import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn, sessionIdOf } from '../kit/hooks.ts';
 import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
-import { approvalOf } from './approvals.ts';
-import { remember } from './state.ts';
-import { firstQuestion } from './tools.ts';
+import { approvalOf, firstQuestion } from './tools.ts';
 
 /** Calls that are issued together start within this time of each other. A later one follows the answer. */
 const SAME_BATCH_MS = 5000;
@@ -25,12 +25,8 @@ interface Hook {
   payload: JsonObject;
   state: State;
   thread: string;
-  scope: { session: string; time: number | undefined; subagent: string | undefined };
+  scope: Scope;
   emit: Emit;
-}
-
-export function sessionOf(payload: JsonObject): string | undefined {
-  return asName(payload.session_id);
 }
 
 /** Forgets some of this thread's calls, and withdraws its request if none that is left waits. */
@@ -70,7 +66,7 @@ function onToolStart(hook: Hook): void {
   const { payload, state, thread, scope, emit } = hook;
   const call = asName(payload.tool_use_id);
   settle(hook, ({ at }) => at !== undefined && (scope.time ?? at) - at > SAME_BATCH_MS);
-  remember(state.calls, { thread, call, at: scope.time });
+  pushBounded(state.calls, { thread, call, at: scope.time });
   if (scope.subagent === undefined) openTurn(asName(payload.turn_id), state, emit);
   if (payload.tool_name === 'request_user_input') {
     const detail = firstQuestion(asObject(payload.tool_input));
@@ -83,7 +79,7 @@ function onToolStart(hook: Hook): void {
 function onPermissionRequest({ payload, state, thread, scope, emit }: Hook): void {
   const open = state.calls.findLast((each) => each.thread === thread && !each.isAsking);
   if (open) open.isAsking = true;
-  else remember(state.calls, { thread, call: undefined, isAsking: true, at: scope.time });
+  else pushBounded(state.calls, { thread, call: undefined, isAsking: true, at: scope.time });
   const detail = asText(asObject(payload.tool_input)?.command);
   emit({ type: 'input_requested', ...scope, request: approvalOf(thread), kind: 'permission', detail });
 }
@@ -114,11 +110,10 @@ export const hooks = hookChannel<State>({
   recognises: (payload) =>
     typeof payload.hook_event_name === 'string' &&
     ('turn_id' in payload || /(?:^|[/\\])rollout-[^/\\]+$/.test(asName(payload.transcript_path) ?? '')),
-  sessionOf,
+  sessionOf: sessionIdOf,
   start: (session) => ({ session, calls: [] }),
   decode(payload, state, emit) {
-    const event = asName(payload.hook_event_name);
-    if (event === undefined) throw new BadRecord('hook_event_name is not a name');
+    const event = requireName(payload.hook_event_name, 'hook_event_name is not a name');
     const { session, time } = state;
     const subagent = asName(payload.agent_id);
     describeOnce(asName(payload.cwd), state, emit);

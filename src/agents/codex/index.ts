@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import type { Agent } from '../kit/agent.ts';
+import { sessionIdOf } from '../kit/hooks.ts';
 import { exec } from './exec.ts';
-import { HOOK_EVENTS, hooks, sessionOf } from './hooks.ts';
+import { HOOK_EVENTS, hooks } from './hooks.ts';
 import { otlp } from './otlp.ts';
 import { rollout } from './rollout.ts';
 
@@ -9,7 +10,7 @@ export const codex: Agent = {
   name: 'codex',
   channels: [rollout, exec, hooks, otlp],
   hooks: {
-    sessionOf,
+    sessionOf: sessionIdOf,
     setup: {
       file: (userHome, env) => join(env.CODEX_HOME || join(userHome, '.codex'), 'hooks.json'),
       events: HOOK_EVENTS,

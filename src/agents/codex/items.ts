@@ -1,7 +1,9 @@
 // `item_completed` rows: what the user interface showed.
+
+import { pushBounded } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, asText, type JsonObject } from '../kit/json.ts';
 import { noteAnswer } from './calls.ts';
-import { type Row, remember } from './state.ts';
+import type { Row } from './state.ts';
 import { noteFailedItem } from './tools.ts';
 
 export function decodeModelOutput(row: Row): void {
@@ -20,14 +22,14 @@ function decodeOpenQuestion({ thread, scope, emit }: Row, item: JsonObject): voi
   const [question] = asObjects(item.questions);
   // Nobody can answer a headless run, and an open question would hide its hang.
   if (request === undefined || question === undefined || thread.facts.mode === 'headless') return;
-  remember(thread.questions, request);
+  pushBounded(thread.questions, request);
   emit({ type: 'input_requested', ...scope, request, kind: 'question', detail: asText(question.title) });
 }
 
 function decodeChildActivity({ thread, scope, emit }: Row, item: JsonObject): void {
   const child = asName(item.agent_thread_id);
   if (child === undefined) return;
-  if (item.kind === 'started') remember(thread.children, child);
+  if (item.kind === 'started') pushBounded(thread.children, child);
   else if (item.kind === 'completed' || item.kind === 'interrupted') {
     thread.children = thread.children.filter((each) => each !== child);
     if (thread.turn === undefined) emit({ type: 'woken', ...scope, park: child });

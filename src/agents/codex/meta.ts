@@ -1,6 +1,8 @@
 // Who a rollout file belongs to.
+
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Origin } from '../kit/agent.ts';
+import type { Origin } from '../kit/agent.ts';
+import { requireName } from '../kit/decoding.ts';
 import { asCount, asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { isChild, type Mode, type Row, scopeOf, type Thread } from './state.ts';
 
@@ -43,8 +45,7 @@ function rootOf(meta: JsonObject, id: string, spawn: JsonObject | undefined): st
 }
 
 export function describeThread({ payload, thread, scope, emit }: Row): void {
-  const id = asName(payload.id);
-  if (id === undefined) throw new BadRecord('session_meta has no id');
+  const id = requireName(payload.id, 'session_meta has no id');
   const subagent = asObject(asObject(payload.source)?.subagent);
   thread.described = true;
   thread.id = id;

@@ -1,10 +1,13 @@
 // OpenTelemetry logs. No id joins their calls to a rollout's, so the two are compared thread by thread.
-import { BadRecord, type Emit } from '../kit/agent.ts';
+
+import type { Emit } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
+import { pushBounded, requireName } from '../kit/decoding.ts';
 import { asName } from '../kit/json.ts';
 import { type LogRecord, otlpChannel, tokensIn } from '../kit/otlp.ts';
-import { approvalOf } from './approvals.ts';
-import type { Role, Scope } from './state.ts';
+import type { Role } from './state.ts';
 import { readTokens, sumOf } from './tokens.ts';
+import { approvalOf } from './tools.ts';
 
 const MAX_CHILDREN = 256;
 const TITLE_FOLLOWS_PROMPT_MS = 5000;
@@ -23,13 +26,11 @@ function childOf(state: State, thread: string): State['children'][number] | unde
 function adopt(state: State, thread: string | undefined, parent: string | undefined, role: Role): void {
   if (thread === undefined || parent === undefined || thread === parent || childOf(state, thread)) return;
   const session = childOf(state, parent)?.session ?? parent;
-  if (state.children.push({ thread, session, role }) > MAX_CHILDREN) state.children.shift();
+  pushBounded(state.children, { thread, session, role }, MAX_CHILDREN);
 }
 
 function threadOf({ name, attributes }: LogRecord): string {
-  const thread = asName(attributes['conversation.id']);
-  if (thread === undefined) throw new BadRecord(`${name} has no conversation.id`);
-  return thread;
+  return requireName(attributes['conversation.id'], `${name} has no conversation.id`);
 }
 
 function scopeIn(log: LogRecord, state: State): Scope {

@@ -1,5 +1,6 @@
 import type { EventOf } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
 import type { JsonObject } from '../kit/json.ts';
 import type { Tokens } from './tokens.ts';
 
@@ -81,13 +82,6 @@ export interface Thread {
   waitsForQuota?: boolean;
 }
 
-/** The fields that every event of a row carries. */
-export interface Scope {
-  session: string;
-  subagent?: string;
-  time?: number;
-}
-
 /** One row being decoded. */
 export interface Row {
   readonly payload: JsonObject;
@@ -104,11 +98,4 @@ export function isChild(thread: Thread): boolean {
 
 export function scopeOf(thread: Thread, time: number | undefined): Scope {
   return isChild(thread) ? { session: thread.session, subagent: thread.id, time } : { session: thread.session, time };
-}
-
-/** Rows that would close an entry can be lost, and the state is saved with every checkpoint. */
-const MAX_OPEN = 64;
-
-export function remember<Entry>(entries: Entry[], entry: Entry): void {
-  if (entries.push(entry) > MAX_OPEN) entries.shift();
 }

@@ -1,9 +1,9 @@
-// Tool calls in a rollout, counted as the model issued them: one `exec` is one call, whatever its script runs.
-import { BadRecord } from '../kit/agent.ts';
+// Tool calls in a rollout, and their approvals. Calls are counted as the model issued them:
+// one `exec` is one call, whatever its script runs.
+import { pushBounded, requireName } from '../kit/decoding.ts';
 import { asName, asObjects, asSeconds, asText, type JsonObject, parseObject } from '../kit/json.ts';
-import { closeApproval } from './approvals.ts';
 import { noteAnswer } from './calls.ts';
-import { type OpenTool, type Row, remember } from './state.ts';
+import { isChild, type OpenTool, type Row } from './state.ts';
 import { millisecondsAllowedIn, waitInCall, waitInScript } from './waits.ts';
 
 /** Tools that return the result of commands which have ids of their own. */
@@ -33,8 +33,7 @@ export function firstQuestion(input: JsonObject | undefined): string | undefined
 
 export function decodeToolCall(row: Row): void {
   const { payload, thread, scope, emit } = row;
-  const call = asName(payload.call_id);
-  if (call === undefined) throw new BadRecord('a tool call has no call_id');
+  const call = requireName(payload.call_id, 'a tool call has no call_id');
   noteAnswer(row);
   const tool = toolName(payload);
   const input = parseObject(payload.arguments);
@@ -42,7 +41,7 @@ export function decodeToolCall(row: Row): void {
   const wait = script === undefined ? waitInCall(tool, input) : waitInScript(script);
   // Some providers number their calls afresh in each conversation.
   const id = `${thread.turn ?? thread.id}:${call}`;
-  remember(thread.tools, { call, tool, parked: wait !== undefined });
+  pushBounded(thread.tools, { call, tool, parked: wait !== undefined });
 
   const allowed = script === undefined ? (input?.timeout_ms ?? input?.yield_time_ms) : millisecondsAllowedIn(script);
   const detail = script ?? asText(input?.cmd) ?? asText(input?.command);
@@ -70,8 +69,7 @@ function headerOf(output: unknown): string {
 
 export function decodeToolOutput(row: Row): void {
   const { payload, thread, scope, emit } = row;
-  const call = asName(payload.call_id);
-  if (call === undefined) throw new BadRecord("a tool's output has no call_id");
+  const call = requireName(payload.call_id, "a tool's output has no call_id");
   const open = thread.tools.find((each) => each.call === call);
   thread.tools = thread.tools.filter((each) => each !== open);
   const header = WITH_HEADER.has(open?.tool) || open?.parked ? headerOf(payload.output) : '';
@@ -100,4 +98,26 @@ export function abandonTools({ scope, emit }: Row, tools: readonly OpenTool[]): 
     if (parked) emit({ type: 'park_cancelled', ...scope, park: call });
     emit({ type: 'tool_ended', ...scope, call, tool });
   }
+}
+
+/**
+ * Only a hook shows that Codex asks for approval, and only the rollout shows that it has moved on. A rollout does not
+ * repeat the hook's id for a call, so a thread has one request however many calls wait.
+ */
+export function approvalOf(thread: string): string {
+  return `approval:${thread}`;
+}
+
+/** Once all of a thread's calls have returned, none of them waits for a person. */
+function closeApproval({ thread, scope, emit }: Row): void {
+  if (!thread.mayAsk || thread.turn === undefined || thread.tools.length > 0) return;
+  // `activity` goes by time, so a row that is read late cannot close a newer request. But it answers every request.
+  const isAlone = !isChild(thread) && thread.children.length === 0 && thread.questions.length === 0;
+  if (isAlone) emit({ type: 'activity', ...scope, state: 'busy' });
+  else emit({ type: 'input_resolved', ...scope, request: approvalOf(thread.id) });
+}
+
+/** The hook also fires when the automatic reviewer decides, and then nobody is asked. */
+export function noteReview({ thread, scope, emit }: Row): void {
+  if (thread.role === 'auxiliary') emit({ type: 'input_resolved', ...scope, kind: 'permission' });
 }

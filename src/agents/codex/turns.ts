@@ -1,10 +1,9 @@
 import type { Outcome } from '../../events/event.ts';
 import { asName, asObject, asSeconds } from '../kit/json.ts';
-import { noteReview } from './approvals.ts';
 import { releaseCall, reportWindow } from './calls.ts';
 import { modeOf, reportFacts } from './meta.ts';
 import { isChild, type Row } from './state.ts';
-import { abandonTools } from './tools.ts';
+import { abandonTools, noteReview } from './tools.ts';
 
 const QUOTA_PARK = 'quota';
 

@@ -1,7 +1,8 @@
 // A chat file has no row for a turn's end. A response is the end unless it is written again with tool calls.
 import type { Outcome } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
-import { idIn, type Scope } from './tools.ts';
+import type { Scope } from '../kit/decoding.ts';
+import { idIn } from './shared.ts';
 
 interface Mark {
   id: string;

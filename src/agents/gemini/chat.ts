@@ -1,11 +1,12 @@
 // Chat files: a log of upserts, in which a response is written again whenever one of its tool calls changes.
+
 import type { DecodedEvent } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import type { Channel, Emit } from '../kit/agent.ts';
+import { requireName } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 import { type Chat, continueTurn, describe, endTurn, releaseAnswer, releasePrompt, scopeOf } from './chat-turns.ts';
-import { idIn, startTool, toolName } from './tools.ts';
-import { usageOf } from './usage.ts';
+import { idIn, startTool, toolName, usageOf } from './shared.ts';
 
 const PLACE = /(?:^|\/)([^/]+)\/chats\/(?:([^/]+)\/)?[^/]+$/;
 /** Older versions name the project's folder by a hash. */
@@ -38,8 +39,7 @@ function textOf({ content }: JsonObject): string {
 }
 
 function decodeHeader(row: JsonObject, chat: State, emit: Emit): void {
-  const id = asName(row.sessionId);
-  if (id === undefined) throw new BadRecord('sessionId is not a name');
+  const id = requireName(row.sessionId, 'sessionId is not a name');
   const isChild = row.kind === 'subagent';
   chat.session = (isChild && chat.parent) || id;
   chat.subagent = isChild ? id : undefined;
@@ -154,8 +154,7 @@ export const chat: Channel<State> = {
       return true;
     }
     if (!MESSAGE_TYPES.has(row.type)) return '$set' in row || '$patch' in row || '$rewindTo' in row;
-    const id = asName(row.id);
-    if (id === undefined) throw new BadRecord('a message has no id');
+    const id = requireName(row.id, 'a message has no id');
     decodeMessage({ row, id, time: parseTime(row.timestamp) }, state, emit);
     return true;
   },

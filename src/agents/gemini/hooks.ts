@@ -1,10 +1,11 @@
 // Hook payloads. They give a tool call no id and do not tell a subagent's from its parent's, so they count no tools.
+
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Emit } from '../kit/agent.ts';
-import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn } from '../kit/hooks.ts';
+import type { Emit } from '../kit/agent.ts';
+import { requireName, type Scope } from '../kit/decoding.ts';
+import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn, sessionIdOf } from '../kit/hooks.ts';
 import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../kit/json.ts';
-import { idIn, type Scope } from './tools.ts';
-import { usageOf } from './usage.ts';
+import { idIn, usageOf } from './shared.ts';
 
 const APPROVAL = 'approval';
 const OWN_EVENTS = /^(?:(?:Before|After)(?:Agent|Tool|Model)|PreCompress)$/;
@@ -22,10 +23,6 @@ interface Hook {
   state: State;
   scope: Scope;
   emit: Emit;
-}
-
-export function sessionOf(payload: JsonObject): string | undefined {
-  return asName(payload.session_id);
 }
 
 function settle({ state, scope, emit }: Hook): void {
@@ -122,11 +119,10 @@ export const hooks = hookChannel<State>({
   agent: 'gemini',
   recognises: ({ hook_event_name: event, transcript_path: path }) =>
     typeof event === 'string' && (OWN_EVENTS.test(event) || CHAT_FILE.test(asName(path) ?? '')),
-  sessionOf,
+  sessionOf: sessionIdOf,
   start: (session) => ({ session }),
   decode(payload, state, emit) {
-    const event = asName(payload.hook_event_name);
-    if (event === undefined) throw new BadRecord('hook_event_name is not a name');
+    const event = requireName(payload.hook_event_name, 'hook_event_name is not a name');
     // Gemini's own clock puts a hook in its right place among the chat file's rows.
     state.time = parseTime(payload.timestamp) ?? state.time;
     describeOnce(asName(payload.cwd), state, emit);

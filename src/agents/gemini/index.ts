@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import type { Agent } from '../kit/agent.ts';
+import { sessionIdOf } from '../kit/hooks.ts';
 import { chat } from './chat.ts';
-import { HOOK_EVENTS, hooks, sessionOf } from './hooks.ts';
+import { HOOK_EVENTS, hooks } from './hooks.ts';
 import { otlp } from './otlp.ts';
 import { stream } from './stream.ts';
 
@@ -9,7 +10,7 @@ export const gemini: Agent = {
   name: 'gemini',
   channels: [chat, stream, hooks, otlp],
   hooks: {
-    sessionOf,
+    sessionOf: sessionIdOf,
     setup: {
       file: (userHome, env) => join(env.GEMINI_CLI_HOME || userHome, '.gemini', 'settings.json'),
       events: HOOK_EVENTS,

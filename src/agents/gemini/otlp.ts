@@ -1,9 +1,10 @@
 // OpenTelemetry logs: the only channel that shows the router's and the compressor's calls one by one.
-import { BadRecord, type Emit } from '../kit/agent.ts';
+
+import type { Emit } from '../kit/agent.ts';
+import { requireName, type Scope } from '../kit/decoding.ts';
 import { asCount, asName, asSeconds } from '../kit/json.ts';
 import { type LogRecord, numberOf, otlpChannel, tokensIn } from '../kit/otlp.ts';
-import { idIn, type Scope } from './tools.ts';
-import { usageOf } from './usage.ts';
+import { idIn, usageOf } from './shared.ts';
 
 type Reader = (log: LogRecord, scope: Scope, emit: Emit) => void;
 
@@ -66,8 +67,7 @@ export const otlp = otlpChannel<null>({
   decode(log, _state, emit) {
     const read = READERS.get(log.name);
     if (read === undefined) return;
-    const session = asName(log.attributes['session.id']);
-    if (session === undefined) throw new BadRecord(`${log.name} has no session.id`);
+    const session = requireName(log.attributes['session.id'], `${log.name} has no session.id`);
     read(log, { session, time: log.time }, emit);
   },
 });

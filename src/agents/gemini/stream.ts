@@ -1,11 +1,12 @@
 // The output of `gemini --output-format stream-json`. The chat file takes over if it is read.
+
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import type { Channel, Emit } from '../kit/agent.ts';
+import { requireName, type Scope, tryTotals } from '../kit/decoding.ts';
 import { asFallback } from '../kit/hooks.ts';
 import { asName, asObject, asObjects, type JsonObject, tokensOf } from '../kit/json.ts';
-import { idIn, type Scope, startTool } from './tools.ts';
-import { type Usage, usageOf } from './usage.ts';
+import { idIn, startTool, type Usage, usageOf } from './shared.ts';
 
 interface Run {
   /** Names this stream, for lines that have no time. */
@@ -40,26 +41,17 @@ function outcomeOf({ status, error }: JsonObject): Outcome {
   return asObject(error)?.type === 'FatalCancellationError' ? 'interrupted' : 'failed';
 }
 
-/** Refusing the record would leave the turn open to look hung, so an unreadable total is only "not understood". */
 function decodeResult(record: JsonObject, id: string, scope: Scope, emit: Emit): boolean {
   const outcome = outcomeOf(record);
-  try {
-    reportTotals(asObject(record.stats) ?? {}, id, scope, emit);
-    return true;
-  } catch (error) {
-    if (error instanceof BadRecord) return false;
-    throw error;
-  } finally {
-    emit({ type: 'turn_ended', ...scope, id, outcome, fallback: true });
-    // The chat file says nothing of such an end.
-    if (outcome !== 'completed') emit({ type: 'session_ended', ...scope, id, outcome });
-  }
+  const isUnderstood = tryTotals(() => reportTotals(asObject(record.stats) ?? {}, id, scope, emit));
+  emit({ type: 'turn_ended', ...scope, id, outcome, fallback: true });
+  // The chat file says nothing of such an end.
+  if (outcome !== 'completed') emit({ type: 'session_ended', ...scope, id, outcome });
+  return isUnderstood;
 }
 
 function callOf(record: JsonObject): string {
-  const call = asName(record.tool_id);
-  if (call === undefined) throw new BadRecord('tool_id is not a name');
-  return call;
+  return requireName(record.tool_id, 'tool_id is not a name');
 }
 
 export const stream: Channel<Run> = {

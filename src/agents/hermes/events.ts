@@ -1,9 +1,9 @@
 // The gateway's events, in both dialects.
-import type { Outcome } from '../../events/event.ts';
-import { BadRecord } from '../kit/agent.ts';
-import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
+
+import type { DecodedEvent, Outcome } from '../../events/event.ts';
+import { pushBounded, requireName, tryTotals } from '../kit/decoding.ts';
+import { asName, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 import { ask, beat, closeTurn, isInTurn, joinTurn, openTurn, readFacts, release, type Scene } from './session.ts';
-import { pushBounded, toolStarted } from './shared.ts';
 import { noteModel, readChildTotals, readTokenUsage, readUsage } from './usage.ts';
 
 type Reader = (payload: JsonObject, scene: Scene) => void;
@@ -38,9 +38,21 @@ function readInfo(info: JsonObject, scene: Scene): void {
 
 /** With no id, the tool's name joins its start to its end. */
 function toolOf(payload: JsonObject): string {
-  const call = asName(payload.tool_id ?? payload.name);
-  if (call === undefined) throw new BadRecord('tool_id is not a name');
-  return call;
+  return requireName(payload.tool_id ?? payload.name, 'tool_id is not a name');
+}
+
+/** Webhooks give a call the same id, so it counts once. */
+export function toolStarted(session: string, call: string, name: unknown, input: unknown): DecodedEvent {
+  const { command, path, timeout } = asObject(input) ?? {};
+  return {
+    type: 'tool_started',
+    session,
+    id: `${session}\n${call}`,
+    call,
+    tool: asName(name)?.replace(/^mcp_(?!_)/, 'mcp__'),
+    timeout_seconds: asSeconds(timeout),
+    detail: asText(command) ?? asText(path),
+  };
 }
 
 function readToolStart(payload: JsonObject, scene: Scene): void {
@@ -71,12 +83,8 @@ function readText(_payload: JsonObject, scene: Scene): void {
 }
 
 function readEnd(payload: JsonObject, scene: Scene): void {
-  try {
-    readUsage(asObject(payload.usage), 'final', scene);
-  } catch (error) {
-    // Unusable totals must not cost the turn its end, which would read as a hang. The next ones make up for them.
-    if (!(error instanceof BadRecord)) throw error;
-  }
+  // If these totals are unusable, the next ones make up for them.
+  tryTotals(() => readUsage(asObject(payload.usage), 'final', scene));
   closeTurn(scene, OUTCOMES.get(payload.status) ?? 'completed');
 }
 

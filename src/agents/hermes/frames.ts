@@ -1,5 +1,7 @@
 // The gateway's JSON-RPC frames. They carry no times, and one stream holds many sessions.
-import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+
+import type { Channel, Emit } from '../kit/agent.ts';
+import { requireName } from '../kit/decoding.ts';
 import { asCount, asName, asObject, asObjects, type JsonObject } from '../kit/json.ts';
 import { askPerson, isForPerson, READERS } from './events.ts';
 import { type GatewaySession, isInTurn, release } from './session.ts';
@@ -16,8 +18,7 @@ interface Gateway {
 }
 
 function sessionOf({ sessions }: Gateway, id: unknown): GatewaySession {
-  const local = asName(id);
-  if (local === undefined) throw new BadRecord('session_id is not a name');
+  const local = requireName(id, 'session_id is not a name');
   const index = sessions.findLastIndex((each) => each.local === local);
   const [known] = index < 0 ? [] : sessions.splice(index, 1);
   if (sessions.length >= MAX_SESSIONS) {

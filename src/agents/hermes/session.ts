@@ -1,8 +1,8 @@
 // One of a gateway's sessions: its name, its turn and what it waits for.
 import type { Outcome } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
+import { pushBounded } from '../kit/decoding.ts';
 import { asName, type JsonObject } from '../kit/json.ts';
-import { pushBounded } from './shared.ts';
 import type { Meter, Totals } from './usage.ts';
 
 const MAX_WAITS = 16;

@@ -1,8 +1,7 @@
 // Frames carry running totals and readings of the context. No frame is a model call.
-import { BadRecord } from '../kit/agent.ts';
+import { pushBounded, requireName } from '../kit/decoding.ts';
 import { asAmount, asCount, asName, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 import { describe, isInTurn, type Scene } from './session.ts';
-import { comparedOver, pushBounded } from './shared.ts';
 
 const RECENT_READINGS = 8;
 const MAX_COMPACTIONS_AT_ONCE = 16;
@@ -167,8 +166,7 @@ export function readUsage(usage: JsonObject | undefined, carrier: Carrier, scene
 
 export function readChildTotals(payload: JsonObject, { state, emit }: Scene): void {
   if (payload.api_calls == null && payload.input_tokens == null) return;
-  const child = asName(payload.child_session_id) ?? asName(payload.subagent_id);
-  if (child === undefined) throw new BadRecord('subagent_id is not a name');
+  const child = requireName(asName(payload.child_session_id) ?? payload.subagent_id, 'subagent_id is not a name');
   emit({
     type: 'model_call',
     session: state.name,
@@ -180,4 +178,12 @@ export function readChildTotals(payload: JsonObject, { state, emit }: Scene): vo
     output: tokensOf(payload, 'output_tokens'),
     ...comparedOver(child, 'frames'),
   });
+}
+
+/** No id joins the channels' calls, and frames cannot always tell cache writes from reads. */
+export function comparedOver(
+  thread: string,
+  channel: 'frames' | 'webhooks',
+): { thread: string; channel: string; whole_prompt: true } {
+  return { thread, channel, whole_prompt: true };
 }

@@ -2,9 +2,11 @@
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';
+import { pushBounded } from '../kit/decoding.ts';
 import { asFallback } from '../kit/hooks.ts';
 import { asCount, asName, asObject, asSeconds, asText, type JsonObject, tokensOf } from '../kit/json.ts';
-import { comparedOver, pushBounded, toolStarted } from './shared.ts';
+import { toolStarted } from './events.ts';
+import { comparedOver } from './usage.ts';
 
 const MAX_LINKS = 128;
 

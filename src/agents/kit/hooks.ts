@@ -1,8 +1,10 @@
 // What every agent's hooks have in common. They run beside the agent's files, which own the counts where they are read.
+
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import { BadRecord, type Channel, type Emit } from './agent.ts';
-import { asObject, type JsonObject } from './json.ts';
+import { pushBounded } from './decoding.ts';
+import { asName, asObject, type JsonObject } from './json.ts';
 
 /** A saved log holds many sessions, and a killed one never says that it is over. */
 const MAX_SESSIONS = 64;
@@ -27,6 +29,8 @@ export function hookRecord(agent: string, payload: JsonObject, receivedAt: numbe
   return { agent, received_at: new Date(receivedAt).toISOString(), payload };
 }
 
+export const sessionIdOf = (payload: JsonObject): string | undefined => asName(payload.session_id);
+
 function payloadOf(record: JsonObject): JsonObject {
   return ('received_at' in record && asObject(record.payload)) || record;
 }
@@ -45,7 +49,7 @@ export function hookChannel<State extends HookedSession>(format: HookFormat<Stat
       if (session === undefined) throw new BadRecord('the payload names no session');
       const index = sessions.findIndex((each) => each.session === session);
       const state = (index < 0 ? undefined : sessions.splice(index, 1)[0]) ?? format.start(session);
-      if (sessions.push(state) > MAX_SESSIONS) sessions.shift();
+      pushBounded(sessions, state, MAX_SESSIONS);
       state.time = parseTime(record.received_at);
       format.decode(payload, state, emit);
       return true;

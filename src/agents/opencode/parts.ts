@@ -1,20 +1,14 @@
 // The parts of a message, which the server's stream and `run` both report under the same ids.
-import type { DecodedEvent, Outcome } from '../../events/event.ts';
-import { BadRecord, type Emit } from '../kit/agent.ts';
-import { asAmount, asName, asObject, asSeconds, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 
-export interface Scope {
-  session: string;
-  subagent?: string;
-  time?: number;
-}
+import type { DecodedEvent, Outcome } from '../../events/event.ts';
+import type { Emit } from '../kit/agent.ts';
+import { requireName, type Scope } from '../kit/decoding.ts';
+import { asAmount, asName, asObject, asSeconds, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 
 export type Call = Extract<DecodedEvent, { type: 'model_call' }>;
 
 export function required(value: unknown, field: string): string {
-  const name = asName(value);
-  if (name === undefined) throw new BadRecord(`${field} is missing or not a name`);
-  return name;
+  return requireName(value, `${field} is missing or not a name`);
 }
 
 export function outcomeOfError(error: unknown): Outcome {

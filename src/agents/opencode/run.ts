@@ -2,8 +2,9 @@
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
 import { asName, asObject, asText } from '../kit/json.ts';
-import { type Call, callOf, decodeTool, outcomeOfError, required, type Scope } from './parts.ts';
+import { type Call, callOf, decodeTool, outcomeOfError, required } from './parts.ts';
 
 interface Run {
   /** The session whose turn is open. */

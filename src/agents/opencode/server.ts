@@ -1,8 +1,8 @@
 // What is remembered of a server between its events.
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
+import type { Scope } from '../kit/decoding.ts';
 import { asText } from '../kit/json.ts';
-import type { Scope } from './parts.ts';
 
 export interface Seen {
   id: string;

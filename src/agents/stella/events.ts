@@ -1,7 +1,9 @@
 // Stella's own events, in both dialects, whichever channel carries them.
+
 import type { EventOf } from '../../events/event.ts';
 import { BadRecord } from '../kit/agent.ts';
-import { asCount, asName, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
+import { requireName } from '../kit/decoding.ts';
+import { asCount, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 import { common, forget, LEAD, nextId, remember, type Scene } from './run.ts';
 import { readHunkReview, readQuestion, readScopeReview, readToolResult, readToolStart } from './tools.ts';
 import { beat, beginWork, closeTurn } from './turns.ts';
@@ -63,8 +65,7 @@ function readLoop(_event: JsonObject, scene: Scene): void {
 
 function readSubAgent(event: JsonObject, scene: Scene): void {
   const { phase, agent_id } = asObject(event.phase) ?? {};
-  const child = asName(agent_id);
-  if (child === undefined) throw new BadRecord('phase.agent_id is not a name');
+  const child = requireName(agent_id, 'phase.agent_id is not a name');
   if (phase === 'started') beginWork(scene);
   beat(scene);
   if (scene.lane !== undefined) return;
@@ -74,8 +75,7 @@ function readSubAgent(event: JsonObject, scene: Scene): void {
 }
 
 function readPullRequest(event: JsonObject, scene: Scene): void {
-  const url = asName(event.url);
-  if (url === undefined) throw new BadRecord('url is not a name');
+  const url = requireName(event.url, 'url is not a name');
   const facts = { ...PULL_STATES.get(event.status), ci: CI_STATES.get(event.ci) };
   scene.emit({ type: 'pull_request', ...common(scene), url, ...facts });
 }

@@ -1,6 +1,8 @@
 // `sessions/<id>/journal.jsonl`, which the interactive UI writes. It has no times, and one lane for each agent.
+
 import type { Outcome } from '../../events/event.ts';
-import { BadRecord, type Channel } from '../kit/agent.ts';
+import type { Channel } from '../kit/agent.ts';
+import { requireName } from '../kit/decoding.ts';
 import { asName, type JsonObject } from '../kit/json.ts';
 import { readEvent, wrappedEvent } from './events.ts';
 import { LEAD, type Run, type Scene, startRun } from './run.ts';
@@ -62,8 +64,7 @@ export const journal: Channel<State> = {
   start: startRun,
   decode(record, run, emit) {
     if (!TYPES.has(record.type)) return record.type === 'pipeline';
-    const agent = asName(record.agent);
-    if (agent === undefined) throw new BadRecord('agent is not a name');
+    const agent = requireName(record.agent, 'agent is not a name');
     if (!readLane(record, { run, emit, lane: agent === LEAD ? undefined : agent })) return false;
     if (!run.isAnnounced) emit({ type: 'session_info', session: run.session, mode: 'interactive' });
     run.isAnnounced = true;

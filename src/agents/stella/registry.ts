@@ -1,7 +1,9 @@
 // `sessions/<id>.json`: a session's process, workspace and status. A crash leaves it as it was, so the pid decides.
+
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { requireName } from '../kit/decoding.ts';
 import { asCount, asName, asObject } from '../kit/json.ts';
 
 const REQUEST = 'registry';
@@ -60,9 +62,8 @@ export const registry: Channel<State> = {
   recognises: (row) => typeof row.id === 'string' && 'pid' in row && 'started_at_ms' in row,
   start: () => ({}),
   decode(row, state, emit) {
-    const session = asName(row.id);
+    const session = requireName(row.id, 'id is not a name');
     const pid = asCount(row.pid);
-    if (session === undefined) throw new BadRecord('id is not a name');
     if (!pid) throw new BadRecord('pid is not a positive whole number');
     const startedAt = parseTime(row.started_at_ms);
     const updatedAt = parseTime(row.updated_at_ms) ?? startedAt;

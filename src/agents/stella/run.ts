@@ -1,6 +1,8 @@
 // What the stream, the journal and the server's frames all remember, since all three carry the same events.
+
 import type { Outcome } from '../../events/event.ts';
 import type { Emit, Origin } from '../kit/agent.ts';
+import { pushBounded, type Scope } from '../kit/decoding.ts';
 
 export const LEAD = 'lead';
 const SESSION_FILE = /(?:^|\/)(?:sessions\/([^/]+)|(ses-[^/]+))\/(?:journal\.jsonl|stdout\.log)$/;
@@ -54,8 +56,7 @@ export function startRun(origin: Origin): Run {
   return newRun(named ?? origin.session, named !== undefined);
 }
 
-/** The fields that every event has. */
-export function common({ run, time, lane }: Scene): { session: string; time?: number; subagent?: string } {
+export function common({ run, time, lane }: Scene): Scope {
   return { session: run.session, time, subagent: lane ?? run.children.at(-1) };
 }
 
@@ -71,9 +72,8 @@ export function nextId({ run, time }: Scene, type: string): string | undefined {
   return mark === undefined ? undefined : `${run.session}\n${mark}\n${run.calls}\n${ordinal}`;
 }
 
-/** Lists in a channel's state stay short, whatever the input. */
-export function remember(list: string[], item: string, limit = 64): void {
-  if (!list.includes(item) && list.push(item) > limit) list.shift();
+export function remember(list: string[], item: string, limit?: number): void {
+  if (!list.includes(item)) pushBounded(list, item, limit);
 }
 
 export function forget(list: string[], item: string): boolean {

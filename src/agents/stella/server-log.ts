@@ -1,8 +1,10 @@
 // The stderr of `stella-serve`. Its turn records name no session, so each turn is listed as one.
+
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
-import { asName, asObject, asSeconds, type JsonObject, tokensOf } from '../kit/json.ts';
+import type { Channel, Emit } from '../kit/agent.ts';
+import { requireName, type Scope } from '../kit/decoding.ts';
+import { asObject, asSeconds, type JsonObject, tokensOf } from '../kit/json.ts';
 import { forget, remember } from './run.ts';
 
 const MAX_OPEN_TURNS = 256;
@@ -25,31 +27,29 @@ interface State {
   timedOut: string[];
 }
 
-type Place = { session: string; time: number | undefined };
-
-function begin(place: Place, emit: Emit): void {
-  emit({ type: 'session_info', ...place, mode: 'headless' });
-  emit({ type: 'turn_started', ...place, silent: true, fallback: true });
+function begin(scope: Scope, emit: Emit): void {
+  emit({ type: 'session_info', ...scope, mode: 'headless' });
+  emit({ type: 'turn_started', ...scope, silent: true, fallback: true });
 }
 
-function end(place: Place, outcome: Outcome, emit: Emit): void {
-  emit({ type: 'turn_ended', ...place, id: idOf(place), outcome });
-  emit({ type: 'session_ended', ...place, outcome });
+function end(scope: Scope, outcome: Outcome, emit: Emit): void {
+  emit({ type: 'turn_ended', ...scope, id: idOf(scope), outcome });
+  emit({ type: 'session_ended', ...scope, outcome });
 }
 
 /** Eight hex digits will repeat on a busy server, but not within one millisecond. */
-function idOf({ session, time }: Place): string {
+function idOf({ session, time }: Scope): string {
   return `served\n${session}\n${time}`;
 }
 
-function count(tally: JsonObject, place: Place, emit: Emit): void {
+function count(tally: JsonObject, scope: Scope, emit: Emit): void {
   const of = (field: string): number => tokensOf(tally, field);
-  const id = idOf(place);
+  const id = idOf(scope);
   if (of('model_calls') > 0)
-    emit({ type: 'model_call', ...place, id, calls: of('model_calls'), channel: 'server-log' });
+    emit({ type: 'model_call', ...scope, id, calls: of('model_calls'), channel: 'server-log' });
   emit({
     type: 'tally',
-    ...place,
+    ...scope,
     id,
     // Frames forwarded for this turn have counted all of this already.
     fallback: true,
@@ -65,16 +65,16 @@ function count(tally: JsonObject, place: Place, emit: Emit): void {
   });
 }
 
-function settle(record: JsonObject, place: Place, state: State, emit: Emit): void {
-  const { session, time } = place;
+function settle(record: JsonObject, scope: Scope, state: State, emit: Emit): void {
+  const { session, time } = scope;
   if (!state.open.includes(session)) {
     const lasted = (asSeconds(record.duration_ms, 1000) ?? 0) * 1000;
     begin({ session, time: time === undefined ? undefined : Math.max(0, Math.round(time - lasted)) }, emit);
   }
-  count(asObject(record.tally) ?? {}, place, emit);
+  count(asObject(record.tally) ?? {}, scope, emit);
   forget(state.open, session);
   const abort = forget(state.timedOut, session) ? 'failed' : 'interrupted';
-  end(place, record.outcome === 'aborted' ? abort : 'completed', emit);
+  end(scope, record.outcome === 'aborted' ? abort : 'completed', emit);
 }
 
 export const serverLog: Channel<State> = {
@@ -89,18 +89,17 @@ export const serverLog: Channel<State> = {
       for (const session of state.open.splice(0)) emit({ type: 'session_ended', session, time, killed: true });
     }
     if (!TURN_RECORDS.has(record.event)) return OTHER_RECORDS.has(record.event);
-    const session = asName(record.turn);
-    if (session === undefined) throw new BadRecord('turn is not a name');
-    const place = { session, time };
-    if (record.event === 'turn_settled') settle(record, place, state, emit);
+    const session = requireName(record.turn, 'turn is not a name');
+    const scope = { session, time };
+    if (record.event === 'turn_settled') settle(record, scope, state, emit);
     else if (record.event === 'reverse_timed_out') remember(state.timedOut, session);
     else if (record.event === 'turn_created') {
       remember(state.open, session, MAX_OPEN_TURNS);
-      begin(place, emit);
+      begin(scope, emit);
     } else if (state.open.includes(session)) {
       // Reclaimed before it settled: its host went away.
       forget(state.open, session);
-      end(place, 'interrupted', emit);
+      end(scope, 'interrupted', emit);
     }
     return true;
   },

@@ -1,13 +1,12 @@
 // Tool calls, and the questions that a tool's result answers.
-import { BadRecord } from '../kit/agent.ts';
+import { requireName } from '../kit/decoding.ts';
 import { asName, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 import { common, forget, LEAD, nextId, remember, type Scene } from './run.ts';
 import { beginWork, openTurn, SCOPE_REVIEW } from './turns.ts';
 
 /** Lanes run side by side, and each numbers its own calls. */
 function callKey(id: unknown, field: string, { lane }: Scene): string {
-  const name = asName(id);
-  if (name === undefined) throw new BadRecord(`${field} is not a name`);
+  const name = requireName(id, `${field} is not a name`);
   return lane === undefined ? name : `${lane}\n${name}`;
 }
 

@@ -9,5 +9,5 @@ export function addGenerate(program: Command): void {
     .option('--config <file>', 'a YAML config file, whose "alerts:" section holds the thresholds')
     .option('--force', 'also replace the files that you may have edited')
     .addHelpText('after', examples('generate --out monitoring --config agent-state-metrics.yml'))
-    .action(async (flags) => (await import('../../generate/write.ts')).generateCommand(flags));
+    .action(async (flags) => (await import('../../generate/files.ts')).generateCommand(flags));
 }

@@ -2,11 +2,11 @@
 import { DashboardLinkBuilder } from '@grafana/grafana-foundation-sdk/dashboard';
 import { STATUSES, type Status } from '../../fold/session.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
-import { AGENT, collectorsTile, HOST, LINKED_SESSION, type Page, sessionLink } from './frame.ts';
-import { BAD, PLAIN, STATUS_BY_CODE, WARNING, whenAbsent, words } from './looks.ts';
+import { AGENT, collectorsTile, HOST, LINKED_SESSION, type Page, sessionLink } from './layout.ts';
 import { type AnyPanel, graph, tile, timeline } from './panels.ts';
 import { chosenOrAbsent, orZero, perMinute, perSecond, ratio, type Scope, statusCodes } from './queries.ts';
 import { adviceTable, allSessionsTable, parksTable } from './session-tables.ts';
+import { BAD, PLAIN, STATUS_BY_CODE, WARNING, whenAbsent, words } from './styles.ts';
 import { table } from './table.ts';
 
 const MEANINGS: Record<Status, string> = {

@@ -1,8 +1,8 @@
 // Are the machines, CI and the collectors themselves in the way?
-import { AGENT, HOST, LINKED_SESSION, type Page } from './frame.ts';
-import { AMOUNT, BAD, HEALTH_WORDS, PLAIN, WARNING, words } from './looks.ts';
+import { AGENT, HOST, LINKED_SESSION, type Page } from './layout.ts';
 import { type AnyPanel, graph, timeline, withLimit } from './panels.ts';
 import { count, health, ratio, type Scope } from './queries.ts';
+import { AMOUNT, BAD, HEALTH_WORDS, PLAIN, WARNING, words } from './styles.ts';
 import { type Column, table } from './table.ts';
 
 const fault = (title: string, query: string): Column => ({

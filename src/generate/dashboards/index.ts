@@ -2,8 +2,8 @@
 import { stringify } from 'yaml';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { fleet } from './fleet.ts';
-import { dashboard } from './frame.ts';
 import { hosts } from './hosts.ts';
+import { dashboard } from './layout.ts';
 import { scopeOf } from './queries.ts';
 import { session } from './session.ts';
 import { usage } from './usage.ts';

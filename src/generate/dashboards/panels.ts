@@ -7,7 +7,7 @@ import * as statPanel from '@grafana/grafana-foundation-sdk/stat';
 import * as statetimeline from '@grafana/grafana-foundation-sdk/statetimeline';
 import type * as tablePanel from '@grafana/grafana-foundation-sdk/table';
 import * as timeseries from '@grafana/grafana-foundation-sdk/timeseries';
-import { AMOUNT, fixed, PLAIN, type Steps, thresholds } from './looks.ts';
+import { AMOUNT, fixed, PLAIN, type Steps, thresholds } from './styles.ts';
 
 export const DATASOURCE = { type: 'prometheus', uid: `\${datasource}` };
 

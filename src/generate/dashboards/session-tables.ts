@@ -1,10 +1,10 @@
 // Tables with one row a session.
 import { STALL_ADVICE } from '../../wall/appearance.ts';
 import { SESSION, type Select } from '../rules/promql.ts';
-import { AGENT, HOST, LINKED_SESSION } from './frame.ts';
-import { AMOUNT, BAD, STATUS_BY_NAME, type Steps, words } from './looks.ts';
+import { AGENT, HOST, LINKED_SESSION } from './layout.ts';
 import type { AnyPanel, Basics } from './panels.ts';
 import type { Scope } from './queries.ts';
+import { AMOUNT, BAD, STATUS_BY_NAME, type Steps, words } from './styles.ts';
 import { type Column, table } from './table.ts';
 
 const ADVICE = Object.entries({

@@ -1,10 +1,10 @@
 // What is this one session doing, and for how long?
 import { SESSION } from '../rules/promql.ts';
-import { collectorsTile, labelVariable, type Page } from './frame.ts';
-import { BAD, GOOD, PLAIN, STATUS_BY_CODE, WARNING, words } from './looks.ts';
+import { collectorsTile, labelVariable, type Page } from './layout.ts';
 import { graph, stat, timeline, withLimit } from './panels.ts';
 import { type Scope, statusCodes } from './queries.ts';
 import { adviceTable, contextSteps } from './session-tables.ts';
+import { BAD, GOOD, PLAIN, STATUS_BY_CODE, WARNING, words } from './styles.ts';
 import { table } from './table.ts';
 
 const BUCKETS = words([

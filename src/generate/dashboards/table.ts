@@ -2,8 +2,8 @@
 import { TableSortByFieldStateBuilder } from '@grafana/grafana-foundation-sdk/common';
 import type { DynamicConfigValue, ValueMapping } from '@grafana/grafana-foundation-sdk/dashboard';
 import { PanelBuilder } from '@grafana/grafana-foundation-sdk/table';
-import { type Steps, thresholds } from './looks.ts';
 import { type Basics, described, refId, targets } from './panels.ts';
+import { type Steps, thresholds } from './styles.ts';
 
 interface Looks {
   title: string;

@@ -2,10 +2,10 @@
 
 import { STATUSES } from '../../fold/session.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
-import { AGENT, collectorsTile, HOST, type Page } from './frame.ts';
-import { AMOUNT, BAD, fixed, PLAIN, WARNING } from './looks.ts';
+import { AGENT, collectorsTile, HOST, type Page } from './layout.ts';
 import { type AnyPanel, bars, graph, stat } from './panels.ts';
 import { count, orZero, perMinute, perSecond, ratio, type Scope, total } from './queries.ts';
+import { AMOUNT, BAD, fixed, PLAIN, WARNING } from './styles.ts';
 import { table } from './table.ts';
 
 const ESTIMATE = 'Prometheus extrapolates to the edges of the range, so this is an estimate.';

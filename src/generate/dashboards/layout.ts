@@ -11,9 +11,9 @@ import {
   VariableSort,
 } from '@grafana/grafana-foundation-sdk/dashboard';
 import { selectorFor } from '../rules/promql.ts';
-import { BAD, HEALTH_WORDS, whenAbsent } from './looks.ts';
 import { type AnyPanel, DATASOURCE, tile } from './panels.ts';
 import { chosen, health, leastStep, type Scope } from './queries.ts';
+import { BAD, HEALTH_WORDS, whenAbsent } from './styles.ts';
 import type { Column } from './table.ts';
 
 const TAG = 'coding-agents';

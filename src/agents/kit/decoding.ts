@@ -1,0 +1,36 @@
+// Small pieces that most decoders need.
+import { BadRecord } from './agent.ts';
+import { asName } from './json.ts';
+
+/** The fields that every event from one record repeats: whose it is, and when it was written. */
+export interface Scope {
+  session: string;
+  subagent?: string | undefined;
+  time?: number | undefined;
+}
+
+/** As `asName`, for a field without which the record is of no use. */
+export function requireName(value: unknown, problem: string): string {
+  const name = asName(value);
+  if (name === undefined) throw new BadRecord(problem);
+  return name;
+}
+
+/** Drops the oldest item past the limit. State is saved with every checkpoint, and the record that closes an item can be lost. */
+export function pushBounded<Item>(list: Item[], item: Item, limit = 64): void {
+  if (list.push(item) > limit) list.shift();
+}
+
+/**
+ * Reads the totals that come with a turn's end, and says whether they were usable. Refusing the whole record for
+ * bad totals would leave the turn open, where it would read as hung.
+ */
+export function tryTotals(read: () => void): boolean {
+  try {
+    read();
+    return true;
+  } catch (error) {
+    if (error instanceof BadRecord) return false;
+    throw error;
+  }
+}

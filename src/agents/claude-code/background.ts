@@ -33,7 +33,7 @@ export function startTask(call: string, result: JsonObject, at: Scope, emit: Emi
 }
 
 /** Ends a task's park if the status is a final one. `call` is the tool call that started it. */
-export function settleTask(park: string, call: string | undefined, status: unknown, at: Scope, emit: Emit): void {
+export function endTask(park: string, call: string | undefined, status: unknown, at: Scope, emit: Emit): void {
   if (typeof status !== 'string' || status === 'running' || status === 'pending') return;
   const type = status === 'stopped' ? 'park_cancelled' : 'woken';
   emit({ type, session: at.session, time: at.time, subagent: at.subagent, id: `${park}:${call ?? ''}`, park });
@@ -47,7 +47,7 @@ export function readNotifications(text: string, at: Scope, emit: Emit): void {
     for (const [, id] of header.matchAll(TASK_ID)) {
       const task = asName(id);
       if (task === undefined) continue;
-      if (status) settleTask(task, asName(TOOL_USE_ID.exec(header)?.[1]), status, at, emit);
+      if (status) endTask(task, asName(TOOL_USE_ID.exec(header)?.[1]), status, at, emit);
       else emit({ type: 'tool_output', session: at.session, time: at.time, subagent: at.subagent, call: task });
     }
   }

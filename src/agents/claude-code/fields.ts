@@ -1,4 +1,5 @@
-// The fields of a transcript's rows that the decoder reads. Tool results, thinking and file contents are not among them.
+// The fields of a transcript's rows that are read, and readers for those that several channels share.
+// Tool results, thinking and file contents are not among them.
 import { type Fields, UnusedIf } from '../kit/agent.ts';
 import { asName, asObjects, asText, type JsonObject } from '../kit/json.ts';
 

@@ -56,7 +56,7 @@ function reconcileTimers(listed: JsonObject[], state: State, emit: Emit): void {
   }
 }
 
-/** Adds the waits whose start was missed, and ends those that went without a word. Older versions list neither. */
+/** Adds the waits whose start was missed, and ends those that are no longer listed. Older versions list neither. */
 export function reconcileParks(stop: JsonObject, state: State, emit: Emit): void {
   const { background_tasks: tasks, session_crons: crons } = stop;
   if (Array.isArray(tasks)) reconcileTasks(asObjects(tasks), state, trackingTasks(state, emit));

@@ -17,9 +17,9 @@ import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { type HookParks, readPrompt, readResult, reconcileParks } from './hook-parks.ts';
 import { noteParkCall } from './parks.ts';
 import { readStatusLine, readWindow, type StatusLineState } from './status-line.ts';
-import { ASKS_A_PERSON, detailOf, endTool, startTool } from './tools.ts';
+import { detailOf, endTool, QUESTION_TOOL, startTool } from './tools.ts';
 
-const LEFT_BY_A_PERSON: ReadonlySet<unknown> = new Set(['prompt_input_exit', 'clear', 'logout']);
+const USER_EXIT_REASONS: ReadonlySet<unknown> = new Set(['prompt_input_exit', 'clear', 'logout']);
 
 interface OpenCall {
   call: string;
@@ -46,13 +46,13 @@ function inputHash(payload: JsonObject): number {
   return hash64(detailOf(asObject(payload.tool_input)) ?? '')[0];
 }
 
-function remember(open: OpenCall, state: State): OpenCall {
+function trackCall(open: OpenCall, state: State): OpenCall {
   pushBounded(state.calls, open);
   return open;
 }
 
 /** Forgets calls, and withdraws the requests that they raised. */
-function settle(isOver: (open: OpenCall) => boolean, state: State, emit: Emit): OpenCall[] {
+function closeCalls(isOver: (open: OpenCall) => boolean, state: State, emit: Emit): OpenCall[] {
   const over = state.calls.filter(isOver);
   state.calls = state.calls.filter((open) => !over.includes(open));
   for (const { call, subagent, isAsking } of over) {
@@ -63,7 +63,7 @@ function settle(isOver: (open: OpenCall) => boolean, state: State, emit: Emit): 
 
 /** A call that was refused or interrupted fires no hook of its own. */
 function dropOpenCalls(state: State, emit: Emit): void {
-  for (const { call, isUnannounced } of settle((open) => open.subagent === state.subagent, state, emit)) {
+  for (const { call, isUnannounced } of closeCalls((open) => open.subagent === state.subagent, state, emit)) {
     if (!isUnannounced) endTool(call, true, state, asFallback(emit));
   }
 }
@@ -87,7 +87,7 @@ const onSessionEnd: Reader = (payload, state, emit) => {
   state.turn = undefined;
   state.timers = [];
   state.tasks = [];
-  if (LEFT_BY_A_PERSON.has(payload.reason)) emit({ type: 'session_info', session, time, mode: 'interactive' });
+  if (USER_EXIT_REASONS.has(payload.reason)) emit({ type: 'session_info', session, time, mode: 'interactive' });
   emit({ type: 'session_ended', session, time, fallback: true });
 };
 
@@ -105,7 +105,7 @@ const onToolStart: Reader = (payload, state, emit) => {
   const tool = asName(payload.tool_name);
   if (subagent === undefined) openTurn(asName(payload.prompt_id), state, emit);
   if (state.calls.some((open) => open.call === call)) return;
-  remember({ call, tool, subagent, input: inputHash(payload) }, state);
+  trackCall({ call, tool, subagent, input: inputHash(payload) }, state);
   startTool(call, tool, asObject(payload.tool_input), state, asFallback(emit));
 };
 
@@ -117,9 +117,9 @@ const onPermissionRequest: Reader = (payload, state, emit) => {
   const open =
     candidates.findLast((each) => each.input === input) ??
     candidates.at(-1) ??
-    remember({ call: `permission:${subagent ?? ''}`, tool, subagent, isUnannounced: true }, state);
+    trackCall({ call: `permission:${subagent ?? ''}`, tool, subagent, isUnannounced: true }, state);
   open.isAsking = true;
-  const kind = tool === ASKS_A_PERSON ? 'question' : 'permission';
+  const kind = tool === QUESTION_TOOL ? 'question' : 'permission';
   const detail = detailOf(asObject(payload.tool_input));
   emit({ type: 'input_requested', session, time, subagent, request: open.call, call: open.call, kind, detail });
 };
@@ -129,7 +129,7 @@ const onToolEnd: Reader = (payload, state, emit) => {
   const tool = asName(payload.tool_name);
   const failed = payload.hook_event_name === 'PostToolUseFailure';
   const isSame = (open: OpenCall): boolean => open.tool === tool && open.subagent === state.subagent;
-  settle((open) => (open.isUnannounced ? isSame(open) : open.call === call), state, emit);
+  closeCalls((open) => (open.isUnannounced ? isSame(open) : open.call === call), state, emit);
   endTool(call, failed, state, asFallback(emit));
   if (failed) return;
   noteParkCall(call, tool, asObject(payload.tool_input), state);

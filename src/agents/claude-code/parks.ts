@@ -4,7 +4,7 @@ import type { Emit } from '../kit/agent.ts';
 import type { Scope } from '../kit/decoding.ts';
 import { pushBounded } from '../kit/decoding.ts';
 import { asName, asObject, type JsonObject } from '../kit/json.ts';
-import { settleTask, startTask } from './background.ts';
+import { endTask, startTask } from './background.ts';
 import { asSchedule } from './cron.ts';
 import { cancelTimer, createCron, type ScheduleState, scheduleWakeup } from './schedules.ts';
 
@@ -64,7 +64,7 @@ export function readParkResult(
   if (failed) return;
   if (intent?.action === 'stop_task') {
     const task = asName(result?.task_id) ?? intent.target;
-    if (task !== undefined) settleTask(task, call, 'stopped', state, emit);
+    if (task !== undefined) endTask(task, call, 'stopped', state, emit);
   } else if (intent?.action === 'delete_cron') {
     if (intent.target !== undefined) cancelTimer(intent.target, state, emit);
   } else if (result === undefined) {
@@ -77,7 +77,7 @@ export function readParkResult(
     // TaskOutput: the model is not notified of a task whose end it has fetched itself.
     const task = asObject(result.task);
     const park = asName(task?.task_id);
-    if (park !== undefined) settleTask(park, call, task?.status, state, emit);
+    if (park !== undefined) endTask(park, call, task?.status, state, emit);
   } else {
     startTask(call, result, state, emit);
   }

@@ -29,7 +29,7 @@ function activityOf({ status, waitingFor }: JsonObject): Activity | undefined {
   return waitingFor === 'dialog open' ? 'dialog' : 'permission';
 }
 
-function leave(state: State, time: number | undefined, emit: Emit): void {
+function endSession(state: State, time: number | undefined, emit: Emit): void {
   if (state.entry) emit({ type: 'session_ended', session: state.entry.session, time, pid: state.entry.pid });
   state.entry = undefined;
 }
@@ -50,7 +50,7 @@ export const registry: Channel<State> = {
     if (!isSameProcess || state.entry?.session !== session) {
       // `/clear` and `/resume` swap the session in place, long after the process started.
       const time = isSameProcess ? (updatedAt ?? startedAt) : startedAt;
-      if (state.entry?.session !== session) leave(state, time, emit);
+      if (state.entry?.session !== session) endSession(state, time, emit);
       state.entry = { session, pid, startedAt };
       state.activity = undefined;
       emit({
@@ -73,5 +73,5 @@ export const registry: Channel<State> = {
     emit({ type: 'activity', session, time: since, state: activity });
     return true;
   },
-  removed: (state, emit) => leave(state, undefined, emit),
+  removed: (state, emit) => endSession(state, undefined, emit),
 };

@@ -9,7 +9,7 @@ import { firstTiming, nextTiming, secondsUntil, type Timing } from './cron.ts';
 
 /** The CLI's own limit is 50 jobs a session. */
 const MAX_TIMERS = 64;
-/** Rows can be stamped a moment before the time that they answer. */
+/** A firing's row can be stamped a moment before the timer is due. */
 const CLOCK_SLACK_MS = 1000;
 
 interface Timer extends Timing {
@@ -67,7 +67,7 @@ export interface Firing {
   isWakeup: boolean;
 }
 
-/** Several rows can tell of one firing. Only the first finds a timer that is due. */
+/** Several rows can report one firing. Only the first finds a timer that is due. */
 export function fireTimer({ job, isWakeup }: Firing, state: State, emit: Emit): void {
   const now = state.time;
   if (now === undefined) return;

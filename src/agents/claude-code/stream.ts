@@ -6,7 +6,7 @@ import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';
 import { pushBounded } from '../kit/decoding.ts';
 import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
-import { settleTask } from './background.ts';
+import { endTask } from './background.ts';
 import { type Conversation, messageOf, readResponse, readToolResults, retryId, startConversation } from './messages.ts';
 import { fireTimer } from './schedules.ts';
 import { addResponse, chooseModel, reportCall, reportTurnTotal, SYNTHETIC_MODEL, type TurnUsage } from './usage.ts';
@@ -42,7 +42,7 @@ function openTurn(row: JsonObject, state: State, emit: Emit): NonNullable<State[
   return state.turn;
 }
 
-function showLife(_row: JsonObject, { session, time, subagent }: State, emit: Emit): void {
+function heartbeat(_row: JsonObject, { session, time, subagent }: State, emit: Emit): void {
   emit({ type: 'heartbeat', session, time, subagent });
 }
 
@@ -61,9 +61,9 @@ function readTaskStart(row: JsonObject, { youngTasks }: State): void {
 
 function readTaskEnd(row: JsonObject, state: State, emit: Emit): void {
   const task = asName(row.task_id);
-  const young = state.youngTasks.find((each) => each.task === task);
-  if (young) young.status = asName(row.status);
-  else if (task !== undefined) settleTask(task, asName(row.tool_use_id), row.status, state, emit);
+  const early = state.youngTasks.find((each) => each.task === task);
+  if (early) early.status = asName(row.status);
+  else if (task !== undefined) endTask(task, asName(row.tool_use_id), row.status, state, emit);
 }
 
 function readSystem(row: JsonObject, state: State, emit: Emit): void {
@@ -94,7 +94,7 @@ function readSystem(row: JsonObject, state: State, emit: Emit): void {
     case 'status':
     case 'task_progress':
     case 'thinking_tokens':
-      showLife(row, state, emit);
+      heartbeat(row, state, emit);
       break;
   }
 }
@@ -118,14 +118,14 @@ function readAssistant(row: JsonObject, state: State, emit: Emit): void {
 function readUser(row: JsonObject, state: State, emit: Emit): void {
   const calls = readToolResults(messageOf(row), row.tool_use_result, state, emit);
   for (const { task, call, status } of state.youngTasks) {
-    if (calls.includes(call)) settleTask(task, call, status, state, emit);
+    if (calls.includes(call)) endTask(task, call, status, state, emit);
   }
   state.youngTasks = state.youngTasks.filter(({ call }) => !calls.includes(call));
 }
 
 /** A raw API event, printed with `--include-partial-messages`. */
 function readApiEvent(row: JsonObject, state: State, emit: Emit): void {
-  showLife(row, state, emit);
+  heartbeat(row, state, emit);
   if (state.subagent !== undefined) return;
   const event = asObject(row.event);
   const usage = asObject(event?.usage);
@@ -168,7 +168,7 @@ const READERS = new Map<unknown, Reader>([
   ['stream_event', readApiEvent],
   ['result', readResult],
   ['command_lifecycle', readLifecycle],
-  ['tool_progress', showLife],
+  ['tool_progress', heartbeat],
   ['rate_limit_event', (row, state, emit) => readQuota(asObject(row.rate_limit_info), state, emit)],
 ]);
 

@@ -4,8 +4,8 @@ import type { Scope } from '../kit/decoding.ts';
 import { asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 
 const DETAIL_LENGTH = 200;
-/** Tools that only return once a person has answered. */
-export const ASKS_A_PERSON = 'AskUserQuestion';
+/** The tool that returns only once a person has answered. */
+export const QUESTION_TOOL = 'AskUserQuestion';
 
 /** A short account of a call, for the wall. */
 export function detailOf(input: JsonObject | undefined): string | undefined {
@@ -31,7 +31,7 @@ export function startTool(
     timeout_seconds: tool === 'Bash' || tool === 'TaskOutput' ? asSeconds(input?.timeout, 1000) : undefined,
     detail: detailOf(input),
   });
-  if (tool !== ASKS_A_PERSON) return;
+  if (tool !== QUESTION_TOOL) return;
   const question = Array.isArray(input?.questions) ? asObject(input.questions[0])?.question : undefined;
   const detail = asText(question)?.slice(0, DETAIL_LENGTH);
   emit({ type: 'input_requested', session, time, subagent, id: call, request: call, call, kind: 'question', detail });

@@ -165,7 +165,7 @@ const READERS = new Map<unknown, Reader>([
   ['cost-state', readCostState],
 ]);
 
-function locate(row: JsonObject, state: State, emit: Emit): void {
+function updateScope(row: JsonObject, state: State, emit: Emit): void {
   const session = asName(row.sessionId) ?? state.session;
   if (session !== state.session) {
     state.session = session;
@@ -220,12 +220,12 @@ export const transcript: Channel<State> = {
   resume: (saved) => Object.assign(newState(saved.session), saved),
   fields: TRANSCRIPT_FIELDS,
   decode(row, state, emit) {
-    // Judged before `type`, as the scanner must: an attachment's `type` comes after its bulk.
+    // Checked first, to agree with the scanner: an attachment's row has its own `type` only after the bulk.
     const attachment = asObject(row.attachment);
     if (attachment !== undefined && !USED_ATTACHMENTS.has(attachment.type)) return true;
     const read = READERS.get(row.type);
     if (read === undefined) return IGNORED_TYPES.has(row.type);
-    locate(row, state, emit);
+    updateScope(row, state, emit);
     read(row, state, emit);
     return true;
   },

@@ -64,7 +64,7 @@ export function continueTurn(cause: string | undefined, state: State, emit: Emit
   state.inTurn = true;
   state.prompt = undefined;
   state.timerFired = false;
-  // A fork copies responses but not requests, so only the end that went before names this turn alike in both files.
+  // A fork copies responses but not requests, so the id comes from the previous turn's end, which both files have.
   const id = state.endedBy === undefined ? cause : `after:${state.endedBy}`;
   emit({ type: 'turn_started', session: state.session, time: state.time, id });
 }

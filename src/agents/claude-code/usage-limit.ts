@@ -13,8 +13,8 @@ const RESET_EPOCH = /limit reached\|(\d{10})\b/;
 /** As in `resets 8pm (Asia/Tbilisi)`, `resets Jan 18, 11:30am (UTC)` or `will reset at 10am`. */
 const RESET_CLOCK =
   /\bresets? (?:at )?(?:([a-z]{3}) (\d{1,2})(?:, \d{4})?(?:,| at)? )?(\d{1,2})(?::(\d\d))?\s?([ap])m(?:\s+\(([\w/+-]+)\))?/i;
-/** The message drops seconds, so a time just gone is still today's. */
-const JUST_GONE_MS = 5 * 60_000;
+/** The message drops seconds, so a time that has only just passed still means today. */
+const RESET_SLACK_MS = 5 * 60_000;
 
 export interface LimitState {
   /** The row that began the open wait. */
@@ -44,7 +44,7 @@ function resetInText(text: string, now: number | undefined): number | undefined 
   const [, monthName, day = '*', hour, minute = '0', half, zone] = clock;
   const month = monthName ? MONTHS.indexOf(monthName.toLowerCase()) + 1 : '*';
   const hourOfDay = (Number(hour) % 12) + (half?.toLowerCase() === 'p' ? 12 : 0);
-  return nextMatch(`${minute} ${hourOfDay} ${day} ${month} *`, now - JUST_GONE_MS, zone);
+  return nextMatch(`${minute} ${hourOfDay} ${day} ${month} *`, now - RESET_SLACK_MS, zone);
 }
 
 /** Parks if an API error row is a usage limit with a known reset, and says whether it was. */

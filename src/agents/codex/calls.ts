@@ -10,23 +10,23 @@ function emitCall({ id, time, model, tokens }: Call, role: Role, thread: Thread,
   emit({ type: 'model_call', ...scope, id, model, role, ...tokens, channel: 'rollout', thread: thread.id });
 }
 
-/** Lets go of the call that is held back, if any. */
-export function releaseCall(thread: Thread, role: Role, emit: Emit): void {
+/** Reports the call that is held back, if any. */
+export function flushHeldCall(thread: Thread, role: Role, emit: Emit): void {
   if (thread.heldCall === undefined) return;
   emitCall(thread.heldCall, role, thread, emit);
   thread.heldCall = undefined;
 }
 
-/** The model said or requested something, which a compaction never does in sight. */
+/** The model produced text or a tool call. A compaction's call shows neither in the rollout. */
 export function noteAnswer({ thread, emit }: Row): void {
-  releaseCall(thread, thread.role, emit);
+  flushHeldCall(thread, thread.role, emit);
   thread.answered = true;
   thread.hasHistory = true;
 }
 
 /** Only a later `compacted` row marks a compaction's call, so a call that showed no output waits for that row. */
-function land(call: Call, { thread, emit }: Row): void {
-  releaseCall(thread, thread.role, emit);
+function reportCall(call: Call, { thread, emit }: Row): void {
+  flushHeldCall(thread, thread.role, emit);
   if (thread.answered || !thread.hasHistory) emitCall(call, thread.role, thread, emit);
   else thread.heldCall = call;
   thread.answered = false;
@@ -50,7 +50,7 @@ export function decodeUsageRecord(row: Row): void {
   const call = recordedCall(row.payload, row);
   row.thread.recordsCalls = true;
   if (row.thread.answered) confirmRetry(row);
-  land(call, row);
+  reportCall(call, row);
 }
 
 /** The reviewer's usage, mirrored into its parent's file. The shared id makes the two count once. */
@@ -74,7 +74,7 @@ export function decodeMirroredUsage({ payload, thread, scope, emit }: Row): void
 export function decodeCompaction(row: Row): void {
   const { payload, thread, scope, emit } = row;
   const response = asName(payload.compaction_response_id);
-  releaseCall(thread, response === undefined || response === thread.heldCall?.id ? 'auxiliary' : thread.role, emit);
+  flushHeldCall(thread, response === undefined || response === thread.heldCall?.id ? 'auxiliary' : thread.role, emit);
   thread.brokenStream = undefined;
   thread.awaitsEstimate = true;
   emit({ type: 'compaction', ...scope, id: asName(payload.window_id) ?? row.id });
@@ -126,7 +126,7 @@ export function decodeTokenCount(row: Row): void {
     if (thread.recordsCalls || thread.total === undefined) return;
     // A copy of this row has the same turn and total. A sibling fork can reach the same total, but in another turn.
     const id = `${thread.turn ?? `${thread.id}:${scope.time}`}:${sumOf(thread.total)}`;
-    land({ id, time: scope.time, model: thread.facts.model, tokens }, row);
+    reportCall({ id, time: scope.time, model: thread.facts.model, tokens }, row);
   } else if (thread.awaitsEstimate) {
     thread.awaitsEstimate = false;
     const estimate = asObject(info?.last_token_usage);

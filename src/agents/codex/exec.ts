@@ -14,7 +14,7 @@ interface Run {
   openItems: string[];
 }
 
-const PROOF = /^(?:thread\.started|turn\.(?:started|completed|failed)|item\.(?:started|updated|completed))$/;
+const OWN_TYPES = /^(?:thread\.started|turn\.(?:started|completed|failed)|item\.(?:started|updated|completed))$/;
 
 /** Named as the rollout names the same tools. */
 function toolOf(item: JsonObject): string | undefined {
@@ -81,7 +81,7 @@ function endTurn(outcome: Outcome, run: Run, emit: Emit): void {
 
 export const exec: Channel<Run> = {
   name: 'exec',
-  recognises: (record) => PROOF.test(asText(record.type) ?? ''),
+  recognises: (record) => OWN_TYPES.test(asText(record.type) ?? ''),
   start: ({ session }) => ({ stream: session, thread: session, turns: 0, openItems: [] }),
   decode(record, run, emit) {
     switch (record.type) {

@@ -30,7 +30,7 @@ interface Hook {
 }
 
 /** Forgets some of this thread's calls, and withdraws its request if none that is left waits. */
-function settle({ state, thread, scope, emit }: Hook, isOver: (open: OpenCall) => boolean = () => true): void {
+function closeCalls({ state, thread, scope, emit }: Hook, isOver: (open: OpenCall) => boolean = () => true): void {
   const isAsking = (): boolean => state.calls.some((open) => open.thread === thread && open.isAsking);
   const wasAsking = isAsking();
   state.calls = state.calls.filter((open) => open.thread !== thread || !isOver(open));
@@ -38,7 +38,7 @@ function settle({ state, thread, scope, emit }: Hook, isOver: (open: OpenCall) =
 }
 
 function finishTurn(hook: Hook, outcome: Outcome | undefined): void {
-  settle(hook);
+  closeCalls(hook);
   if (hook.scope.subagent === undefined) closeTurn(outcome, hook.state, hook.emit);
 }
 
@@ -65,7 +65,7 @@ function onPrompt(hook: Hook): void {
 function onToolStart(hook: Hook): void {
   const { payload, state, thread, scope, emit } = hook;
   const call = asName(payload.tool_use_id);
-  settle(hook, ({ at }) => at !== undefined && (scope.time ?? at) - at > SAME_BATCH_MS);
+  closeCalls(hook, ({ at }) => at !== undefined && (scope.time ?? at) - at > SAME_BATCH_MS);
   pushBounded(state.calls, { thread, call, at: scope.time });
   if (scope.subagent === undefined) openTurn(asName(payload.turn_id), state, emit);
   if (payload.tool_name === 'request_user_input') {
@@ -87,7 +87,7 @@ function onPermissionRequest({ payload, state, thread, scope, emit }: Hook): voi
 function onToolEnd(hook: Hook): void {
   const { payload, scope, emit } = hook;
   const call = asName(payload.tool_use_id);
-  settle(hook, (open) => open.call === undefined || open.call === call);
+  closeCalls(hook, (open) => open.call === undefined || open.call === call);
   if (call !== undefined) emit({ type: 'input_resolved', ...scope, request: call, fallback: true });
 }
 
@@ -98,7 +98,7 @@ const READERS: ReadonlyMap<string, (hook: Hook) => void> = new Map<string, (hook
   ['PreToolUse', onToolStart],
   ['PermissionRequest', onPermissionRequest],
   ['PostToolUse', onToolEnd],
-  ['SubagentStop', (hook) => hook.scope.subagent && settle(hook)],
+  ['SubagentStop', (hook) => hook.scope.subagent && closeCalls(hook)],
   ['Stop', (hook) => finishTurn(hook, 'completed')],
   ['Interrupt', (hook) => finishTurn(hook, 'interrupted')],
 ]);

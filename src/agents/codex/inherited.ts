@@ -9,16 +9,16 @@ const UUID_V7 = /^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-/;
 const BURST_GAP_MS = 1000;
 
 /** A version 7 UUID begins with the millisecond in which it was made. */
-function mintedAt(id: unknown): number | undefined {
+function uuidTime(id: unknown): number | undefined {
   const match = UUID_V7.exec(asText(id) ?? '');
   return match ? Number.parseInt(`${match[1]}${match[2]}`, 16) : undefined;
 }
 
 /** Whether the turn that a row opens began before the thread existed, if that can be told. */
 function predatesThread({ payload, thread }: Row, { bornAt }: Inheritance): boolean | undefined {
-  const turnMinted = mintedAt(payload.turn_id);
-  const threadMinted = mintedAt(thread.id);
-  if (turnMinted !== undefined && threadMinted !== undefined) return turnMinted < threadMinted;
+  const turnTime = uuidTime(payload.turn_id);
+  const threadTime = uuidTime(thread.id);
+  if (turnTime !== undefined && threadTime !== undefined) return turnTime < threadTime;
 
   // `started_at` is in whole seconds, so the second of the thread's birth proves nothing.
   const startedAt = parseTime(payload.started_at);

@@ -8,7 +8,7 @@ import { isChild, type Mode, type Row, scopeOf, type Thread } from './state.ts';
 
 const THREAD_IN_NAME = /([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl(?:\.zst)?$/;
 const HOME_IN_PATH = /^(.*)\/(?:sessions\/\d{4}\/\d\d\/\d\d|archived_sessions)\/[^/]+$/;
-/** The oldest minor version seen to hold writer locks. A lock that a version never takes would read as a death. */
+/** The oldest minor version seen to hold writer locks. For an older one, the free lock would read as a dead process. */
 const LOCKS_SINCE_MINOR = 177;
 
 const MODES: ReadonlyMap<unknown, Mode> = new Map([
@@ -32,9 +32,14 @@ export function startThread({ path = '', session }: Origin): Thread {
   return { id, session: id, role: 'main', described: false, ownsFile: named !== undefined, home, facts: {}, ...open };
 }
 
-function holdsWriterLock(version: unknown): boolean {
+/**
+ * Codex names no pid, but whichever process has a thread open, a terminal or its shared background server, locks
+ * this file. The process probe finds the session's process by it.
+ */
+function writerLockOf({ home, session }: Thread, version: unknown): string | undefined {
   const [major = 0, minor = 0] = (asText(version) ?? '').split('.').map(Number);
-  return major > 0 || minor >= LOCKS_SINCE_MINOR;
+  const locks = home !== undefined && (major > 0 || minor >= LOCKS_SINCE_MINOR);
+  return locks ? asName(`${home}/thread-writer-locks/${session}.lock`) : undefined;
 }
 
 function rootOf(meta: JsonObject, id: string, spawn: JsonObject | undefined): string {
@@ -66,12 +71,11 @@ export function describeThread({ payload, thread, scope, emit }: Row): void {
     thread.hasHistory = true;
   }
 
-  const locks = thread.home !== undefined && holdsWriterLock(payload.cli_version);
   thread.facts = {
     cwd: asName(payload.cwd),
     branch: asName(asObject(payload.git)?.branch),
     mode: modeOf(payload.source),
-    lock_file: locks ? asName(`${thread.home}/thread-writer-locks/${thread.session}.lock`) : undefined,
+    lock_file: writerLockOf(thread, payload.cli_version),
   };
   reportFacts({ thread, scope: scopeOf(thread, scope.time), emit });
 }

@@ -23,7 +23,7 @@ function childOf(state: State, thread: string): State['children'][number] | unde
   return state.children.find((child) => child.thread === thread);
 }
 
-function adopt(state: State, thread: string | undefined, parent: string | undefined, role: Role): void {
+function linkChild(state: State, thread: string | undefined, parent: string | undefined, role: Role): void {
   if (thread === undefined || parent === undefined || thread === parent || childOf(state, thread)) return;
   const session = childOf(state, parent)?.session ?? parent;
   pushBounded(state.children, { thread, session, role }, MAX_CHILDREN);
@@ -41,12 +41,12 @@ function scopeIn(log: LogRecord, state: State): Scope {
 
 const isFromTerminal = (log: LogRecord): boolean => log.attributes.originator === 'codex-tui';
 
-/** Nothing marks the hidden thread that writes a title, but it can do nothing and starts on the heels of a prompt. */
+/** Nothing marks the hidden thread that writes a title, but it is read-only and starts just after a prompt. */
 function noteStart(log: LogRecord, state: State): void {
   const { approval_policy, sandbox_policy } = log.attributes;
   if (!isFromTerminal(log) || approval_policy !== 'never' || sandbox_policy !== 'read-only' || !state.prompt) return;
   const gap = (log.time ?? 0) - state.prompt.at;
-  if (gap >= 0 && gap <= TITLE_FOLLOWS_PROMPT_MS) adopt(state, threadOf(log), state.prompt.thread, 'auxiliary');
+  if (gap >= 0 && gap <= TITLE_FOLLOWS_PROMPT_MS) linkChild(state, threadOf(log), state.prompt.thread, 'auxiliary');
 }
 
 function notePrompt(log: LogRecord, state: State): void {
@@ -85,7 +85,7 @@ export const otlp = otlpChannel<State>({
     if (name === 'codex.conversation_starts') noteStart(log, state);
     else if (name === 'codex.user_prompt') notePrompt(log, state);
     else if (name === 'codex.agent_communication' && attributes.kind === 'spawn') {
-      adopt(state, asName(attributes.receiver_thread_id), asName(attributes.sender_thread_id), 'subagent');
+      linkChild(state, asName(attributes.receiver_thread_id), asName(attributes.sender_thread_id), 'subagent');
     } else if (name === 'codex.sse_event' && attributes['event.kind'] === 'response.completed') {
       decodeResponse(log, state, emit);
     } else if (name === 'codex.tool_decision' && attributes.source !== 'Config') {

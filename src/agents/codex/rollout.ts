@@ -8,7 +8,7 @@ import {
   decodeMirroredUsage,
   decodeTokenCount,
   decodeUsageRecord,
-  releaseCall,
+  flushHeldCall,
 } from './calls.ts';
 import { isInherited } from './inherited.ts';
 import { decodeItem, decodeModelOutput, decodeUserMessage } from './items.ts';
@@ -41,13 +41,13 @@ function decodeMeta(row: Row): void {
   describeThread(row);
 }
 
-/** An ordinary response all but always shows output, so one that showed none is most likely a compaction's. */
+/** An ordinary response almost always shows output, so one that showed none is most likely a compaction's. */
 function flush(thread: Thread, emit: Emit): void {
-  releaseCall(thread, 'auxiliary', emit);
+  flushHeldCall(thread, 'auxiliary', emit);
 }
 
 /** A subagent's message makes Codex drop the response in flight, which is no retry. */
-function decodeAgentMail({ thread }: Row): void {
+function decodeSubagentMessage({ thread }: Row): void {
   thread.brokenStream = undefined;
 }
 
@@ -57,7 +57,7 @@ const ROWS = decoders(
     turn_context: decodeTurnContext,
     token_usage_record: decodeUsageRecord,
     compacted: decodeCompaction,
-    inter_agent_communication_metadata: decodeAgentMail,
+    inter_agent_communication_metadata: decodeSubagentMessage,
   },
   ['world_state'],
 );

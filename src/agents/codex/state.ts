@@ -7,7 +7,7 @@ import type { Tokens } from './tokens.ts';
 export type Mode = EventOf<'session_info'>['mode'];
 export type Role = NonNullable<EventOf<'model_call'>['role']>;
 
-/** A response that has landed. */
+/** A completed response. */
 export interface Call {
   id?: string;
   time?: number;
@@ -66,7 +66,7 @@ export interface Thread {
   inheritsTotal?: boolean;
   /** This turn has written a `token_usage_record`, so `token_count` only repeats it. */
   recordsCalls?: boolean;
-  /** The model has said or requested something since the last call landed. */
+  /** The model has said or requested something since the last call completed. */
   answered?: boolean;
   /** There is a conversation to compact. */
   hasHistory?: boolean;

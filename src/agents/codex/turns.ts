@@ -1,15 +1,15 @@
 import type { Outcome } from '../../events/event.ts';
 import { asName, asObject, asSeconds } from '../kit/json.ts';
-import { releaseCall, reportWindow } from './calls.ts';
+import { flushHeldCall, reportWindow } from './calls.ts';
 import { modeOf, reportFacts } from './meta.ts';
 import { isChild, type Row } from './state.ts';
 import { abandonTools, noteReview } from './tools.ts';
 
 const QUOTA_PARK = 'quota';
 
-function forgetTurn(row: Row): void {
+function resetTurn(row: Row): void {
   const { thread, emit } = row;
-  releaseCall(thread, thread.role, emit);
+  flushHeldCall(thread, thread.role, emit);
   if (isChild(thread)) abandonTools(row, thread.tools);
   thread.turn = undefined;
   thread.tools = [];
@@ -21,7 +21,7 @@ function forgetTurn(row: Row): void {
 
 export function decodeTurnStart(row: Row): void {
   const { payload, thread, scope, emit } = row;
-  forgetTurn(row);
+  resetTurn(row);
   thread.turn = asName(payload.turn_id);
   // Another version of Codex, with the other layout, may have resumed the thread.
   thread.recordsCalls = false;
@@ -65,7 +65,7 @@ function parkAfterTurn({ payload, thread, scope, id, emit }: Row): void {
 function endTurn(row: Row, outcome: Outcome): void {
   const { payload, thread, scope, emit } = row;
   const id = asName(payload.turn_id) ?? thread.turn ?? row.id;
-  forgetTurn(row);
+  resetTurn(row);
   if (isChild(thread)) {
     emit({ type: 'woken', ...scope, park: thread.id });
     return;

@@ -12,7 +12,7 @@ const INNER_CALL = /\btools\.(\w+)\(/g;
 const TYPES_SOMETHING = /\bchars["']?\s*:\s*(?!\s|""|''|``)/;
 const YIELD_TIME = /\byield_time_ms["']?\s*:\s*([\d_]+)/g;
 
-function lasting(kind: ParkKind, milliseconds: unknown): Wait {
+function waitOf(kind: ParkKind, milliseconds: unknown): Wait {
   return { kind, deadline_seconds: asSeconds(milliseconds, 1000) };
 }
 
@@ -26,19 +26,19 @@ export function millisecondsAllowedIn(script: string): number | undefined {
 export function waitInScript(script: string): Wait | undefined {
   if (!script.includes('tools.write_stdin(') || TYPES_SOMETHING.test(script)) return undefined;
   if ([...script.matchAll(INNER_CALL)].some(([, tool]) => tool !== 'write_stdin')) return undefined;
-  return lasting('poll', millisecondsAllowedIn(script));
+  return waitOf('poll', millisecondsAllowedIn(script));
 }
 
 export function waitInCall(tool: string | undefined, input: JsonObject | undefined): Wait | undefined {
   switch (tool) {
     case 'sleep':
-      return lasting('sleep', input?.duration_ms);
+      return waitOf('sleep', input?.duration_ms);
     case 'wait_agent':
-      return lasting('poll', input?.timeout_ms);
+      return waitOf('poll', input?.timeout_ms);
     case 'wait':
-      return input?.terminate ? undefined : lasting('poll', input?.yield_time_ms ?? input?.timeout_ms);
+      return input?.terminate ? undefined : waitOf('poll', input?.yield_time_ms ?? input?.timeout_ms);
     case 'write_stdin':
-      return input?.chars ? undefined : lasting('poll', input?.yield_time_ms);
+      return input?.chars ? undefined : waitOf('poll', input?.yield_time_ms);
     default:
       return undefined;
   }

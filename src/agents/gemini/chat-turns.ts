@@ -2,9 +2,9 @@
 import type { Outcome } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
 import type { Scope } from '../kit/decoding.ts';
-import { idIn } from './shared.ts';
+import { scopedId } from './shared.ts';
 
-interface Mark {
+interface RowRef {
   id: string;
   time: number | undefined;
 }
@@ -20,11 +20,11 @@ export interface Chat {
   turn?: 'open' | 'resumed' | 'paused' | undefined;
   endedAt?: number | undefined;
   /** A user's row that the next may reveal as the summary of a compression. */
-  prompt?: Mark | undefined;
+  prompt?: RowRef | undefined;
   /** A response that has shown no tool call so far. */
-  answer?: (Mark & { isEmpty: boolean }) | undefined;
+  answer?: (RowRef & { isEmpty: boolean }) | undefined;
   /** The latest response, and its tool calls that are over. */
-  response?: (Mark & { settled: string[] }) | undefined;
+  response?: (RowRef & { settled: string[] }) | undefined;
   lastPromptTokens?: number | undefined;
 }
 
@@ -37,23 +37,23 @@ export function describe(chat: Chat, time: number | undefined, emit: Emit): void
   emit({ type: 'session_info', ...scopeOf(chat, time), ...(cwd === undefined ? { project } : { cwd }) });
 }
 
-export function endTurn(chat: Chat, { id, time }: Mark, outcome: Outcome, emit: Emit): void {
+export function endTurn(chat: Chat, { id, time }: RowRef, outcome: Outcome, emit: Emit): void {
   chat.answer = undefined;
   if (chat.turn === undefined) return;
   const scope = scopeOf(chat, time);
-  emit({ type: 'turn_ended', ...scope, id: idIn(scope, id), outcome });
+  emit({ type: 'turn_ended', ...scope, id: scopedId(scope, id), outcome });
   if (chat.turn !== 'open') emit({ type: 'activity', ...scope, state: 'idle' });
   chat.turn = undefined;
   chat.endedAt = time;
 }
 
-export function releasePrompt(chat: Chat, emit: Emit): void {
+export function flushPrompt(chat: Chat, emit: Emit): void {
   const { prompt, answer } = chat;
   if (prompt === undefined) return;
   if (answer) endTurn(chat, answer, 'completed', emit);
   const scope = scopeOf(chat, prompt.time);
   describe(chat, prompt.time, emit);
-  emit({ type: 'turn_started', ...scope, id: idIn(scope, prompt.id) });
+  emit({ type: 'turn_started', ...scope, id: scopedId(scope, prompt.id) });
   chat.prompt = undefined;
   chat.turn = 'open';
 }
@@ -68,7 +68,7 @@ export function continueTurn(chat: Chat, time: number | undefined, emit: Emit): 
 }
 
 /** A response with no text nearly always has tool calls to come. If it has none, the silence is still no hang. */
-export function releaseAnswer(chat: Chat, emit: Emit): void {
+export function flushAnswer(chat: Chat, emit: Emit): void {
   const { answer } = chat;
   if (answer === undefined || chat.turn === undefined || chat.turn === 'paused') return;
   if (answer.isEmpty) {

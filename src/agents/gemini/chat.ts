@@ -5,10 +5,10 @@ import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';
 import { requireName } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../kit/json.ts';
-import { type Chat, continueTurn, describe, endTurn, releaseAnswer, releasePrompt, scopeOf } from './chat-turns.ts';
-import { idIn, startTool, toolName, usageOf } from './shared.ts';
+import { type Chat, continueTurn, describe, endTurn, flushAnswer, flushPrompt, scopeOf } from './chat-turns.ts';
+import { scopedId, startTool, toolName, usageOf } from './shared.ts';
 
-const PLACE = /(?:^|\/)([^/]+)\/chats\/(?:([^/]+)\/)?[^/]+$/;
+const CHAT_PATH = /(?:^|\/)([^/]+)\/chats\/(?:([^/]+)\/)?[^/]+$/;
 /** Older versions name the project's folder by a hash. */
 const HASH = /^[0-9a-f]{64}$/;
 const WORKSPACE = /\*\*Workspace Directories:\*\*\r?\n\s*- ([^\r\n]+)/;
@@ -19,7 +19,7 @@ const SUMMARY_ACCEPTED = 'Got it. Thanks for the additional context!';
 const FAILED_COMMAND =
   /\nExit Code: -?[1-9]\d*(?:\n(?:Signal|Background PIDs|Process Group PGID):.*)*(?:\n<\/\w+>)?\s*$/;
 const TAIL_LENGTH = 300;
-const OVER: ReadonlySet<unknown> = new Set(['success', 'error', 'cancelled']);
+const FINAL_STATUSES: ReadonlySet<unknown> = new Set(['success', 'error', 'cancelled']);
 
 interface State extends Chat {
   /** The session whose folder holds the file. */
@@ -78,10 +78,10 @@ function hasFailed(tool: JsonObject): boolean {
 
 function reportTool(tool: JsonObject, call: string, { time }: Message, chat: Chat, emit: Emit): void {
   startTool(scopeOf(chat, time), call, tool.name, tool.args, emit);
-  if (!OVER.has(tool.status)) return;
+  if (!FINAL_STATUSES.has(tool.status)) return;
   const scope = scopeOf(chat, parseTime(tool.timestamp) ?? time);
   const outcome = hasFailed(tool) ? 'error' : 'ok';
-  emit({ type: 'tool_ended', ...scope, id: idIn(scope, call), call, tool: toolName(tool.name), outcome });
+  emit({ type: 'tool_ended', ...scope, id: scopedId(scope, call), call, tool: toolName(tool.name), outcome });
 }
 
 function decodeResponse(message: Message, chat: Chat, emit: Emit): void {
@@ -99,12 +99,12 @@ function decodeResponse(message: Message, chat: Chat, emit: Emit): void {
     const call = asName(tool.id);
     if (call === undefined) continue;
     reportTool(tool, call, message, chat, emit);
-    if (OVER.has(tool.status)) settled?.push(call);
+    if (FINAL_STATUSES.has(tool.status)) settled?.push(call);
   }
   if (!movesTurn || chat.subagent !== undefined) return;
   if (tools.length === 0) {
     chat.answer = { id, time, isEmpty: textOf(row).trim() === '' };
-  } else if (tools.every((tool) => OVER.has(tool.status))) {
+  } else if (tools.every((tool) => FINAL_STATUSES.has(tool.status))) {
     const overAt = tools.reduce((latest, tool) => Math.max(latest, parseTime(tool.timestamp) ?? 0), 0) || time;
     // No hook marks a refusal.
     emit({ type: 'input_resolved', ...scopeOf(chat, overAt), kind: 'permission' });
@@ -117,7 +117,7 @@ function decodeCompression({ id, time }: Message, chat: Chat, emit: Emit): void 
   chat.prompt = undefined;
   const scope = scopeOf(chat, time);
   // The telemetry knows a compression only by the size that it began with.
-  emit({ type: 'compaction', ...scope, id: idIn(scope, chat.lastPromptTokens ?? id) });
+  emit({ type: 'compaction', ...scope, id: scopedId(scope, chat.lastPromptTokens ?? id) });
   chat.lastPromptTokens = undefined;
 }
 
@@ -127,14 +127,14 @@ function decodeMessage(message: Message, chat: Chat, emit: Emit): void {
   const isSynthetic = row.type === 'gemini' && !asObject(row.tokens) && Array.isArray(row.content);
   if (isSynthetic && textOf(row) === SUMMARY_ACCEPTED) decodeCompression(message, chat, emit);
   if (isSynthetic) return;
-  // First, since bad counts spoil the row, and must not take a held prompt with them.
+  // First, because bad counts throw, and the events of a refused row are dropped: the held prompt would be lost.
   const call = callOf(message, chat);
-  releasePrompt(chat, emit);
+  flushPrompt(chat, emit);
   if (call) emit(call);
 
   if (row.type === 'user') decodeUser(message, chat);
   else if (row.type === 'gemini') decodeResponse(message, chat, emit);
-  else if (chat.answer) releaseAnswer(chat, emit);
+  else if (chat.answer) flushAnswer(chat, emit);
   else if (row.type === 'error') endTurn(chat, message, 'failed', emit);
   else if (textOf(row) === 'Request cancelled.') endTurn(chat, message, 'interrupted', emit);
 }
@@ -145,7 +145,7 @@ export const chat: Channel<State> = {
   name: 'chat',
   recognises: (row) => (isHeader(row) && !('messages' in row)) || (row.type === 'gemini' && 'id' in row),
   start({ path = '', session }) {
-    const [, folder, parent] = PLACE.exec(path) ?? [];
+    const [, folder, parent] = CHAT_PATH.exec(path) ?? [];
     return { session, parent, project: folder === undefined || HASH.test(folder) ? undefined : folder };
   },
   decode(row, state, emit) {
@@ -159,7 +159,7 @@ export const chat: Channel<State> = {
     return true;
   },
   flush(state, emit) {
-    releasePrompt(state, emit);
-    releaseAnswer(state, emit);
+    flushPrompt(state, emit);
+    flushAnswer(state, emit);
   },
 };

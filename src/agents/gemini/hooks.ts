@@ -5,7 +5,7 @@ import type { Emit } from '../kit/agent.ts';
 import { requireName, type Scope } from '../kit/decoding.ts';
 import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn, sessionIdOf } from '../kit/hooks.ts';
 import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../kit/json.ts';
-import { idIn, usageOf } from './shared.ts';
+import { scopedId, usageOf } from './shared.ts';
 
 const APPROVAL = 'approval';
 const OWN_EVENTS = /^(?:(?:Before|After)(?:Agent|Tool|Model)|PreCompress)$/;
@@ -25,13 +25,13 @@ interface Hook {
   emit: Emit;
 }
 
-function settle({ state, scope, emit }: Hook): void {
+function resolveApproval({ state, scope, emit }: Hook): void {
   if (state.asking) emit({ type: 'input_resolved', ...scope, request: APPROVAL });
   state.asking = undefined;
 }
 
 function finishTurn(hook: Hook, outcome?: 'completed'): void {
-  settle(hook);
+  resolveApproval(hook);
   hook.state.tool = undefined;
   closeTurn(outcome, hook.state, hook.emit);
 }
@@ -72,7 +72,7 @@ function onNotification({ payload, state, scope, emit }: Hook): void {
 function onToolEnd(hook: Hook): void {
   const { payload, state } = hook;
   const tool = asName(payload.tool_name);
-  if ((state.asking?.tool ?? tool) === tool) settle(hook);
+  if ((state.asking?.tool ?? tool) === tool) resolveApproval(hook);
   if (state.tool === tool) state.tool = undefined;
   // The only trace of Esc that a hook shows.
   const shown = asText(asObject(payload.tool_response)?.returnDisplay);
@@ -90,7 +90,7 @@ function onChunk({ payload, scope, emit }: Hook): void {
     output: tokensOf(counts, 'candidatesTokenCount'),
     thoughts: tokensOf(counts, 'thoughtsTokenCount'),
   });
-  const id = scope.time === undefined ? undefined : idIn(scope, `hook:${scope.time}`);
+  const id = scope.time === undefined ? undefined : scopedId(scope, `hook:${scope.time}`);
   emit({
     type: 'model_call',
     ...scope,

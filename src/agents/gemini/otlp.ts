@@ -4,7 +4,7 @@ import type { Emit } from '../kit/agent.ts';
 import { requireName, type Scope } from '../kit/decoding.ts';
 import { asCount, asName, asSeconds } from '../kit/json.ts';
 import { type LogRecord, numberOf, otlpChannel, tokensIn } from '../kit/otlp.ts';
-import { idIn, usageOf } from './shared.ts';
+import { scopedId, usageOf } from './shared.ts';
 
 type Reader = (log: LogRecord, scope: Scope, emit: Emit) => void;
 
@@ -27,9 +27,9 @@ function onResponse(log: LogRecord, scope: Scope, emit: Emit): void {
     role,
     duration_seconds: asSeconds(numberOf(attributes.duration_ms), 1000),
   };
-  // Chat files and hooks lack auxiliary calls. Adding these to their sums too keeps all level, so each counts once.
+  // Chat files and hooks lack auxiliary calls. These are added to their sums too, so that the sums stay comparable.
   for (const channel of role === 'auxiliary' ? (['chat', 'hooks', 'otlp'] as const) : (['otlp'] as const)) {
-    const id = idIn(scope, `${channel}:${scope.time}:${counts.prompt}:${counts.output}`);
+    const id = scopedId(scope, `${channel}:${scope.time}:${counts.prompt}:${counts.output}`);
     emit({ type: 'model_call', ...scope, id, ...call, ...usageOf(channel, scope.session, counts) });
   }
 }
@@ -37,7 +37,7 @@ function onResponse(log: LogRecord, scope: Scope, emit: Emit): void {
 /** Nothing says whether an attempt will be made again, but a request that was refused as wrong never is. */
 function onError({ attributes }: LogRecord, scope: Scope, emit: Emit): void {
   const status = numberOf(attributes.status_code) ?? 0;
-  if (status === 429 || status >= 500) emit({ type: 'model_retry', ...scope, id: idIn(scope, `${scope.time}`) });
+  if (status === 429 || status >= 500) emit({ type: 'model_retry', ...scope, id: scopedId(scope, `${scope.time}`) });
 }
 
 /** Only the terminal UI reports a turn's end. */
@@ -49,7 +49,7 @@ function onCompression({ attributes }: LogRecord, scope: Scope, emit: Emit): voi
   const before = asCount(numberOf(attributes.tokens_before));
   // An attempt that made the history no smaller is logged too, and thrown away.
   if (before === undefined || (numberOf(attributes.tokens_after) ?? 0) > before) return;
-  emit({ type: 'compaction', ...scope, id: idIn(scope, before) });
+  emit({ type: 'compaction', ...scope, id: scopedId(scope, before) });
 }
 
 const READERS: ReadonlyMap<unknown, Reader> = new Map<unknown, Reader>([

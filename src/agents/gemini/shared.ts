@@ -4,7 +4,7 @@ import type { Emit } from '../kit/agent.ts';
 import type { Scope } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, asText } from '../kit/json.ts';
 
-export function idIn({ session, subagent }: Scope, name: string | number): string {
+export function scopedId({ session, subagent }: Scope, name: string | number): string {
   return `${subagent ?? session}:${name}`;
 }
 
@@ -13,7 +13,7 @@ export function toolName(name: unknown): string | undefined {
 }
 
 export function startTool(scope: Scope, call: string, name: unknown, args: unknown, emit: Emit): void {
-  const id = idIn(scope, call);
+  const id = scopedId(scope, call);
   const input = asObject(args);
   emit({ type: 'tool_started', ...scope, id, call, tool: toolName(name), detail: asText(input?.command) });
   if (name !== 'ask_user') return;
@@ -37,7 +37,7 @@ export interface Usage {
   thread: string;
 }
 
-/** No id joins a call between any two channels, so each channel keeps its own sum for the session, and the highest counts. */
+/** No id joins a call across channels, so each keeps its own sum for the session, and the highest sum is used. */
 export function usageOf(channel: 'chat' | 'hooks' | 'otlp' | 'stream', session: string, counts: Counts): Usage {
   const { prompt, cached, output, thoughts } = counts;
   return {

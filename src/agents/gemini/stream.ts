@@ -6,7 +6,7 @@ import type { Channel, Emit } from '../kit/agent.ts';
 import { requireName, type Scope, tryTotals } from '../kit/decoding.ts';
 import { asFallback } from '../kit/hooks.ts';
 import { asName, asObject, asObjects, type JsonObject, tokensOf } from '../kit/json.ts';
-import { idIn, startTool, type Usage, usageOf } from './shared.ts';
+import { scopedId, startTool, type Usage, usageOf } from './shared.ts';
 
 interface Run {
   /** Names this stream, for lines that have no time. */
@@ -65,7 +65,7 @@ export const stream: Channel<Run> = {
   decode(record, run, emit) {
     if (record.type === 'init') run.session = asName(record.session_id) ?? run.session;
     const scope = { session: run.session, time: parseTime(record.timestamp) };
-    const id = idIn(scope, `stream:${scope.time ?? run.stream}`);
+    const id = scopedId(scope, `stream:${scope.time ?? run.stream}`);
     const fallback = asFallback(emit);
     switch (record.type) {
       case 'init':

@@ -3,10 +3,20 @@
 import type { DecodedEvent, Outcome } from '../../events/event.ts';
 import { pushBounded, requireName, tryTotals } from '../kit/decoding.ts';
 import { asName, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
-import { ask, beat, closeTurn, isInTurn, joinTurn, openTurn, readFacts, release, type Scene } from './session.ts';
+import {
+  closeTurn,
+  type DecodeContext,
+  heartbeat,
+  isInTurn,
+  joinTurn,
+  openTurn,
+  readFacts,
+  requestInput,
+  resolveInput,
+} from './session.ts';
 import { noteModel, readChildTotals, readTokenUsage, readUsage } from './usage.ts';
 
-type Reader = (payload: JsonObject, scene: Scene) => void;
+type Reader = (payload: JsonObject, ctx: DecodeContext) => void;
 
 const MAX_OPEN_TOOLS = 16;
 const APPROVAL = 'approval';
@@ -15,21 +25,26 @@ const OUTCOMES = new Map<unknown, Outcome>([
   ['interrupted', 'interrupted'],
 ]);
 
-export function isForPerson(method: unknown): method is string {
+export function isInputRequest(method: unknown): method is string {
   return typeof method === 'string' && /^(?:approval|clarify|sudo|secret|vault\..+)$/.test(method);
 }
 
-export function askPerson(method: string, request: string | undefined, payload: JsonObject, scene: Scene): void {
+export function readInputRequest(
+  method: string,
+  request: string | undefined,
+  payload: JsonObject,
+  ctx: DecodeContext,
+): void {
   const kind = method === APPROVAL ? 'permission' : 'question';
-  ask(scene, request ?? method, kind, asText(method === APPROVAL ? payload.command : payload.question));
+  requestInput(ctx, request ?? method, kind, asText(method === APPROVAL ? payload.command : payload.question));
 }
 
-function readInfo(info: JsonObject, scene: Scene): void {
-  const { state, emit } = scene;
-  readFacts(info, scene);
-  readUsage(asObject(info.usage), 'snapshot', scene);
-  noteModel(info.model, scene);
-  if (info.running === true) joinTurn(scene);
+function readInfo(info: JsonObject, ctx: DecodeContext): void {
+  const { state, emit } = ctx;
+  readFacts(info, ctx);
+  readUsage(asObject(info.usage), 'snapshot', ctx);
+  noteModel(info.model, ctx);
+  if (info.running === true) joinTurn(ctx);
   if (info.running !== false || !isInTurn(state)) return;
   // The turn's end was lost.
   state.turn = undefined;
@@ -55,51 +70,51 @@ export function toolStarted(session: string, call: string, name: unknown, input:
   };
 }
 
-function readToolStart(payload: JsonObject, scene: Scene): void {
-  const { state, emit } = scene;
+function readToolStart(payload: JsonObject, ctx: DecodeContext): void {
+  const { state, emit } = ctx;
   const call = toolOf(payload);
-  joinTurn(scene);
+  joinTurn(ctx);
   state.hasWorked = true;
   if (!state.tools.includes(call)) pushBounded(state.tools, call, MAX_OPEN_TOOLS);
   const started = toolStarted(state.name, call, payload.name, payload.args);
-  emit(payload.tool_id == null ? { ...started, id: scene.id } : started);
+  emit(payload.tool_id == null ? { ...started, id: ctx.id } : started);
 }
 
-function readToolEnd(payload: JsonObject, scene: Scene): void {
-  const { state, emit, id } = scene;
+function readToolEnd(payload: JsonObject, ctx: DecodeContext): void {
+  const { state, emit, id } = ctx;
   const call = toolOf(payload);
   state.tools = state.tools.filter((open) => open !== call);
   emit({ type: 'tool_ended', session: state.name, id, call });
-  // Answers travel the other way, and a request does not name its tool: any that is still open may be the one.
-  if (state.tools.length === 0 || payload.name === 'clarify') release(scene);
+  // The client's answer is not in this stream, and a request does not name its tool, so it lasts until no tool is open.
+  if (state.tools.length === 0 || payload.name === 'clarify') resolveInput(ctx);
 }
 
 /** The model writes only once its tools have returned. */
-function readText(_payload: JsonObject, scene: Scene): void {
-  scene.state.tools = [];
-  joinTurn(scene);
-  release(scene);
-  beat(scene);
+function readText(_payload: JsonObject, ctx: DecodeContext): void {
+  ctx.state.tools = [];
+  joinTurn(ctx);
+  resolveInput(ctx);
+  heartbeat(ctx);
 }
 
-function readEnd(payload: JsonObject, scene: Scene): void {
+function readTurnEnd(payload: JsonObject, ctx: DecodeContext): void {
   // If these totals are unusable, the next ones make up for them.
-  tryTotals(() => readUsage(asObject(payload.usage), 'final', scene));
-  closeTurn(scene, OUTCOMES.get(payload.status) ?? 'completed');
+  tryTotals(() => readUsage(asObject(payload.usage), 'final', ctx));
+  closeTurn(ctx, OUTCOMES.get(payload.status) ?? 'completed');
 }
 
 /** No other end follows a turn that crashed. If work goes on after all, it is joined again. */
-function readError(_payload: JsonObject, scene: Scene): void {
-  if (!isInTurn(scene.state)) return;
-  closeTurn(scene, 'failed');
-  scene.state.turn = undefined;
+function readError(_payload: JsonObject, ctx: DecodeContext): void {
+  if (!isInTurn(ctx.state)) return;
+  closeTurn(ctx, 'failed');
+  ctx.state.turn = undefined;
 }
 
-function readChildWork(payload: JsonObject, { state, emit }: Scene): void {
+function readChildWork(payload: JsonObject, { state, emit }: DecodeContext): void {
   emit({ type: 'activity', session: state.name, subagent: asName(payload.subagent_id) ?? 'child', state: 'busy' });
 }
 
-function readReclaimed(_payload: JsonObject, { state, emit, id }: Scene): void {
+function readReclaimed(_payload: JsonObject, { state, emit, id }: DecodeContext): void {
   Object.assign(state, { turn: 'ended', tools: [], waits: [] });
   emit({ type: 'session_ended', session: state.name, id, outcome: 'interrupted' });
 }
@@ -110,21 +125,21 @@ const SIGNS_OF_LIFE = [
 ];
 
 export const READERS = new Map<unknown, Reader>([
-  ...SIGNS_OF_LIFE.map((type): [string, Reader] => [type, (_payload, scene) => beat(scene)]),
+  ...SIGNS_OF_LIFE.map((type): [string, Reader] => [type, (_payload, ctx) => heartbeat(ctx)]),
   ...[APPROVAL, 'clarify', 'sudo', 'secret'].map((method): [string, Reader] => [
     `${method}.request`,
-    (payload, scene) => askPerson(method, asName(payload.request_id), payload, scene),
+    (payload, ctx) => readInputRequest(method, asName(payload.request_id), payload, ctx),
   ]),
-  ['request.cancel', (payload, scene) => release(scene, asName(payload.id))],
-  ['approval.cancelled', (_payload, scene) => release(scene)],
+  ['request.cancel', (payload, ctx) => resolveInput(ctx, asName(payload.id))],
+  ['approval.cancelled', (_payload, ctx) => resolveInput(ctx)],
   ['session.info', readInfo],
-  ['session.usage', (payload, scene) => readUsage(asObject(payload.usage), 'tick', scene)],
+  ['session.usage', (payload, ctx) => readUsage(asObject(payload.usage), 'tick', ctx)],
   ['token.usage', readTokenUsage],
   ['session.reclaimed', readReclaimed],
-  ['message.start', (_payload, scene) => openTurn(scene)],
+  ['message.start', (_payload, ctx) => openTurn(ctx)],
   ['message.delta', readText],
   ['reasoning.delta', readText],
-  ['message.complete', readEnd],
+  ['message.complete', readTurnEnd],
   ['error', readError],
   ['tool.start', readToolStart],
   ['tool.complete', readToolEnd],

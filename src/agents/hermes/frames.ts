@@ -3,8 +3,8 @@
 import type { Channel, Emit } from '../kit/agent.ts';
 import { requireName } from '../kit/decoding.ts';
 import { asCount, asName, asObject, asObjects, type JsonObject } from '../kit/json.ts';
-import { askPerson, isForPerson, READERS } from './events.ts';
-import { type GatewaySession, isInTurn, release } from './session.ts';
+import { isInputRequest, READERS, readInputRequest } from './events.ts';
+import { type GatewaySession, isInTurn, resolveInput } from './session.ts';
 
 const MAX_SESSIONS = 256;
 const MAX_MISSED = 8;
@@ -13,7 +13,7 @@ const READY = 'gateway.ready';
 
 interface Gateway {
   epoch?: string;
-  /** The most recently heard of last. */
+  /** Ordered by their latest frame, oldest first. */
   sessions: GatewaySession[];
 }
 
@@ -22,8 +22,8 @@ function sessionOf({ sessions }: Gateway, id: unknown): GatewaySession {
   const index = sessions.findLastIndex((each) => each.local === local);
   const [known] = index < 0 ? [] : sessions.splice(index, 1);
   if (sessions.length >= MAX_SESSIONS) {
-    const resting = sessions.findIndex((each) => !isInTurn(each));
-    sessions.splice(Math.max(0, resting), 1);
+    const idle = sessions.findIndex((each) => !isInTurn(each));
+    sessions.splice(Math.max(0, idle), 1);
   }
   const state = known ?? { local, name: local, tools: [], waits: [], meter: {} };
   sessions.push(state);
@@ -31,7 +31,7 @@ function sessionOf({ sessions }: Gateway, id: unknown): GatewaySession {
 }
 
 /** A client that reconnects is sent frames again, and threads may write theirs out of order. */
-function placeOf(seq: number, state: GatewaySession): 'next' | 'late' | 'repeat' {
+function orderOf(seq: number, state: GatewaySession): 'next' | 'late' | 'repeat' {
   const { seq: last = seq - 1, missed = [] } = state;
   if (seq <= last) {
     state.missed = missed.filter((each) => each !== seq);
@@ -60,21 +60,21 @@ function readEvent(params: JsonObject, gateway: Gateway, emit: Emit): boolean {
   if (!local && params.type === 'error') return true;
   const state = sessionOf(gateway, local);
   const seq = asCount(params.seq);
-  const place = seq === undefined ? 'next' : placeOf(seq, state);
+  const order = seq === undefined ? 'next' : orderOf(seq, state);
   // A reading that a later frame has overtaken is out of date.
-  if (place === 'repeat' || (place === 'late' && READINGS.has(params.type))) return true;
+  if (order === 'repeat' || (order === 'late' && READINGS.has(params.type))) return true;
   const id = seq === undefined ? undefined : `${gateway.epoch ?? ''}\n${state.local}\n${seq}`;
   reader(payload, { state, emit, id });
   state.isListed = true;
   return true;
 }
 
-/** Only a tap on both directions sees these. What they say may be a password, and is never read. */
+/** Answers appear only in a capture of both directions. Their content may be a password, and is never read. */
 function readAnswer(request: string | undefined, local: unknown, { sessions }: Gateway, emit: Emit): void {
   const state = sessions.findLast((each) =>
     request === undefined ? each.local === local : each.waits.includes(request),
   );
-  if (state) release({ state, emit }, request);
+  if (state) resolveInput({ state, emit }, request);
 }
 
 export const frames: Channel<Gateway> = {
@@ -82,7 +82,7 @@ export const frames: Channel<Gateway> = {
   recognises({ jsonrpc, method, params }) {
     const { type, session_id } = asObject(params) ?? {};
     if (jsonrpc !== '2.0') return false;
-    return method === 'event' ? typeof type === 'string' : isForPerson(method) && typeof session_id === 'string';
+    return method === 'event' ? typeof type === 'string' : isInputRequest(method) && typeof session_id === 'string';
   },
   start: () => ({ sessions: [] }),
   decode(frame, gateway, emit) {
@@ -90,10 +90,10 @@ export const frames: Channel<Gateway> = {
     const params = asObject(frame.params) ?? {};
     const id = asName(frame.id);
     if (method === 'event') return readEvent(params, gateway, emit);
-    if (isForPerson(method)) {
+    if (isInputRequest(method)) {
       const state = sessionOf(gateway, params.session_id);
       state.isListed = true;
-      askPerson(method, id, params, { state, emit });
+      readInputRequest(method, id, params, { state, emit });
     } else if (typeof method === 'string') {
       if (method.endsWith('.respond')) readAnswer(asName(params.request_id), params.session_id, gateway, emit);
     } else if ('result' in frame || 'error' in frame) {

@@ -3,7 +3,7 @@ import type { Outcome } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
 import { pushBounded } from '../kit/decoding.ts';
 import { asName, type JsonObject } from '../kit/json.ts';
-import type { Meter, Totals } from './usage.ts';
+import type { ContextGauge, Totals } from './usage.ts';
 
 const MAX_WAITS = 16;
 
@@ -27,10 +27,10 @@ export interface GatewaySession {
   tools: string[];
   waits: string[];
   totals?: Totals;
-  meter: Meter;
+  meter: ContextGauge;
 }
 
-export interface Scene {
+export interface DecodeContext {
   state: GatewaySession;
   emit: Emit;
   /** Names this frame, where the gateway numbers them. */
@@ -39,68 +39,73 @@ export interface Scene {
 
 export const isInTurn = ({ turn }: GatewaySession): boolean => turn === 'open' || turn === 'joined';
 
-export function describe({ state, emit }: Scene): void {
+export function describe({ state, emit }: DecodeContext): void {
   const { name, cwd, branch, model } = state;
   emit({ type: 'session_info', session: name, cwd, branch, model });
 }
 
 /** Compression can replace the durable id. A turn stays under the id that it began with, as it does in webhooks. */
-function takeStoredName(scene: Scene): void {
-  const { state, emit } = scene;
+function takeStoredName(ctx: DecodeContext): void {
+  const { state, emit } = ctx;
   const { name, local, stored, meter } = state;
   if (stored === undefined || stored === name) return;
   if (name !== local) emit({ type: 'session_ended', session: name, outcome: 'completed' });
   else if (state.isListed) emit({ type: 'session_withdrawn', session: name });
   state.name = stored;
-  describe(scene);
+  describe(ctx);
   if (meter.shown || meter.window) emit({ type: 'context', session: stored, used: meter.shown, window: meter.window });
 }
 
-export function readFacts(info: JsonObject, scene: Scene): void {
-  const { state, emit } = scene;
+export function readFacts(info: JsonObject, ctx: DecodeContext): void {
+  const { state, emit } = ctx;
   state.stored = asName(info.stored_session_id) ?? state.stored;
   state.cwd = asName(info.cwd) ?? state.cwd;
   state.branch = asName(info.branch) ?? state.branch;
   const before = state.name;
-  if (!state.hasWorked) takeStoredName(scene);
-  if (state.name === before) describe(scene);
-  else if (state.turn === 'open') emit({ type: 'turn_started', session: state.name, id: scene.id });
+  if (!state.hasWorked) takeStoredName(ctx);
+  if (state.name === before) describe(ctx);
+  else if (state.turn === 'open') emit({ type: 'turn_started', session: state.name, id: ctx.id });
   else state.turn = undefined;
 }
 
-export function openTurn(scene: Scene): void {
-  const { state, emit, id } = scene;
+export function openTurn(ctx: DecodeContext): void {
+  const { state, emit, id } = ctx;
   if (state.turn === 'open') return;
-  takeStoredName(scene);
+  takeStoredName(ctx);
   state.turn = 'open';
   emit({ type: 'turn_started', session: state.name, id });
 }
 
-export function closeTurn({ state, emit, id }: Scene, outcome: Outcome): void {
+export function closeTurn({ state, emit, id }: DecodeContext, outcome: Outcome): void {
   if (state.turn === 'ended') return;
   Object.assign(state, { turn: 'ended', hasWorked: true, tools: [], waits: [] });
   emit({ type: 'turn_ended', session: state.name, id, outcome });
 }
 
 /** Work with no start on record shows as busy, which is no hang in a session that has never shown a whole turn. */
-export function joinTurn({ state, emit }: Scene): void {
+export function joinTurn({ state, emit }: DecodeContext): void {
   if (state.turn !== undefined) return;
   state.turn = 'joined';
   emit({ type: 'activity', session: state.name, state: 'busy' });
 }
 
-export function beat({ state, emit }: Scene): void {
+export function heartbeat({ state, emit }: DecodeContext): void {
   if (isInTurn(state)) emit({ type: 'heartbeat', session: state.name });
 }
 
-export function ask({ state, emit }: Scene, request: string, kind: 'permission' | 'question', detail?: string): void {
+export function requestInput(
+  { state, emit }: DecodeContext,
+  request: string,
+  kind: 'permission' | 'question',
+  detail?: string,
+): void {
   state.hasWorked = true;
   if (!state.waits.includes(request)) pushBounded(state.waits, request, MAX_WAITS);
   emit({ type: 'input_requested', session: state.name, request, kind, detail });
 }
 
 /** Ends one wait, or all of them. */
-export function release({ state, emit }: Scene, request?: string): void {
+export function resolveInput({ state, emit }: DecodeContext, request?: string): void {
   const left = state.waits.filter((open) => request !== undefined && open !== request);
   if (left.length === state.waits.length) return;
   state.waits = left;

@@ -1,25 +1,25 @@
 // Frames carry running totals and readings of the context. No frame is a model call.
 import { pushBounded, requireName } from '../kit/decoding.ts';
 import { asAmount, asCount, asName, asText, type JsonObject, tokensOf } from '../kit/json.ts';
-import { describe, isInTurn, type Scene } from './session.ts';
+import { type DecodeContext, describe, isInTurn } from './session.ts';
 
 const RECENT_READINGS = 8;
 const MAX_COMPACTIONS_AT_ONCE = 16;
-const NOTHING = { calls: 0, prompt: 0, input: 0, written: 0, output: 0, cost: 0 };
+const ZERO = { calls: 0, prompt: 0, input: 0, written: 0, output: 0, cost: 0 };
 
-type Amounts = typeof NOTHING;
-type Carrier = 'tick' | 'snapshot' | 'final';
+type Amounts = typeof ZERO;
+type UsageSource = 'tick' | 'snapshot' | 'final';
 
 export interface Totals {
   last: Amounts;
-  /** A stretch ends when the totals restart or the model changes. */
+  /** Numbers the stretches of usage. One ends when the totals restart or the model changes. */
   stretch: number;
-  /** What this stretch has come to. It is reported whole under one id, so a second reading adds nothing. */
+  /** This stretch's sums. It is reported whole under one id, so a second reading adds nothing. */
   sum: Amounts;
   recent: number[];
 }
 
-export interface Meter {
+export interface ContextGauge {
   shown?: number;
   window?: number;
   compressions?: number;
@@ -36,32 +36,32 @@ interface Reading {
   compressions: number | undefined;
 }
 
-const within = (amount: number, most: number): number => Math.max(0, Math.min(amount, most));
+const clamp = (amount: number, most: number): number => Math.max(0, Math.min(amount, most));
 
 function isEstimate({ context_estimated, context_source }: JsonObject): boolean {
   return context_estimated === true || (asText(context_source)?.includes('estimat') ?? false);
 }
 
-function moveMeter({ state, emit }: Scene, { from, size, window, compressions }: Reading): void {
+function updateContext({ state, emit }: DecodeContext, { from, size, window, compressions }: Reading): void {
   const { meter, name: session } = state;
-  const compacted = within((compressions ?? 0) - (meter.compressions ?? compressions ?? 0), MAX_COMPACTIONS_AT_ONCE);
+  const compacted = clamp((compressions ?? 0) - (meter.compressions ?? compressions ?? 0), MAX_COMPACTIONS_AT_ONCE);
   // The size from before a compaction lingers in frames until the next response.
-  const isNews = size !== undefined && size !== meter[from] && size !== meter.shown;
-  const used = isNews ? size : undefined;
+  const hasChanged = size !== undefined && size !== meter[from] && size !== meter.shown;
+  const used = hasChanged ? size : undefined;
   meter.compressions = compressions ?? meter.compressions ?? 0;
   meter[from] = size ?? meter[from];
   for (let i = 0; i < compacted; i++) {
     meter.compactions = (meter.compactions ?? 0) + 1;
     emit({ type: 'compaction', session, id: `${state.local}\n${meter.compactions}`, used });
   }
-  if (isNews || compacted > 0) meter.shown = used;
-  if (isNews || (window !== undefined && window !== meter.window)) emit({ type: 'context', session, used, window });
+  if (hasChanged || compacted > 0) meter.shown = used;
+  if (hasChanged || (window !== undefined && window !== meter.window)) emit({ type: 'context', session, used, window });
   meter.window = window ?? meter.window;
 }
 
-/** The fork's meter. Its token fields are not known to be totals, so they count nothing. */
-export function readTokenUsage(payload: JsonObject, scene: Scene): void {
-  moveMeter(scene, {
+/** `token.usage` comes from a fork of Hermes. Its token fields are not known to be totals, so they count nothing. */
+export function readTokenUsage(payload: JsonObject, ctx: DecodeContext): void {
+  updateContext(ctx, {
     from: 'token',
     size: isEstimate(payload) ? undefined : asCount(payload.context_tokens) || undefined,
     window: asCount(payload.context_length) || undefined,
@@ -69,8 +69,8 @@ export function readTokenUsage(payload: JsonObject, scene: Scene): void {
   });
 }
 
-export function noteModel(value: unknown, scene: Scene): void {
-  const { state, emit } = scene;
+export function noteModel(value: unknown, ctx: DecodeContext): void {
+  const { state, emit } = ctx;
   const model = asName(value);
   if (model === undefined || model === state.model) return;
   if (state.model !== undefined) {
@@ -79,12 +79,12 @@ export function noteModel(value: unknown, scene: Scene): void {
     emit({ type: 'context', session: state.name, window: 0 });
   }
   state.model = model;
-  describe(scene);
+  describe(ctx);
 }
 
 function beginStretch(totals: Totals): void {
   totals.stretch++;
-  totals.sum = { ...NOTHING };
+  totals.sum = { ...ZERO };
 }
 
 /** A total that is left out has not changed. */
@@ -104,14 +104,14 @@ function amountsOf(usage: JsonObject, last: Amounts): Amounts {
   };
 }
 
-function count(now: Amounts, totals: Totals, { state, emit }: Scene): void {
+function reportGrowth(now: Amounts, totals: Totals, { state, emit }: DecodeContext): void {
   const { last, sum } = totals;
   const prompt = now.prompt - last.prompt;
-  const input = within(now.input - last.input, prompt);
+  const input = clamp(now.input - last.input, prompt);
   sum.calls += now.calls - last.calls;
   sum.prompt += prompt;
   sum.input += input;
-  sum.written += within(now.written - last.written, prompt - input);
+  sum.written += clamp(now.written - last.written, prompt - input);
   sum.output += now.output - last.output;
   sum.cost += Math.max(0, now.cost - last.cost);
   totals.last = { ...now, cost: Math.max(now.cost, last.cost) };
@@ -128,43 +128,43 @@ function count(now: Amounts, totals: Totals, { state, emit }: Scene): void {
     cache_write: asCount(sum.written),
     output: asCount(sum.output),
     cost_usd: asAmount(sum.cost) || undefined,
-    ...comparedOver(state.name, 'frames'),
+    ...dedupeFields(state.name, 'frames'),
   });
 }
 
-export function readUsage(usage: JsonObject | undefined, carrier: Carrier, scene: Scene): void {
+export function readUsage(usage: JsonObject | undefined, source: UsageSource, ctx: DecodeContext): void {
   if (!usage) return;
-  const { state } = scene;
-  state.totals ??= { last: NOTHING, stretch: 0, sum: { ...NOTHING }, recent: [] };
+  const { state } = ctx;
+  state.totals ??= { last: ZERO, stretch: 0, sum: { ...ZERO }, recent: [] };
   const { totals } = state;
   const now = amountsOf(usage, totals.last);
   const counts = ['calls', 'prompt', 'output'] as const;
   if (counts.some((key) => now[key] < totals.last[key])) {
     // Only a turn can add to totals that have restarted, so outside one this is an old reading, come late.
-    const isOld = totals.recent.includes(now.prompt) || (carrier !== 'final' && state.turn === 'ended');
+    const isOld = totals.recent.includes(now.prompt) || (source !== 'final' && state.turn === 'ended');
     if (now.prompt > 0 && isOld) return;
     beginStretch(totals);
-    Object.assign(totals, { last: NOTHING, recent: [] });
+    Object.assign(totals, { last: ZERO, recent: [] });
     now.cost = asAmount(usage.cost_usd) ?? 0;
   }
-  noteModel(usage.model, scene);
+  noteModel(usage.model, ctx);
   const hasGrown = counts.some((key) => now[key] > totals.last[key]);
-  if (hasGrown || now.cost > totals.last.cost) count(now, totals, scene);
+  if (hasGrown || now.cost > totals.last.cost) reportGrowth(now, totals, ctx);
   // A snapshot may hold the previous turn's usage.
-  if (carrier === 'snapshot' && !hasGrown && isInTurn(state) && state.meter.shown !== undefined) return;
+  if (source === 'snapshot' && !hasGrown && isInTurn(state) && state.meter.shown !== undefined) return;
 
   const size = asCount(usage.context_used) || undefined;
   // Older builds show the running total when they know no prompt size.
-  const isGuess = isEstimate(usage) || (size === usage.total && (now.output > 0 || now.calls > 1));
-  moveMeter(scene, {
+  const isUnreliable = isEstimate(usage) || (size === usage.total && (now.output > 0 || now.calls > 1));
+  updateContext(ctx, {
     from: 'usage',
-    size: isGuess ? undefined : size,
+    size: isUnreliable ? undefined : size,
     window: asCount(usage.context_max) || undefined,
     compressions: asCount(usage.compressions),
   });
 }
 
-export function readChildTotals(payload: JsonObject, { state, emit }: Scene): void {
+export function readChildTotals(payload: JsonObject, { state, emit }: DecodeContext): void {
   if (payload.api_calls == null && payload.input_tokens == null) return;
   const child = requireName(asName(payload.child_session_id) ?? payload.subagent_id, 'subagent_id is not a name');
   emit({
@@ -176,12 +176,12 @@ export function readChildTotals(payload: JsonObject, { state, emit }: Scene): vo
     calls: tokensOf(payload, 'api_calls'),
     input: tokensOf(payload, 'input_tokens'),
     output: tokensOf(payload, 'output_tokens'),
-    ...comparedOver(child, 'frames'),
+    ...dedupeFields(child, 'frames'),
   });
 }
 
 /** No id joins the channels' calls, and frames cannot always tell cache writes from reads. */
-export function comparedOver(
+export function dedupeFields(
   thread: string,
   channel: 'frames' | 'webhooks',
 ): { thread: string; channel: string; whole_prompt: true } {

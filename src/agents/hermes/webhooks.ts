@@ -6,7 +6,7 @@ import { pushBounded } from '../kit/decoding.ts';
 import { asFallback } from '../kit/hooks.ts';
 import { asCount, asName, asObject, asSeconds, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 import { toolStarted } from './events.ts';
-import { comparedOver } from './usage.ts';
+import { dedupeFields } from './usage.ts';
 
 const MAX_LINKS = 128;
 
@@ -27,8 +27,8 @@ interface Delivery {
   thread: string;
   state: State;
   emit: Emit;
-  /** For what frames tell better. */
-  hint: Emit;
+  /** For events that the gateway's frames report better. */
+  emitFallback: Emit;
 }
 
 const linked = (links: Links, key: unknown): string | undefined => links.findLast(([each]) => each === key)?.[1];
@@ -37,16 +37,16 @@ function link(links: Links, key: string | undefined, session: string): void {
   if (key !== undefined && linked(links, key) !== session) pushBounded(links, [key, session], MAX_LINKS);
 }
 
-function describe({ body, extra, session, hint }: Delivery): void {
-  hint({ type: 'session_info', session, cwd: asName(body.cwd), model: asName(extra.model) });
+function describe({ body, extra, session, emitFallback }: Delivery): void {
+  emitFallback({ type: 'session_info', session, cwd: asName(body.cwd), model: asName(extra.model) });
 }
 
 function readTurnStart(delivery: Delivery): void {
-  const { extra, session, thread, state, hint } = delivery;
+  const { extra, session, thread, state, emitFallback } = delivery;
   link(state.turns, asName(extra.turn_id), thread);
   describe(delivery);
   // Deliveries are dropped when Hermes' queue is full, so silence may only mean that the turn's end was lost.
-  hint({ type: 'turn_started', session, silent: true });
+  emitFallback({ type: 'turn_started', session, silent: true });
 }
 
 function outcomeOf({ completed, interrupted }: JsonObject): Outcome {
@@ -64,7 +64,7 @@ function tokensIn(usage: JsonObject): Record<'input' | 'cache_read' | 'cache_wri
   return { input, cache_read, cache_write, output: tokensOf(usage, 'output_tokens') };
 }
 
-function readCall({ extra, session, thread, emit, hint }: Delivery): void {
+function readCall({ extra, session, thread, emit, emitFallback }: Delivery): void {
   const usage = asObject(extra.usage);
   const window = asCount(extra.context_length);
   if (window) emit({ type: 'context', session, window });
@@ -74,10 +74,10 @@ function readCall({ extra, session, thread, emit, hint }: Delivery): void {
     model: asName(extra.model) ?? asName(extra.response_model),
     ...(usage && tokensIn(usage)),
     duration_seconds: asSeconds(extra.api_duration),
-    ...comparedOver(thread, 'webhooks'),
+    ...dedupeFields(thread, 'webhooks'),
   });
   // In case the answer's own delivery was lost.
-  if (thread === session) hint({ type: 'input_resolved', session });
+  if (thread === session) emitFallback({ type: 'input_resolved', session });
 }
 
 function readFailedAttempt({ extra, session, emit }: Delivery): void {
@@ -85,16 +85,16 @@ function readFailedAttempt({ extra, session, emit }: Delivery): void {
   emit({ type: extra.retryable === false || isLast ? 'heartbeat' : 'model_retry', session });
 }
 
-function readToolStart({ body, extra, session, emit, hint }: Delivery): void {
+function readToolStart({ body, extra, session, emit, emitFallback }: Delivery): void {
   const call = asName(extra.tool_call_id);
   if (call === undefined) {
-    hint({ type: 'tally', session, tool_calls: 1 });
+    emitFallback({ type: 'tally', session, tool_calls: 1 });
     return;
   }
   emit(toolStarted(session, call, body.tool_name, body.tool_input));
   if (body.tool_name !== 'clarify') return;
   const detail = asText(asObject(body.tool_input)?.question);
-  hint({ type: 'input_requested', session, request: call, call, kind: 'question', detail });
+  emitFallback({ type: 'input_requested', session, request: call, call, kind: 'question', detail });
 }
 
 function readToolEnd({ body, extra, session, emit }: Delivery): void {
@@ -103,41 +103,50 @@ function readToolEnd({ body, extra, session, emit }: Delivery): void {
   if (call !== undefined) emit({ type: 'tool_ended', session, call, tool: asName(body.tool_name), outcome });
 }
 
-function readApproval({ extra, session, hint }: Delivery): void {
-  hint({ type: 'input_requested', session, request: 'approval', kind: 'permission', detail: asText(extra.command) });
+function readApproval({ extra, session, emitFallback }: Delivery): void {
+  emitFallback({
+    type: 'input_requested',
+    session,
+    request: 'approval',
+    kind: 'permission',
+    detail: asText(extra.command),
+  });
 }
 
-function readReset({ extra, hint }: Delivery): void {
+function readReset({ extra, emitFallback }: Delivery): void {
   const session = asName(extra.old_session_id);
-  if (session !== undefined) hint({ type: 'session_ended', session, outcome: 'interrupted' });
+  if (session !== undefined) emitFallback({ type: 'session_ended', session, outcome: 'interrupted' });
 }
 
-const beat = ({ session, emit }: Delivery): void => emit({ type: 'heartbeat', session });
+const heartbeat = ({ session, emit }: Delivery): void => emit({ type: 'heartbeat', session });
 
 const READERS = new Map<unknown, (delivery: Delivery) => void>([
   ['on_session_start', describe],
   ['pre_llm_call', readTurnStart],
-  ['pre_api_request', beat],
+  ['pre_api_request', heartbeat],
   ['post_api_request', readCall],
   ['api_request_error', readFailedAttempt],
   ['pre_tool_call', readToolStart],
   ['post_tool_call', readToolEnd],
   ['pre_approval_request', readApproval],
   ['post_approval_response', ({ session, emit }) => emit({ type: 'input_resolved', session, kind: 'permission' })],
-  ['post_llm_call', beat],
+  ['post_llm_call', heartbeat],
   // Despite its name, this is the end of a turn.
-  ['on_session_end', ({ extra, session, hint }) => hint({ type: 'turn_ended', session, outcome: outcomeOf(extra) })],
-  ['on_session_finalize', ({ session, hint }) => hint({ type: 'session_ended', session })],
+  [
+    'on_session_end',
+    ({ extra, session, emitFallback }) => emitFallback({ type: 'turn_ended', session, outcome: outcomeOf(extra) }),
+  ],
+  ['on_session_finalize', ({ session, emitFallback }) => emitFallback({ type: 'session_ended', session })],
   ['on_session_reset', readReset],
   ['subagent_start', ({ extra, session, state }) => link(state.parents, asName(extra.child_session_id), session)],
-  ['subagent_stop', beat],
+  ['subagent_stop', heartbeat],
 ]);
 
 export const webhooks: Channel<State> = {
   name: 'webhooks',
   recognises: (body) => typeof body.hook_event_name === 'string' && ('delivery_id' in body || 'extra' in body),
   start: () => ({ parents: [], turns: [] }),
-  decode(body, state, emitBare) {
+  decode(body, state, emitEvent) {
     const reader = READERS.get(body.hook_event_name);
     if (!reader) return false;
     const extra = asObject(body.extra) ?? {};
@@ -153,8 +162,8 @@ export const webhooks: Channel<State> = {
       time: parseTime(body.timestamp),
       subagent: session === thread ? undefined : thread,
     };
-    const emit: Emit = (event) => emitBare({ ...common, ...event });
-    reader({ body, extra, session, thread, state, emit, hint: asFallback(emit) });
+    const emit: Emit = (event) => emitEvent({ ...common, ...event });
+    reader({ body, extra, session, thread, state, emit, emitFallback: asFallback(emit) });
     return true;
   },
 };

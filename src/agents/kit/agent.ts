@@ -10,7 +10,7 @@ export type Emit = (event: DecodedEvent) => void;
  */
 export type Fields = { readonly [key: string]: true | 'time' | Fields | UnusedIf };
 
-/** A member to keep whole, whose text can show that `decode` would do nothing. The rest of that line is only checked. */
+/** A string member whose value can show that `decode` would ignore the record, which is then validated but not built. */
 export class UnusedIf {
   constructor(
     readonly when: 'among' | 'not among',
@@ -38,7 +38,7 @@ export interface Channel<State = unknown> {
   readonly name: string;
   /** Makes this a channel of whole files at such paths: one JSON value each, read again whenever it is replaced. */
   readonly document?: RegExp;
-  /** Whether this record proves the format. Asked of each record of a stream until some channel says yes. */
+  /** Whether this record identifies the format. Asked of each record of a stream until some channel says yes. */
   recognises(record: JsonObject, origin: Origin): boolean;
   start(origin: Origin): State;
   /** Readies a saved state for use. */
@@ -107,7 +107,7 @@ export interface Feed<State = unknown> {
   readonly heartbeatSeconds: number;
   /** For basic authentication, unless the address has its own. */
   login(env: Environment): { user: string; password?: string };
-  /** Asks the server how things stand, and emits what the stream has not told. Called at each connection. */
+  /** Fetches the server's current state, and emits what the stream missed. Called at each connection. */
   catchUp(state: State, get: FeedReader, emit: Emit, now: number): Promise<void>;
   /** Whether the stream has mentioned something that only `catchUp` can explain. */
   hasQuestions(state: State): boolean;
@@ -127,7 +127,7 @@ export interface Webhook {
 
 /** What the agent knows of models that the price list does not. It holds for a model whichever agent reports it. */
 export interface Models {
-  /** The context windows that the agent was seen to use. They win over the price list, which lags and gives the API's maximum. */
+  /** Context windows seen in use. They win over the price list, which lags and gives the API's maximum. */
   readonly windows: Readonly<Record<string, number>>;
   /** A suffix on a model's name, in lower case, that asks for this window at the same prices. */
   readonly longContext?: { readonly suffix: string; readonly window: number };

@@ -16,7 +16,7 @@ export function requireName(value: unknown, problem: string): string {
   return name;
 }
 
-/** Drops the oldest item past the limit. State is saved with every checkpoint, and the record that closes an item can be lost. */
+/** Drops the oldest item past the limit. State must stay small even if the records that close items are lost. */
 export function pushBounded<Item>(list: Item[], item: Item, limit = 64): void {
   if (list.push(item) > limit) list.shift();
 }

@@ -1,4 +1,4 @@
-// What every agent's hooks have in common. They run beside the agent's files, which own the counts where they are read.
+// What every agent's hooks have in common. Where the agent's files are read too, the counts come from the files.
 
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
@@ -6,7 +6,7 @@ import { BadRecord, type Channel, type Emit } from './agent.ts';
 import { pushBounded } from './decoding.ts';
 import { asName, asObject, type JsonObject } from './json.ts';
 
-/** A saved log holds many sessions, and a killed one never says that it is over. */
+/** A saved log holds many sessions, and a killed one fires no hook to end it. */
 const MAX_SESSIONS = 64;
 
 export interface HookedSession {
@@ -57,7 +57,7 @@ export function hookChannel<State extends HookedSession>(format: HookFormat<Stat
   };
 }
 
-/** For what the files tell better: it is only a sign of life once they are being read. */
+/** Marks events that the agent's files report better. Once those are read, such an event is only a sign of life. */
 export function asFallback(emit: Emit): Emit {
   return (event) => emit({ ...event, fallback: true });
 }
@@ -69,7 +69,7 @@ export function describeOnce(cwd: string | undefined, state: HookedSession, emit
 }
 
 /**
- * Says only that the agent is busy, which never reads as a hang: no hook may ever tell of this turn's end.
+ * Says only that the agent is busy, which never reads as a hang: there may be no hook for this turn's end.
  * The turn itself is reported when it is over, so it cannot cut short the same turn on the agent's output stream.
  */
 export function openTurn(id: string | undefined, state: HookedSession, emit: Emit): void {

@@ -37,14 +37,14 @@ export function asSeconds(value: unknown, perSecond = 1): number | undefined {
   return typeof value === 'number' && value >= 0 && value / perSecond <= MAX_SECONDS ? value / perSecond : undefined;
 }
 
-/** A token count. Absent is zero, but nonsense spoils the record, so that it is reported and not silently dropped. */
+/** A token count. Absent is zero, but an invalid one throws, so that it is reported and not silently dropped. */
 export function tokensOf(usage: JsonObject | undefined, field: string): number {
   const count = asCount(usage?.[field] ?? 0);
   if (count === undefined) throw new BadRecord(`${field} is not a whole number from 0 to ${MAX_COUNT}`);
   return count;
 }
 
-/** The limits on a line's values cannot see into its strings, so this bounds the memory that one may unfold to. */
+/** The limits on a line do not apply to JSON inside its strings, so this bounds the memory that parsing one can take. */
 const MAX_INNER_JSON = 2_000_000;
 
 /** An object that holds JSON as text, such as a tool's arguments. */

@@ -5,8 +5,7 @@ import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { required } from './parts.ts';
 import { type Server, scopeOf, sessionOf, timeOf } from './server.ts';
 import {
-  answer,
-  ask,
+  type DecodeContext,
   endTurn,
   noteCompaction,
   noteError,
@@ -14,10 +13,11 @@ import {
   notePart,
   noteSession,
   noteStatus,
-  type Subject,
+  requestInput,
+  resolveInput,
 } from './sessions.ts';
 
-const PROOF = /^(?:server|session|message|permission|question)\.[a-z.]+$/;
+const OWN_TYPES = /^(?:server|session|message|permission|question)\.[a-z.]+$/;
 const NOT_NEEDED =
   /^(?:sync$|session\.(?:diff$|next\.)|message\.(?:part\.)?removed$|(?:server|global|plugin|catalog|integration|reference|file|todo|lsp|mcp|pty|tui|vcs|project|installation|ide|command|worktree|workspace)\.)/;
 
@@ -27,25 +27,25 @@ function objectAt(properties: JsonObject, field: string): JsonObject {
   return value;
 }
 
-type Handler = (subject: Subject, properties: JsonObject) => unknown;
+type Handler = (ctx: DecodeContext, properties: JsonObject) => unknown;
 
-const describe: Handler = (subject, properties) => noteSession(subject, objectAt(properties, 'info'));
-const reply: Handler = (subject, { requestID }) => answer(subject, required(requestID, 'requestID'));
+const describe: Handler = (ctx, properties) => noteSession(ctx, objectAt(properties, 'info'));
+const reply: Handler = (ctx, { requestID }) => resolveInput(ctx, required(requestID, 'requestID'));
 
 /** One that returns false has not understood. */
 const HANDLERS = new Map<string, Handler>([
   ['session.created', describe],
   ['session.updated', describe],
-  ['session.deleted', (subject) => endTurn(subject, 'interrupted')],
-  ['session.status', (subject, { status }) => noteStatus(subject, asObject(status))],
-  ['session.idle', (subject) => noteStatus(subject, { type: 'idle' })],
-  ['session.error', (subject, { error }) => noteError(subject, error)],
+  ['session.deleted', (ctx) => endTurn(ctx, 'interrupted')],
+  ['session.status', (ctx, { status }) => noteStatus(ctx, asObject(status))],
+  ['session.idle', (ctx) => noteStatus(ctx, { type: 'idle' })],
+  ['session.error', (ctx, { error }) => noteError(ctx, error)],
   ['session.compacted', noteCompaction],
-  ['message.updated', (subject, properties) => noteMessage(subject, objectAt(properties, 'info'))],
-  ['message.part.updated', (subject, properties) => notePart(subject, objectAt(properties, 'part'))],
-  ['message.part.delta', ({ server, seen, emit }) => emit({ type: 'heartbeat', ...scopeOf(server, seen) })],
-  ['permission.asked', (subject, properties) => ask(subject, 'permission', properties)],
-  ['question.asked', (subject, properties) => ask(subject, 'question', properties)],
+  ['message.updated', (ctx, properties) => noteMessage(ctx, objectAt(properties, 'info'))],
+  ['message.part.updated', (ctx, properties) => notePart(ctx, objectAt(properties, 'part'))],
+  ['message.part.delta', ({ server, tracked, emit }) => emit({ type: 'heartbeat', ...scopeOf(server, tracked) })],
+  ['permission.asked', (ctx, properties) => requestInput(ctx, 'permission', properties)],
+  ['question.asked', (ctx, properties) => requestInput(ctx, 'question', properties)],
   ['permission.replied', reply],
   ['question.replied', reply],
   ['question.rejected', reply],
@@ -55,7 +55,7 @@ export const events: Channel<Server> = {
   name: 'events',
   recognises(record) {
     const event = asObject(record.payload) ?? record;
-    return PROOF.test(asText(event.type) ?? '') && asObject(event.properties) !== undefined;
+    return OWN_TYPES.test(asText(event.type) ?? '') && asObject(event.properties) !== undefined;
   },
   start: () => ({ sessions: [] }),
   decode(record, server, emit) {
@@ -68,13 +68,13 @@ export const events: Channel<Server> = {
     const named = properties.sessionID ?? (info ?? asObject(properties.part))?.sessionID ?? info?.id;
     // The server also reports errors of its own, such as a plugin's.
     if (named === undefined && type === 'session.error') return true;
-    const seen = sessionOf(server, required(named, 'sessionID'));
-    seen.directory ??= asName(record.directory);
+    const tracked = sessionOf(server, required(named, 'sessionID'));
+    tracked.directory ??= asName(record.directory);
 
     const stated = parseTime(properties.time);
     const times = asObject(info?.time);
     const near = stated ?? parseTime(times?.updated ?? times?.created);
     server.time = stated ?? timeOf(event.id, near) ?? timeOf(event.id, server.time);
-    return handle({ server, seen, emit, id: asName(event.id) }, properties) !== false;
+    return handle({ server, tracked, emit, id: asName(event.id) }, properties) !== false;
   },
 };

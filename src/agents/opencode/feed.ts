@@ -3,34 +3,35 @@ import type { Emit, Feed, FeedReader } from '../kit/agent.ts';
 import { asName, asObject, asObjects, type JsonObject } from '../kit/json.ts';
 import { events } from './events.ts';
 import { outcomeOfError } from './parts.ts';
-import { isOpen, type Seen, type Server, scopeOf, sessionOf } from './server.ts';
+import { isOpen, type Server, scopeOf, sessionOf, type TrackedSession } from './server.ts';
 import {
-  answer,
-  ask,
   createdAt,
+  type DecodeContext,
   endTurn,
-  lose,
+  markKilled,
   noteMessage,
   notePart,
   noteSession,
   noteStatus,
-  type Subject,
+  requestInput,
+  resolveInput,
 } from './sessions.ts';
 
 const MAX_MISSED_MESSAGES = 50;
 
 /** What the server says of one project. A list is absent if this server has no route for it. */
-interface Present {
+interface ProjectState {
   statuses?: JsonObject;
   permission?: JsonObject[];
   question?: JsonObject[];
 }
 
-const isInDoubt = (seen: Seen): boolean => isOpen(seen) || seen.isLost === true || !seen.isKnown;
+const needsRefresh = (tracked: TrackedSession): boolean =>
+  isOpen(tracked) || tracked.isLost === true || !tracked.isKnown;
 const listOf = (body: unknown): JsonObject[] | undefined => (Array.isArray(body) ? asObjects(body) : undefined);
-const routeOf = ({ id }: Seen): string => `session/${encodeURIComponent(id)}`;
+const routeOf = ({ id }: TrackedSession): string => `session/${encodeURIComponent(id)}`;
 
-async function readPresent(get: FeedReader, directory: string | undefined): Promise<Present> {
+async function fetchProject(get: FeedReader, directory: string | undefined): Promise<ProjectState> {
   return {
     statuses: asObject(await get('session/status', { directory })),
     permission: listOf(await get('permission', { directory })),
@@ -39,64 +40,64 @@ async function readPresent(get: FeedReader, directory: string | undefined): Prom
 }
 
 /** Describes the session and those above it, so that a subagent is never taken for a session. */
-async function introduce(subject: Subject, get: FeedReader): Promise<void> {
-  const { server, seen } = subject;
-  if (seen.isKnown) return;
-  const info = asObject(await get(routeOf(seen), { directory: seen.directory }));
-  seen.isKnown = true;
+async function fetchSession(ctx: DecodeContext, get: FeedReader): Promise<void> {
+  const { server, tracked } = ctx;
+  if (tracked.isKnown) return;
+  const info = asObject(await get(routeOf(tracked), { directory: tracked.directory }));
+  tracked.isKnown = true;
   const parent = asName(info?.parentID);
-  if (parent !== undefined) await introduce({ ...subject, seen: sessionOf(server, parent) }, get);
-  if (info) noteSession(subject, info);
+  if (parent !== undefined) await fetchSession({ ...ctx, tracked: sessionOf(server, parent) }, get);
+  if (info) noteSession(ctx, info);
 }
 
 /** Reports the calls and tools since the last message seen, and returns the newest reply. */
-async function readMissed(subject: Subject, get: FeedReader): Promise<JsonObject | undefined> {
-  const { seen } = subject;
-  const since = seen.reply?.created;
+async function fetchMissed(ctx: DecodeContext, get: FeedReader): Promise<JsonObject | undefined> {
+  const { tracked } = ctx;
+  const since = tracked.reply?.created;
   // What a session did before it was first seen is history, and would read as a burst of work.
   const limit = String(since === undefined ? 1 : MAX_MISSED_MESSAGES);
   let newest: JsonObject | undefined;
-  for (const message of asObjects(await get(`${routeOf(seen)}/message`, { directory: seen.directory, limit }))) {
+  for (const message of asObjects(await get(`${routeOf(tracked)}/message`, { directory: tracked.directory, limit }))) {
     const info = asObject(message.info);
     if (info?.role !== 'assistant' || (createdAt(info) ?? 0) < (since ?? 0)) continue;
     newest = info;
-    noteMessage(subject, info);
-    for (const part of asObjects(message.parts)) notePart(subject, part);
+    noteMessage(ctx, info);
+    for (const part of asObjects(message.parts)) notePart(ctx, part);
   }
   return newest;
 }
 
-async function reconcile(subject: Subject, present: Present, get: FeedReader): Promise<void> {
-  const { seen, emit } = subject;
-  const { statuses, permission, question } = present;
-  const status = asObject(statuses?.[seen.id]);
+async function reconcile(ctx: DecodeContext, project: ProjectState, get: FeedReader): Promise<void> {
+  const { tracked, emit } = ctx;
+  const { statuses, permission, question } = project;
+  const status = asObject(statuses?.[tracked.id]);
   const isWorking = status !== undefined && status.type !== 'idle';
-  if (isWorking) noteStatus(subject, status);
-  if (seen.isBusy || seen.isLost) {
+  if (isWorking) noteStatus(ctx, status);
+  if (tracked.isBusy || tracked.isLost) {
     // Old text is no sign of life: a reconnection must not hide a hang.
     const emitFacts: Emit = (event) => void (event.type === 'heartbeat' || event.type === 'tool_output' || emit(event));
-    const reply = await readMissed({ ...subject, emit: emitFacts }, get);
-    if (statuses && !isWorking) settle(subject, reply);
+    const reply = await fetchMissed({ ...ctx, emit: emitFacts }, get);
+    if (statuses && !isWorking) endMissedTurn(ctx, reply);
   }
   const pending = [...(permission ?? []), ...(question ?? [])].map(({ id }) => id);
-  for (const request of seen.requests) {
-    if ((permission || question) && !pending.includes(request)) answer(subject, request);
+  for (const request of tracked.requests) {
+    if ((permission || question) && !pending.includes(request)) resolveInput(ctx, request);
   }
   for (const kind of ['permission', 'question'] as const) {
-    for (const asked of present[kind] ?? []) if (asked.sessionID === seen.id) ask(subject, kind, asked);
+    for (const asked of project[kind] ?? []) if (asked.sessionID === tracked.id) requestInput(ctx, kind, asked);
   }
 }
 
 /** The turn ended unseen. A reply that was never completed shows that the server was killed and started again. */
-function settle(subject: Subject, reply: JsonObject | undefined): void {
-  const { seen } = subject;
+function endMissedTurn(ctx: DecodeContext, reply: JsonObject | undefined): void {
+  const { tracked } = ctx;
   if (reply?.error) {
-    endTurn(subject, outcomeOfError(reply.error));
+    endTurn(ctx, outcomeOfError(reply.error));
   } else if (reply && asObject(reply.time)?.completed === undefined) {
-    if (!seen.isLost) lose(subject);
-    seen.isLost = undefined;
+    if (!tracked.isLost) markKilled(ctx);
+    tracked.isLost = undefined;
   } else {
-    endTurn(subject, seen.outcome ?? 'completed');
+    endTurn(ctx, tracked.outcome ?? 'completed');
   }
 }
 
@@ -105,26 +106,29 @@ export const feed: Feed<Server> = {
   streams: ['global/event', 'event'],
   heartbeatSeconds: 10,
   login: (env) => ({ user: env.OPENCODE_SERVER_USERNAME || 'opencode', password: env.OPENCODE_SERVER_PASSWORD }),
-  hasQuestions: (server) => server.sessions.some((seen) => !seen.isKnown),
-  openSessions: (server) => server.sessions.filter(isOpen).map((seen) => scopeOf(server, seen).session),
+  hasQuestions: (server) => server.sessions.some((tracked) => !tracked.isKnown),
+  openSessions: (server) => server.sessions.filter(isOpen).map((tracked) => scopeOf(server, tracked).session),
   gone(server, emit) {
-    for (const seen of server.sessions.filter(isOpen)) lose({ server, seen, emit });
+    for (const tracked of server.sessions.filter(isOpen)) markKilled({ server, tracked, emit });
   },
   async catchUp(server, get, emit, now) {
     server.time = now;
     // Asking about a project makes the server load it, so only its own and those seen at work are asked about.
-    const directories = new Set([undefined, ...server.sessions.filter(isInDoubt).map((seen) => seen.directory)]);
+    const directories = new Set([
+      undefined,
+      ...server.sessions.filter(needsRefresh).map((tracked) => tracked.directory),
+    ]);
     for (const directory of directories) {
-      const present = await readPresent(get, directory);
-      const requests = [...(present.permission ?? []), ...(present.question ?? [])];
-      const ids = [...Object.keys(present.statuses ?? {}), ...requests.map(({ sessionID }) => sessionID)];
+      const project = await fetchProject(get, directory);
+      const requests = [...(project.permission ?? []), ...(project.question ?? [])];
+      const ids = [...Object.keys(project.statuses ?? {}), ...requests.map(({ sessionID }) => sessionID)];
       const named = ids.flatMap((id) => asName(id) ?? []).map((id) => sessionOf(server, id));
-      const doubted = server.sessions.filter((seen) => isInDoubt(seen) && seen.directory === directory);
-      const subjects = [...new Set([...named, ...doubted])].map((seen) => ({ server, seen, emit }));
-      for (const subject of subjects) await introduce(subject, get);
+      const stale = server.sessions.filter((tracked) => needsRefresh(tracked) && tracked.directory === directory);
+      const contexts = [...new Set([...named, ...stale])].map((tracked) => ({ server, tracked, emit }));
+      for (const ctx of contexts) await fetchSession(ctx, get);
       // A turn's start withdraws earlier requests, so parents go first.
-      subjects.sort((a, b) => Number(a.seen.parent !== undefined) - Number(b.seen.parent !== undefined));
-      for (const subject of subjects) await reconcile(subject, present, get);
+      contexts.sort((a, b) => Number(a.tracked.parent !== undefined) - Number(b.tracked.parent !== undefined));
+      for (const ctx of contexts) await reconcile(ctx, project, get);
     }
   },
 };

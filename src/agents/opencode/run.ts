@@ -53,7 +53,7 @@ export const run: Channel<Run> = {
     }
     const part = asObject(record.part);
     if (part === undefined) throw new BadRecord('part is not an object');
-    // Whatever can refuse the record comes before the held call is let go.
+    // All that can throw comes first, so that a bad record does not lose the held call.
     const id = required(part.id, 'part.id');
     const call = record.type === 'step_finish' ? callOf(part, scope) : undefined;
     if (asObject(part.metadata)?.compaction_continue === true) {

@@ -4,7 +4,7 @@ import { parseTime } from '../../events/time.ts';
 import type { Scope } from '../kit/decoding.ts';
 import { asText } from '../kit/json.ts';
 
-export interface Seen {
+export interface TrackedSession {
   id: string;
   parent?: string;
   directory?: string;
@@ -29,8 +29,8 @@ export interface Seen {
 }
 
 export interface Server {
-  /** The latest last. */
-  sessions: Seen[];
+  /** In the order in which they were first seen. */
+  sessions: TrackedSession[];
   /** The time of the latest event. */
   time?: number;
 }
@@ -42,31 +42,31 @@ const ID_TIME = /^evt_([0-9a-f]{9})/;
 const ID_TIME_SPAN = 2 ** 36;
 const MAX_DRIFT_MS = 30 * 86_400_000;
 
-export function isOpen(seen: Seen): boolean {
-  return seen.isBusy === true || seen.requests.length > 0;
+export function isOpen(tracked: TrackedSession): boolean {
+  return tracked.isBusy === true || tracked.requests.length > 0;
 }
 
-export function sessionOf({ sessions }: Server, id: string): Seen {
-  const known = sessions.findLast((seen) => seen.id === id);
+export function sessionOf({ sessions }: Server, id: string): TrackedSession {
+  const known = sessions.findLast((tracked) => tracked.id === id);
   if (known) return known;
   if (sessions.length >= MAX_SESSIONS) {
-    const resting = sessions.findIndex((seen) => !isOpen(seen));
-    sessions.splice(Math.max(0, resting), 1);
+    const idle = sessions.findIndex((tracked) => !isOpen(tracked));
+    sessions.splice(Math.max(0, idle), 1);
   }
-  const seen: Seen = { id, requests: [] };
-  sessions.push(seen);
-  return seen;
+  const tracked: TrackedSession = { id, requests: [] };
+  sessions.push(tracked);
+  return tracked;
 }
 
 /** A subagent's events belong to the session at the top. */
-export function scopeOf({ sessions, time }: Server, seen: Seen): Scope {
-  let session = seen.id;
-  let { parent } = seen;
+export function scopeOf({ sessions, time }: Server, tracked: TrackedSession): Scope {
+  let session = tracked.id;
+  let { parent } = tracked;
   for (let depth = 0; parent !== undefined && depth < MAX_DEPTH; depth++) {
     session = parent;
     parent = sessions.find((each) => each.id === session)?.parent;
   }
-  return { session, subagent: session === seen.id ? undefined : seen.id, time };
+  return { session, subagent: session === tracked.id ? undefined : tracked.id, time };
 }
 
 /** Most events have no time of their own. A full time from this or an earlier one supplies what the id leaves out. */

@@ -4,12 +4,12 @@ import type { EventOf } from '../../events/event.ts';
 import { BadRecord } from '../kit/agent.ts';
 import { requireName } from '../kit/decoding.ts';
 import { asCount, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
-import { common, forget, LEAD, nextId, remember, type Scene } from './run.ts';
+import { addOnce, type DecodeContext, LEAD, nextId, remove, scopeOf } from './run.ts';
 import { readHunkReview, readQuestion, readScopeReview, readToolResult, readToolStart } from './tools.ts';
-import { beat, beginWork, closeTurn } from './turns.ts';
+import { beginWork, closeTurn, heartbeat } from './turns.ts';
 import { readCompaction, readFailedAttempt, readRetriesExhausted, readRetry, readUsage } from './usage.ts';
 
-type Reader = (event: JsonObject, scene: Scene) => void;
+type Reader = (event: JsonObject, ctx: DecodeContext) => void;
 type PullRequest = EventOf<'pull_request'>;
 
 /** These wind a run up, even one that has failed, so they begin no new turn. */
@@ -28,23 +28,23 @@ const CI_STATES = new Map<unknown, PullRequest['ci']>([
   ['failing', 'failing'],
 ]);
 
-function readStage(event: JsonObject, scene: Scene): void {
-  if (scene.run.turn === 'open' || !CLOSING_STAGES.has(event.name)) beginWork(scene);
+function readStage(event: JsonObject, ctx: DecodeContext): void {
+  if (ctx.run.turn === 'open' || !CLOSING_STAGES.has(event.name)) beginWork(ctx);
   // Stella counts the run's stages. The older dialect has no scope, and counted them all.
-  if ((event.scope ?? 'run') === 'run') scene.emit({ type: 'stage', ...common(scene), id: nextId(scene, 'stage') });
-  else beat(scene);
+  if ((event.scope ?? 'run') === 'run') ctx.emit({ type: 'stage', ...scopeOf(ctx), id: nextId(ctx, 'stage') });
+  else heartbeat(ctx);
 }
 
-function readPark(event: JsonObject, scene: Scene): void {
-  const { run, lane, emit } = scene;
+function readPark(event: JsonObject, ctx: DecodeContext): void {
+  const { run, lane, emit } = ctx;
   // The event names no cause, and its description is prose.
   const kind = run.failingLane === (lane ?? LEAD) ? 'rate_limit' : 'poll';
-  beginWork(scene);
-  if (lane !== undefined) emit({ type: 'park_cancelled', ...common(scene), park: lane });
+  beginWork(ctx);
+  if (lane !== undefined) emit({ type: 'park_cancelled', ...scopeOf(ctx), park: lane });
   emit({
     type: 'parked',
-    ...common(scene),
-    id: nextId(scene, 'park'),
+    ...scopeOf(ctx),
+    id: nextId(ctx, 'park'),
     park: lane,
     kind,
     deadline_seconds: asSeconds(event.deadline_secs),
@@ -52,46 +52,46 @@ function readPark(event: JsonObject, scene: Scene): void {
   });
 }
 
-function readWake(event: JsonObject, scene: Scene): void {
-  beat(scene);
-  const id = nextId(scene, 'wake');
-  scene.emit({ type: 'woken', ...common(scene), id, park: scene.lane, polls: asCount(event.polls_used) });
+function readWake(event: JsonObject, ctx: DecodeContext): void {
+  heartbeat(ctx);
+  const id = nextId(ctx, 'wake');
+  ctx.emit({ type: 'woken', ...scopeOf(ctx), id, park: ctx.lane, polls: asCount(event.polls_used) });
 }
 
-function readLoop(_event: JsonObject, scene: Scene): void {
-  beat(scene);
-  scene.emit({ type: 'loop_detected', ...common(scene), id: nextId(scene, 'loop') });
+function readLoop(_event: JsonObject, ctx: DecodeContext): void {
+  heartbeat(ctx);
+  ctx.emit({ type: 'loop_detected', ...scopeOf(ctx), id: nextId(ctx, 'loop') });
 }
 
-function readSubAgent(event: JsonObject, scene: Scene): void {
+function readSubAgent(event: JsonObject, ctx: DecodeContext): void {
   const { phase, agent_id } = asObject(event.phase) ?? {};
   const child = requireName(agent_id, 'phase.agent_id is not a name');
-  if (phase === 'started') beginWork(scene);
-  beat(scene);
-  if (scene.lane !== undefined) return;
-  scene.run.hasChildFailed = undefined;
-  if (phase === 'started') remember(scene.run.children, child);
-  else if (phase === 'finished') forget(scene.run.children, child);
+  if (phase === 'started') beginWork(ctx);
+  heartbeat(ctx);
+  if (ctx.lane !== undefined) return;
+  ctx.run.hasChildFailed = undefined;
+  if (phase === 'started') addOnce(ctx.run.children, child);
+  else if (phase === 'finished') remove(ctx.run.children, child);
 }
 
-function readPullRequest(event: JsonObject, scene: Scene): void {
+function readPullRequest(event: JsonObject, ctx: DecodeContext): void {
   const url = requireName(event.url, 'url is not a name');
   const facts = { ...PULL_STATES.get(event.status), ci: CI_STATES.get(event.ci) };
-  scene.emit({ type: 'pull_request', ...common(scene), url, ...facts });
+  ctx.emit({ type: 'pull_request', ...scopeOf(ctx), url, ...facts });
 }
 
-/** Inside a bracket the end is the child's, and its parent carries on. */
-function readTurnEnd(scene: Scene, outcome: 'completed' | 'failed'): void {
-  if (scene.lane === undefined && scene.run.children.length > 0) {
-    scene.run.hasChildFailed = outcome === 'failed';
-    beat(scene);
-  } else closeTurn(scene, outcome);
+/** While a subagent runs, the end is the subagent's, and its parent carries on. */
+function readTurnEnd(ctx: DecodeContext, outcome: 'completed' | 'failed'): void {
+  if (ctx.lane === undefined && ctx.run.children.length > 0) {
+    ctx.run.hasChildFailed = outcome === 'failed';
+    heartbeat(ctx);
+  } else closeTurn(ctx, outcome);
 }
 
-function readRunEnd(_event: JsonObject, scene: Scene): void {
-  const { children, hasChildFailed } = scene.run;
-  // A bracket that never closed means that its error was the end of the whole run.
-  closeTurn(scene, children.length > 0 && hasChildFailed ? 'failed' : 'completed');
+function readRunEnd(_event: JsonObject, ctx: DecodeContext): void {
+  const { children, hasChildFailed } = ctx.run;
+  // If a subagent failed and never finished, its error ended the whole run.
+  closeTurn(ctx, children.length > 0 && hasChildFailed ? 'failed' : 'completed');
 }
 
 const SIGNS_OF_LIFE = [
@@ -102,7 +102,7 @@ const SIGNS_OF_LIFE = [
 ];
 
 const READERS = new Map<unknown, Reader>([
-  ...SIGNS_OF_LIFE.map((type): [string, Reader] => [type, (_event, scene) => beat(scene)]),
+  ...SIGNS_OF_LIFE.map((type): [string, Reader] => [type, (_event, ctx) => heartbeat(ctx)]),
   ['step_usage', readUsage],
   ['usage_incomplete', readFailedAttempt],
   ['retry', readRetry],
@@ -119,8 +119,8 @@ const READERS = new Map<unknown, Reader>([
   ['loop_detected', readLoop],
   ['sub_agent', readSubAgent],
   ['pr', readPullRequest],
-  ['error', (event, scene) => (event.retryable === false ? readTurnEnd(scene, 'failed') : beat(scene))],
-  ['turn_complete', (_event, scene) => readTurnEnd(scene, 'completed')],
+  ['error', (event, ctx) => (event.retryable === false ? readTurnEnd(ctx, 'failed') : heartbeat(ctx))],
+  ['turn_complete', (_event, ctx) => readTurnEnd(ctx, 'completed')],
   ['run_complete', readRunEnd],
   ['complete', readRunEnd],
 ]);
@@ -130,9 +130,9 @@ export function isKnownEvent(event: JsonObject): boolean {
 }
 
 /** Returns false for a type that it has never heard of. */
-export function readEvent(event: JsonObject, scene: Scene): boolean {
+export function readEvent(event: JsonObject, ctx: DecodeContext): boolean {
   const reader = READERS.get(event.type);
-  reader?.(event, scene);
+  reader?.(event, ctx);
   return reader !== undefined;
 }
 

@@ -3,8 +3,8 @@ import { parseTime } from '../../events/time.ts';
 import type { Channel } from '../kit/agent.ts';
 import { asCount, asObject, type JsonObject } from '../kit/json.ts';
 import { readEvent, wrappedEvent } from './events.ts';
-import { newRun, type Run, type Scene } from './run.ts';
-import { beat, closeTurn, endRun, flushBeat, openTurn, setPaused } from './turns.ts';
+import { type DecodeContext, newRun, type Run } from './run.ts';
+import { closeTurn, endRun, flushHeartbeat, heartbeat, openTurn, setPaused } from './turns.ts';
 
 /** Frames do not name their turn. Forwarded under its id, they join what the log says under the first 8 digits. */
 const TURN_ID = /^(?:turn[-_])?([0-9a-f]{8})[0-9a-f-]*$/;
@@ -14,24 +14,24 @@ interface State extends Run {
   isSettled?: boolean;
 }
 
-type Reader = (frame: JsonObject, scene: Scene) => void;
+type Reader = (frame: JsonObject, ctx: DecodeContext) => void;
 
-const readRequest: Reader = (_frame, scene) => {
-  openTurn(scene);
-  beat(scene);
+const readRequest: Reader = (_frame, ctx) => {
+  openTurn(ctx);
+  heartbeat(ctx);
 };
 
 const READERS = new Map<unknown, Reader>([
   ['provider_request', readRequest],
   ['tool_request', readRequest],
-  ['replay_truncated', (_frame, scene) => beat(scene)],
-  ['turn_held', (_frame, scene) => setPaused(scene, true)],
-  ['turn_released', (_frame, scene) => setPaused(scene, false)],
+  ['replay_truncated', (_frame, ctx) => heartbeat(ctx)],
+  ['turn_held', (_frame, ctx) => setPaused(ctx, true)],
+  ['turn_released', (_frame, ctx) => setPaused(ctx, false)],
   [
     'turn_complete',
-    (frame, scene) => {
-      closeTurn(scene, asObject(frame.outcome)?.status === 'aborted' ? 'interrupted' : 'completed');
-      endRun(scene);
+    (frame, ctx) => {
+      closeTurn(ctx, asObject(frame.outcome)?.status === 'aborted' ? 'interrupted' : 'completed');
+      endRun(ctx);
     },
   ],
 ]);
@@ -59,12 +59,12 @@ export const frames: Channel<State> = {
     if (!reader && frame.type !== 'event') return false;
     if (isRepeat(frame, run)) return true;
     const event = reader ? frame : wrappedEvent(frame);
-    const scene: Scene = { run, emit, time: parseTime(frame.ts ?? event.ts), channel: 'frames' };
+    const ctx: DecodeContext = { run, emit, time: parseTime(frame.ts ?? event.ts), channel: 'frames' };
     const isFirst = run.turn === undefined;
-    if (reader) reader(frame, scene);
-    else if (!readEvent(event, scene)) return false;
-    if (isFirst) emit({ type: 'session_info', session: run.session, time: scene.time, mode: 'headless' });
+    if (reader) reader(frame, ctx);
+    else if (!readEvent(event, ctx)) return false;
+    if (isFirst) emit({ type: 'session_info', session: run.session, time: ctx.time, mode: 'headless' });
     return true;
   },
-  flush: flushBeat,
+  flush: flushHeartbeat,
 };

@@ -5,7 +5,7 @@ import type { Channel } from '../kit/agent.ts';
 import { requireName } from '../kit/decoding.ts';
 import { asName, type JsonObject } from '../kit/json.ts';
 import { readEvent, wrappedEvent } from './events.ts';
-import { LEAD, type Run, type Scene, startRun } from './run.ts';
+import { type DecodeContext, LEAD, type Run, startRun } from './run.ts';
 import { closeTurn, openTurn, setPaused } from './turns.ts';
 
 const WAITING = 'waiting_input';
@@ -20,38 +20,38 @@ interface State extends Run {
   isAnnounced?: boolean;
 }
 
-function endLane(scene: Scene, outcome: Outcome): void {
-  if (scene.run.turn !== undefined || scene.lane !== undefined) closeTurn(scene, outcome);
+function endLane(ctx: DecodeContext, outcome: Outcome): void {
+  if (ctx.run.turn !== undefined || ctx.lane !== undefined) closeTurn(ctx, outcome);
 }
 
 /** Also written when a prompt needed no model turn, so it means a person only while something awaits an answer. */
-function readWaiting(scene: Scene): void {
-  const { run, emit } = scene;
+function readWaiting(ctx: DecodeContext): void {
+  const { run, emit } = ctx;
   const call = run.openCalls.at(-1);
   if (call !== undefined) {
     emit({ type: 'input_requested', session: run.session, request: WAITING, call, kind: 'permission' });
   } else if (run.scopeReviewLane === undefined) {
-    endLane(scene, 'completed');
+    endLane(ctx, 'completed');
   }
 }
 
-function readStatus(status: unknown, scene: Scene): void {
-  const { run, lane, emit } = scene;
+function readStatus(status: unknown, ctx: DecodeContext): void {
+  const { run, lane, emit } = ctx;
   const outcome = OUTCOMES.get(status);
-  if (outcome) endLane(scene, outcome);
+  if (outcome) endLane(ctx, outcome);
   if (lane !== undefined) return;
-  if (status === 'paused' || status === 'running') setPaused(scene, status === 'paused');
+  if (status === 'paused' || status === 'running') setPaused(ctx, status === 'paused');
   if (status === 'running') emit({ type: 'input_resolved', session: run.session, request: WAITING });
-  if (status === WAITING) readWaiting(scene);
+  if (status === WAITING) readWaiting(ctx);
 }
 
-function readLane(record: JsonObject, scene: Scene): boolean {
-  const { run, lane, emit } = scene;
-  if (record.type === 'event') return readEvent(wrappedEvent(record), scene);
-  if (record.type === 'status') readStatus(record.status, scene);
-  else if (record.type !== 'register') endLane(scene, 'interrupted');
+function readLane(record: JsonObject, ctx: DecodeContext): boolean {
+  const { run, lane, emit } = ctx;
+  if (record.type === 'event') return readEvent(wrappedEvent(record), ctx);
+  if (record.type === 'status') readStatus(record.status, ctx);
+  else if (record.type !== 'register') endLane(ctx, 'interrupted');
   else if (lane === undefined) emit({ type: 'session_info', session: run.session, model: asName(record.model) });
-  if (record.type === 'prompt_started') openTurn(scene);
+  if (record.type === 'prompt_started') openTurn(ctx);
   return true;
 }
 

@@ -35,7 +35,7 @@ function noteStatus(
   emit: Emit,
 ): void {
   if (state.status === 'needs_input' || state.status === 'paused') {
-    // `in_progress` also means "between turns". Dated back into the wait, this lifts it and cannot pass for a new turn.
+    // `in_progress` also means "between turns". Backdated to the wait's start, this ends the wait and starts no turn.
     emit({ type: 'activity', session, time: state.since, state: 'busy' });
     emit({ type: 'input_resolved', session, time, request: REQUEST });
   }

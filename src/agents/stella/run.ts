@@ -4,6 +4,7 @@ import type { Outcome } from '../../events/event.ts';
 import type { Emit, Origin } from '../kit/agent.ts';
 import { pushBounded, type Scope } from '../kit/decoding.ts';
 
+/** The main agent's lane. The journal keeps one lane of events for each agent. */
 export const LEAD = 'lead';
 const SESSION_FILE = /(?:^|\/)(?:sessions\/([^/]+)|(ses-[^/]+))\/(?:journal\.jsonl|stdout\.log)$/;
 
@@ -14,7 +15,7 @@ export interface Run {
   /** Absent before the first turn. */
   turn?: 'open' | Outcome;
   isPaused?: boolean;
-  /** The open sub-agent brackets. A child's events are untagged, so only these tell them from its parent's. */
+  /** The running subagents. Their events are untagged, so only this tells them from the parent's. */
   children: string[];
   hasChildFailed?: boolean;
   /** Calls whose result has not come: tools, questions and reviews. */
@@ -31,8 +32,8 @@ export interface Run {
   heldBeatAt?: number;
 }
 
-/** One record's circumstances. */
-export interface Scene {
+/** What every reader of a record is given. */
+export interface DecodeContext {
   run: Run;
   emit: Emit;
   time?: number;
@@ -56,7 +57,7 @@ export function startRun(origin: Origin): Run {
   return newRun(named ?? origin.session, named !== undefined);
 }
 
-export function common({ run, time, lane }: Scene): Scope {
+export function scopeOf({ run, time, lane }: DecodeContext): Scope {
   return { session: run.session, time, subagent: lane ?? run.children.at(-1) };
 }
 
@@ -65,18 +66,18 @@ export function common({ run, time, lane }: Scene): Scope {
  * folder that is the call before it, on which the journal and stdout agree. Elsewhere it takes a timestamp to tell
  * a second reading from a second run.
  */
-export function nextId({ run, time }: Scene, type: string): string | undefined {
+export function nextId({ run, time }: DecodeContext, type: string): string | undefined {
   const ordinal = (run.sinceCall[type] ?? 0) + 1;
   run.sinceCall[type] = ordinal;
   const mark = run.isNamed ? (run.lastCall ?? time ?? 'start') : time;
   return mark === undefined ? undefined : `${run.session}\n${mark}\n${run.calls}\n${ordinal}`;
 }
 
-export function remember(list: string[], item: string, limit?: number): void {
+export function addOnce(list: string[], item: string, limit?: number): void {
   if (!list.includes(item)) pushBounded(list, item, limit);
 }
 
-export function forget(list: string[], item: string): boolean {
+export function remove(list: string[], item: string): boolean {
   const index = list.indexOf(item);
   if (index >= 0) list.splice(index, 1);
   return index >= 0;

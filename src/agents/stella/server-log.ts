@@ -5,7 +5,7 @@ import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';
 import { requireName, type Scope } from '../kit/decoding.ts';
 import { asObject, asSeconds, type JsonObject, tokensOf } from '../kit/json.ts';
-import { forget, remember } from './run.ts';
+import { addOnce, remove } from './run.ts';
 
 const MAX_OPEN_TURNS = 256;
 const TURN_RECORDS: ReadonlySet<unknown> = new Set([
@@ -27,12 +27,12 @@ interface State {
   timedOut: string[];
 }
 
-function begin(scope: Scope, emit: Emit): void {
+function startSession(scope: Scope, emit: Emit): void {
   emit({ type: 'session_info', ...scope, mode: 'headless' });
   emit({ type: 'turn_started', ...scope, silent: true, fallback: true });
 }
 
-function end(scope: Scope, outcome: Outcome, emit: Emit): void {
+function endSession(scope: Scope, outcome: Outcome, emit: Emit): void {
   emit({ type: 'turn_ended', ...scope, id: idOf(scope), outcome });
   emit({ type: 'session_ended', ...scope, outcome });
 }
@@ -42,7 +42,7 @@ function idOf({ session, time }: Scope): string {
   return `served\n${session}\n${time}`;
 }
 
-function count(tally: JsonObject, scope: Scope, emit: Emit): void {
+function reportTally(tally: JsonObject, scope: Scope, emit: Emit): void {
   const of = (field: string): number => tokensOf(tally, field);
   const id = idOf(scope);
   if (of('model_calls') > 0)
@@ -65,16 +65,16 @@ function count(tally: JsonObject, scope: Scope, emit: Emit): void {
   });
 }
 
-function settle(record: JsonObject, scope: Scope, state: State, emit: Emit): void {
+function readSettled(record: JsonObject, scope: Scope, state: State, emit: Emit): void {
   const { session, time } = scope;
   if (!state.open.includes(session)) {
     const lasted = (asSeconds(record.duration_ms, 1000) ?? 0) * 1000;
-    begin({ session, time: time === undefined ? undefined : Math.max(0, Math.round(time - lasted)) }, emit);
+    startSession({ session, time: time === undefined ? undefined : Math.max(0, Math.round(time - lasted)) }, emit);
   }
-  count(asObject(record.tally) ?? {}, scope, emit);
-  forget(state.open, session);
-  const abort = forget(state.timedOut, session) ? 'failed' : 'interrupted';
-  end(scope, record.outcome === 'aborted' ? abort : 'completed', emit);
+  reportTally(asObject(record.tally) ?? {}, scope, emit);
+  remove(state.open, session);
+  const abort = remove(state.timedOut, session) ? 'failed' : 'interrupted';
+  endSession(scope, record.outcome === 'aborted' ? abort : 'completed', emit);
 }
 
 export const serverLog: Channel<State> = {
@@ -91,15 +91,15 @@ export const serverLog: Channel<State> = {
     if (!TURN_RECORDS.has(record.event)) return OTHER_RECORDS.has(record.event);
     const session = requireName(record.turn, 'turn is not a name');
     const scope = { session, time };
-    if (record.event === 'turn_settled') settle(record, scope, state, emit);
-    else if (record.event === 'reverse_timed_out') remember(state.timedOut, session);
+    if (record.event === 'turn_settled') readSettled(record, scope, state, emit);
+    else if (record.event === 'reverse_timed_out') addOnce(state.timedOut, session);
     else if (record.event === 'turn_created') {
-      remember(state.open, session, MAX_OPEN_TURNS);
-      begin(scope, emit);
+      addOnce(state.open, session, MAX_OPEN_TURNS);
+      startSession(scope, emit);
     } else if (state.open.includes(session)) {
       // Reclaimed before it settled: its host went away.
-      forget(state.open, session);
-      end(scope, 'interrupted', emit);
+      remove(state.open, session);
+      endSession(scope, 'interrupted', emit);
     }
     return true;
   },

@@ -3,11 +3,11 @@ import { parseTime } from '../../events/time.ts';
 import type { Channel } from '../kit/agent.ts';
 import type { JsonObject } from '../kit/json.ts';
 import { isKnownEvent, readEvent } from './events.ts';
-import { type Run, type Scene, startRun } from './run.ts';
-import { endRun, flushBeat } from './turns.ts';
+import { type DecodeContext, type Run, startRun } from './run.ts';
+import { endRun, flushHeartbeat } from './turns.ts';
 
-/** Tags that other formats use too, with the fields of which one must be there to make them Stella's. */
-const TELLTALES = new Map<unknown, readonly string[]>([
+/** Types that other formats use too. Such a record is Stella's only if it has one of these fields. */
+const DISTINGUISHING_FIELDS = new Map<unknown, readonly string[]>([
   ['text', ['text', 'delta']],
   ['text_delta', ['text', 'delta']],
   ['reasoning', ['text', 'delta']],
@@ -32,15 +32,16 @@ function endsRun({ type, retryable }: JsonObject, run: Run): boolean {
 
 export const stream: Channel<Run> = {
   name: 'stream',
-  recognises: (event) => isKnownEvent(event) && (TELLTALES.get(event.type)?.some((field) => field in event) ?? true),
+  recognises: (event) =>
+    isKnownEvent(event) && (DISTINGUISHING_FIELDS.get(event.type)?.some((field) => field in event) ?? true),
   start: startRun,
   decode(event, run, emit) {
-    const scene: Scene = { run, emit, time: parseTime(event.ts) };
+    const ctx: DecodeContext = { run, emit, time: parseTime(event.ts) };
     const isFirst = run.turn === undefined;
-    if (!readEvent(event, scene)) return false;
-    if (isFirst) emit({ type: 'session_info', session: run.session, time: scene.time, mode: 'headless' });
-    if (endsRun(event, run)) endRun(scene);
+    if (!readEvent(event, ctx)) return false;
+    if (isFirst) emit({ type: 'session_info', session: run.session, time: ctx.time, mode: 'headless' });
+    if (endsRun(event, run)) endRun(ctx);
     return true;
   },
-  flush: flushBeat,
+  flush: flushHeartbeat,
 };

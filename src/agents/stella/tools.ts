@@ -1,26 +1,26 @@
 // Tool calls, and the questions that a tool's result answers.
 import { requireName } from '../kit/decoding.ts';
 import { asName, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
-import { common, forget, LEAD, nextId, remember, type Scene } from './run.ts';
+import { addOnce, type DecodeContext, LEAD, nextId, remove, scopeOf } from './run.ts';
 import { beginWork, openTurn, SCOPE_REVIEW } from './turns.ts';
 
 /** Lanes run side by side, and each numbers its own calls. */
-function callKey(id: unknown, field: string, { lane }: Scene): string {
+function callKey(id: unknown, field: string, { lane }: DecodeContext): string {
   const name = requireName(id, `${field} is not a name`);
   return lane === undefined ? name : `${lane}\n${name}`;
 }
 
-export function readToolStart(event: JsonObject, scene: Scene): void {
+export function readToolStart(event: JsonObject, ctx: DecodeContext): void {
   const { call_id, name, input } = asObject(event.call) ?? {};
-  const call = callKey(call_id, 'call.call_id', scene);
+  const call = callKey(call_id, 'call.call_id', ctx);
   const { timeout_secs, command, path } = asObject(input) ?? {};
-  beginWork(scene);
-  scene.run.failingLane = undefined;
-  remember(scene.run.openCalls, call);
-  scene.emit({
+  beginWork(ctx);
+  ctx.run.failingLane = undefined;
+  addOnce(ctx.run.openCalls, call);
+  ctx.emit({
     type: 'tool_started',
-    ...common(scene),
-    id: nextId(scene, 'tool'),
+    ...scopeOf(ctx),
+    id: nextId(ctx, 'tool'),
     call,
     tool: asName(name),
     timeout_seconds: asSeconds(timeout_secs),
@@ -28,30 +28,30 @@ export function readToolStart(event: JsonObject, scene: Scene): void {
   });
 }
 
-export function readToolResult(event: JsonObject, scene: Scene): void {
-  const call = callKey(event.call_id, 'call_id', scene);
+export function readToolResult(event: JsonObject, ctx: DecodeContext): void {
+  const call = callKey(event.call_id, 'call_id', ctx);
   const outcome = asObject(event.output)?.error == null ? 'ok' : 'error';
-  if (scene.run.turn === undefined) openTurn(scene);
-  forget(scene.run.openCalls, call);
-  scene.emit({ type: 'tool_ended', ...common(scene), id: nextId(scene, 'result'), call, outcome });
+  if (ctx.run.turn === undefined) openTurn(ctx);
+  remove(ctx.run.openCalls, call);
+  ctx.emit({ type: 'tool_ended', ...scopeOf(ctx), id: nextId(ctx, 'result'), call, outcome });
 }
 
-function ask(scene: Scene, call: string, kind: 'question' | 'permission', detail?: string): void {
-  beginWork(scene);
-  remember(scene.run.openCalls, call);
-  scene.emit({ type: 'input_requested', ...common(scene), request: call, call, kind, detail });
+function requestInput(ctx: DecodeContext, call: string, kind: 'question' | 'permission', detail?: string): void {
+  beginWork(ctx);
+  addOnce(ctx.run.openCalls, call);
+  ctx.emit({ type: 'input_requested', ...scopeOf(ctx), request: call, call, kind, detail });
 }
 
-export function readQuestion(event: JsonObject, scene: Scene): void {
-  ask(scene, callKey(event.id, 'id', scene), 'question', asText(event.question));
+export function readQuestion(event: JsonObject, ctx: DecodeContext): void {
+  requestInput(ctx, callKey(event.id, 'id', ctx), 'question', asText(event.question));
 }
 
-export function readHunkReview(event: JsonObject, scene: Scene): void {
-  ask(scene, callKey(asObject(event.proposal)?.id, 'proposal.id', scene), 'permission');
+export function readHunkReview(event: JsonObject, ctx: DecodeContext): void {
+  requestInput(ctx, callKey(asObject(event.proposal)?.id, 'proposal.id', ctx), 'permission');
 }
 
-export function readScopeReview(_event: JsonObject, scene: Scene): void {
-  openTurn(scene);
-  scene.run.scopeReviewLane = scene.lane ?? LEAD;
-  scene.emit({ type: 'input_requested', ...common(scene), request: SCOPE_REVIEW, kind: 'permission' });
+export function readScopeReview(_event: JsonObject, ctx: DecodeContext): void {
+  openTurn(ctx);
+  ctx.run.scopeReviewLane = ctx.lane ?? LEAD;
+  ctx.emit({ type: 'input_requested', ...scopeOf(ctx), request: SCOPE_REVIEW, kind: 'permission' });
 }

@@ -1,36 +1,36 @@
 // No Stella event opens a turn: the first piece of work does.
 import type { Outcome } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
-import { common, LEAD, nextId, type Run, type Scene } from './run.ts';
+import { type DecodeContext, LEAD, nextId, type Run, scopeOf } from './run.ts';
 
 export const SCOPE_REVIEW = 'scope_review';
-const BEAT_INTERVAL_MS = 1000;
+const HEARTBEAT_INTERVAL_MS = 1000;
 
 /** Channels disagree on where turns begin, so only a timestamp can show that one was read before. */
-function turnId(scene: Scene, edge: 'start' | 'end'): string | undefined {
-  return scene.time === undefined ? undefined : `${nextId(scene, `turn_${edge}`)}\n${scene.time}`;
+function turnId(ctx: DecodeContext, edge: 'start' | 'end'): string | undefined {
+  return ctx.time === undefined ? undefined : `${nextId(ctx, `turn_${edge}`)}\n${ctx.time}`;
 }
 
-export function openTurn(scene: Scene): void {
-  const { run, time, lane, emit } = scene;
+export function openTurn(ctx: DecodeContext): void {
+  const { run, time, lane, emit } = ctx;
   if (lane !== undefined || run.turn === 'open') return;
   run.turn = 'open';
-  emit({ type: 'turn_started', session: run.session, time, id: turnId(scene, 'start') });
+  emit({ type: 'turn_started', session: run.session, time, id: turnId(ctx, 'start') });
 }
 
 /** For events that only come once the agent is under way again. */
-export function beginWork(scene: Scene): void {
-  const { run, lane, emit } = scene;
-  openTurn(scene);
+export function beginWork(ctx: DecodeContext): void {
+  const { run, lane, emit } = ctx;
+  openTurn(ctx);
   if (run.scopeReviewLane !== (lane ?? LEAD)) return;
   run.scopeReviewLane = undefined;
-  emit({ type: 'input_resolved', ...common(scene), request: SCOPE_REVIEW });
+  emit({ type: 'input_resolved', ...scopeOf(ctx), request: SCOPE_REVIEW });
 }
 
-export function closeTurn(scene: Scene, outcome: Outcome): void {
-  const { run, time, lane, emit } = scene;
+export function closeTurn(ctx: DecodeContext, outcome: Outcome): void {
+  const { run, time, lane, emit } = ctx;
   if (lane !== undefined) {
-    emit({ type: 'park_cancelled', ...common(scene), park: lane });
+    emit({ type: 'park_cancelled', ...scopeOf(ctx), park: lane });
     return;
   }
   // One end is reported several times over. Only a failure adds to the first report.
@@ -41,37 +41,37 @@ export function closeTurn(scene: Scene, outcome: Outcome): void {
   run.openCalls = [];
   run.scopeReviewLane = undefined;
   run.failingLane = undefined;
-  emit({ type: 'turn_ended', session: run.session, time, id: turnId(scene, 'end'), outcome });
+  emit({ type: 'turn_ended', session: run.session, time, id: turnId(ctx, 'end'), outcome });
 }
 
 /** A person or the host holds the turn, so its silence is no hang. */
-export function setPaused({ run, time, emit }: Scene, isPaused: boolean): void {
+export function setPaused({ run, time, emit }: DecodeContext, isPaused: boolean): void {
   if (run.turn !== 'open' || isPaused === (run.isPaused ?? false)) return;
   run.isPaused = isPaused;
   emit({ type: 'activity', session: run.session, time, state: isPaused ? 'idle' : 'busy' });
 }
 
 /** `complete` also follows a fatal error, so the last turn's outcome is the run's. */
-export function endRun({ run, time, emit }: Scene): void {
+export function endRun({ run, time, emit }: DecodeContext): void {
   if (run.turn !== 'open') emit({ type: 'session_ended', session: run.session, time, outcome: run.turn });
 }
 
 /** A sign of life. Nineteen lines in twenty are streamed text, so at most one a second goes on. */
-export function beat(scene: Scene): void {
-  const { run, time, emit } = scene;
-  if (run.turn === undefined) openTurn(scene);
+export function heartbeat(ctx: DecodeContext): void {
+  const { run, time, emit } = ctx;
+  if (run.turn === undefined) openTurn(ctx);
   // What trails a finished turn, such as a list of changed files, does not revive it.
-  if (run.turn !== 'open' && scene.lane === undefined) return;
-  if (time !== undefined && Math.abs(time - (run.lastBeatAt ?? 0)) < BEAT_INTERVAL_MS) {
+  if (run.turn !== 'open' && ctx.lane === undefined) return;
+  if (time !== undefined && Math.abs(time - (run.lastBeatAt ?? 0)) < HEARTBEAT_INTERVAL_MS) {
     run.heldBeatAt = time;
     return;
   }
   run.lastBeatAt = time;
   run.heldBeatAt = undefined;
-  emit({ type: 'heartbeat', ...common(scene) });
+  emit({ type: 'heartbeat', ...scopeOf(ctx) });
 }
 
-export function flushBeat(run: Run, emit: Emit): void {
+export function flushHeartbeat(run: Run, emit: Emit): void {
   if (run.heldBeatAt !== undefined) emit({ type: 'heartbeat', session: run.session, time: run.heldBeatAt });
   run.heldBeatAt = undefined;
 }

@@ -1,10 +1,10 @@
 import { BadRecord } from '../kit/agent.ts';
 import { asAmount, asCount, asName, asSeconds, type JsonObject, tokensOf } from '../kit/json.ts';
-import { common, LEAD, nextId, type Scene } from './run.ts';
-import { beat, beginWork } from './turns.ts';
+import { type DecodeContext, LEAD, nextId, scopeOf } from './run.ts';
+import { beginWork, heartbeat } from './turns.ts';
 
-export function readUsage(event: JsonObject, scene: Scene): void {
-  const { run, emit, channel } = scene;
+export function readUsage(event: JsonObject, ctx: DecodeContext): void {
+  const { run, emit, channel } = ctx;
   const prompt = tokensOf(event, 'input_tokens');
   const cached = tokensOf(event, 'cached_input_tokens');
   const written = tokensOf(event, 'cache_write_tokens');
@@ -12,17 +12,17 @@ export function readUsage(event: JsonObject, scene: Scene): void {
   const duration = asSeconds(event.duration_ms, 1000);
   // Other roles have small prompts of their own, and some of them run after the turn is over.
   const isWorker = (event.role ?? 'worker') === 'worker';
-  if (isWorker || run.turn === undefined || run.turn === 'open') beginWork(scene);
+  if (isWorker || run.turn === undefined || run.turn === 'open') beginWork(ctx);
 
   run.failingLane = undefined;
   run.calls++;
   run.lastCall = `${prompt}/${output}/${duration}`;
   run.sinceCall = {};
-  const fields = common(scene);
+  const fields = scopeOf(ctx);
   emit({
     type: 'model_call',
     ...fields,
-    id: nextId(scene, 'call'),
+    id: nextId(ctx, 'call'),
     model: asName(event.model),
     role: fields.subagent !== undefined ? 'subagent' : isWorker ? 'main' : 'auxiliary',
     // Cache reads are inside the input count, and cache writes outside it.
@@ -39,28 +39,28 @@ export function readUsage(event: JsonObject, scene: Scene): void {
 }
 
 /** The retry is counted later, by its own event. This one comes in time to show that the agent is alive. */
-export function readFailedAttempt(_event: JsonObject, scene: Scene): void {
-  beat(scene);
-  scene.run.failingLane = scene.lane ?? LEAD;
+export function readFailedAttempt(_event: JsonObject, ctx: DecodeContext): void {
+  heartbeat(ctx);
+  ctx.run.failingLane = ctx.lane ?? LEAD;
 }
 
-export function readRetry(_event: JsonObject, scene: Scene): void {
-  beat(scene);
-  scene.emit({ type: 'model_retry', ...common(scene), id: nextId(scene, 'retry') });
+export function readRetry(_event: JsonObject, ctx: DecodeContext): void {
+  heartbeat(ctx);
+  ctx.emit({ type: 'model_retry', ...scopeOf(ctx), id: nextId(ctx, 'retry') });
 }
 
-/** Stands in for every `retry` of a call that never landed. */
-export function readRetriesExhausted(event: JsonObject, scene: Scene): void {
+/** Stands in for every `retry` of a call that never succeeded. */
+export function readRetriesExhausted(event: JsonObject, ctx: DecodeContext): void {
   const attempts = asCount(event.attempts);
   if (attempts === undefined) throw new BadRecord('attempts is not a whole number');
-  beat(scene);
-  scene.run.failingLane = undefined;
-  scene.emit({ type: 'tally', ...common(scene), id: nextId(scene, 'tally'), retries: Math.max(0, attempts - 1) });
+  heartbeat(ctx);
+  ctx.run.failingLane = undefined;
+  ctx.emit({ type: 'tally', ...scopeOf(ctx), id: nextId(ctx, 'tally'), retries: Math.max(0, attempts - 1) });
 }
 
 /** The budget beside it is the compaction trigger, not the model's window. */
-export function readCompaction(event: JsonObject, scene: Scene): void {
-  beat(scene);
-  const id = nextId(scene, 'compaction');
-  scene.emit({ type: 'compaction', ...common(scene), id, used: asCount(event.after_tokens) });
+export function readCompaction(event: JsonObject, ctx: DecodeContext): void {
+  heartbeat(ctx);
+  const id = nextId(ctx, 'compaction');
+  ctx.emit({ type: 'compaction', ...scopeOf(ctx), id, used: asCount(event.after_tokens) });
 }

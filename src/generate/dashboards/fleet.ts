@@ -6,7 +6,7 @@ import { AGENT, collectorsTile, HOST, LINKED_SESSION, type Page, sessionLink } f
 import { type AnyPanel, graph, tile, timeline } from './panels.ts';
 import { chosenOrAbsent, orZero, perMinute, perSecond, ratio, type Scope, statusCodes } from './queries.ts';
 import { adviceTable, allSessionsTable, parksTable } from './session-tables.ts';
-import { BAD, PLAIN, STATUS_BY_CODE, WARNING, whenAbsent, words } from './styles.ts';
+import { BAD, PLAIN, STATUS_BY_CODE, valueMappings, WARNING, whenAbsent } from './styles.ts';
 import { table } from './table.ts';
 
 const MEANINGS: Record<Status, string> = {
@@ -41,7 +41,7 @@ function alertsTable(): AnyPanel {
   const active = `(time() - ALERTS_FOR_STATE{${matchers}}) and ignoring (alertstate) ${firing}`;
   const subject = `label_join(${active}, "about", " ", "mount", "repo", "job_name", "window", "cause", "probe")`;
   const rows = `label_replace(${subject}, "about", "$1", "about", " *(.*?) *")`;
-  const severities = words([
+  const severities = valueMappings([
     ['critical', 'Critical', BAD],
     ['warning', 'Warning', WARNING],
     ['info', 'Info', PLAIN],

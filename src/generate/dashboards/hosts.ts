@@ -2,7 +2,7 @@
 import { AGENT, HOST, LINKED_SESSION, type Page } from './layout.ts';
 import { type AnyPanel, graph, timeline, withLimit } from './panels.ts';
 import { count, health, ratio, type Scope } from './queries.ts';
-import { AMOUNT, BAD, HEALTH_WORDS, PLAIN, WARNING, words } from './styles.ts';
+import { AMOUNT, BAD, HEALTH_MAPPINGS, PLAIN, valueMappings, WARNING } from './styles.ts';
 import { type Column, table } from './table.ts';
 
 const fault = (title: string, query: string): Column => ({
@@ -28,7 +28,7 @@ function collectors(scope: Scope): AnyPanel {
     rows,
     key: 'instance',
     columns: [
-      { title: 'State', query: rows, width: 110, mappings: HEALTH_WORDS, cell: 'color-background' },
+      { title: 'State', query: rows, width: 110, mappings: HEALTH_MAPPINGS, cell: 'color-background' },
       HOST,
       { title: 'Version', label: 'version' },
       { title: 'Sessions', query: sum('agent_sessions'), unit: 'short' },
@@ -39,7 +39,7 @@ function collectors(scope: Scope): AnyPanel {
         title: 'Checkpoint',
         query: host('agent_exporter_state_writable'),
         cell: 'color-text',
-        mappings: words([
+        mappings: valueMappings([
           [0, 'Cannot save', BAD],
           [1, 'Saved', PLAIN],
         ]),
@@ -110,7 +110,7 @@ function waits({ host, config }: Scope): AnyPanel[] {
     { title: 'Repository', label: 'repo' },
     { title: 'Run', label: 'run' },
   ];
-  const causes = words([
+  const causes = valueMappings([
     ['queued', 'A runner'],
     ['waiting', 'An environment'],
     ['pending', 'A concurrency group'],
@@ -179,7 +179,7 @@ function insides(scope: Scope): AnyPanel[] {
       size: [24, 6],
       query: health(scope),
       legend: '{{instance}}',
-      mappings: HEALTH_WORDS,
+      mappings: HEALTH_MAPPINGS,
     }),
     table({
       title: 'Lines read',
@@ -211,7 +211,7 @@ function insides(scope: Scope): AnyPanel[] {
           title: 'Latest run',
           query: success,
           cell: 'color-text',
-          mappings: words([
+          mappings: valueMappings([
             [0, 'Failed', BAD],
             [1, 'Succeeded', PLAIN],
           ]),

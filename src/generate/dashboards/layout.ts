@@ -12,8 +12,8 @@ import {
 } from '@grafana/grafana-foundation-sdk/dashboard';
 import { selectorFor } from '../rules/promql.ts';
 import { type AnyPanel, DATASOURCE, tile } from './panels.ts';
-import { chosen, health, leastStep, type Scope } from './queries.ts';
-import { BAD, HEALTH_WORDS, whenAbsent } from './styles.ts';
+import { chosen, health, minInterval, type Scope } from './queries.ts';
+import { BAD, HEALTH_MAPPINGS, whenAbsent } from './styles.ts';
 import type { Column } from './table.ts';
 
 const TAG = 'coding-agents';
@@ -82,7 +82,7 @@ export function collectorsTile(scope: Scope): AnyPanel {
     query: `min(${health(scope)})`,
     steps: [BAD],
   })
-    .mappings([...HEALTH_WORDS, whenAbsent('None found', BAD)])
+    .mappings([...HEALTH_MAPPINGS, whenAbsent('None found', BAD)])
     .dataLinks([new DashboardLinkBuilder('See which').url(url)]);
 }
 
@@ -109,7 +109,7 @@ export function dashboard(scope: Scope, page: Page): object {
     ]);
   page.panels.forEach((panel, index) => {
     if (typeof panel === 'string') builder.withRow(new RowBuilder(panel).id(index + 1));
-    else builder.withPanel(panel.id(index + 1).interval(leastStep(scope)));
+    else builder.withPanel(panel.id(index + 1).interval(minInterval(scope)));
   });
   // Newer servers migrate 39 forward, and older ones accept it.
   return { ...builder.build(), schemaVersion: 39 };

@@ -1,4 +1,4 @@
-// The kinds of panel that the dashboards use, each with the settings that it needs to tell the truth.
+// The kinds of panel that the dashboards use, with their shared settings.
 import * as bargauge from '@grafana/grafana-foundation-sdk/bargauge';
 import * as common from '@grafana/grafana-foundation-sdk/common';
 import type { ValueMapping } from '@grafana/grafana-foundation-sdk/dashboard';
@@ -18,7 +18,7 @@ export type AnyPanel =
   | statetimeline.PanelBuilder
   | tablePanel.PanelBuilder;
 
-export interface Basics {
+export interface PanelOptions {
   title: string;
   description: string;
   /** What the panel says when its queries return nothing. */
@@ -42,8 +42,8 @@ export function targets(kind: 'instant' | 'range' | 'table', queries: Query[]): 
   });
 }
 
-export function described<Panel extends AnyPanel>(panel: Panel, basics: Basics): Panel {
-  const { title, description, empty, size, unit } = basics;
+export function withOptions<Panel extends AnyPanel>(panel: Panel, options: PanelOptions): Panel {
+  const { title, description, empty, size, unit } = options;
   panel.title(title).description(description).noValue(empty).datasource(DATASOURCE).span(size[0]).height(size[1]);
   if (unit) panel.unit(unit);
   if (unit === 'percentunit') panel.min(0).max(1);
@@ -58,14 +58,14 @@ const legend = (): common.VizLegendOptionsBuilder =>
     .displayMode(common.LegendDisplayMode.List)
     .placement(common.LegendPlacement.Bottom);
 
-interface Figure extends Basics {
+interface Figure extends PanelOptions {
   query: string;
   legend?: string;
   steps?: Steps;
 }
 
 export function stat(figure: Figure): statPanel.PanelBuilder {
-  return described(new statPanel.PanelBuilder(), figure)
+  return withOptions(new statPanel.PanelBuilder(), figure)
     .targets(targets('instant', [[figure.query, figure.legend]]))
     .reduceOptions(latest())
     .graphMode(common.BigValueGraphMode.None)
@@ -73,13 +73,13 @@ export function stat(figure: Figure): statPanel.PanelBuilder {
     .thresholds(thresholds(figure.steps ?? [PLAIN]));
 }
 
-/** A stat that is read from across the room. */
+/** A stat with a coloured background, to be read at a glance. */
 export const tile = (figure: Figure): statPanel.PanelBuilder =>
   stat(figure).colorMode(common.BigValueColorMode.BackgroundSolid);
 
 export function bars(figure: Figure & { legend: string }): bargauge.PanelBuilder {
   return (
-    described(new bargauge.PanelBuilder(), figure)
+    withOptions(new bargauge.PanelBuilder(), figure)
       .targets(targets('instant', [[`sort_desc(${figure.query})`, figure.legend]]))
       .reduceOptions(latest())
       .orientation(common.VizOrientation.Horizontal)
@@ -92,17 +92,17 @@ export function bars(figure: Figure & { legend: string }): bargauge.PanelBuilder
   );
 }
 
-interface Graph extends Basics {
+interface Graph extends PanelOptions {
   queries: Query[];
   isStacked?: boolean;
   /** Its points may stand alone, where a line would draw nothing. */
   isSparse?: boolean;
 }
 
-export function graph(basics: Graph): timeseries.PanelBuilder {
-  const { isStacked, isSparse, queries } = basics;
+export function graph(options: Graph): timeseries.PanelBuilder {
+  const { isStacked, isSparse, queries } = options;
   const stacking = isStacked ? common.StackingMode.Normal : common.StackingMode.None;
-  return described(new timeseries.PanelBuilder(), basics)
+  return withOptions(new timeseries.PanelBuilder(), options)
     .targets(targets('range', queries))
     .min(0)
     .fillOpacity(isStacked ? 40 : 8)
@@ -125,7 +125,7 @@ export function withLimit(panel: timeseries.PanelBuilder, queryIndex: number): t
 export function timeline(figure: Figure & { legend: string; mappings: ValueMapping[] }): statetimeline.PanelBuilder {
   const description = `${figure.description} A long range is sampled coarsely and can miss short states.`;
   return (
-    described(new statetimeline.PanelBuilder(), { ...figure, description })
+    withOptions(new statetimeline.PanelBuilder(), { ...figure, description })
       .targets(targets('range', [[figure.query, figure.legend]]))
       // With thresholds, Grafana ignores the mappings: https://github.com/grafana/grafana/issues/71804
       .colorScheme(fixed(PLAIN))

@@ -73,10 +73,10 @@ export function health({ config, host }: Scope): string {
     `${host('agent_exporter_state_writable')} == 0`,
   ];
   // A target that was taken out of Prometheus, or a pusher whose last push said that it was stopping.
-  const goneOnPurpose = `present_over_time(${host('up')}[1d]) or last_over_time(${host('agent_exporter_pushing')}[1d]) == 0`;
+  const removed = `present_over_time(${host('up')}[1d]) or last_over_time(${host('agent_exporter_pushing')}[1d]) == 0`;
   const states = [
     [HEALTH.down, `(${scraped}) == 0`],
-    [HEALTH.silent, `${seen} unless on (job, instance) (${fresh} or ${goneOnPurpose})`],
+    [HEALTH.silent, `${seen} unless on (job, instance) (${fresh} or ${removed})`],
     [HEALTH.starting, `${ready} == 0`],
     [HEALTH.blind, faults.join(' or ')],
     [HEALTH.up, ready],
@@ -89,5 +89,5 @@ export function orZero(scope: Scope, expression: string): string {
   return `${expression} > 0\nor 0 * (min(${health(scope)}) > ${HEALTH.starting})`;
 }
 
-/** The scrape interval, as the least step of a graph: `$__rate_interval` is then right on any data source. */
-export const leastStep = ({ config }: Scope): string => span(config.scrape_interval);
+/** The scrape interval, as a panel's minimum interval: `$__rate_interval` is then right on any data source. */
+export const minInterval = ({ config }: Scope): string => span(config.scrape_interval);

@@ -2,9 +2,9 @@
 import { STALL_ADVICE } from '../../wall/appearance.ts';
 import { SESSION, type Select } from '../rules/promql.ts';
 import { AGENT, HOST, LINKED_SESSION } from './layout.ts';
-import type { AnyPanel, Basics } from './panels.ts';
+import type { AnyPanel, PanelOptions } from './panels.ts';
 import type { Scope } from './queries.ts';
-import { AMOUNT, BAD, STATUS_BY_NAME, type Steps, words } from './styles.ts';
+import { AMOUNT, BAD, STATUS_BY_NAME, type Steps, valueMappings } from './styles.ts';
 import { type Column, table } from './table.ts';
 
 const ADVICE = Object.entries({
@@ -25,12 +25,12 @@ const PROJECT: Column = { title: 'Project', label: 'project' };
 const REASON: Column = {
   title: 'Reason',
   label: 'reason',
-  mappings: words(ADVICE.map(([reason, { what }]) => [reason, what])),
+  mappings: valueMappings(ADVICE.map(([reason, { what }]) => [reason, what])),
 };
 const NEXT_STEP: Column = {
   title: 'What to do',
   label: 'advice',
-  mappings: words(ADVICE.map(([reason, { todo }]) => [reason, todo])),
+  mappings: valueMappings(ADVICE.map(([reason, { todo }]) => [reason, todo])),
 };
 
 const age = (scope: Scope, title: string, moment: string): Column => ({
@@ -54,9 +54,9 @@ function withReasons(scope: Scope, select: Select, ...matchers: string[]): strin
 }
 
 /** `matchers` narrow `agent_session_status`. */
-export function adviceTable(scope: Scope, basics: Basics, select: Select, ...matchers: string[]): AnyPanel {
+export function adviceTable(scope: Scope, options: PanelOptions, select: Select, ...matchers: string[]): AnyPanel {
   return table({
-    ...basics,
+    ...options,
     rows: withReasons(scope, select, ...matchers),
     key: SESSION,
     columns: [STATUS, age(scope, 'For', 'status_since'), REASON, NEXT_STEP, PROJECT, AGENT, HOST, LINKED_SESSION],

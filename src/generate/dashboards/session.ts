@@ -4,10 +4,10 @@ import { collectorsTile, labelVariable, type Page } from './layout.ts';
 import { graph, stat, timeline, withLimit } from './panels.ts';
 import { type Scope, statusCodes } from './queries.ts';
 import { adviceTable, contextSteps } from './session-tables.ts';
-import { BAD, GOOD, PLAIN, STATUS_BY_CODE, WARNING, words } from './styles.ts';
+import { BAD, GOOD, PLAIN, STATUS_BY_CODE, valueMappings, WARNING } from './styles.ts';
 import { table } from './table.ts';
 
-const BUCKETS = words([
+const BUCKETS = valueMappings([
   ['unfinished', 'Unfinished', BAD],
   ['clean', 'Ready for a person', GOOD],
   ['open', 'Open', PLAIN],

@@ -30,7 +30,7 @@ export function thresholds([base, ...steps]: Steps): ThresholdsConfigBuilder {
 export const fixed = (colour: string): FieldColorBuilder =>
   new FieldColorBuilder().mode(FieldColorModeId.Fixed).fixedColor(colour);
 
-export function words(entries: [value: string | number, text: string, colour?: string][]): ValueMapping[] {
+export function valueMappings(entries: [value: string | number, text: string, colour?: string][]): ValueMapping[] {
   const options = Object.fromEntries(entries.map(([value, text, color], index) => [value, { text, color, index }]));
   return [{ type: MappingType.ValueToText, options }];
 }
@@ -39,13 +39,13 @@ export function whenAbsent(text: string, color: string): ValueMapping {
   return { type: MappingType.SpecialValue, options: { match: SpecialValueMatch.Null, result: { text, color } } };
 }
 
-const statusWords = (key: (status: Status) => string | number): ValueMapping[] =>
-  words(STATUSES.map((status) => [key(status), STATUS_LOOKS[status].title, STATUS_LOOKS[status].colour]));
+const statusMappings = (key: (status: Status) => string | number): ValueMapping[] =>
+  valueMappings(STATUSES.map((status) => [key(status), STATUS_LOOKS[status].title, STATUS_LOOKS[status].colour]));
 
-export const STATUS_BY_NAME = statusWords((status) => status);
-export const STATUS_BY_CODE = statusWords(statusCode);
+export const STATUS_BY_NAME = statusMappings((status) => status);
+export const STATUS_BY_CODE = statusMappings(statusCode);
 
-export const HEALTH_WORDS = words([
+export const HEALTH_MAPPINGS = valueMappings([
   [HEALTH.down, 'Down', BAD],
   [HEALTH.silent, 'Silent', BAD],
   [HEALTH.starting, 'Starting', WARNING],

@@ -2,10 +2,10 @@
 import { TableSortByFieldStateBuilder } from '@grafana/grafana-foundation-sdk/common';
 import type { DynamicConfigValue, ValueMapping } from '@grafana/grafana-foundation-sdk/dashboard';
 import { PanelBuilder } from '@grafana/grafana-foundation-sdk/table';
-import { type Basics, described, refId, targets } from './panels.ts';
+import { type PanelOptions, refId, targets, withOptions } from './panels.ts';
 import { type Steps, thresholds } from './styles.ts';
 
-interface Looks {
+interface ColumnStyle {
   title: string;
   unit?: string;
   width?: number;
@@ -16,9 +16,9 @@ interface Looks {
 }
 
 /** A label of the table's rows, or the value of a query. */
-export type Column = Looks & ({ label: string } | { query: string });
+export type Column = ColumnStyle & ({ label: string } | { query: string });
 
-interface Table extends Basics {
+interface Table extends PanelOptions {
   /** A series for each row, with every label that a column shows. */
   rows: string;
   /** The labels that tell rows apart. */
@@ -28,7 +28,7 @@ interface Table extends Basics {
   sort: { by: string; descending?: boolean };
 }
 
-function properties({ unit, width, mappings, steps, cell, link }: Looks): DynamicConfigValue[] {
+function properties({ unit, width, mappings, steps, cell, link }: ColumnStyle): DynamicConfigValue[] {
   const values = {
     // The panel's own text for no value would fill every blank cell.
     noValue: '–',
@@ -61,7 +61,7 @@ export function table(spec: Table): PanelBuilder {
   });
   const hidden = ['Time', ...labels, ...valueFields(0)].filter((name) => !shown.some(({ field }) => field === name));
 
-  const panel = described(new PanelBuilder(), spec)
+  const panel = withOptions(new PanelBuilder(), spec)
     .targets(
       targets(
         'table',

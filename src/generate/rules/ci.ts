@@ -3,7 +3,7 @@
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { lines, selectorFor } from './promql.ts';
-import { alert, bridged, type Rule, type RuleGroup } from './rule.ts';
+import { alert, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
 
 const THE_RUN = 'run {{ $labels.run }} of {{ $labels.repo }}';
 
@@ -17,7 +17,7 @@ function jobStuck(config: AlertsConfig): Rule[] {
   const { after, for: hold } = config.ci_job_stuck;
   const queued = select('agent_ci_job_queued_timestamp_seconds', 'state="queued"');
   // The wait is measured up to the last good poll, so an outage neither lengthens nor ends it.
-  const waited = bridged(
+  const waited = heldOverRestart(
     config,
     'instance_job_id:agent_ci_job_queued:seconds',
     lines(`${select('agent_ci_job_seen_timestamp_seconds')} - ${queued}`, `or time() - ${queued}`),
@@ -41,7 +41,7 @@ function awaitingApproval(config: AlertsConfig): Rule[] {
   const hold = config.ci_awaiting_approval.for;
   const record = 'instance_run:agent_ci_run_awaiting_approval:present';
   return [
-    bridged(config, record, `${select('agent_ci_run_awaiting_approval')} == 1`),
+    heldOverRestart(config, record, `${select('agent_ci_run_awaiting_approval')} == 1`),
     alert(config, {
       name: 'AgentCiAwaitingApproval',
       severity: 'warning',

@@ -3,7 +3,7 @@
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { lines, nested, selectorFor, upSeries } from './promql.ts';
-import { alert, bridged, HOST, type Rule, type RuleGroup } from './rule.ts';
+import { alert, HOST, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
 
 const CAUSES = {
   unreadable: 'cannot read some {{ $labels.agent }} files',
@@ -60,7 +60,7 @@ function blind(config: AlertsConfig): Rule[] {
   const skipped = 'instance_agent:agent_exporter_skipped_lines:increase';
   const because = (cause: keyof typeof CAUSES, condition: string): string =>
     `label_replace(${condition}, "cause", "${cause}", "", "")`;
-  const faults = bridged(
+  const faults = heldOverRestart(
     config,
     'instance_cause:agent_exporter_faults:present',
     [

@@ -3,7 +3,7 @@
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { lines, nested, SESSION, selectorFor } from './promql.ts';
-import { alert, bridged, HOST, type Rule, type RuleGroup } from './rule.ts';
+import { alert, HOST, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
 import { BETWEEN_TURNS } from './sessions.ts';
 
 function wedged(config: AlertsConfig): Rule[] {
@@ -24,12 +24,12 @@ function wedged(config: AlertsConfig): Rule[] {
       `unless on (${SESSION}) ${nested(`${looksBetweenTurns} unless on (${SESSION}) ${turnOpen}`)}`,
     );
   const countOf = (record: string, statuses: string, ...conditions: string[]) =>
-    bridged(
+    heldOverRestart(
       config,
       record,
       `count without (session, project, mode, status) ${nested(inTurn(statuses), ...conditions)}`,
     );
-  // A session whose source is silent inside turns has no progress gauge, and is evidence for neither side.
+  // A session whose source is silent inside turns has no progress gauge, and is left out of both counts.
   const all = countOf(
     'instance_agent:agent_headless_turns:count',
     'working|stalled|needs_input',

@@ -3,13 +3,13 @@
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { lines, selectorFor } from './promql.ts';
-import { alert, bridged, HOST, type Rule, type RuleGroup } from './rule.ts';
+import { alert, HOST, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
 
 function disk(config: AlertsConfig): Rule[] {
   const select = selectorFor(config);
   const { free_gb, free_ratio, for: hold } = config.disk;
   const free = select('agent_host_disk_free_bytes');
-  const low = bridged(
+  const low = heldOverRestart(
     config,
     'instance_mount:agent_host_disk_free_bytes:low',
     lines(`${free} < ${free_gb} * 1e9`, `and ${free} / ${select('agent_host_disk_size_bytes')} < ${free_ratio}`),

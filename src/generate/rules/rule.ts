@@ -57,7 +57,7 @@ export function alert(config: AlertsConfig, spec: Alert): AlertRule {
  * Records `expr`, and repeats its last result while a collector restarts. A failed scrape ends every series at once,
  * which would resolve alerts and reset their timers. Recovery still shows at once, unlike with `keep_firing_for`.
  */
-export function bridged(config: AlertsConfig, record: string, expr: string): RecordingRule {
+export function heldOverRestart(config: AlertsConfig, record: string, expr: string): RecordingRule {
   const select = selectorFor(config);
   const ready = select('agent_exporter_ready');
   const hasJustDropped = (flag: string): string =>
@@ -76,7 +76,7 @@ export function bridged(config: AlertsConfig, record: string, expr: string): Rec
  * Repeats each session of `source` with the labels and value that it first had. An alert's labels are its identity,
  * so a session whose project changed would otherwise be a new alert.
  */
-export function pinned(config: AlertsConfig, source: string): RecordingRule {
+export function withStableLabels(config: AlertsConfig, source: string): RecordingRule {
   const select = selectorFor(config);
   const record = `${source}_pinned`;
   return {

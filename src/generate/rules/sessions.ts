@@ -4,7 +4,7 @@ import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { PARK_RULES } from '../../fold/parks.ts';
 import { lines, nested, SESSION, selectorFor } from './promql.ts';
-import { alert, bridged, pinned, type Rule, type RuleGroup, THE_SESSION } from './rule.ts';
+import { alert, heldOverRestart, type Rule, type RuleGroup, THE_SESSION, withStableLabels } from './rule.ts';
 
 const ELAPSED = '{{ $value | humanizeDuration }}';
 
@@ -39,8 +39,8 @@ function elapsedSince(config: AlertsConfig, record: string): string {
 function stalled(config: AlertsConfig): Rule[] {
   const select = selectorFor(config);
   const { for: hold, critical_after, critical_modes } = config.stalled;
-  const since = bridged(config, 'session:agent_stalled:since', statusSince(config, 'stalled'));
-  const stall = pinned(config, since.record);
+  const since = heldOverRestart(config, 'session:agent_stalled:since', statusSince(config, 'stalled'));
+  const stall = withStableLabels(config, since.record);
   // The reason is looked up for the text only. As a label, each change of it would restart the timer.
   const reason = lookUp('agent_session_stall_info', 'reason', ' (LABEL)');
   const text = {
@@ -52,7 +52,7 @@ function stalled(config: AlertsConfig): Rule[] {
   if (critical_modes.length === 0) return [since, stall, warning];
 
   const modes = `mode=~"${critical_modes.join('|')}"`;
-  const urgent = bridged(
+  const urgent = heldOverRestart(
     config,
     'session:agent_stalled_urgently:since',
     lines(
@@ -73,8 +73,8 @@ function stalled(config: AlertsConfig): Rule[] {
 }
 
 function needsInput(config: AlertsConfig): Rule[] {
-  const since = bridged(config, 'session:agent_needs_input:since', statusSince(config, 'needs_input'));
-  const wait = pinned(config, since.record);
+  const since = heldOverRestart(config, 'session:agent_needs_input:since', statusSince(config, 'needs_input'));
+  const wait = withStableLabels(config, since.record);
   return [
     since,
     wait,
@@ -96,18 +96,19 @@ function noProgress(config: AlertsConfig): Rule[] {
   const overdue = `max by (${SESSION}) (${progress} < time() - ${after / 1000})`;
   const afterProgress = (moment: string): string => `${moment} - on (${SESSION}) group_left () ${overdue}`;
   const parkStart = 'agent_session_park_start_timestamp_seconds';
-  // Tomorrow's cron must not hide today's retry storm. A quiet turn is spared: a shorter park of its own may cover it.
-  const churnsPastItsPark = nested(
+  // A park between turns, such as tomorrow's cron job, must not excuse an open turn that keeps retrying.
+  // A turn that has gone quiet is still excused, since a shorter park of its own may cover it.
+  const isBusyDespitePark = nested(
     `${afterProgress(select('agent_session_last_event_timestamp_seconds'))} >= ${park_within / 1000}`,
     `and on (${SESSION}) ${select('agent_session_turn_open')} == 1`,
     `and on (${SESSION}) ${select(parkStart, BETWEEN_TURNS)}`,
   );
   const isCovered = nested(
     `${afterProgress(select(parkStart))} < ${park_within / 1000}`,
-    `unless on (${SESSION}) ${churnsPastItsPark}`,
+    `unless on (${SESSION}) ${isBusyDespitePark}`,
   );
   const working = `${select('agent_session_status', 'status="working"')} == 1`;
-  const since = bridged(
+  const since = heldOverRestart(
     config,
     'session:agent_no_progress:since',
     lines(
@@ -116,14 +117,14 @@ function noProgress(config: AlertsConfig): Rule[] {
       `unless on (${SESSION}) ${isCovered}`,
     ),
   );
-  const spell = pinned(config, since.record);
+  const episode = withStableLabels(config, since.record);
   return [
     since,
-    spell,
+    episode,
     alert(config, {
       name: 'AgentNoProgress',
       severity: 'warning',
-      expr: elapsedSince(config, spell.record),
+      expr: elapsedSince(config, episode.record),
       hold,
       summary: 'A coding agent is busy but getting nowhere.',
       description: `${THE_SESSION} is working, but no model call has landed for ${ELAPSED} (the limit is ${span(after)}), and no single wait explains it.`,

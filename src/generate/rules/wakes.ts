@@ -13,7 +13,7 @@ function load(config: AlertsConfig): Rule[] {
   const load1 = select('agent_host_load1');
   const met = 'instance_wake:agent_wake_load_below:met';
   const since = 'instance_wake:agent_wake_load_below:met_since';
-  // Look-back would carry a hold across five minutes in which nothing was scraped or evaluated.
+  // Prometheus repeats a sample for five minutes, which would keep a hold going while nothing is scraped.
   const freshSeconds = Math.max(MIN_FRESH_SECONDS, (2.5 * config.scrape_interval) / 1000);
   const fresh = (series: string): string => `(${series} and time() - timestamp(${series}) < ${freshSeconds})`;
   return [

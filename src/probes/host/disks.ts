@@ -20,7 +20,7 @@ const ANSWER_WITHIN_MS = 2000;
 /** With this many calls hung, only local volumes are asked, which leaves threads for reading the agents' files. */
 const MAX_HUNG_CALLS = 2;
 const MAX_REMEMBERED_PATHS = 10_000;
-/** Most paths are sessions' folders on one volume. A path that is missing, or on a volume already listed, is resolved only this often. */
+/** Most paths share a volume. One that is missing, or on a volume already listed, is resolved only this often. */
 const LOOK_UP_MS = 30_000;
 const MISSING = '';
 

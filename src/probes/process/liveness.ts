@@ -24,7 +24,7 @@ export function livenessOf({ pid, start, namespace, at }: SessionProcess, table:
   return info.isDead || (info.startedAt ?? 0) > at + START_SLACK_MS ? 'gone' : 'alive';
 }
 
-/** Adds the start time of the process that had each pid at `writtenAt`, so that the pid's reuse is noticed, even across a restart. */
+/** Adds the start time of the process that had each pid at `writtenAt`, so that a reused pid is noticed. */
 export function pinProcesses(events: readonly AgentEvent[], writtenAt: number): void {
   for (const event of events) {
     if ((event.type !== 'session_started' && event.type !== 'session_info') || event.pid === undefined) continue;

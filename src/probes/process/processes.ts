@@ -57,7 +57,7 @@ export class ProcessProbe implements Probe {
     for (const session of sessions) this.endOrphanedTurn(session);
   }
 
-  /** A resumed agent may write nothing until its next prompt, and meanwhile the dead process's turn would read as hung. */
+  /** A resumed agent may write nothing until its next prompt, and meanwhile the old turn would read as hung. */
   private endOrphanedTurn(session: Session): void {
     const { agent, id, turn, lastEventAt: time } = session;
     if (!turn || this.finder.matchOf(session)?.orphanedTurn !== turn) return;

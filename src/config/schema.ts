@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { AGENTS } from '../agents/index.ts';
 import { alerts } from './alerts.ts';
 import { githubFrom } from './github.ts';
 import {
@@ -16,6 +17,8 @@ import {
   sourceFrom,
   toggle,
 } from './values.ts';
+
+const WITH_FEED = AGENTS.filter((agent) => agent.feed).map((agent) => `\`${agent.name}\``);
 
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'] as const;
 
@@ -63,7 +66,7 @@ export function configSchema(folder: string) {
       "[More users' homes](install.md#several-users-on-one-host) for `discover` to search, as paths or globs such as `/home/*`.",
     ),
     sources: list(sourceFrom(folder)).describe(
-      'More files, folders or globs to follow, each as `FORMAT=PATH` or as `format` and `path`. For `opencode`, the path may be the URL of its server.',
+      `More files, folders or globs to follow, each as \`FORMAT=PATH\` or as \`format\` and \`path\`. For ${WITH_FEED.join(' or ')}, the path may be the URL of its server.`,
     ),
     details: toggle
       .default(true)

@@ -7,7 +7,7 @@ import { fold } from '../fold/fold.ts';
 import { unlistOldSessions } from '../fold/review.ts';
 import type { Session } from '../fold/session.ts';
 import type { FleetState } from '../fold/state.ts';
-import { Table } from '../fold/table.ts';
+import { type KeyValueTable, Table } from '../fold/table.ts';
 import { NO_TALLY, type Total } from '../fold/totals.ts';
 import type { Cursor } from '../ingest/files/read-file.ts';
 import type { CiReading } from '../probes/github/ci.ts';
@@ -108,7 +108,8 @@ export class Ledger {
   /** Whether more than the passing of time is unsaved. */
   get hasUnsavedEvents(): boolean {
     const { tables, ids } = this.saved;
-    const isNews = (table: Table<unknown>): boolean => table !== this.state.totals.series && table.changed.size > 0;
+    const isNews = (table: KeyValueTable<unknown>): boolean =>
+      table !== this.state.totals.series && table.changed.size > 0;
     return ids.hasChanges || Object.values(tables).some(isNews);
   }
 

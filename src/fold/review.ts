@@ -5,7 +5,7 @@ import type { Excuse, Session } from './session.ts';
 import type { Silence } from './silence.ts';
 import type { FleetState, Step } from './state.ts';
 import { isDismissed, isOverdue, needsAttention, status, type Verdict } from './status.ts';
-import type { Table } from './table.ts';
+import type { KeyValueTable } from './table.ts';
 import { currentTurn } from './turns.ts';
 
 const HOUR = 3_600_000;
@@ -152,7 +152,7 @@ function shiftMoments(value: object, by: number): void {
 
 /** For a clock that was set back: every moment moves with it, so ages stay true and new events are not taken as late. */
 export function shiftTime(state: FleetState, by: number): void {
-  const tables: Table<object>[] = [state.sessions, state.forgotten, state.quotas];
+  const tables: KeyValueTable<object>[] = [state.sessions, state.forgotten, state.quotas];
   for (const table of tables) {
     for (const [key, value] of table) {
       shiftMoments(value, by);

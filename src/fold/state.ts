@@ -1,7 +1,7 @@
 import type { Usage } from '../events/event.ts';
 import { IdIndex } from './dedupe/id-index.ts';
 import type { InputRequest, OpenTool, Park, Session } from './session.ts';
-import { Table } from './table.ts';
+import { type KeyValueTable, Table } from './table.ts';
 import { type Tally, Totals } from './totals.ts';
 
 /** In milliseconds. */
@@ -41,7 +41,7 @@ export interface Quota {
 export class FleetState {
   readonly sessions = new Table<Session>();
   /** The latest sessions to be unlisted, so that one that resumes still has its project and cost. */
-  readonly forgotten: Table<Session>;
+  readonly forgotten: KeyValueTable<Session>;
   readonly quotas = new Table<Quota>();
   /** Windows that agents reported, by agent and model. */
   readonly windows = new Table<number>();
@@ -57,7 +57,7 @@ export class FleetState {
 
   constructor(
     readonly settings: FoldSettings,
-    forgotten = new Table<Session>(),
+    forgotten: KeyValueTable<Session> = new Table(),
   ) {
     this.forgotten = forgotten;
     this.totals = new Totals(settings.maxLabelValues);
@@ -65,7 +65,7 @@ export class FleetState {
   }
 
   /** What a checkpoint holds besides `ids`, by the name it is saved under. */
-  get tables(): Record<string, Table<unknown>> {
+  get tables(): Record<string, KeyValueTable<unknown>> {
     const { sessions, forgotten, quotas, windows, totals } = this;
     return { sessions, forgotten, quotas, windows, series: totals.series, labelValues: totals.labelValues };
   }

@@ -1,5 +1,18 @@
+/** What a table offers that may keep its values compressed. A value read from it may be a copy: `set` it after a change. */
+export interface KeyValueTable<Value> extends Iterable<[string, Value]> {
+  readonly size: number;
+  readonly changed: Set<string>;
+  has(key: string): boolean;
+  keys(): Iterable<string>;
+  get(key: string): Value | undefined;
+  set(key: string, value: Value): void;
+  delete(key: string): void;
+  setNewest(key: string, value: Value, limit: number): void;
+  keepNewest(limit: number): void;
+}
+
 /** A map of plain JSON values that knows which keys changed, so that saving it costs only what changed. */
-export class Table<Value> extends Map<string, Value> {
+export class Table<Value> extends Map<string, Value> implements KeyValueTable<Value> {
   readonly changed = new Set<string>();
 
   override set(key: string, value: Value): this {

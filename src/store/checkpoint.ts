@@ -1,4 +1,4 @@
-// A snapshot followed by a log of what changed, in one file. Offsets, ids, totals and sessions move together.
+// A snapshot followed by a log of what changed, in one file. Offsets, ids, totals and sessions are saved atomically.
 import {
   closeSync,
   existsSync,
@@ -43,7 +43,7 @@ function withDescriptor<Result>(path: string, flags: string, use: (fd: number) =
 
 export class Checkpoint<Entry> {
   readonly path: string;
-  /** Tells a checkpoint that was lost from one that never existed. */
+  /** An empty file, written with the first checkpoint, which tells a lost one from one that never existed. */
   private readonly marker: string;
   private snapshotEnd = 0;
   /** The end of the last whole frame, or zero while there is no file to add to. */
@@ -147,14 +147,14 @@ export class Checkpoint<Entry> {
         this.end = end;
         return true;
       } catch (error) {
-        // What was refused must not come back after a restart.
+        // The caller is told that this was not stored, so a restart must not find part or all of it.
         ftruncateSync(fd, this.end);
         throw error;
       }
     });
   }
 
-  /** A nearly full disk may have no room for a second snapshot, and still have room for the log. */
+  /** Returns false if it fails. A nearly full disk may have no room for a second snapshot, and still have room for the log. */
   tryToRewrite(saved: Saved): boolean {
     try {
       this.rewrite(saved);
@@ -168,18 +168,18 @@ export class Checkpoint<Entry> {
   private rewrite(saved: Saved): void {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     if (this.end === 0 && existsSync(this.path)) this.setAside();
-    const draft = `${this.path}.new`;
+    const temporary = `${this.path}.new`;
     try {
-      const end = withDescriptor(draft, 'w', (fd) => {
+      const end = withDescriptor(temporary, 'w', (fd) => {
         const written = writeAt(fd, 0, [FIRST_LINE, ...framed(encodeChanges(saved, true))]);
         fsyncSync(fd);
         return written;
       });
-      renameSync(draft, this.path);
+      renameSync(temporary, this.path);
       this.snapshotEnd = end;
       this.end = end;
     } finally {
-      rmSync(draft, { force: true });
+      rmSync(temporary, { force: true });
     }
     markSaved(saved);
     this.hasEntries = false;

@@ -16,7 +16,7 @@ export class DamagedCheckpoint extends Error {
 /** Text is written as UTF-8. */
 export type Part = Uint8Array | string;
 
-/** Large buffers that come and go leave holes in the C heap, which a process never gives back. */
+/** Reused for encoding text, since many large short-lived buffers fragment the C heap, which then never shrinks. */
 let scratch: Buffer | undefined;
 
 /** Valid until the next call. */

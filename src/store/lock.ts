@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { reasonOf, UserError } from '../base/errors.ts';
 
-/** These may pass, so the collector starts anyway and says that it cannot save. */
+/** These errors may be temporary, so the collector starts anyway and says that it cannot save. */
 const NO_ROOM = new Set(['ENOSPC', 'EDQUOT', 'EROFS']);
 
 function prepare(folder: string): string {
@@ -48,8 +48,9 @@ async function listenOnFile(path: string): Promise<Server | undefined> {
 /** Creates the folder if need be. Resolves to a function that gives the lock up. */
 export async function lockFolder(folder: string): Promise<() => Promise<void>> {
   const name = `agent-state-metrics-${createHash('sha256').update(prepare(folder)).digest('hex').slice(0, 24)}`;
-  const fileless = { linux: `\0${name}`, win32: `\\\\.\\pipe\\${name}` }[process.platform as string];
-  const server = await (fileless ? listen(fileless) : listenOnFile(join(tmpdir(), name)));
+  // Linux's abstract sockets and Windows' named pipes leave no file behind.
+  const address = { linux: `\0${name}`, win32: `\\\\.\\pipe\\${name}` }[process.platform as string];
+  const server = await (address ? listen(address) : listenOnFile(join(tmpdir(), name)));
   if (!server) {
     throw new UserError(
       `Another collector is already using the state folder ${folder}. Stop it, or give this one its own with --state-dir.`,

@@ -1,64 +1,76 @@
+// A table that deflates the values which are rarely read, such as the cursors of thousands of old files.
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import { Table } from '../fold/table.ts';
+import { type KeyValueTable, Table } from '../fold/table.ts';
 
 const BLOCK_VALUES = 64;
 
-interface Block {
-  /** A line of JSON for each value, deflated. As a string it is on V8's heap, which gives back what is freed. */
-  packed: string;
-  inUse: number;
+/** Values that were deflated together. It is garbage once none of its keys refers to it. */
+class Block {
+  /** A line of JSON for each key. A string and not a buffer, since V8's heap returns freed memory and the C heap does not. */
+  private readonly deflated: string;
+
+  constructor(
+    readonly keys: readonly string[],
+    lines: readonly string[],
+  ) {
+    this.deflated = deflateRawSync(lines.join('\n'), { level: 1 }).toString('latin1');
+  }
+
+  lines(): string[] {
+    return inflateRawSync(Buffer.from(this.deflated, 'latin1')).toString().split('\n');
+  }
 }
 
-/**
- * A table that can squeeze values which are rarely read to a fraction of their memory. Callers see no difference, except
- * that such a value is a new copy each time. A packed value's place in the map is taken by a number.
- */
-export class PackedTable<Value extends object> extends Table<Value> {
-  private readonly blocks = new Map<number, Block>();
-  private blockCount = 0;
-  private unpacked?: { block: Block; lines: string[] };
+export class PackedTable<Value extends object> implements KeyValueTable<Value> {
+  private readonly table = new Table<Value | Block>();
+  readonly changed = this.table.changed;
+  /** Neighbours are often read in turn, as when a checkpoint is written. */
+  private lastRead?: { block: Block; lines: string[] };
 
-  override get(key: string): Value | undefined {
-    const held = super.get(key) as Value | number | undefined;
-    if (typeof held !== 'number') return held;
-    const block = this.blocks.get(Math.floor(held / BLOCK_VALUES)) as Block;
-    if (this.unpacked?.block !== block) {
-      this.unpacked = { block, lines: inflateRawSync(Buffer.from(block.packed, 'latin1')).toString().split('\n') };
-    }
-    return JSON.parse(this.unpacked.lines[held % BLOCK_VALUES] as string);
+  get size(): number {
+    return this.table.size;
   }
 
-  override set(key: string, value: Value): this {
-    this.release(key);
-    return super.set(key, value);
+  has(key: string): boolean {
+    return this.table.has(key);
   }
 
-  override delete(key: string): boolean {
-    this.release(key);
-    return super.delete(key);
+  keys(): Iterable<string> {
+    return this.table.keys();
   }
 
-  override *entries(): MapIterator<[string, Value]> {
+  get(key: string): Value | undefined {
+    const held = this.table.get(key);
+    if (!(held instanceof Block)) return held;
+    if (this.lastRead?.block !== held) this.lastRead = { block: held, lines: held.lines() };
+    return JSON.parse(this.lastRead.lines[held.keys.indexOf(key)] as string);
+  }
+
+  set(key: string, value: Value): void {
+    this.table.set(key, value);
+  }
+
+  delete(key: string): void {
+    this.table.delete(key);
+  }
+
+  setNewest(key: string, value: Value, limit: number): void {
+    this.table.setNewest(key, value, limit);
+  }
+
+  keepNewest(limit: number): void {
+    this.table.keepNewest(limit);
+  }
+
+  *[Symbol.iterator](): Iterator<[string, Value]> {
     for (const key of this.keys()) yield [key, this.get(key) as Value];
-  }
-
-  override *values(): MapIterator<Value> {
-    for (const key of this.keys()) yield this.get(key) as Value;
-  }
-
-  override [Symbol.iterator](): MapIterator<[string, Value]> {
-    return this.entries();
-  }
-
-  override forEach(visit: (value: Value, key: string, table: Map<string, Value>) => void): void {
-    for (const [key, value] of this) visit(value, key, this);
   }
 
   /** Packs up to `most` of the values that `isIdle` picks, in whole blocks. Returns whether there may be more. */
   pack(isIdle: (value: Value) => boolean, most: number): boolean {
     const idle: string[] = [];
-    super.forEach((held, key) => {
-      if (idle.length < most && typeof held !== 'number' && isIdle(held)) idle.push(key);
+    this.table.forEach((held, key) => {
+      if (idle.length < most && !(held instanceof Block) && isIdle(held)) idle.push(key);
     });
     const hasMore = idle.length === most;
     while (idle.length >= BLOCK_VALUES) this.packBlock(idle.splice(0, BLOCK_VALUES));
@@ -66,17 +78,13 @@ export class PackedTable<Value extends object> extends Table<Value> {
   }
 
   private packBlock(keys: readonly string[]): void {
-    const text = keys.map((key) => JSON.stringify(this.get(key))).join('\n');
-    const number = this.blockCount++;
-    this.blocks.set(number, { packed: deflateRawSync(text, { level: 1 }).toString('latin1'), inUse: keys.length });
-    // Past the table's own `set`, since nothing has changed that needs saving.
-    for (const [i, key] of keys.entries()) Map.prototype.set.call(this, key, number * BLOCK_VALUES + i);
-  }
-
-  private release(key: string): void {
-    const held = super.get(key) as Value | number | undefined;
-    if (typeof held !== 'number') return;
-    const number = Math.floor(held / BLOCK_VALUES);
-    if (--(this.blocks.get(number) as Block).inUse === 0) this.blocks.delete(number);
+    const lines = keys.map((key) => JSON.stringify(this.table.get(key)));
+    const block = new Block(keys, lines);
+    for (const key of keys) {
+      const wasChanged = this.changed.has(key);
+      this.table.set(key, block);
+      // Packing is no change that needs saving.
+      if (!wasChanged) this.changed.delete(key);
+    }
   }
 }

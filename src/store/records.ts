@@ -1,15 +1,16 @@
 // What a frame holds: the changes to the tables and the id index, or one journal entry.
 import type { IdChanges, IdIndex } from '../fold/dedupe/id-index.ts';
-import type { Table } from '../fold/table.ts';
+import type { KeyValueTable } from '../fold/table.ts';
 import type { Part } from './frames.ts';
 
 /** Everything that a checkpoint keeps. */
 export interface Saved {
-  tables: Record<string, Table<unknown>>;
+  tables: Record<string, KeyValueTable<unknown>>;
   ids: IdIndex;
 }
 
-interface Summary {
+/** The JSON part of a frame. `lengths` are those of the id index's arrays, which make up the binary part. */
+interface Manifest {
   /** An entry with no value was deleted. */
   tables?: Record<string, [key: string, value?: unknown][]>;
   lengths?: [rows: number, keys: number, rowNumbers: number];
@@ -31,11 +32,11 @@ function encode(json: Part[], arrays: Uint8Array[]): Part[] {
 }
 
 export function encodeEntry(entry: unknown): Part[] {
-  return encode([Buffer.from(JSON.stringify({ entry } satisfies Summary))], []);
+  return encode([Buffer.from(JSON.stringify({ entry } satisfies Manifest))], []);
 }
 
-/** A `Summary` as JSON, in pieces, since that of a long history is large. */
-function summaryText(tables: Saved['tables'], everything: boolean, lengths: Summary['lengths']): string[] {
+/** A `Manifest` as JSON, in pieces, since that of a long history is large. */
+function manifestText(tables: Saved['tables'], everything: boolean, lengths: Manifest['lengths']): string[] {
   const pieces: string[] = [];
   let text = '{"tables":{';
   let separator = '';
@@ -58,21 +59,21 @@ function summaryText(tables: Saved['tables'], everything: boolean, lengths: Summ
 export function encodeChanges({ tables, ids }: Saved, everything: boolean): Part[] {
   const { rows, keys, rowNumbers } = ids.export(everything);
   const lengthOf = (parts: ArrayLike<number>[]): number => parts.reduce((sum, part) => sum + part.length, 0);
-  const json = summaryText(tables, everything, [lengthOf(rows), lengthOf(keys), rowNumbers.length]);
+  const json = manifestText(tables, everything, [lengthOf(rows), lengthOf(keys), rowNumbers.length]);
   return encode(json, [...rows, ...keys, rowNumbers].map(bytesOf));
 }
 
 /** Applies a frame of changes, or returns the journal entry that the frame holds. */
 export function applyRecord({ tables, ids }: Saved, payload: Buffer): unknown {
-  const summary: Summary = JSON.parse(payload.toString('utf8', payload.length - payload.readUInt32LE(0)));
-  if (!summary.lengths) return summary.entry;
-  for (const [name, entries] of Object.entries(summary.tables ?? {})) {
+  const manifest: Manifest = JSON.parse(payload.toString('utf8', payload.length - payload.readUInt32LE(0)));
+  if (!manifest.lengths) return manifest.entry;
+  for (const [name, entries] of Object.entries(manifest.tables ?? {})) {
     for (const [key, value] of entries) {
       if (value === undefined) tables[name]?.delete(key);
       else tables[name]?.set(key, value);
     }
   }
-  ids.import(idChangesIn(payload, summary.lengths));
+  ids.import(idChangesIn(payload, manifest.lengths));
   return undefined;
 }
 

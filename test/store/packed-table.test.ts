@@ -21,7 +21,7 @@ test('a table gives the same values, order and changes whether or not it packs t
       if (i % 100 === 0) packed.pack((value) => value.i % 7 !== 0, 150);
     }
     expect([...packed]).toEqual([...plain]);
-    expect([...packed.values()]).toEqual([...plain.values()]);
+    expect(packed.size).toBe(plain.size);
     expect(packed.changed).toEqual(plain.changed);
     // Only a packed value is a new copy each time.
     expect([...packed.keys()].some((key) => !Object.is(packed.get(key), packed.get(key)))).toBe(true);

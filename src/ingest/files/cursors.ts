@@ -1,7 +1,7 @@
 // Keeps each cursor with its file through moves, rotation and truncation.
 
 import { statIfThere, withFile } from '../../base/paths.ts';
-import type { Table } from '../../fold/table.ts';
+import type { KeyValueTable } from '../../fold/table.ts';
 import { ChecksumIndex, checksumOf } from './checksum-index.ts';
 import { fingerprintOfAll, holds, inodeAt, inodeOf, openingOf, stemOf } from './fingerprint.ts';
 import type { Cursor } from './read-file.ts';
@@ -46,7 +46,7 @@ export class Cursors {
   private readonly orphans = new Set<string>();
   private readonly siblings = new Siblings((path) => this.table.has(path));
 
-  constructor(private readonly table: Table<Cursor>) {
+  constructor(private readonly table: KeyValueTable<Cursor>) {
     for (const [key, cursor] of table) this.index(key, cursor);
   }
 

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { statIfThere, withSlashes } from '../../base/paths.ts';
 import { shortHash } from '../../events/hash.ts';
 import { sessionKey } from '../../fold/session.ts';
-import type { Table } from '../../fold/table.ts';
+import type { KeyValueTable } from '../../fold/table.ts';
 import { Cursors, wasTruncatedUnder } from './cursors.ts';
 import { Finder } from './finder.ts';
 import { inodeOf, stemOf } from './fingerprint.ts';
@@ -17,7 +17,7 @@ import { type Followed, newFollowed, POLL_MS, ROUND_MS, Schedule } from './sched
 
 export interface TailerOptions {
   roots: readonly Root[];
-  cursors: Table<Cursor>;
+  cursors: KeyValueTable<Cursor>;
   liveSessions(): Iterable<string>;
   /** Called in the same step that moves the file's cursor, so no checkpoint holds one without the other. */
   onRead(file: Followed, read: FileRead): void;

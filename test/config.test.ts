@@ -88,9 +88,7 @@ describe('a good config', () => {
   });
 
   it.each([text, `# only a comment at first\r\n${text}`])('refuses UTF-16 with no byte order mark: %j', (unmarked) => {
-    expect(() => load(Buffer.from(unmarked, 'utf16le'))).toThrow(
-      'Save it as UTF-8, or as UTF-16 with a byte order mark.',
-    );
+    expect(() => load(Buffer.from(unmarked, 'utf16le'))).toThrow('Use UTF-8, or UTF-16 with a byte order mark.');
   });
 
   it.each([

@@ -5,4 +5,5 @@ export function inPackage(path: string): URL {
   return new URL(`../../${path}`, import.meta.url);
 }
 
+export const NAME = 'agent-state-metrics';
 export const VERSION: string = JSON.parse(readFileSync(inPackage('package.json'), 'utf8')).version;

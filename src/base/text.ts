@@ -3,7 +3,7 @@ import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 
 /** The cause to give for text with a NUL in it, which is what UTF-16 without a byte order mark reads as. */
-export const HOLDS_NUL = 'holds NUL bytes. Save it as UTF-8, or as UTF-16 with a byte order mark';
+export const HOLDS_NUL = 'holds NUL bytes. Use UTF-8, or UTF-16 with a byte order mark';
 
 /** What the byte order mark says. Without one, UTF-8. */
 export function encodingOf(bytes: Uint8Array): Encoding {

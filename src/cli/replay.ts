@@ -2,7 +2,7 @@ import { FORMATS } from '../agents/index.ts';
 import { UserError } from '../base/errors.ts';
 import { replay } from '../collector/replay/replay.ts';
 import { loadConfig } from '../config/load.ts';
-import { suggest } from '../config/suggest.ts';
+import { suggest } from '../config/values.ts';
 import { parseTime } from '../events/time.ts';
 import type { Problem } from '../ingest/decoder.ts';
 import { Progress } from './kit/progress.ts';

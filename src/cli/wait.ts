@@ -17,7 +17,7 @@ type WaitFlags = ClientFlags & Partial<Record<TextFlag, string>> & { json?: bool
 
 const EXIT_CODES = { fired: 0, over: 3, cancelled: 4, abandoned: 4, timed_out: 124 };
 const POLL_MS = 500;
-/** If this process is killed outright, its session stops being excused this soon. */
+/** If this process is killed outright, its session stops being parked after this long. */
 const LEASE_SECONDS = 60;
 /** Arming may have to ask both Prometheus and GitHub. */
 const ARM_MS = 60_000;
@@ -74,7 +74,7 @@ function requestOf(kind: string, name: string | undefined, flags: WaitFlags): Wa
   }
 }
 
-/** Outlasts a collector's restart. Only if it is still away at the deadline is the timeout called here. */
+/** Keeps polling through a collector's restart. The collector decides the timeout, unless it is down at the deadline. */
 async function outcomeOf(client: Client, armed: WakeView, timeoutMs: number): Promise<WakeView> {
   const deadline = performance.now() + timeoutMs;
   let wake = armed;

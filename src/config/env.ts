@@ -3,8 +3,8 @@ import * as z from 'zod';
 import type { Environment } from '../agents/kit/agent.ts';
 import { asObject, type JsonObject } from '../agents/kit/json.ts';
 import { UserError } from '../base/errors.ts';
+import { yaml } from './file.ts';
 import { configSchema } from './schema.ts';
-import { yaml } from './yaml.ts';
 
 type Shape = z.core.JSONSchema.JSONSchema;
 

@@ -1,9 +1,9 @@
 // Reads a YAML file and remembers where each key was.
 import { closeSync, openSync, readSync } from 'node:fs';
-import type { Document, YAMLError } from 'yaml';
+import { createRequire } from 'node:module';
+import type * as Yaml from 'yaml';
 import { UserError } from '../base/errors.ts';
 import { decodeText, HOLDS_NUL } from '../base/text.ts';
-import { yaml } from './yaml.ts';
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -17,6 +17,11 @@ export interface ConfigFile {
   values: unknown;
   /** The line of a key, or of its nearest parent that is written out. */
   lineOf(path: readonly PropertyKey[]): number;
+}
+
+/** Loading takes some 60 ms, which a start with no config file need not spend. */
+export function yaml(): typeof Yaml {
+  return createRequire(import.meta.url)('yaml');
 }
 
 export function readConfigFile(file: string): ConfigFile {
@@ -40,7 +45,7 @@ export function readConfigFile(file: string): ConfigFile {
   }
 }
 
-function explain(fault: YAMLError): string {
+function explain(fault: Yaml.YAMLError): string {
   if (fault.code === 'MULTIPLE_DOCS') return 'a second YAML document starts here. Remove the "---".';
   if (fault.code === 'DUPLICATE_KEY') return 'this key is given twice. Remove one.';
   return `not valid YAML: ${fault.message}. Indent with spaces, and put quotes around a value with brackets or colons.`;
@@ -68,7 +73,7 @@ function readBounded(file: string): Buffer {
   return buffer.subarray(0, size);
 }
 
-function offsetOf(document: Document, path: readonly PropertyKey[]): number {
+function offsetOf(document: Yaml.Document, path: readonly PropertyKey[]): number {
   const { isMap, isNode, isScalar, isSeq } = yaml();
   let node: unknown = document.contents;
   let offset = document.contents?.range?.[0] ?? 0;

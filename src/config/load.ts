@@ -49,7 +49,7 @@ function withVariables(config: Config, env: Environment): Config {
 function loadFile(file: string): Config {
   const { values, lineOf } = readConfigFile(file);
   const locate = (path: KeyPath): string => `${file}:${lineOf(path)}${path.length > 0 ? `: ${keyOf(path)}` : ''}`;
-  // Being there is what turns this section on, so blank is not the same as absent.
+  // A bare `github:` turns the probe on, so it must not be dropped as a blank key.
   const turnedOn = asObject(values)?.github === null ? { ...asObject(values), github: {} } : values;
   return validate(withoutBlanks(turnedOn), dirname(resolve(file)), locate);
 }

@@ -2,10 +2,10 @@
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import leven from 'leven';
 import * as z from 'zod';
 import { agentNamed, FORMATS } from '../agents/index.ts';
 import { parseDuration } from '../base/duration.ts';
-import { suggest } from './suggest.ts';
 
 export interface ListenAddress {
   host: string;
@@ -66,6 +66,21 @@ export const hostName = z
 
 export function list<Item extends z.ZodType>(item: Item) {
   return z.array(item, { error: 'expected a list, such as [first, second].' }).default(() => []);
+}
+
+/** Names the choice that `word` is probably a typo of, or else lists the choices. */
+export function suggest(word: string, choices: readonly string[]): string {
+  const typed = lettersOf(word);
+  const [nearest] = choices
+    .map((choice) => ({ choice, edits: leven(typed, lettersOf(choice)) }))
+    .filter(({ choice, edits }) => edits <= Math.max(2, choice.length / 4) || choice.startsWith(word))
+    .sort((a, b) => a.edits - b.edits);
+  return nearest ? `Did you mean "${nearest.choice}"?` : `Use one of: ${choices.join(', ')}.`;
+}
+
+/** Makes stateDir, state-dir and state_dir the same word. */
+function lettersOf(word: string): string {
+  return word.toLowerCase().replace(/[-_]/g, '');
 }
 
 /** A mapping that refuses unknown keys. Their issue's message has one line for each, in the order of its `keys`. */

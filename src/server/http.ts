@@ -8,6 +8,7 @@ import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { PastLimit } from '../agents/kit/agent.ts';
 import { asObject, type JsonObject } from '../agents/kit/json.ts';
+import { HOLDS_NUL } from '../base/text.ts';
 import type { Limit } from '../events/limits.ts';
 import { parseJson } from '../ingest/json/parse.ts';
 import { cleanDocument } from '../ingest/lines.ts';
@@ -107,13 +108,14 @@ export async function readBody(c: Context<Served>): Promise<Buffer> {
 }
 
 export function objectIn(c: Context<Served>, body: Buffer): JsonObject {
+  const json = cleanDocument(body);
   let value: unknown;
   try {
-    value = parseJson(cleanDocument(body));
+    value = parseJson(json);
   } catch (error) {
     if (error instanceof PastLimit) refusePast(c, error);
   }
-  return asObject(value) ?? refuse(400, 'The body is not one JSON object.');
+  return asObject(value) ?? refuse(400, `The body ${json.includes(0) ? HOLDS_NUL : 'is not one JSON object'}.`);
 }
 
 /** A large answer, gzipped for a client that takes it. The fastest level already saves nine tenths of a scrape. */

@@ -4,7 +4,7 @@ import type { Collector } from '../collector/collector.ts';
 import type { Session } from '../fold/session.ts';
 import { parseWakeRequest, WakeRefused, type WakeRequest } from '../wakes/request.ts';
 import type { Wake } from '../wakes/wake.ts';
-import { wakeView } from '../wakes/wording.ts';
+import { wakeView } from '../wakes/wake.ts';
 import { type App, isFromElsewhere, objectIn, readBody, refuse, type Served } from './http.ts';
 import { findSession } from './sessions.ts';
 

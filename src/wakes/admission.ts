@@ -6,17 +6,16 @@ import { type HostFacts, readDisk } from '../probes/host/host.ts';
 import { endedCi, firingAlert, lowDisk, quietLoad, stuckCi, wasQuiet } from './findings.ts';
 import type { Prometheus } from './prometheus.ts';
 import { WakeRefused, type WakeRequest } from './request.ts';
-import { alertOf, type Condition, type ConditionOf, type Result } from './wake.ts';
-import { targetName } from './wording.ts';
+import { alertOf, type Condition, type ConditionOf, type Result, targetName } from './wake.ts';
 
 /** What wakes can look at. */
-export interface World {
+export interface WakeInputs {
   prometheus?: Prometheus;
   ci?: CiSource;
   load(): HostFacts['load'];
 }
 
-function requireCi({ ci }: World): CiSource {
+function requireCi({ ci }: WakeInputs): CiSource {
   if (ci) return ci;
   throw new WakeRefused('GitHub is not configured. Add a "github:" section to the collector\'s --config file.', 409);
 }
@@ -24,11 +23,11 @@ function requireCi({ ci }: World): CiSource {
 function ciTarget(
   { repo, pr, run }: Extract<WakeRequest, { kind: 'ci' }>,
   session: Session | undefined,
-  world: World,
+  inputs: WakeInputs,
 ): CiTarget {
   const bound = session?.pulls
     .toSorted((a, b) => Number(isOpen(a)) - Number(isOpen(b)))
-    .map((pull) => targetOf(pull, requireCi(world).host))
+    .map((pull) => targetOf(pull, requireCi(inputs).host))
     .findLast((target) => target && (repo === undefined || target.repo.toLowerCase() === repo.toLowerCase()));
   if (pr === undefined && run === undefined) {
     if (bound) return bound;
@@ -40,14 +39,14 @@ function ciTarget(
   return pr === undefined ? { repo: named, run: run as number } : { repo: named, pr };
 }
 
-export function conditionOf(request: WakeRequest, session: Session | undefined, world: World): Condition {
+export function conditionOf(request: WakeRequest, session: Session | undefined, inputs: WakeInputs): Condition {
   switch (request.kind) {
     case 'load':
       return { kind: 'load', below: request.below, for_seconds: request.for_seconds };
     case 'disk':
       return { kind: 'disk', below_gb: request.below_gb, path: request.path };
     case 'ci':
-      return { kind: 'ci', queued_seconds: request.queued_seconds, ...ciTarget(request, session, world) };
+      return { kind: 'ci', queued_seconds: request.queued_seconds, ...ciTarget(request, session, inputs) };
     case 'alert':
       return { kind: 'alert', name: request.name, labels: request.labels };
   }
@@ -73,7 +72,7 @@ async function requireRule(prometheus: Prometheus | undefined, condition: Condit
   );
 }
 
-async function firstLookAtCi(ci: CiSource, condition: ConditionOf<'ci'>, now: number) {
+async function checkCiNow(ci: CiSource, condition: ConditionOf<'ci'>, now: number) {
   try {
     const reading = await ci.read(condition);
     return endedCi(condition, reading) ?? stuckCi(condition, reading, now);
@@ -86,11 +85,11 @@ async function firstLookAtCi(ci: CiSource, condition: ConditionOf<'ci'>, now: nu
 }
 
 /** Throws `WakeRefused` if it could never fire. Resolves to a result if there is no need to wait. */
-export async function admit(condition: Condition, world: World, now: number): Promise<Result | undefined> {
-  const load = world.load();
+export async function admit(condition: Condition, inputs: WakeInputs, now: number): Promise<Result | undefined> {
+  const load = inputs.load();
   if (condition.kind === 'load' && !load)
     throw new WakeRefused('wait load: this host has no load average, as on Windows.');
-  const prometheus = await requireRule(world.prometheus, condition);
+  const prometheus = await requireRule(inputs.prometheus, condition);
   switch (condition.kind) {
     case 'load':
       return wasQuiet(condition, load) ? quietLoad(condition, load) : undefined;
@@ -102,7 +101,7 @@ export async function admit(condition: Condition, world: World, now: number): Pr
         }),
       );
     case 'ci':
-      return firstLookAtCi(requireCi(world), condition, now);
+      return checkCiNow(requireCi(inputs), condition, now);
     case 'alert':
       return firingAlert(condition, await prometheus.firing().catch(unreachable));
   }

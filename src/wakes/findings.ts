@@ -1,9 +1,9 @@
-// The facts that a caller is released with. Each function gives nothing unless its condition holds right now.
+// Checks each kind of condition against current readings. Each gives a result, or undefined if it does not hold.
 import type { CiReading, WaitingJob } from '../probes/github/ci.ts';
 import type { Disk, HostFacts } from '../probes/host/host.ts';
 import type { FiringAlert } from './prometheus.ts';
 import type { ConditionOf, Result } from './wake.ts';
-import { targetName } from './wording.ts';
+import { targetName } from './wake.ts';
 
 export const GB = 1e9;
 const AVERAGE_SECONDS = [60, 300, 900];
@@ -16,7 +16,7 @@ export function quietLoad({ below }: ConditionOf<'load'>, load: HostFacts['load'
   return { state: 'fired', message, facts: { load1, load5, load15 } };
 }
 
-/** The averages are all that is known of the past, so they vouch for a hold of 15 minutes at most. */
+/** Whether the load has already been low for long enough. The load averages look back 15 minutes at most. */
 export function wasQuiet({ below, for_seconds }: ConditionOf<'load'>, load: HostFacts['load']): boolean {
   const covering = AVERAGE_SECONDS.findIndex((seconds) => seconds >= for_seconds);
   return load !== undefined && covering >= 0 && load.slice(0, covering + 1).every((average) => average < below);

@@ -17,7 +17,7 @@ const seconds = (least: number, most: number, range: string) =>
 
 const caller = {
   timeout_seconds: seconds(0.001, 168 * HOUR, 'above zero and up to 7d').default(1800),
-  /** It is abandoned if nobody asks after it for this long. */
+  /** It is abandoned if nobody polls it for this long. */
   lease_seconds: seconds(1, 168 * HOUR, 'from 1s to 7d').optional(),
   session: text.optional(),
   agent: text.optional(),

@@ -1,6 +1,6 @@
-/** How many of the latest intervals say what is usual. Several scrapers make them uneven, so the long ones count. */
+/** How many recent intervals estimate the scrape interval. Several scrapers make them uneven, so a long one is used. */
 const REMEMBERED = 12;
-/** The longest may be breaks themselves, which must not excuse the next. */
+/** The longest intervals may be outages, and would make the next outage look normal. */
 const LONGEST_IGNORED = 2;
 const SLACK_MS = 1000;
 

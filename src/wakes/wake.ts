@@ -1,4 +1,5 @@
 // A wake as it is saved in the checkpoint, and as the API shows it.
+import { span } from '../base/duration.ts';
 import type { CiTarget } from '../probes/github/ci.ts';
 
 export type Condition =
@@ -44,4 +45,26 @@ export const WAKE_ALERTS = { load: 'AgentWakeLoadQuiet', disk: 'AgentWakeDiskLow
 
 export function alertOf(condition: Condition): string {
   return condition.kind === 'alert' ? condition.name : WAKE_ALERTS[condition.kind];
+}
+
+export function targetName({ repo, pr, run }: CiTarget): string {
+  return pr === undefined ? `run ${run} of ${repo}` : `${repo}#${pr}`;
+}
+
+export function describe(condition: Condition): string {
+  switch (condition.kind) {
+    case 'load':
+      return `load below ${condition.below} for ${span(Math.round(condition.for_seconds * 1000))}`;
+    case 'disk':
+      return `less than ${condition.below_gb} GB free at ${condition.path}`;
+    case 'ci':
+      return `CI of ${targetName(condition)} stuck for ${span(Math.round(condition.queued_seconds * 1000))}`;
+    case 'alert':
+      return [`alert ${condition.name}`, ...Object.entries(condition.labels).map((pair) => pair.join('='))].join(' ');
+  }
+}
+
+export function wakeView({ id, condition, armedAt, timeoutMs, caller, result }: Wake): WakeView {
+  const times = { armed: armedAt / 1000, deadline: (armedAt + timeoutMs) / 1000 };
+  return { id, ...condition, state: 'pending', description: describe(condition), ...times, ...caller, ...result };
 }

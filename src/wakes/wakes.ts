@@ -9,13 +9,12 @@ import type { Table } from '../fold/table.ts';
 import type { CiReading } from '../probes/github/ci.ts';
 import { type Disk, readDisk } from '../probes/host/host.ts';
 import type { Probe } from '../probes/runner.ts';
-import { admit, conditionOf, type World } from './admission.ts';
+import { admit, conditionOf, type WakeInputs } from './admission.ts';
 import { endedCi, firingAlert, lowDisk, quietLoad, stuckCi } from './findings.ts';
 import type { FiringAlert } from './prometheus.ts';
 import { WakeRefused, type WakeRequest } from './request.ts';
 import { ScrapeWatch } from './scrape-watch.ts';
-import { alertOf, type Condition, type Result, type Wake } from './wake.ts';
-import { describe } from './wording.ts';
+import { alertOf, type Condition, describe, type Result, type Wake } from './wake.ts';
 
 /** A pending wake, with the readings that its rule needs. */
 export type ArmedWake = Wake & { disk?: Disk; ci?: CiReading };
@@ -31,12 +30,12 @@ export interface WakeStore {
 interface Watch {
   askedAt: number;
   polls: number;
-  /** Since when this collector has seen only a low load. It reads it more often than most Prometheus servers scrape. */
+  /** Since when every load reading has been low. They are taken more often than Prometheus usually scrapes. */
   quietSince: number;
   disk?: Disk;
 }
 
-/** How long a result waits for a caller that was cut off. */
+/** How long a result is kept for a caller that lost its connection. */
 const RESULT_KEPT_MS = 15 * 60_000;
 const MAX_RESULTS = 1000;
 
@@ -50,12 +49,12 @@ export class Wakes implements Probe {
 
   constructor(
     private readonly store: WakeStore,
-    private readonly world: World,
+    private readonly inputs: WakeInputs,
     private readonly moment: () => Moment,
     private readonly limit: number,
   ) {
     this.table = store.tables.wakes;
-    world.ci?.watch(() => this.pending().flatMap(({ condition }) => (condition.kind === 'ci' ? [condition] : [])));
+    inputs.ci?.watch(() => this.pending().flatMap(({ condition }) => (condition.kind === 'ci' ? [condition] : [])));
   }
 
   pending(): Wake[] {
@@ -64,12 +63,12 @@ export class Wakes implements Probe {
 
   armed(): ArmedWake[] {
     return this.pending().map((wake) => {
-      const ci = wake.condition.kind === 'ci' ? this.world.ci?.latest(wake.condition) : undefined;
+      const ci = wake.condition.kind === 'ci' ? this.inputs.ci?.latest(wake.condition) : undefined;
       return { ...wake, disk: this.watchOf(wake).disk, ci };
     });
   }
 
-  /** Asking after a wake renews its lease. */
+  /** Polling a wake renews its lease. */
   get(id: string): Wake | undefined {
     const wake = this.table.get(id);
     if (wake) this.watchOf(wake).askedAt = this.moment().now;
@@ -77,8 +76,8 @@ export class Wakes implements Probe {
   }
 
   async arm(request: WakeRequest, session: Session | undefined): Promise<Wake> {
-    const condition = conditionOf(request, session, this.world);
-    const result = await admit(condition, this.world, this.moment().now);
+    const condition = conditionOf(request, session, this.inputs);
+    const result = await admit(condition, this.inputs, this.moment().now);
     const wake: Wake = {
       id: randomBytes(8).toString('hex'),
       condition,
@@ -108,12 +107,12 @@ export class Wakes implements Probe {
     this.end(wake, { state: 'cancelled', message: `The wait for ${describe(wake.condition)} was cancelled.` });
   }
 
-  /** Ends the wakes that need no word from Prometheus, so that a slow one delays no timeout. */
+  /** Ends wakes that timed out, are over or were abandoned. Not part of `run`, so a slow Prometheus delays none. */
   expire(): void {
     const moment = this.moment();
     for (const wake of this.table.values()) {
       const { condition, endedAt, leaseMs = Number.POSITIVE_INFINITY } = wake;
-      const over = condition.kind === 'ci' ? endedCi(condition, this.world.ci?.latest(condition)) : undefined;
+      const over = condition.kind === 'ci' ? endedCi(condition, this.inputs.ci?.latest(condition)) : undefined;
       if (endedAt !== undefined) {
         const isCrowded = this.table.size > this.limit + MAX_RESULTS;
         if (isCrowded || awakeSince(endedAt, moment) > RESULT_KEPT_MS) this.table.delete(wake.id);
@@ -121,7 +120,7 @@ export class Wakes implements Probe {
         this.end(wake, over);
       } else if (awakeSince(wake.armedAt, moment) >= wake.timeoutMs) {
         const message = `Timed out after ${span(wake.timeoutMs)} waiting for ${describe(condition)}.`;
-        this.end(wake, { state: 'timed_out', message: message + this.doubtAbout(wake) });
+        this.end(wake, { state: 'timed_out', message: message + this.timeoutCaveat(wake) });
       } else if (awakeSince(this.watchOf(wake).askedAt, moment) > leaseMs) {
         this.end(wake, { state: 'abandoned', message: 'Nobody asked after the wake, so it was dropped.' });
       }
@@ -131,15 +130,15 @@ export class Wakes implements Probe {
   /** Asks Prometheus only while a wake is pending. */
   async run(): Promise<void> {
     const pending = this.pending();
-    if (pending.length === 0 || !this.world.prometheus) return;
+    if (pending.length === 0 || !this.inputs.prometheus) return;
     for (const wake of pending) {
       const watch = this.watchOf(wake);
       const { condition } = wake;
       watch.polls++;
-      if (condition.kind === 'load' && !quietLoad(condition, this.world.load())) watch.quietSince = this.moment().now;
+      if (condition.kind === 'load' && !quietLoad(condition, this.inputs.load())) watch.quietSince = this.moment().now;
       if (condition.kind === 'disk') watch.disk = await readDisk(condition.path).catch(() => undefined);
     }
-    const alerts = await this.world.prometheus.firing().catch((error: Error) => {
+    const alerts = await this.inputs.prometheus.firing().catch((error: Error) => {
       this.failure = error.message;
       throw error;
     });
@@ -150,7 +149,7 @@ export class Wakes implements Probe {
     }
   }
 
-  /** A rule works on readings that are a scrape or a poll old, so its word is checked against fresh ones. */
+  /** A rule works on readings that are a scrape or a poll old, so a firing alert is confirmed with fresh ones. */
   private async verdictOn(wake: Wake, alerts: FiringAlert[]): Promise<Result | undefined> {
     const condition: Condition = wake.condition;
     if (condition.kind === 'alert') return firingAlert(condition, alerts);
@@ -160,18 +159,18 @@ export class Wakes implements Probe {
     if (condition.kind === 'load') {
       const holdMs = condition.for_seconds * 1000;
       const hasHeld = now - this.watchOf(wake).quietSince >= holdMs && this.scrapes.hasCovered(holdMs, now);
-      return hasHeld ? quietLoad(condition, this.world.load()) : undefined;
+      return hasHeld ? quietLoad(condition, this.inputs.load()) : undefined;
     }
     // The alert outlasts a failed read by a scrape or two. Trying again is left to the probe's next poll.
-    if (this.world.ci?.latest(condition)?.isStale) return;
-    const reading = await this.world.ci?.read(condition).catch(() => undefined);
+    if (this.inputs.ci?.latest(condition)?.isStale) return;
+    const reading = await this.inputs.ci?.read(condition).catch(() => undefined);
     return reading && (endedCi(condition, reading) ?? stuckCi(condition, reading, now));
   }
 
   /** Why a timeout may not mean that the condition never held. */
-  private doubtAbout({ condition }: Wake): string {
+  private timeoutCaveat({ condition }: Wake): string {
     if (this.failure) return ` The collector ${this.failure}.`;
-    if (condition.kind === 'ci' && this.world.ci?.latest(condition)?.isStale) return ' GitHub could not be asked.';
+    if (condition.kind === 'ci' && this.inputs.ci?.latest(condition)?.isStale) return ' GitHub could not be asked.';
     const needsScrapes = condition.kind !== 'alert' && this.scrapes.lastAt === undefined;
     return needsScrapes ? ' No Prometheus has scraped this collector.' : '';
   }

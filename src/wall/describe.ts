@@ -69,7 +69,7 @@ function isScheduled(kind: string): boolean {
 
 function workingLine(session: SessionView, now: number): string {
   const { park, in_turn, last_event } = session;
-  // Within a turn, a park that is only waiting its time is not what the agent is doing.
+  // Within a turn, the open tool says more than a scheduled or background park does.
   const isParked = park && (!in_turn || !(isScheduled(park.kind) || park.kind === 'background'));
   const line = isParked ? parkLine(session, now) : toolLine(session, now);
   return line ?? joined('Thinking', age(last_event, now));

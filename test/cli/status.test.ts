@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
-import { screenOf } from '../../src/cli/kit/screen.ts';
+import { screenOf } from '../../src/cli/kit/terminal.ts';
 import { board } from '../../src/cli/status/board.ts';
 import { runCli, spawnCli } from '../support/cli.ts';
 import { startCollector, testClock } from '../support/collector.ts';

@@ -71,6 +71,7 @@ test.each([
   ['[]', ':1:1: expected a JSON object'],
   ['{"hooks": {"Stop": 1}}', ':1:20: hooks.Stop: expected a list'],
   ['{"hooks": {}, "hooks": {}}', ':1:15: this key is given twice'],
+  ['{\0}\0', ' holds NUL bytes. Use UTF-8, or UTF-16 with a byte order mark'],
 ])('the damaged file %j is refused untouched', async (text, cause) => {
   const { setup, file } = homeWith(text);
   expect(await setup()).toMatchObject({ code: 1, stderr: expect.stringContaining(file + cause) });

@@ -1,6 +1,6 @@
 import { UserError } from '../../base/errors.ts';
+import { NAME } from '../../base/package.ts';
 import { loadConfig } from '../../config/load.ts';
-import { NAME } from '../kit/help.ts';
 import { counted } from '../kit/terminal.ts';
 import { createLog, stopOnSignal } from '../serve/command.ts';
 import { startDemo } from './demo.ts';

@@ -1,4 +1,4 @@
-// A real collector, fed by a simulated fleet through the same door as any posted event.
+// A real collector, to which a simulated fleet posts native events.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,7 +9,7 @@ import { type Config, defaultConfig } from '../../config/schema.ts';
 import type { DecodedEvent } from '../../events/event.ts';
 import { type Running, serve } from '../../server/serve.ts';
 import { Fleet } from './fleet.ts';
-import { PLOTS } from './plots.ts';
+import { SCENARIOS } from './scenarios.ts';
 import { simulatedWaits } from './waits.ts';
 
 export interface DemoOptions {
@@ -18,7 +18,7 @@ export interface DemoOptions {
   /** Epoch milliseconds. */
   clock?(): number;
   log?: Logger;
-  /** Default: one for each plot. */
+  /** Default: one for each scenario. */
   sessions?: number;
 }
 
@@ -65,7 +65,7 @@ function addUp(totals: DemoTotals, event: DecodedEvent): void {
 export async function startDemo(options: DemoOptions = {}): Promise<Demo> {
   const { config = defaultConfig(), clock = Date.now, log = pino({ level: 'silent' }) } = options;
   const openedAt = clock();
-  const fleet = new Fleet(options.sessions ?? PLOTS.length, openedAt);
+  const fleet = new Fleet(options.sessions ?? SCENARIOS.length, openedAt);
   const folder = scratchFolder();
   const removeFolder = (): void => rmSync(folder, { recursive: true, force: true });
   const running = await serve({

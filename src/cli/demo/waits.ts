@@ -8,7 +8,7 @@ import type { ArmedWake } from '../../wakes/wakes.ts';
 const MINUTE_MS = 60_000;
 /** Every so often the runners catch up, and new runs begin to wait. */
 const ROUND_MS = 25 * MINUTE_MS;
-const GONE_AT_START_MS = 9 * MINUTE_MS;
+const ELAPSED_AT_START_MS = 9 * MINUTE_MS;
 const REPO = 'acme/storefront';
 
 function ciReading(run: number, since: number, now: number): CiReading {
@@ -38,7 +38,7 @@ function wakesOf({ agent, id, parks }: Session): ArmedWake[] {
 }
 
 export function simulatedWaits(sessions: Session[], openedAt: number, now: number): Pick<Snapshot, 'ci' | 'wakes'> {
-  const firstRoundAt = openedAt - GONE_AT_START_MS;
+  const firstRoundAt = openedAt - ELAPSED_AT_START_MS;
   const round = Math.floor((now - firstRoundAt) / ROUND_MS);
   const armed = { armedAt: firstRoundAt + round * ROUND_MS, timeoutMs: 30 * MINUTE_MS };
   const run = 7300 + 2 * round;

@@ -1,6 +1,7 @@
 // What a running collector says of itself. It may have another config, user or host than this command has.
+
+import { NAME } from '../../base/package.ts';
 import { RequestFailed } from '../kit/client.ts';
-import { NAME } from '../kit/help.ts';
 import { counted } from '../kit/terminal.ts';
 import { fault, note, ok, type Remark, type Setting, warning } from './finding.ts';
 

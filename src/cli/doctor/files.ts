@@ -2,6 +2,7 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { reasonOf } from '../../base/errors.ts';
+import { NAME } from '../../base/package.ts';
 import { abbreviate } from '../../base/paths.ts';
 import { stateDirOf } from '../../config/runtime.ts';
 import { isServer } from '../../config/values.ts';
@@ -9,7 +10,6 @@ import { UNKNOWN } from '../../fold/labels.ts';
 import type { Root } from '../../ingest/files/roots.ts';
 import { readDisk } from '../../probes/host/host.ts';
 import { elapsed } from '../../wall/describe.ts';
-import { NAME } from '../kit/help.ts';
 import { counted } from '../kit/terminal.ts';
 import { fault, listed, note, ok, type Remark, type Setting, warning } from './finding.ts';
 import { type Lines, RECENT_DAYS, type Scan } from './scan.ts';

@@ -1,10 +1,10 @@
 // Whether Prometheus scrapes this collector and has its rules.
 
+import { NAME } from '../../base/package.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { RULE_GROUPS } from '../../generate/rules/index.ts';
 import { selectorFor } from '../../generate/rules/promql.ts';
 import { Prometheus } from '../../wakes/prometheus.ts';
-import { NAME } from '../kit/help.ts';
 import { counted } from '../kit/terminal.ts';
 import { fault, listed, note, ok, type Remark, type Setting, warning } from './finding.ts';
 

@@ -1,7 +1,7 @@
 import { reasonOf, UserError } from '../../base/errors.ts';
+import { NAME } from '../../base/package.ts';
 import { readToken } from '../../config/token.ts';
 import { type ClientFlags, collectorUrl, tokenFileOf } from './address.ts';
-import { NAME } from './help.ts';
 import { printable } from './terminal.ts';
 
 const TIMEOUT_MS = 10_000;

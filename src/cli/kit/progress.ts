@@ -1,5 +1,4 @@
-import { type Screen, screenOf } from './screen.ts';
-import { withCommas } from './terminal.ts';
+import { type Screen, screenOf, withCommas } from './terminal.ts';
 
 /** Work that is over sooner than this shows nothing. */
 const QUIET_MS = 500;

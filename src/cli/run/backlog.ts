@@ -20,7 +20,7 @@ export class Backlog {
   readonly batches: Batch[] = [];
   /** How many bytes of records there have been. */
   end = 0;
-  /** Whether any record was given up. */
+  /** Whether any record was dropped. */
   hasGaps = false;
 
   add(record: Buffer, now: number): void {
@@ -45,7 +45,7 @@ export class Backlog {
     this.hasGaps = true;
   }
 
-  /** Gives up the middle: the first batch may name the session, and the last tells how it stands. */
+  /** Drops batches from the middle: the first may name the session, and the last has its current state. */
   shrinkTo(limit: number): void {
     let held = this.batches.reduce((sum, { buffer }) => sum + buffer.length, 0);
     while (held > limit && this.batches.length > 2) {

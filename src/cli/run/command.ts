@@ -2,18 +2,16 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, writeSync } from 'node:fs';
 import { reasonOf, UserError } from '../../base/errors.ts';
+import { NAME } from '../../base/package.ts';
 import type { RunReport } from '../../collector/sources/run-report.ts';
 import { MAX_NAME_LENGTH } from '../../events/limits.ts';
 import { identityOf } from '../../probes/process/process-table.ts';
 import type { ClientFlags } from '../kit/address.ts';
 import { Client } from '../kit/client.ts';
-import { NAME } from '../kit/help.ts';
 import { printable } from '../kit/terminal.ts';
-import { codeOf, type Exit, endingOf } from './ending.ts';
-import { openPipe } from './pipe.ts';
-import { Relay } from './relay.ts';
+import { openPipe, Relay } from './relay.ts';
 import { Reporter } from './reporter.ts';
-import { dieOf, SignalForwarder } from './signals.ts';
+import { codeOf, dieOf, type Exit, endingOf, SignalForwarder } from './signals.ts';
 
 export interface RunFlags extends ClientFlags {
   format?: string;
@@ -21,7 +19,7 @@ export interface RunFlags extends ClientFlags {
   project?: string;
 }
 
-/** An agent that outlives a signal by this long has shrugged it off, and its exit is its own. */
+/** An exit this long after a signal is no longer counted as an interruption. */
 const CANCEL_MS = 60_000;
 
 export async function runCommand([file = '', ...args]: string[], flags: RunFlags): Promise<never> {

@@ -1,5 +1,9 @@
-// Copies the agent's output to ours. Only our own reader can hold it back, as it would without us.
-import { write } from 'node:fs';
+// Copies the agent's output to ours. The only backpressure on the agent is from whoever reads our stdout.
+import { execFileSync } from 'node:child_process';
+import { constants, mkdtempSync, openSync, rmSync, write } from 'node:fs';
+import { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { setTimeout as delay, setImmediate as nextPoll } from 'node:timers/promises';
 import { promisify } from 'node:util';
@@ -12,6 +16,27 @@ const LINGER_MS = 1000;
 const LINGER_BYTES = 4 * 1024 * 1024;
 
 const writeSome = promisify(write);
+
+/**
+ * A real pipe, where one can be made. Node gives a child a socket instead, on which opening `/dev/stdout` fails and
+ * a reader that leaves causes a connection reset in place of SIGPIPE.
+ */
+export function openPipe(): { reader: Socket; writeFd: number } | undefined {
+  if (process.platform !== 'linux') return undefined;
+  let folder: string | undefined;
+  try {
+    folder = mkdtempSync(join(tmpdir(), 'agent-state-metrics-'));
+    const path = join(folder, 'stdout');
+    execFileSync('mkfifo', [path], { stdio: 'ignore' });
+    const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    const writeFd = openSync(path, constants.O_WRONLY);
+    return { reader: new Socket({ fd, readable: true, writable: false }), writeFd };
+  } catch {
+    return undefined;
+  } finally {
+    if (folder) rmSync(folder, { recursive: true, force: true });
+  }
+}
 
 /** Off the main thread, so that a reader that has stopped cannot hold up signals or reports. */
 async function writeAll(chunk: Buffer): Promise<void> {
@@ -31,7 +56,7 @@ export class Relay {
   writeError?: NodeJS.ErrnoException;
   private readonly closed: Promise<void>;
   private bytes = 0;
-  /** Set once the agent has exited. */
+  /** Once the agent has exited, the byte count at which reading stops. */
   private lastByte?: number;
 
   constructor(

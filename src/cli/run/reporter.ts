@@ -9,13 +9,13 @@ import { Backlog } from './backlog.ts';
 const OPEN_BRACE = 0x7b;
 const STARTS_AS_PROSE = /^\s*[^\s{\ufffd]/;
 /** Each post is a write to the collector's disk, so lines that come close together share one. */
-const GATHER_MS = 100;
+const BATCH_DELAY_MS = 100;
 const RETRY_MS = 250;
 const REQUEST_MS = 10_000;
 /** How often to ask whether the agent's files have named a session that the output has not. */
-const NAMELESS_MS = 2000;
+const NAME_POLL_MS = 2000;
 const FLUSH_MS = 3000;
-/** The end of the flush is kept for the exit: without it, a clean run would read as died. */
+/** The part of `FLUSH_MS` reserved for reporting the exit, without which a clean run would show as `died`. */
 const EXIT_SHARE_MS = 1000;
 
 export class Reporter {
@@ -45,7 +45,7 @@ export class Reporter {
   }
 
   take(output: Buffer): void {
-    // A progress bar may never end its line.
+    // Judged from the first bytes, since a progress bar may never print a newline.
     if (!this.hasPrinted) this.hasProse = STARTS_AS_PROSE.test(output.toString('utf8', 0, 64));
     this.hasPrinted = true;
     this.lines.push(output);
@@ -71,7 +71,7 @@ export class Reporter {
     return this.backlog.hasGaps ? "part of this run's output was not reported, so its totals may be low." : undefined;
   }
 
-  /** Prose never leaves this process. */
+  /** Only JSON records are sent. Of other output, the collector learns only that there was some. */
   private takeLine(line: Buffer): void {
     if (line[0] === OPEN_BRACE) this.backlog.add(line, Date.now());
     else this.hasProse = true;
@@ -84,14 +84,14 @@ export class Reporter {
         const isDone = await this.sendNext();
         this.failure = undefined;
         if (isDone) return;
-        if (this.backlog.batches.length < 2) await this.awaitNews();
+        if (this.backlog.batches.length < 2) await this.waitForWork();
       } catch (error) {
         this.failure = error as Error;
         const status = error instanceof RequestFailed ? error.status : undefined;
         this.wasAnswered ||= status !== undefined;
         // With no collector at all, or one that refuses us, waiting would only slow the job down.
-        const isHopeless = !this.wasAnswered || (status !== undefined && status < 500 && status !== 429);
-        if (wasOver && isHopeless) return;
+        const isPermanent = !this.wasAnswered || (status !== undefined && status < 500 && status !== 429);
+        if (wasOver && isPermanent) return;
         if (wasOver || !this.exit) await delay(RETRY_MS);
       }
     }
@@ -132,17 +132,17 @@ export class Reporter {
     }
   }
 
-  private async awaitNews(): Promise<void> {
-    const hasNews = (): boolean =>
+  private async waitForWork(): Promise<void> {
+    const hasWork = (): boolean =>
       this.exit !== undefined || this.backlog.batches.length > 0 || (this.hasProse && !this.isNamed);
-    if (!hasNews()) {
+    if (!hasWork()) {
       let timer: NodeJS.Timeout | undefined;
       await new Promise<void>((resolve) => {
-        this.wake = () => hasNews() && resolve();
-        if (!this.isNamed) timer = setTimeout(resolve, NAMELESS_MS);
+        this.wake = () => hasWork() && resolve();
+        if (!this.isNamed) timer = setTimeout(resolve, NAME_POLL_MS);
       });
       clearTimeout(timer);
     }
-    if (!this.exit) await delay(GATHER_MS);
+    if (!this.exit) await delay(BATCH_DELAY_MS);
   }
 }

@@ -1,7 +1,11 @@
-// Gets each signal to the agent exactly once. Many agents take a second Ctrl-C as "quit without cleaning up".
-import { type ChildProcess, spawn } from 'node:child_process';
+// Signals: forwarding them to the agent, and reading its exit. Each must arrive exactly once, since many agents take a
+// second Ctrl-C as "quit without cleaning up".
 
-export const CANCELLING: readonly NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'];
+import { type ChildProcess, spawn } from 'node:child_process';
+import { constants } from 'node:os';
+import type { Ending } from '../../collector/sources/run-report.ts';
+
+const CANCELLING: readonly NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'];
 const IS_WINDOWS = process.platform === 'win32';
 const FORWARDED: readonly NodeJS.Signals[] = IS_WINDOWS ? ['SIGINT'] : [...CANCELLING, 'SIGUSR1', 'SIGUSR2'];
 
@@ -61,8 +65,28 @@ export class SignalForwarder {
 /** Ends this process as the agent's ended, since a shell treats a signal and an exit code differently. */
 export function dieOf(signal: NodeJS.Signals): void {
   if (signal !== 'SIGKILL') {
-    // Node ignores some signals until a listener has come and gone.
+    // Node ignores some signals, such as SIGPIPE. Adding and removing a listener restores the default action.
     process.on(signal, () => {}).removeAllListeners(signal);
   }
   process.kill(process.pid, signal);
+}
+
+export interface Exit {
+  /** As a shell gives it: 128 plus the number of a fatal signal. */
+  code: number;
+  signal?: NodeJS.Signals;
+}
+
+const FATAL: readonly NodeJS.Signals[] = ['SIGKILL', 'SIGSEGV', 'SIGABRT', 'SIGBUS', 'SIGILL', 'SIGFPE', 'SIGTRAP'];
+
+export function codeOf(signal: NodeJS.Signals): number {
+  return 128 + constants.signals[signal];
+}
+
+/** Looks at the exit code too, since a wrapper script reports its child's fatal signal as 128 plus the number. */
+export function endingOf({ code, signal }: Exit, wasCancelled: boolean): Ending {
+  const isAmong = (signals: readonly NodeJS.Signals[]): boolean => signals.some((each) => codeOf(each) === code);
+  if (wasCancelled || isAmong([...CANCELLING, 'SIGPIPE'])) return 'interrupted';
+  if (signal || isAmong(FATAL)) return 'killed';
+  return code === 0 ? 'completed' : 'failed';
 }

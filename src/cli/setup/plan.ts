@@ -55,7 +55,7 @@ function planStatusLine(file: SettingsFile, key: string, command: string | undef
   if (!before) throw faultAt(file, [key], 'expected an object');
   const current = asText(before.command);
   const theirs = current === undefined ? undefined : withoutOurs(current);
-  // A line that is blank or no command at all was switched off on purpose.
+  // A status line with a blank or missing command was switched off on purpose.
   if (Object.keys(before).length > 0 && !current?.trim()) return;
   const planned = command && theirs ? alongside(command, theirs) : (command ?? theirs);
   if (planned === current) return;

@@ -1,14 +1,12 @@
 // The wall as lines of text.
 import stringWidth from 'string-width';
+import { NAME } from '../../base/package.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { STATUSES } from '../../fold/session.ts';
 import type { SessionView } from '../../fold/view.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
 import { compact, describe, money, NEARLY_FULL } from '../../wall/describe.ts';
-import { NAME } from '../kit/help.ts';
-import { type Looks, paint } from '../kit/screen.ts';
-import { printable } from '../kit/terminal.ts';
-import { clip, pad } from './fit.ts';
+import { type Display, paint, printable } from '../kit/terminal.ts';
 
 export interface Fleet {
   sessions: SessionView[];
@@ -29,13 +27,33 @@ const EMPTY = [
   `  ${NAME} demo     shows a simulated fleet`,
 ];
 
+const graphemes = new Intl.Segmenter();
+
+/** Cuts plain text to a number of columns, of which a wide character takes two. */
+function clip(text: string, width: number): string {
+  if (stringWidth(text) <= width) return text;
+  let kept = '';
+  let room = width - 1;
+  for (const { segment } of graphemes.segment(text)) {
+    room -= stringWidth(segment);
+    if (room < 0) break;
+    kept += segment;
+  }
+  return width < 1 ? '' : `${kept}…`;
+}
+
+function pad(text: string, width: number): string {
+  const clipped = clip(text, width);
+  return clipped + ' '.repeat(Math.max(0, width - stringWidth(clipped)));
+}
+
 /** Every line goes through here, so that nothing an agent wrote can drive the terminal or overflow it. */
-export function line(looks: Looks, ...pieces: Piece[]): string {
-  let room = looks.width;
+export function line(display: Display, ...pieces: Piece[]): string {
+  let room = display.width;
   const painted = pieces.map(([text, style]) => {
     const clipped = clip(printable(text), room);
     room = clipped === printable(text) ? room - stringWidth(clipped) : 0;
-    return paint(clipped, style, looks);
+    return paint(clipped, style, display);
   });
   return painted.join('').trimEnd();
 }
@@ -60,7 +78,7 @@ function contextText({ context_ratio: ratio, context_tokens: used }: SessionView
 }
 
 /** Each session's first line, in columns that line up across the fleet. */
-function headings(sessions: SessionView[], { width }: Looks): Map<SessionView, Piece[]> {
+function headings(sessions: SessionView[], { width }: Display): Map<SessionView, Piece[]> {
   const ids = shortIds(sessions);
   const isWide = width >= NARROW;
   const nameWidth = Math.min(MAX_NAME_WIDTH, Math.max(SHORT_ID, Math.floor(width / 4)));
@@ -88,27 +106,27 @@ function headings(sessions: SessionView[], { width }: Looks): Map<SessionView, P
 }
 
 /** `now` is in epoch seconds, by the collector's clock. */
-export function board({ sessions, simulated }: Fleet, now: number, looks: Looks): string[] {
-  const label = simulated ? [line(looks, ['Simulated fleet', 'bold'])] : [];
-  if (sessions.length === 0) return [...label, ...EMPTY.map((text) => line(looks, [text]))];
+export function board({ sessions, simulated }: Fleet, now: number, display: Display): string[] {
+  const label = simulated ? [line(display, ['Simulated fleet', 'bold'])] : [];
+  if (sessions.length === 0) return [...label, ...EMPTY.map((text) => line(display, [text]))];
 
   const groups = STATUSES.map((status) => ({
     ...STATUS_LOOKS[status],
     members: sessions.filter((session) => session.status === status),
   }));
   const counts = groups.map(({ sign, title, colour, members }, index): Piece => {
-    const name = looks.width >= NARROW ? ` ${title}` : '';
+    const name = display.width >= NARROW ? ` ${title}` : '';
     return [`${index > 0 ? '  ' : ''}${sign} ${members.length}${name}`, members.length > 0 ? colour : 'dim'];
   });
-  const lines = [...label, line(looks, ...counts)];
-  const headingOf = headings(sessions, looks);
+  const lines = [...label, line(display, ...counts)];
+  const headingOf = headings(sessions, display);
   for (const { sign, title, colour, members } of groups) {
-    if (members.length > 0) lines.push('', line(looks, [title, colour]));
+    if (members.length > 0) lines.push('', line(display, [title, colour]));
     for (const session of members) {
       const { headline, output, advice } = describe(session, now);
-      lines.push(line(looks, [sign, colour], ...(headingOf.get(session) ?? [])), line(looks, [`    ${headline}`]));
-      if (output) lines.push(line(looks, [`    ${output}`, 'dim']));
-      if (advice) lines.push(line(looks, [`    → ${advice}`, colour]));
+      lines.push(line(display, [sign, colour], ...(headingOf.get(session) ?? [])), line(display, [`    ${headline}`]));
+      if (output) lines.push(line(display, [`    ${output}`, 'dim']));
+      if (advice) lines.push(line(display, [`    → ${advice}`, colour]));
     }
   }
   return lines;

@@ -4,8 +4,7 @@ import { STATUS_LOOKS } from '../../wall/appearance.ts';
 import { elapsed } from '../../wall/describe.ts';
 import type { ClientFlags } from '../kit/address.ts';
 import { Client } from '../kit/client.ts';
-import { type Looks, screenOf } from '../kit/screen.ts';
-import { counted } from '../kit/terminal.ts';
+import { counted, type Display, screenOf } from '../kit/terminal.ts';
 import { board, type Fleet, line } from './board.ts';
 
 interface StatusFlags extends ClientFlags {
@@ -28,8 +27,8 @@ interface Outage {
 const REFRESH_MS = 1000;
 /** A collector that hangs must not leave a healthy picture up for long. */
 const WATCH_TIMEOUT_MS = 3000;
-const TAKE_SCREEN = '\x1b[?1049h\x1b[?25l';
-const GIVE_BACK = '\x1b[?25h\x1b[?1049l';
+const ENTER_ALT_SCREEN = '\x1b[?1049h\x1b[?25l';
+const LEAVE_ALT_SCREEN = '\x1b[?25h\x1b[?1049l';
 
 async function read(client: Client, init?: RequestInit): Promise<Reading> {
   const fleet = await client.json<Fleet>('/api/v1/sessions?details=true', init);
@@ -59,27 +58,27 @@ async function* readings(client: Client): AsyncGenerator<Reading | Outage> {
   }
 }
 
-function outageLines({ cause, seconds }: Outage, looks: Looks): string[] {
+function outageLines({ cause, seconds }: Outage, display: Display): string[] {
   const title = `Cannot reach the collector · ${elapsed(seconds)} · still trying`;
-  const clauses = cause.split(/(?<=[.,]) | (?=\()/).map((clause) => line(looks, [clause]));
-  return [line(looks, [title, STATUS_LOOKS.stalled.colour]), ...clauses];
+  const clauses = cause.split(/(?<=[.,]) | (?=\()/).map((clause) => line(display, [clause]));
+  return [line(display, [title, STATUS_LOOKS.stalled.colour]), ...clauses];
 }
 
 function draw(latest: Reading | Outage): void {
-  const looks = screenOf(process.stdout);
+  const display = screenOf(process.stdout);
   const height = Math.max(2, process.stdout.rows || 24);
-  const lines = 'cause' in latest ? outageLines(latest, looks) : board(latest.fleet, latest.now, looks);
+  const lines = 'cause' in latest ? outageLines(latest, display) : board(latest.fleet, latest.now, display);
   if (lines.length > height) {
     const hidden = lines.splice(height - 1).length;
-    lines.push(line(looks, [`… ${counted(hidden, 'more line')}. Without --watch, all are shown.`, 'dim']));
+    lines.push(line(display, [`… ${counted(hidden, 'more line')}. Without --watch, all are shown.`, 'dim']));
   }
   // Erasing after a line that fills the width would take its last character too.
   process.stdout.write(`\x1b[H${lines.map((text) => `\x1b[J${text}`).join('\n')}`);
 }
 
 async function watchOnScreen(client: Client): Promise<void> {
-  process.stdout.write(`${TAKE_SCREEN}\x1b[H`);
-  process.on('exit', () => process.stdout.write(GIVE_BACK));
+  process.stdout.write(`${ENTER_ALT_SCREEN}\x1b[H`);
+  process.on('exit', () => process.stdout.write(LEAVE_ALT_SCREEN));
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(0));
   for await (const latest of readings(client)) draw(latest);
 }

@@ -14,7 +14,7 @@ const filter = part<HTMLInputElement>(document, '#filter');
 const board = new Board(dismiss);
 let sessions: SessionView[] | undefined;
 /** The collector's clock when it last answered, and this page's own. The two need not agree. */
-let heard: { collectorTime: number; at: number } | undefined;
+let lastReply: { collectorTime: number; at: number } | undefined;
 let trouble: string | undefined;
 
 function matches({ project, agent, id, model }: SessionView): boolean {
@@ -40,7 +40,7 @@ function verdict(needing: number): string {
 }
 
 function draw(): void {
-  const sinceHeard = heard ? Date.now() - heard.at : 0;
+  const sinceReply = lastReply ? Date.now() - lastReply.at : 0;
   const all = sessions ?? [];
   const needing = all.filter(({ status }) => status === 'needs_input' || status === 'stalled');
   const shown = all.filter(matches);
@@ -50,13 +50,16 @@ function draw(): void {
   const count = shown.length === all.length ? all.length : `${shown.length} of ${all.length}`;
   write(part(document, '#totals'), all.length > 0 ? `${count} listed${cost > 0 ? ` · ${money(cost)}` : ''}` : '');
   write(part(document, '#trouble'), trouble);
-  write(part(document, '#stale'), trouble && heard && `This is how things stood ${elapsed(sinceHeard / 1000)} ago.`);
+  write(
+    part(document, '#stale'),
+    trouble && lastReply && `This is how things stood ${elapsed(sinceReply / 1000)} ago.`,
+  );
   show(part(document, '#banner'), trouble !== undefined);
   mark(document.body, 'data-live', String(!trouble));
   show(part(document, '#welcome'), sessions?.length === 0 && !trouble);
   for (const id of ['#board', '#chips']) show(part(document, id), all.length > 0);
-  // Out of touch, the clocks stop: running on would claim to know what the agents are doing.
-  board.draw(shown, ((heard?.collectorTime ?? 0) + (trouble ? 0 : sinceHeard)) / 1000);
+  // While the collector is unreachable the clocks stop, since nothing is known of what the agents do.
+  board.draw(shown, ((lastReply?.collectorTime ?? 0) + (trouble ? 0 : sinceReply)) / 1000);
 }
 
 async function refresh(): Promise<void> {
@@ -68,7 +71,7 @@ async function refresh(): Promise<void> {
     } else {
       const body: { sessions: SessionView[]; simulated?: boolean } = await response.json();
       sessions = [...body.sessions];
-      heard = { collectorTime: Number(response.headers.get('X-Collector-Time')) || Date.now(), at: Date.now() };
+      lastReply = { collectorTime: Number(response.headers.get('X-Collector-Time')) || Date.now(), at: Date.now() };
       trouble = undefined;
       show(part(document, '#simulated'), body.simulated === true);
     }
@@ -85,7 +88,7 @@ async function dismiss({ id, agent }: SessionView): Promise<void> {
 }
 
 async function poll(): Promise<void> {
-  const isFirst = !heard && !trouble;
+  const isFirst = !lastReply && !trouble;
   await refresh();
   // A hidden tab's timers are slowed, and its title must still be right.
   if (isFirst || document.hidden) draw();
@@ -108,6 +111,6 @@ document.addEventListener('keydown', (event) => {
   filter.focus();
 });
 filter.addEventListener('input', draw);
-setInterval(() => (heard || trouble) && draw(), POLL_MS / 2);
+setInterval(() => (lastReply || trouble) && draw(), POLL_MS / 2);
 void poll();
 setTheme(localStorage.getItem('theme'));

@@ -1,7 +1,32 @@
-// Who works in the simulated fleet, and with what.
-import type { Chance } from './chance.ts';
+// What the simulated sessions are made from: agents, projects, files, commands and seeded random numbers.
+import { hash64 } from '../../events/hash.ts';
 
-export interface Player {
+/** Seeded, so that every run of the demo shows the same sessions. */
+export class Random {
+  private draws = 0;
+
+  constructor(private readonly seed: string) {}
+
+  /** A whole number, with both ends included. */
+  between(least: number, most: number): number {
+    const [bits] = hash64(`${this.draws++} ${this.seed}`);
+    return least + ((bits >>> 0) % (most - least + 1));
+  }
+
+  oneIn(odds: number): boolean {
+    return this.between(1, odds) === 1;
+  }
+
+  pick<Item>(items: readonly Item[]): Item {
+    return items[this.between(0, items.length - 1)] as Item;
+  }
+
+  hex(digits: number): string {
+    return Array.from({ length: digits }, () => this.between(0, 15).toString(16)).join('');
+  }
+}
+
+export interface Profile {
   agent: string;
   model: string;
   window: number;
@@ -14,7 +39,7 @@ const PLAIN_TOOLS = { shell: 'bash', read: 'read', edit: 'edit' };
 const CODEX_TOOLS = { shell: 'exec_command', read: 'exec_command', edit: 'apply_patch' };
 const GEMINI_TOOLS = { shell: 'run_shell_command', read: 'read_file', edit: 'replace' };
 
-export const PLAYERS = {
+export const PROFILES = {
   opus: { agent: 'claude-code', model: 'claude-opus-4-5', window: 200_000, tools: CLAUDE_TOOLS },
   sonnet: { agent: 'claude-code', model: 'claude-sonnet-4-6', window: 200_000, tools: CLAUDE_TOOLS },
   codex: { agent: 'codex', model: 'gpt-5.5', window: 258_400, tools: CODEX_TOOLS },
@@ -22,7 +47,7 @@ export const PLAYERS = {
   stella: { agent: 'stella', model: 'claude-sonnet-4-5', window: 200_000, tools: PLAIN_TOOLS },
   /** No price list has this model. */
   local: { agent: 'opencode', model: 'in-house-coder-32b', window: 131_072, tools: PLAIN_TOOLS },
-} satisfies Record<string, Player>;
+} satisfies Record<string, Profile>;
 
 export const PROJECTS = ['storefront', 'payments-api', 'mobile-app', 'data-pipeline', 'docs-site'];
 
@@ -39,13 +64,13 @@ export const FILES = [
 export interface Job {
   command: string;
   /** Its output once it is `percent` done. */
-  line(percent: number, chance: Chance): string;
+  line(percent: number, random: Random): string;
 }
 
 export const BUILD: Job = {
   command: 'npm run build',
-  line: (percent, chance) =>
-    `[${percent}%] transforming (${percent * 23 + chance.between(0, 22)}) ${chance.pick(FILES)}`,
+  line: (percent, random) =>
+    `[${percent}%] transforming (${percent * 23 + random.between(0, 22)}) ${random.pick(FILES)}`,
 };
 
 const SUITES = ['cart', 'checkout', 'refunds', 'search', 'sessions', 'invoices'];
@@ -54,19 +79,19 @@ export const JOBS: Job[] = [
   BUILD,
   {
     command: 'npm test',
-    line: (_, chance) =>
-      `✓ test/${chance.pick(SUITES)}.test.ts (${chance.between(3, 40)} tests) ${chance.between(20, 900)}ms`,
+    line: (_, random) =>
+      `✓ test/${random.pick(SUITES)}.test.ts (${random.between(3, 40)} tests) ${random.between(20, 900)}ms`,
   },
   {
     command: 'pytest -x tests/integration',
-    line: (percent, chance) => `test_${chance.pick(SUITES)}.py ${'.'.repeat(chance.between(3, 14))} [${percent}%]`,
+    line: (percent, random) => `test_${random.pick(SUITES)}.py ${'.'.repeat(random.between(3, 14))} [${percent}%]`,
   },
   {
     command: 'cargo clippy --workspace',
-    line: (_, chance) => `Checking acme-${chance.pick(SUITES)} v0.${chance.between(1, 9)}.0`,
+    line: (_, random) => `Checking acme-${random.pick(SUITES)} v0.${random.between(1, 9)}.0`,
   },
   {
     command: 'npx playwright test',
-    line: (percent, chance) => `[${Math.max(1, percent)}/100] chromium › ${chance.pick(SUITES)}.spec.ts`,
+    line: (percent, random) => `[${Math.max(1, percent)}/100] chromium › ${random.pick(SUITES)}.spec.ts`,
   },
 ];

@@ -1,10 +1,13 @@
+import { cpSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { DEFAULT_SEED, generatedTimelines } from '../bench/paging/generated.ts';
 import { agentStalled, PAGERS } from '../bench/paging/pagers.ts';
-import { fixtures, recordings } from '../bench/paging/recorded.ts';
+import { recordings } from '../bench/paging/recorded.ts';
 import { score } from '../bench/paging/score.ts';
 import { MINUTE } from '../bench/paging/timeline.ts';
-import { hasRecordings, RECORDINGS } from './support/recordings.ts';
+import { scratchFolder } from './support/files.ts';
+import { RECORDINGS } from './support/recordings.ts';
 
 const generated = generatedTimelines(DEFAULT_SEED);
 const promised = (timelines) => timelines.filter(({ isKnownLimit }) => !isKnownLimit);
@@ -17,12 +20,10 @@ describe('AgentStalled pages for every stall and nothing else', () => {
     expect(score(agentStalled, promised(generated))).toMatchObject(NO_MISTAKES);
   });
 
-  test('in the fixtures', () => {
-    expect(score(agentStalled, fixtures().timelines)).toMatchObject(NO_MISTAKES);
-  });
-
-  test.runIf(hasRecordings)('in the recordings', () => {
-    expect(score(agentStalled, promised(recordings(RECORDINGS).timelines))).toMatchObject(NO_MISTAKES);
+  test('in the recordings', () => {
+    const { timelines, skipped } = recordings(RECORDINGS);
+    expect(score(agentStalled, promised(timelines))).toMatchObject(NO_MISTAKES);
+    expect(skipped).toEqual(['opencode/acp']);
   });
 });
 
@@ -44,6 +45,18 @@ describe('the benchmark', () => {
   test('counts the hang timeout and the hold in the time to detect', () => {
     const { delays } = score(agentStalled, ofKind('Silent server'));
     expect(new Set(delays.map((delay) => Math.floor(delay / MINUTE)))).toEqual(new Set([11]));
+  });
+
+  test.each([
+    ['an agent', 'hermes', /ENOENT.*hermes/],
+    ['a scenario', 'stella/long-tool', /Missing fixture: .* cases/],
+    ['a truth.json', 'codex/simple/truth.json', /ENOENT.*truth\.json/],
+    ["one of a scenario's logs", 'hermes/hang/frames.jsonl', /Missing fixture: .*frames\.jsonl/],
+  ])('fails when %s is missing', (_what, path, error) => {
+    const copy = scratchFolder();
+    cpSync(RECORDINGS, copy, { recursive: true });
+    rmSync(join(copy, path), { recursive: true });
+    expect(() => recordings(copy)).toThrow(error);
   });
 
   test('builds the same timelines from the same seed', () => {

@@ -1,9 +1,9 @@
 // `npm run bench:paging`. Exits with 1 if AgentStalled pages falsely or misses a stall, outside the known limits.
 import { Command, InvalidArgumentError } from 'commander';
-import { hasRecordings, RECORDINGS } from '../../test/support/recordings.ts';
+import { RECORDINGS } from '../../test/support/recordings.ts';
 import { DEFAULT_SEED, generatedTimelines } from './generated.ts';
 import { agentStalled } from './pagers.ts';
-import { fixtures, recordings } from './recorded.ts';
+import { recordings } from './recorded.ts';
 import { byKind, summary } from './report.ts';
 import { score } from './score.ts';
 
@@ -17,20 +17,23 @@ const { seed } = new Command('bench:paging')
   .parse()
   .opts<{ seed: number }>();
 
-const recorded = hasRecordings ? recordings(RECORDINGS) : fixtures();
+const recorded = recordings(RECORDINGS);
 const generated = generatedTimelines(seed);
 const all = [...recorded.timelines, ...generated];
 const promised = all.filter(({ isKnownLimit }) => !isKnownLimit);
 const limits = all.filter(({ isKnownLimit }) => isKnownLimit);
 
 const sections = [
-  `Recorded cases come from ${hasRecordings ? RECORDINGS : 'test/fixtures, as the full recordings are not here'}.`,
-  `Skipped: ${recorded.skipped.join('; ') || 'none'}.`,
+  `With no file or stream to replay: ${recorded.skipped.join(', ') || 'none'}.`,
   byKind('Case', promised),
   byKind('Known limit', limits),
   summary(
     'Recorded, without the known limits',
-    recorded.timelines.filter(({ isKnownLimit }) => !isKnownLimit),
+    recorded.timelines.filter(({ isKnownLimit, isWritten }) => !isKnownLimit && !isWritten),
+  ),
+  summary(
+    "Written from the agents' formats",
+    recorded.timelines.filter(({ isWritten }) => isWritten),
   ),
   summary(
     `Generated with seed ${seed}, without the known limits`,

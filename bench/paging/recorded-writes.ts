@@ -9,7 +9,7 @@ import { isDocument } from '../../src/ingest/files/read-file.ts';
 import type { Write } from './timeline.ts';
 
 /** What an agent with no home folder in the recording printed or served. */
-const STREAM = /^(?:events\.(?:jsonl|sse)|(?:run|stream)-\d+\.jsonl)$/;
+const STREAM = /^(?:(?:events|frames|webhooks|run-\d+|stream-\d+)\.jsonl|[^/]+\.sse|serve\.log)$/;
 const HOOK_LOGS = ['hooks.jsonl', 'hooks-command.jsonl'];
 
 interface FileChange {
@@ -32,7 +32,7 @@ function stampOf(line: string): number | undefined {
 }
 
 /** Goes by the lines' own stamps. A file that has none arrives whole at `otherwise`. */
-export function stampedWrites(path: string, otherwise: number): Write[] {
+function stampedWrites(path: string, otherwise: number): Write[] {
   const lines = linesOf(path);
   const stamps = lines.map(stampOf);
   let at = stamps.find((stamp) => stamp !== undefined) ?? otherwise;
@@ -55,7 +55,7 @@ function watchedWrites(path: string, changes: FileChange[], format: string, endA
   });
 }
 
-export function filesBelow(folder: string): string[] {
+function filesBelow(folder: string): string[] {
   const names = readdirSync(folder, { recursive: true, encoding: 'utf8' });
   return names
     .filter((name) => statSync(join(folder, name)).isFile())

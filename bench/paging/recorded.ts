@@ -1,15 +1,15 @@
-// Real agents' output as cases. Each takes its ground truth from how the recorder said that it ended.
+// The scenarios in test/fixtures/recordings as cases. Each takes its ground truth from how its truth.json says it ended.
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { agentNamed } from '../../src/agents/index.ts';
+import { AGENTS } from '../../src/agents/index.ts';
 import type { Agent } from '../../src/agents/kit/agent.ts';
-import { fixture } from '../../test/support/recordings.ts';
-import { filesBelow, hookWrites, recordedWrites, stampedWrites } from './recorded-writes.ts';
+import { hookWrites, recordedWrites } from './recorded-writes.ts';
 import { AFTERMATH, emptyTruth, SECOND, type Timeline, type Write } from './timeline.ts';
 
 interface Ending {
   state: string;
-  at?: string;
+  at: string;
+  stuck_at?: string;
   process_alive?: boolean;
   situation?: string;
   note?: string;
@@ -17,44 +17,24 @@ interface Ending {
 }
 
 interface TruthFile {
+  /** Set where the scenario was written from the agent's format, and no agent ran. */
+  written?: string;
   final?: Ending;
   end?: Ending;
-  derived?: { errors_not_retryable: number; has_complete_event: boolean; last_event_type: string };
+  checkpoints?: { lines?: Record<string, number> }[];
+  files_left_out?: string[];
 }
 
 export interface Recorded {
   timelines: Timeline[];
+  /** Scenarios with no file or stream that the collector reads. */
   skipped: string[];
 }
 
 /** These agents' files show a pending approval as a running tool. */
 const NEED_HOOKS = new Set(['codex/approval-waiting', 'gemini/approval-waiting']);
-/** For a stream with no times at all. */
-const UNDATED_AT = Date.parse('2026-03-02T09:00:00Z');
-
-/** The fixtures have no truth.json. These are the final states of the recordings that they were cut from. */
-const FIXTURE_STATES: Record<string, string> = {
-  'claude-code/api-error.jsonl': 'stalled',
-  'claude-code/ask-user-question.jsonl': 'needs_input',
-  'claude-code/background-bash-monitor.jsonl': 'idle',
-  'claude-code/compact-manual': 'idle',
-  'claude-code/cron.jsonl': 'working',
-  'claude-code/long-turn.jsonl': 'idle',
-  'claude-code/parallel-tools.jsonl': 'idle',
-  'claude-code/retry-then-success.jsonl': 'idle',
-  'claude-code/schedule-wakeup.jsonl': 'working',
-  'claude-code/subagent': 'idle',
-  'codex/auto-review': 'idle',
-  'codex/compaction-auto': 'idle',
-  'codex/long-command': 'idle',
-};
-
-/** Stella's truth gives no state, only how the stream ends. One that just stops was cut short while at work. */
-function endingOf({ final, end, derived }: TruthFile): Ending | undefined {
-  if (!derived) return final ?? end;
-  if (derived.errors_not_retryable > 0 || derived.last_event_type === 'error') return { state: 'stalled' };
-  return { state: derived.has_complete_event ? 'idle' : 'working' };
-}
+/** How many cases the repository holds. With fewer, a fixture has been lost and the figures would mislead. */
+const LEAST_CASES = 185;
 
 function startOfLongestSilence(writes: Write[], endAt: number): number {
   const silences = writes.map(({ at }, index) => ({ at, length: (writes[index + 1]?.at ?? endAt) - at }));
@@ -63,22 +43,26 @@ function startOfLongestSilence(writes: Write[], endAt: number): number {
 
 const inOrder = (writes: Write[]): Write[] => writes.toSorted((a, b) => a.at - b.at);
 
-function timelineOf(name: string, format: string, unsorted: Write[], ending: Ending): Timeline {
+function stuckSince(ending: Ending, writes: Write[], lastAt: number): number {
+  if (ending.stuck_at !== undefined) return Date.parse(ending.stuck_at);
+  if (ending.situation === 'hung') return startOfLongestSilence(writes, Date.parse(ending.at));
+  return ending.process_alive === false ? Date.parse(ending.at) : lastAt;
+}
+
+function timelineOf(name: string, format: string, unsorted: Write[], ending: Ending): Omit<Timeline, 'kind'> {
   const writes = inOrder(unsorted);
-  const lastAt = writes.at(-1)?.at ?? UNDATED_AT;
-  const stoppedAt = ending.at === undefined ? lastAt : Date.parse(ending.at);
+  const stoppedAt = Date.parse(ending.at);
+  const lastAt = writes.at(-1)?.at ?? stoppedAt;
   const truth = emptyTruth();
   if (ending.process_alive === false) truth.goneAt = stoppedAt;
-  if (ending.state === 'idle') truth.rests.push([lastAt, Number.POSITIVE_INFINITY]);
-  if (ending.state === 'stalled') {
-    truth.stuckAt = ending.situation === 'hung' ? startOfLongestSilence(writes, stoppedAt) : (truth.goneAt ?? lastAt);
-  }
+  if (ending.state === 'idle' || ending.state === 'ready') truth.rests.push([lastAt, Number.POSITIVE_INFINITY]);
+  if (ending.state === 'stalled') truth.stuckAt = stuckSince(ending, writes, lastAt);
   // Claude Code parks once its turn has ended.
   if (ending.situation === 'parked') truth.rests.push([lastAt, Number.POSITIVE_INFINITY]);
   // An agent that was left at work is known to be healthy only for the wait that it declared.
   const declared = Number(/(\d+) s\b/.exec(ending.note ?? ending.why ?? '')?.[1] ?? 0) * SECOND;
   const endAt = ending.state === 'working' ? Math.max(stoppedAt, lastAt + declared) : stoppedAt + AFTERMATH;
-  return { kind: `Recorded: ${format}`, name, format, writes, endAt, truth };
+  return { name, format, writes, endAt, truth };
 }
 
 const foldersIn = (folder: string): string[] =>
@@ -86,17 +70,27 @@ const foldersIn = (folder: string): string[] =>
     .filter((name) => statSync(join(folder, name)).isDirectory())
     .sort();
 
-/** Gives the recording as read with no set-up, then with its hooks too. A string says why it cannot be used. */
-function casesOf(root: string, name: string, agent: Agent): Timeline[] | string {
-  const folder = join(root, name);
-  const truthFile = join(folder, 'truth.json');
-  const ending = existsSync(truthFile) ? endingOf(JSON.parse(readFileSync(truthFile, 'utf8'))) : undefined;
-  if (!ending) return 'no ground truth';
-  const endAt = ending.at === undefined ? UNDATED_AT : Date.parse(ending.at);
-  const writes = recordedWrites(folder, agent, endAt);
-  if (writes.length === 0) return 'no file or stream to replay';
+/** A scenario that has lost one of its logs could still be replayed, and would pass for a quiet one. */
+function requireLogs(folder: string, { checkpoints = [], files_left_out = [] }: TruthFile): void {
+  const logs = Object.keys(checkpoints.at(-1)?.lines ?? {}).filter((file) => !files_left_out.includes(file));
+  const lost = logs.find((file) => !['', '.gz', '.zst'].some((suffix) => existsSync(join(folder, file + suffix))));
+  if (lost) throw new Error(`Missing fixture: ${join(folder, lost)}`);
+}
 
-  const plain = timelineOf(name, agent.name, writes, ending);
+/** Gives the scenario as read with no set-up, then with its hooks too. None if it has no file or stream to replay. */
+function casesOf(root: string, name: string, agent: Agent): Timeline[] {
+  const folder = join(root, name);
+  const truthFile: TruthFile = JSON.parse(readFileSync(join(folder, 'truth.json'), 'utf8'));
+  const ending = truthFile.final ?? truthFile.end;
+  if (!ending) throw new Error(`${name}: truth.json does not say how it ends`);
+  requireLogs(folder, truthFile);
+  const endAt = Date.parse(ending.at);
+  const writes = recordedWrites(folder, agent, endAt);
+  if (writes.length === 0) return [];
+
+  const isWritten = truthFile.written !== undefined;
+  const kind = `${isWritten ? 'Written' : 'Recorded'}: ${agent.name}`;
+  const plain = { ...timelineOf(name, agent.name, writes, ending), kind, isWritten };
   const hooks = hookWrites(folder, agent, endAt);
   const hooked = {
     ...plain,
@@ -108,30 +102,19 @@ function casesOf(root: string, name: string, agent: Agent): Timeline[] | string 
   return [NEED_HOOKS.has(name) ? limit : plain, ...(hooks.length > 0 ? [hooked] : [])];
 }
 
+/** Throws if a fixture is missing. */
 export function recordings(root: string): Recorded {
   const result: Recorded = { timelines: [], skipped: [] };
-  for (const format of foldersIn(root)) {
-    const agent = agentNamed(format);
-    if (!agent) {
-      result.skipped.push(`${format} (not a format that the collector reads)`);
-      continue;
-    }
-    for (const scenario of foldersIn(join(root, format))) {
-      const name = `${format}/${scenario}`;
+  for (const agent of AGENTS.toSorted((a, b) => a.name.localeCompare(b.name))) {
+    for (const scenario of foldersIn(join(root, agent.name))) {
+      const name = `${agent.name}/${scenario}`;
       const cases = casesOf(root, name, agent);
-      if (typeof cases === 'string') result.skipped.push(`${name} (${cases})`);
-      else result.timelines.push(...cases);
+      if (cases.length === 0) result.skipped.push(name);
+      result.timelines.push(...cases);
     }
   }
+  if (result.timelines.length < LEAST_CASES) {
+    throw new Error(`Missing fixture: ${root} gives ${result.timelines.length} cases, not ${LEAST_CASES}`);
+  }
   return result;
-}
-
-export function fixtures(): Recorded {
-  const timelines = Object.entries(FIXTURE_STATES).map(([name, state]) => {
-    const path = fixture(name);
-    const files = statSync(path).isDirectory() ? filesBelow(path).map((file) => join(path, file)) : [path];
-    const writes = files.flatMap((file) => stampedWrites(file, UNDATED_AT));
-    return timelineOf(name, name.slice(0, name.indexOf('/')), writes, { state });
-  });
-  return { timelines, skipped: [] };
 }

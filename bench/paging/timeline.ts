@@ -38,6 +38,8 @@ export interface Timeline {
   format: string;
   /** Set where nothing that the collector sees can tell this case from its opposite. */
   isKnownLimit?: boolean;
+  /** Set for a fixture that was written from the agent's format, not recorded. */
+  isWritten?: boolean;
   /** Oldest first. */
   writes: Write[];
   endAt: number;

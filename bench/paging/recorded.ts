@@ -34,7 +34,7 @@ export interface Recorded {
 /** These agents' files show a pending approval as a running tool. */
 const NEED_HOOKS = new Set(['codex/approval-waiting', 'gemini/approval-waiting']);
 /** How many cases the repository holds. With fewer, a fixture has been lost and the figures would mislead. */
-const LEAST_CASES = 185;
+const LEAST_CASES = 187;
 
 function startOfLongestSilence(writes: Write[], endAt: number): number {
   const silences = writes.map(({ at }, index) => ({ at, length: (writes[index + 1]?.at ?? endAt) - at }));

@@ -6,7 +6,7 @@ export interface ProbeFacts {
   process?: 'alive' | 'gone';
   /** The process has yet to be looked for, so the session must not be forgotten as one that has none. */
   isPending?: boolean;
-  /** The latest write by an open tool or a live Monitor. */
+  /** The latest write by an open tool or a background task that streams its output. */
   outputAt?: number;
   outputLine?: string;
   /** Cores that the open tools' processes used over the last 30 s. */

@@ -104,13 +104,8 @@ function readToolEnd({ body, extra, session, emit }: Delivery): void {
 }
 
 function readApproval({ extra, session, emitFallback }: Delivery): void {
-  emitFallback({
-    type: 'input_requested',
-    session,
-    request: 'approval',
-    kind: 'permission',
-    detail: asText(extra.command),
-  });
+  const detail = asText(extra.command);
+  emitFallback({ type: 'input_requested', session, request: 'approval', kind: 'permission', detail });
 }
 
 function readReset({ extra, emitFallback }: Delivery): void {

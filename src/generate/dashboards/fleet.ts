@@ -25,8 +25,6 @@ function statusTile(scope: Scope, status: Status): AnyPanel {
   return tile({
     title,
     description: `${MEANINGS[status]} Unknown, and not 0, while a chosen collector is not reporting.`,
-    empty: 'Unknown',
-    size: [4, 4],
     unit: 'short',
     // The first also counts sessions past the series limit. It has no project, so it matches only "All".
     query: orZero(scope, `(${sum('agent_sessions')} or ${sum('agent_session_status')})`),
@@ -100,7 +98,6 @@ export function fleet(scope: Scope): Page {
         description: 'Responses that landed. A fall with no rise in parked spans beside it is worth a look.',
         empty: 'No calls reported',
         size: [8, 8],
-        unit: 'short',
         queries: [[perMinute(project('model_calls_total'), 'agent'), '{{agent}}']],
         isStacked: true,
       }),
@@ -109,7 +106,6 @@ export function fleet(scope: Scope): Page {
         description: 'Deliberate waits that began, woke, or ended with no wake. Covers every project.',
         empty: 'No parks reported',
         size: [8, 8],
-        unit: 'short',
         queries: [
           [perMinute(spans), 'Begun'],
           [perMinute(agent('parked_spans_woken_total')), 'Woken'],

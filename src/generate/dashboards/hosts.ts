@@ -1,9 +1,9 @@
 // Are the machines, CI and the collectors themselves in the way?
 import { AGENT, HOST, LINKED_SESSION, type Page } from './layout.ts';
-import { type AnyPanel, graph, timeline, withLimit } from './panels.ts';
+import { type AnyPanel, graph, timeline } from './panels.ts';
 import { count, health, ratio, type Scope } from './queries.ts';
-import { AMOUNT, BAD, HEALTH_MAPPINGS, PLAIN, valueMappings, WARNING } from './styles.ts';
-import { type Column, table } from './table.ts';
+import { BAD, HEALTH_MAPPINGS, PLAIN, valueMappings, WARNING } from './styles.ts';
+import { type Column, gaugeColumn, table } from './table.ts';
 
 const fault = (title: string, query: string): Column => ({
   title,
@@ -12,6 +12,14 @@ const fault = (title: string, query: string): Column => ({
   cell: 'color-text',
   steps: [PLAIN, [1, WARNING]],
 });
+
+function flag(title: string, query: string, bad: string, good: string): Column {
+  const mappings = valueMappings([
+    [0, bad, BAD],
+    [1, good, PLAIN],
+  ]);
+  return { title, query, cell: 'color-text', mappings };
+}
 
 function collectors(scope: Scope): AnyPanel {
   const { host } = scope;
@@ -35,15 +43,7 @@ function collectors(scope: Scope): AnyPanel {
       fault('Over the limit', host('agent_exporter_sessions_over_limit')),
       { title: 'Files', query: sum('agent_exporter_files'), unit: 'short' },
       fault('Unreadable', sum('agent_exporter_unreadable_files')),
-      {
-        title: 'Checkpoint',
-        query: host('agent_exporter_state_writable'),
-        cell: 'color-text',
-        mappings: valueMappings([
-          [0, 'Cannot save', BAD],
-          [1, 'Saved', PLAIN],
-        ]),
-      },
+      flag('Checkpoint', host('agent_exporter_state_writable'), 'Cannot save', 'Saved'),
       { title: 'Memory', query: host('process_resident_memory_bytes'), unit: 'bytes' },
     ],
     sort: { by: 'State' },
@@ -56,25 +56,20 @@ function machines({ host }: Scope): AnyPanel[] {
   const size = host('agent_host_disk_size_bytes');
   const empty = 'No collector reports its host';
   return [
-    withLimit(
-      graph({
-        title: 'Load',
-        description: 'The 1-minute load average against the number of CPUs. Windows has no load average.',
-        empty,
-        size: [12, 8],
-        unit: 'short',
-        queries: [
-          [each('agent_host_load1'), '{{instance}}'],
-          [each('agent_host_cpus'), '{{instance}} CPUs'],
-        ],
-      }),
-      1,
-    ),
+    graph({
+      title: 'Load',
+      description: 'The 1-minute load average against the number of CPUs. Windows has no load average.',
+      empty,
+      queries: [
+        [each('agent_host_load1'), '{{instance}}'],
+        [each('agent_host_cpus'), '{{instance}} CPUs'],
+      ],
+      hasLimit: true,
+    }),
     graph({
       title: 'Memory available',
       description: 'Memory that programs can still take.',
       empty,
-      size: [12, 8],
       unit: 'bytes',
       queries: [[each('agent_host_memory_available_bytes'), '{{instance}}']],
     }),
@@ -89,7 +84,7 @@ function machines({ host }: Scope): AnyPanel[] {
         HOST,
         { title: 'Mount', label: 'mount' },
         { title: 'Free', query: free, unit: 'decbytes' },
-        { title: 'Used', query: `1 - ${ratio(free, size)}`, unit: 'percentunit', cell: 'gauge', steps: [AMOUNT] },
+        gaugeColumn('Used', `1 - ${ratio(free, size)}`),
       ],
       sort: { by: 'Free' },
     }),
@@ -97,7 +92,6 @@ function machines({ host }: Scope): AnyPanel[] {
       title: 'Disk free',
       description: 'Space that an ordinary user can still write.',
       empty,
-      size: [12, 8],
       unit: 'decbytes',
       queries: [[`max by (instance, mount) (${free})`, '{{instance}} {{mount}}']],
     }),
@@ -167,7 +161,7 @@ function waits({ host, config }: Scope): AnyPanel[] {
   ];
 }
 
-function insides(scope: Scope): AnyPanel[] {
+function internals(scope: Scope): AnyPanel[] {
   const { host, agent } = scope;
   const success = host('agent_exporter_probe_success');
   const lines = (name: string): string => count(agent(`agent_exporter_${name}_total`), 'instance, agent');
@@ -207,15 +201,7 @@ function insides(scope: Scope): AnyPanel[] {
       columns: [
         HOST,
         { title: 'Probe', label: 'probe' },
-        {
-          title: 'Latest run',
-          query: success,
-          cell: 'color-text',
-          mappings: valueMappings([
-            [0, 'Failed', BAD],
-            [1, 'Succeeded', PLAIN],
-          ]),
-        },
+        flag('Latest run', success, 'Failed', 'Succeeded'),
         {
           title: 'Last success',
           query: `${host('agent_exporter_probe_last_success_timestamp_seconds')} * 1000`,
@@ -240,7 +226,7 @@ export function hosts(scope: Scope): Page {
       'CI and wakes',
       ...waits(scope),
       'Inside the collectors',
-      ...insides(scope),
+      ...internals(scope),
     ],
   };
 }

@@ -78,7 +78,6 @@ export function collectorsTile(scope: Scope): AnyPanel {
     description:
       'The worst state among the chosen collectors. Unless this says Up, the other panels may miss sessions.',
     empty: 'None found',
-    size: [4, 4],
     query: `min(${health(scope)})`,
     steps: [BAD],
   })

@@ -64,8 +64,11 @@ interface Figure extends PanelOptions {
   steps?: Steps;
 }
 
-export function stat(figure: Figure): statPanel.PanelBuilder {
-  return withOptions(new statPanel.PanelBuilder(), figure)
+type WithDefaults<Options, Key extends keyof Options> = Omit<Options, Key> & Partial<Options>;
+type Stat = WithDefaults<Figure, 'empty' | 'size'>;
+
+export function stat(figure: Stat): statPanel.PanelBuilder {
+  return withOptions(new statPanel.PanelBuilder(), { empty: 'Unknown', size: [4, 4], ...figure })
     .targets(targets('instant', [[figure.query, figure.legend]]))
     .reduceOptions(latest())
     .graphMode(common.BigValueGraphMode.None)
@@ -74,7 +77,7 @@ export function stat(figure: Figure): statPanel.PanelBuilder {
 }
 
 /** A stat with a coloured background, to be read at a glance. */
-export const tile = (figure: Figure): statPanel.PanelBuilder =>
+export const tile = (figure: Stat): statPanel.PanelBuilder =>
   stat(figure).colorMode(common.BigValueColorMode.BackgroundSolid);
 
 export function bars(figure: Figure & { legend: string }): bargauge.PanelBuilder {
@@ -97,12 +100,14 @@ interface Graph extends PanelOptions {
   isStacked?: boolean;
   /** Its points may stand alone, where a line would draw nothing. */
   isSparse?: boolean;
+  /** The last query is a limit, and is drawn dashed. */
+  hasLimit?: boolean;
 }
 
-export function graph(options: Graph): timeseries.PanelBuilder {
-  const { isStacked, isSparse, queries } = options;
+export function graph(options: WithDefaults<Graph, 'size'>): timeseries.PanelBuilder {
+  const { isStacked, isSparse, hasLimit, queries } = options;
   const stacking = isStacked ? common.StackingMode.Normal : common.StackingMode.None;
-  return withOptions(new timeseries.PanelBuilder(), options)
+  const panel = withOptions(new timeseries.PanelBuilder(), { size: [12, 8], unit: 'short', ...options })
     .targets(targets('range', queries))
     .min(0)
     .fillOpacity(isStacked ? 40 : 8)
@@ -112,11 +117,8 @@ export function graph(options: Graph): timeseries.PanelBuilder {
     .tooltip(
       new common.VizTooltipOptionsBuilder().mode(common.TooltipDisplayMode.Multi).sort(common.SortOrder.Descending),
     );
-}
-
-/** Draws the series of one query as a limit. */
-export function withLimit(panel: timeseries.PanelBuilder, queryIndex: number): timeseries.PanelBuilder {
-  return panel.overrideByQuery(refId(queryIndex), [
+  if (!hasLimit) return panel;
+  return panel.overrideByQuery(refId(queries.length - 1), [
     { id: 'custom.lineStyle', value: { fill: 'dash', dash: [10, 10] } },
     { id: 'custom.fillOpacity', value: 0 },
   ]);

@@ -5,7 +5,7 @@ import { AGENT, HOST, LINKED_SESSION } from './layout.ts';
 import type { AnyPanel, PanelOptions } from './panels.ts';
 import type { Scope } from './queries.ts';
 import { AMOUNT, BAD, STATUS_BY_NAME, type Steps, valueMappings } from './styles.ts';
-import { type Column, table } from './table.ts';
+import { type Column, gaugeColumn, table } from './table.ts';
 
 const ADVICE = Object.entries({
   ...STALL_ADVICE,
@@ -79,13 +79,7 @@ export function allSessionsTable(scope: Scope): AnyPanel {
       PROJECT,
       AGENT,
       { title: 'Model', label: 'model' },
-      {
-        title: 'Context',
-        query: agent('agent_session_context_ratio'),
-        unit: 'percentunit',
-        cell: 'gauge',
-        steps: contextSteps(scope),
-      },
+      gaugeColumn('Context', agent('agent_session_context_ratio'), contextSteps(scope)),
       { title: 'Cost', query: agent('agent_session_cost_usd'), unit: 'currencyUSD', width: 90 },
       age(scope, 'Silent for', 'last_event'),
       HOST,

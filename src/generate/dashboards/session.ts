@@ -1,7 +1,7 @@
 // What is this one session doing, and for how long?
 import { SESSION } from '../rules/promql.ts';
 import { collectorsTile, labelVariable, type Page } from './layout.ts';
-import { graph, stat, timeline, withLimit } from './panels.ts';
+import { graph, stat, timeline } from './panels.ts';
 import { type Scope, statusCodes } from './queries.ts';
 import { adviceTable, contextSteps } from './session-tables.ts';
 import { BAD, GOOD, PLAIN, STATUS_BY_CODE, valueMappings, WARNING } from './styles.ts';
@@ -36,8 +36,6 @@ export function session(scope: Scope): Page {
       stat({
         title: 'Silent for',
         description: 'The time since its latest event. Silence alone is not a stall: see its tool and its park.',
-        empty: 'Unknown',
-        size: [4, 4],
         unit: 's',
         query: since('last_event'),
       }),
@@ -45,7 +43,6 @@ export function session(scope: Scope): Page {
         title: 'Open tool',
         description: 'The oldest tool call that is still open, and its age.',
         empty: 'None reported',
-        size: [4, 4],
         unit: 's',
         query: since('tool_start', 'tool'),
         legend: '{{tool}}',
@@ -54,7 +51,6 @@ export function session(scope: Scope): Page {
         title: 'Park ends in',
         description: 'The time to the deadline of the park that ends last. Negative once it is overdue.',
         empty: 'None reported',
-        size: [4, 4],
         unit: 's',
         query: `${park('deadline')} - time()`,
         legend: '{{kind}}',
@@ -62,8 +58,6 @@ export function session(scope: Scope): Page {
       stat({
         title: 'Context',
         description: "The latest prompt as a share of the model's window.",
-        empty: 'Unknown',
-        size: [4, 4],
         unit: 'percentunit',
         query: gauge('context_ratio'),
         steps: contextSteps(scope),
@@ -71,8 +65,6 @@ export function session(scope: Scope): Page {
       stat({
         title: 'Cost',
         description: "An estimate over the session's whole life. Calls with no known price are missing.",
-        empty: 'Unknown',
-        size: [4, 4],
         unit: 'currencyUSD',
         query: gauge('cost_usd'),
       }).decimals(2),
@@ -86,25 +78,20 @@ export function session(scope: Scope): Page {
         legend: '{{session}}',
         mappings: STATUS_BY_CODE,
       }),
-      withLimit(
-        graph({
-          title: 'Context against its window',
-          description: 'The prompt size of each main-loop call. A drop is a compaction.',
-          empty: 'The agent has not reported its context',
-          size: [12, 8],
-          unit: 'short',
-          queries: [
-            [gauge('context_tokens'), 'Context'],
-            [gauge('context_window_tokens'), 'Window'],
-          ],
-        }),
-        1,
-      ),
+      graph({
+        title: 'Context against its window',
+        description: 'The prompt size of each main-loop call. A drop is a compaction.',
+        empty: 'The agent has not reported its context',
+        queries: [
+          [gauge('context_tokens'), 'Context'],
+          [gauge('context_window_tokens'), 'Window'],
+        ],
+        hasLimit: true,
+      }),
       graph({
         title: 'Cost so far',
         description: "The estimated cost of the session's priced calls, subagents included.",
         empty: 'No priced call',
-        size: [12, 8],
         unit: 'currencyUSD',
         queries: [[gauge('cost_usd'), '{{session}}']],
       }),
@@ -112,25 +99,21 @@ export function session(scope: Scope): Page {
         title: 'Age of the open tool',
         description: 'It climbs while a tool call stays open. Calls shorter than a scrape may not show.',
         empty: 'No open tool in this range',
-        size: [12, 8],
         unit: 's',
         queries: [[since('tool_start', 'tool'), '{{tool}}']],
         isSparse: true,
       }),
-      withLimit(
-        graph({
-          title: 'Park against its deadline',
-          description: 'The time parked, and the time allowed. The wake is late once the lines cross.',
-          empty: 'No park in this range',
-          size: [12, 8],
-          unit: 's',
-          queries: [
-            [since('park_start', 'kind'), '{{kind}}: elapsed'],
-            [`${park('deadline')} - ${park('start')}`, '{{kind}}: allowed'],
-          ],
-        }),
-        1,
-      ),
+      graph({
+        title: 'Park against its deadline',
+        description: 'The time parked, and the time allowed. The wake is late once the lines cross.',
+        empty: 'No park in this range',
+        unit: 's',
+        queries: [
+          [since('park_start', 'kind'), '{{kind}}: elapsed'],
+          [`${park('deadline')} - ${park('start')}`, '{{kind}}: allowed'],
+        ],
+        hasLimit: true,
+      }),
       table({
         title: 'Pull requests',
         description: 'Unfinished means a draft, failing CI, changes requested or a conflict.',

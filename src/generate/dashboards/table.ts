@@ -3,7 +3,7 @@ import { TableSortByFieldStateBuilder } from '@grafana/grafana-foundation-sdk/co
 import type { DynamicConfigValue, ValueMapping } from '@grafana/grafana-foundation-sdk/dashboard';
 import { PanelBuilder } from '@grafana/grafana-foundation-sdk/table';
 import { type PanelOptions, refId, targets, withOptions } from './panels.ts';
-import { type Steps, thresholds } from './styles.ts';
+import { AMOUNT, type Steps, thresholds } from './styles.ts';
 
 interface ColumnStyle {
   title: string;
@@ -17,6 +17,10 @@ interface ColumnStyle {
 
 /** A label of the table's rows, or the value of a query. */
 export type Column = ColumnStyle & ({ label: string } | { query: string });
+
+export function gaugeColumn(title: string, query: string, steps: Steps = [AMOUNT]): Column {
+  return { title, query, unit: 'percentunit', cell: 'gauge', steps };
+}
 
 interface Table extends PanelOptions {
   /** A series for each row, with every label that a column shows. */
@@ -48,11 +52,11 @@ export function table(spec: Table): PanelBuilder {
   const labels = new Set([...key.split(', '), ...columns.flatMap((column) => ('label' in column ? column.label : []))]);
   const queries = [...new Set([rows, ...columns.flatMap((column) => ('query' in column ? column.query : []))])];
   // `merge` joins on the columns that every frame has, and a series that matches no row would add one.
-  const expressions = queries.map((query) =>
+  const expressions = queries.map((query): [string] => [
     query === rows
       ? `max by (${[...labels].join(', ')}) (${rows})`
       : `max by (${key}) (${query})\nand on (${key}) (${rows})`,
-  );
+  ]);
   // The value's column is plain "Value" when no other query returns a frame.
   const valueFields = (index: number): string[] => [`Value #${refId(index)}`, ...(index === 0 ? ['Value'] : [])];
   const shown = columns.flatMap((column, index) => {
@@ -62,12 +66,7 @@ export function table(spec: Table): PanelBuilder {
   const hidden = ['Time', ...labels, ...valueFields(0)].filter((name) => !shown.some(({ field }) => field === name));
 
   const panel = withOptions(new PanelBuilder(), spec)
-    .targets(
-      targets(
-        'table',
-        expressions.map((expression) => [expression]),
-      ),
-    )
+    .targets(targets('table', expressions))
     .withTransformation({ id: 'merge', options: {} })
     .withTransformation({
       id: 'organize',

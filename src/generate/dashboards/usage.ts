@@ -5,8 +5,8 @@ import { STATUS_LOOKS } from '../../wall/appearance.ts';
 import { AGENT, collectorsTile, HOST, type Page } from './layout.ts';
 import { type AnyPanel, bars, graph, stat } from './panels.ts';
 import { count, orZero, perMinute, perSecond, ratio, type Scope, total } from './queries.ts';
-import { AMOUNT, BAD, fixed, PLAIN, WARNING } from './styles.ts';
-import { table } from './table.ts';
+import { AMOUNT, BAD, fixed, PLAIN, type Steps, WARNING } from './styles.ts';
+import { gaugeColumn, table } from './table.ts';
 
 const ESTIMATE = 'Prometheus extrapolates to the edges of the range, so this is an estimate.';
 const ALL_PROJECTS = 'Covers every project.';
@@ -17,20 +17,17 @@ function cacheHitRate({ project }: Scope, sum: typeof total, by?: string): strin
 }
 
 function totals(scope: Scope): AnyPanel[] {
-  const figure = (title: string, description: string, unit: string, query: string) =>
-    ({ title, description, unit, query, empty: 'Unknown', size: [4, 4] }) satisfies Parameters<typeof stat>[0];
+  const figure = (title: string, description: string, unit: string, query: string, steps?: Steps) =>
+    stat({ title, description, unit, query, steps });
   const counted = (metric: string): string => orZero(scope, count(scope.project(metric)));
   const cost = total(scope.project('model_cost_usd_total'));
   const unpriced = 'Calls with no known price, which the cost leaves out. Add the model under "models" in the config.';
   return [
-    stat(figure('Estimated cost', `Of the priced calls. ${ESTIMATE}`, 'currencyUSD', cost)).decimals(2),
-    stat({
-      ...figure('Unpriced calls', unpriced, 'short', counted('model_unpriced_calls_total')),
-      steps: [PLAIN, [1, WARNING]],
-    }),
-    stat(figure('Model calls', `Responses that landed. ${ESTIMATE}`, 'short', counted('model_calls_total'))),
-    stat(figure('Tokens', `Of all four types. ${ESTIMATE}`, 'short', counted('model_tokens_total'))),
-    stat(figure('Cache hit rate', 'Prompt tokens read from the cache.', 'percentunit', cacheHitRate(scope, total))),
+    figure('Estimated cost', `Of the priced calls. ${ESTIMATE}`, 'currencyUSD', cost).decimals(2),
+    figure('Unpriced calls', unpriced, 'short', counted('model_unpriced_calls_total'), [PLAIN, [1, WARNING]]),
+    figure('Model calls', `Responses that landed. ${ESTIMATE}`, 'short', counted('model_calls_total')),
+    figure('Tokens', `Of all four types. ${ESTIMATE}`, 'short', counted('model_tokens_total')),
+    figure('Cache hit rate', 'Prompt tokens read from the cache.', 'percentunit', cacheHitRate(scope, total)),
     collectorsTile(scope),
   ];
 }
@@ -59,13 +56,7 @@ function breakdown(scope: Scope, label: string, title: string): AnyPanel {
       tokens('Cache read', 'cache_read'),
       tokens('Cache write', 'cache_write'),
       tokens('Output', 'output'),
-      {
-        title: 'Cache hit rate',
-        query: cacheHitRate(scope, total, label),
-        unit: 'percentunit',
-        cell: 'gauge',
-        steps: [AMOUNT],
-      },
+      gaugeColumn('Cache hit rate', cacheHitRate(scope, total, label)),
     ],
     sort: { by: 'Cost', descending: true },
   });
@@ -89,7 +80,6 @@ function trends(scope: Scope): AnyPanel[] {
       description: 'The four types never overlap.',
       empty,
       size: [8, 8],
-      unit: 'short',
       queries: [[perMinute(project('model_tokens_total'), 'type'), '{{type}}']],
       isStacked: true,
     }),
@@ -121,7 +111,7 @@ function friction({ agent, config }: Scope): AnyPanel[] {
         AGENT,
         { title: 'Profile', label: 'profile' },
         { title: 'Window', label: 'window' },
-        { title: 'Used', query: used, unit: 'percentunit', cell: 'gauge', steps: [AMOUNT, [config.quota_ratio, BAD]] },
+        gaugeColumn('Used', used, [AMOUNT, [config.quota_ratio, BAD]]),
         { title: 'Resets', query: `${agent('agent_quota_reset_timestamp_seconds')} * 1000`, unit: 'dateTimeFromNow' },
         HOST,
       ],
@@ -131,8 +121,6 @@ function friction({ agent, config }: Scope): AnyPanel[] {
       title: 'Retries a minute',
       description: `Model attempts that failed and were made again. ${ALL_PROJECTS}`,
       empty: 'No retries reported',
-      size: [12, 8],
-      unit: 'short',
       queries: [[perMinute(agent('model_retries_total'), 'agent'), '{{agent}}']],
     }),
     table({
@@ -160,8 +148,6 @@ function time({ agent }: Scope): AnyPanel[] {
     title: 'Sessions by status',
     description: `The mean number of sessions in each status, with states shorter than a scrape. ${ALL_PROJECTS}`,
     empty: 'No sessions reported',
-    size: [12, 8],
-    unit: 'short',
     queries: STATUSES.map((status) => [perSecond(seconds(status)), STATUS_LOOKS[status].title]),
     isStacked: true,
   });

@@ -8,6 +8,9 @@ export type DecodedEvent = z.output<typeof eventSchema>;
 /** An event as the fold takes it: ingest has filled in the agent and the time. */
 export type AgentEvent = DecodedEvent & { agent: string; time: number };
 
+/** An event that is about one session's work. */
+export type SessionEvent = Exclude<AgentEvent, { type: 'quota' | 'session_withdrawn' }>;
+
 export type EventOf<Type extends AgentEvent['type']> = Extract<DecodedEvent, { type: Type }> & {
   agent: string;
   time: number;

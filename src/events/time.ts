@@ -13,6 +13,7 @@ export function parseTime(value: unknown): number | undefined {
 }
 
 function parseTimeText(text: string): number {
+  // The form that `toISOString` writes, which nearly every log uses.
   if (text.length === 24 && text[10] === 'T' && text[19] === '.' && text[23] === 'Z') return Date.parse(text);
   const match = ISO_8601.exec(text);
   if (!match) return /^\d+(\.\d+)?$/.test(text) ? (parseTime(Number(text)) ?? Number.NaN) : Number.NaN;

@@ -23,6 +23,6 @@ export function lastPlainLine(output: string): string | undefined {
 
 export function keepDetail(state: FleetState, owner: OpenTool | Park | InputRequest, detail?: string): void {
   if (!detail || !state.settings.keepDetails || state.isReadingOld) return;
-  // Most tools end unseen, so only what must be shortened is cleaned now; the view cleans the rest.
+  // Most tools end before anyone looks, so cleaning is left to the view. Long text is cut now to save memory.
   state.details.set(owner, detail.length > 512 ? plainLine(detail) : detail);
 }

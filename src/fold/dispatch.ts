@@ -1,7 +1,6 @@
 // Hands each type of event to the code that knows it.
-import type { EventOf } from '../events/event.ts';
+import type { EventOf, SessionEvent } from '../events/event.ts';
 import type { TotalName } from './counters.ts';
-import type { Head, SessionEvent } from './head.ts';
 import { UNKNOWN } from './labels.ts';
 import { endSession, noteFacts, startSession } from './lifecycle.ts';
 import { cancelPark, openPark, wakePark } from './parks.ts';
@@ -11,13 +10,14 @@ import { later } from './session.ts';
 import type { Step } from './state.ts';
 import { endTool, noteToolOutput, startTool } from './tools.ts';
 import { endTurn, startTurn } from './turns.ts';
-import { foldContext } from './usage.ts';
+import { noteContext } from './usage.ts';
 
+/** A subagent's own start and end are not the session's. */
 const PARENT_ONLY: ReadonlySet<string> = new Set(['session_ended', 'turn_started', 'turn_ended', 'activity']);
 
-/** Calls are folded apart, since their repeats can still add to them. */
-export function dispatch(step: Step, event: SessionEvent, head: Head): void {
-  if (head.type === 'heartbeat' || (head.subagent !== undefined && PARENT_ONLY.has(head.type))) return;
+/** Model calls do not come this way: `usage.ts` takes them, with the amounts that are new. */
+export function dispatch(step: Step, event: SessionEvent): void {
+  if (event.subagent !== undefined && PARENT_ONLY.has(event.type)) return;
   const { session, tally } = step;
   switch (event.type) {
     case 'session_started':
@@ -52,7 +52,7 @@ export function dispatch(step: Step, event: SessionEvent, head: Head): void {
       break;
     case 'context':
     case 'compaction':
-      foldContext(step, event);
+      noteContext(step, event);
       break;
     case 'tool_started':
       startTool(step, event);

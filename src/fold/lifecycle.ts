@@ -3,10 +3,10 @@ import { labelValue } from './labels.ts';
 import { abandonParks } from './parks.ts';
 import type { Session } from './session.ts';
 import type { Step } from './state.ts';
-import { countIfCut } from './totals.ts';
+import { countIfTruncated } from './totals.ts';
 import { closeTurn } from './turns.ts';
 
-/** An end with no outcome that comes this long after the process went is someone else tidying up after a crash. */
+/** An end with no outcome, this long after the process exited, is a clean-up after a crash and must not hide it. */
 const TIDIED_UP_AFTER_MS = 10_000;
 
 export function setModel(session: Session, model: string | undefined): void {
@@ -20,7 +20,7 @@ export function noteFacts({ session, tally }: Step, event: EventOf<'session_star
   const isParent = event.subagent === undefined;
   const mayRename = event.project_fixed || (isParent && !session.isProjectFixed);
   if (event.project && (mayRename || !session.project)) session.project = labelValue(event.project);
-  if (event.project) countIfCut(tally, event.project);
+  if (event.project) countIfTruncated(tally, event.project);
   if (event.project && event.project_fixed) session.isProjectFixed = true;
   if (event.cwd && (isParent || !session.cwd)) session.cwd = event.cwd;
   if (event.mode && (isParent || !session.mode)) session.mode = event.mode;

@@ -4,13 +4,15 @@ import type { Park, Session } from './session.ts';
 import { addBounded, type Step } from './state.ts';
 
 interface ParkRules {
+  /** While it lasts, a silent turn is not hung. */
   excusesSilence: boolean;
   outlivesTurn: boolean;
+  /** The agent is due to resume by the deadline, and is stalled if it does not. */
   promisesWake: boolean;
 }
 
 const IN_TURN: ParkRules = { excusesSilence: true, outlivesTurn: false, promisesWake: true };
-/** Tomorrow's cron must not hide today's hang, so these excuse nothing. */
+/** These do not excuse silence, or a job scheduled for tomorrow would hide a hang today. */
 const SCHEDULED: ParkRules = { excusesSilence: false, outlivesTurn: true, promisesWake: true };
 
 export const PARK_RULES: Record<ParkKind, ParkRules> = {

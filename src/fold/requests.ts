@@ -1,4 +1,5 @@
 import type { EventOf } from '../events/event.ts';
+import { isStaleAnswer } from './dedupe/handover.ts';
 import { keepDetail } from './details.ts';
 import { type InputRequest, later, type Session } from './session.ts';
 import { addBounded, type Step } from './state.ts';
@@ -20,9 +21,10 @@ export function requestInput(step: Step, event: EventOf<'input_requested'>): voi
   addBounded(step, session.requests, request);
 }
 
-export function resolveInput({ session }: Step, { request, kind, time, delayed }: EventOf<'input_resolved'>): void {
+export function resolveInput({ session }: Step, event: EventOf<'input_resolved'>): void {
+  const { request, kind, time } = event;
   answerRequests(session, time, (open) => {
-    if (delayed && (open.repeatedAt ?? open.at) > time) return false;
+    if (isStaleAnswer(event, open.repeatedAt ?? open.at)) return false;
     // An answer that was read late cannot be to a question asked after it.
     if (open.at > time && (request === undefined || open.id !== request)) return false;
     if (request === undefined) return kind === undefined || open.kind === kind;
@@ -47,7 +49,7 @@ function noteAnswer(session: Session, time: number): void {
   session.progressAt = later(time, session.progressAt);
 }
 
-/** The requests that the agent has not since said it moved on from. */
+/** The open requests, less those made before the agent last said that it was busy or idle. */
 export function pendingRequests({ requests, activity }: Session): InputRequest[] {
   if (activity?.state !== 'busy' && activity?.state !== 'idle') return requests;
   return requests.filter((request) => request.at >= activity.at);

@@ -1,4 +1,4 @@
-// What the passing of time does to the state: status counters, the audit trail, lapsed parks and forgetting.
+// What the passing of time does to the state: status counters, notices of silence, expired parks and unlisting.
 import { awakeSince, isParkPending, type Moment, type ProbeFacts } from './moment.ts';
 import { abandonParks, PARK_RULES } from './parks.ts';
 import type { Excuse, Session } from './session.ts';
@@ -11,6 +11,7 @@ import { currentTurn } from './turns.ts';
 const HOUR = 3_600_000;
 const MAX_FORGOTTEN = 2000;
 
+/** For the log: a silence passed the hang timeout (`crossing`), or was found to have an excuse. */
 export interface Notice {
   kind: 'crossing' | 'excuse';
   session: Session;
@@ -22,7 +23,7 @@ export interface ReviewOptions {
   probes: (session: Session) => ProbeFacts;
   /** When the last review ran. Absent for a collector's first. */
   previousAt?: number;
-  /** The very first start: what has long been silent with no live process is history. */
+  /** For the very first start: unlists sessions that have been silent for an hour and have no live process. */
   dropHistory?: boolean;
   /** For replays, which list every session. */
   keepAll?: boolean;
@@ -34,7 +35,7 @@ export function review(state: FleetState, moment: Moment, options: ReviewOptions
     const step: Step = { state, session, tally: state.tally };
     const probes = options.probes(session);
     const processChanged = noteProcess(session, probes, moment.now);
-    const parksLapsed = lapseParks(step, moment);
+    const parksExpired = expireParks(step, moment);
     const verdict = status(session, probes, moment);
 
     if (!options.keepAll && !isListed(session, verdict, probes, moment, options.dropHistory)) {
@@ -45,17 +46,17 @@ export function review(state: FleetState, moment: Moment, options: ReviewOptions
       continue;
     }
     const statusChanged = noteStatus(step, verdict, moment, options.previousAt);
-    const heard = verdict.silence ? auditSilence(step, verdict.silence, moment) : [];
-    notices.push(...heard);
-    if (processChanged || parksLapsed || statusChanged || heard.length > 0) state.sessions.set(key, session);
+    const raised = verdict.silence ? noteSilence(step, verdict.silence, moment) : [];
+    notices.push(...raised);
+    if (processChanged || parksExpired || statusChanged || raised.length > 0) state.sessions.set(key, session);
   }
   if (options.dropHistory) state.forgotten.keepNewest(MAX_FORGOTTEN);
   return notices;
 }
 
 /**
- * In a first catch-up, unlists all but the latest `keep` sessions where the review that ends it would do just that.
- * None is lost before that review, so one with more events to come is taken up again whole.
+ * Saves memory while a long history is first read. Apart from the latest `keep`, it unlists the sessions that the first
+ * review would unlist anyway. They stay in `forgotten` until then, so one that has more events resumes intact.
  */
 export function unlistOldSessions({ sessions, forgotten }: FleetState, now: number, keep: number): void {
   let left = sessions.size - keep;
@@ -75,7 +76,7 @@ function noteProcess(session: Session, { process }: ProbeFacts, now: number): bo
 }
 
 /** A park past its grace is abandoned, unless it is overdue or its wake may still be waiting for the turn to end. */
-function lapseParks(step: Step, moment: Moment): boolean {
+function expireParks(step: Step, moment: Moment): boolean {
   const { session } = step;
   return abandonParks(step, (park) => {
     if (session.ended) return true;
@@ -127,7 +128,7 @@ function noteStatus({ session, tally }: Step, verdict: Verdict, moment: Moment, 
   return true;
 }
 
-function auditSilence({ session, tally }: Step, { since, excuse }: Silence, moment: Moment): Notice[] {
+function noteSilence({ session, tally }: Step, { since, excuse }: Silence, moment: Moment): Notice[] {
   const notices: Notice[] = [];
   const silentSeconds = Math.round(awakeSince(since, moment) / 1000);
   if (session.crossing?.quietAt !== since) {
@@ -150,7 +151,7 @@ function shiftMoments(value: object, by: number): void {
   }
 }
 
-/** For a clock that was set back: every moment moves with it, so ages stay true and new events are not taken as late. */
+/** Moves every saved moment along with a clock that was set back, so ages stay true and new events are not late. */
 export function shiftTime(state: FleetState, by: number): void {
   const tables: KeyValueTable<object>[] = [state.sessions, state.forgotten, state.quotas];
   for (const table of tables) {

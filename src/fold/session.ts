@@ -1,10 +1,12 @@
 // A session as the fold keeps it: plain JSON, saved in checkpoints, with none of the agent's text.
 // Every moment is in epoch milliseconds, and its name is `at` or ends in `At`.
 import type { EventOf, Outcome, ParkKind } from '../events/event.ts';
+import type { ReportedSession, Turn } from './dedupe/handover.ts';
 
 export const STATUSES = ['needs_input', 'stalled', 'ready', 'working', 'idle'] as const;
 export type Status = (typeof STATUSES)[number];
 export type StallReason = 'died' | 'failed' | 'never_booted' | 'park_overdue' | 'hung' | 'unfinished_pr';
+/** Why a silence past the hang timeout is not a stall. */
 export type Excuse = 'parked' | 'tool_grace' | 'tool_output' | 'cpu';
 
 export interface OpenTool {
@@ -15,6 +17,7 @@ export interface OpenTool {
   subagent?: string;
 }
 
+/** A deliberate wait, such as a sleep, a poll or a scheduled wake-up. */
 export interface Park {
   id?: string;
   kind: ParkKind;
@@ -46,15 +49,9 @@ export interface SessionProcess {
   at: number;
 }
 
-export interface Turn {
-  startedAt: number;
-  silent?: boolean;
-  /** Opened by a fallback channel. */
-  provisional?: boolean;
-}
+export type { Turn };
 
-export interface Session {
-  agent: string;
+export interface Session extends ReportedSession {
   id: string;
   project?: string;
   isProjectFixed?: boolean;
@@ -66,25 +63,23 @@ export interface Session {
   lockFile?: string;
 
   lastEventAt: number;
-  /** The latest event other than a heartbeat, a retry or tool output. */
+  /**
+   * The latest event that shows work being done. Heartbeats, retries and tool output do not: a stuck agent can send
+   * them for ever, so they put off a stall only until `max_silence` after this.
+   */
   lastSolidAt: number;
   lastHeartbeatAt?: number;
   /** The longest silence since `lastSolidAt` that a heartbeat or a retry ended. */
   longestGap?: { fromAt: number; toAt: number };
   lastOutputAt?: number;
+  /** The latest start of a turn, model call or answer from a person. */
   progressAt?: number;
   answeredAt?: number;
   /** Set while it has been given work and has shown no sign of life. */
   launchedAt?: number;
+  /** It has shown a sign of life since its process started. */
   signalled?: boolean;
-  /** A channel that is no fallback has started a turn. */
-  fullyReported?: boolean;
-  /** Turns that a fallback channel has counted, and that the fuller one has yet to report. */
-  provisionalEnds?: number;
-  /** What a fallback channel counted with no id, by counter, and the fuller channel has yet to repeat. */
-  countedAhead?: Record<string, number>;
 
-  turn?: Turn;
   lastTurn?: Turn & { endedAt: number; outcome?: Outcome };
   activity?: { state: EventOf<'activity'>['state']; at: number };
   ended?: { at: number; outcome?: Outcome };
@@ -97,13 +92,10 @@ export interface Session {
   requests: InputRequest[];
   pulls: PullRequest[];
 
-  context?: { used?: number; at: number; delayed?: boolean };
   window?: number;
   /** The largest prompt on the current model, which can disprove the table's window. */
   peakPrompt?: number;
   costUsd?: number;
-  /** Some call came without the id by which a delayed report would be known for a repeat. */
-  hasUnjoinedCalls?: boolean;
 
   /** The status at the last review, and when it began. */
   judged?: { status: Status; at: number };
@@ -111,49 +103,8 @@ export interface Session {
   crossing?: { quietAt: number; excuses: Excuse[] };
 }
 
-/** Every key is here from the start, so that all sessions have one shape, which V8 reads faster. */
 export function newSession(agent: string, id: string, time: number): Session {
-  return {
-    agent,
-    id,
-    lastEventAt: time,
-    lastSolidAt: time,
-    tools: [],
-    parks: [],
-    requests: [],
-    pulls: [],
-    project: undefined,
-    isProjectFixed: undefined,
-    cwd: undefined,
-    branch: undefined,
-    mode: undefined,
-    model: undefined,
-    process: undefined,
-    lockFile: undefined,
-    lastHeartbeatAt: undefined,
-    longestGap: undefined,
-    lastOutputAt: undefined,
-    progressAt: undefined,
-    answeredAt: undefined,
-    launchedAt: undefined,
-    signalled: undefined,
-    fullyReported: undefined,
-    provisionalEnds: undefined,
-    countedAhead: undefined,
-    turn: undefined,
-    lastTurn: undefined,
-    activity: undefined,
-    ended: undefined,
-    goneAt: undefined,
-    dismissedAt: undefined,
-    context: undefined,
-    window: undefined,
-    peakPrompt: undefined,
-    costUsd: undefined,
-    hasUnjoinedCalls: undefined,
-    judged: undefined,
-    crossing: undefined,
-  };
+  return { agent, id, lastEventAt: time, lastSolidAt: time, tools: [], parks: [], requests: [], pulls: [] };
 }
 
 export function sessionKey(agent: string, id: string): string {

@@ -26,7 +26,7 @@ function silentSince({ lastSolidAt, lastHeartbeatAt = 0, longestGap }: Session, 
   const { max_silence } = moment.limits;
   const isTooLate = (now: number): boolean => awakeSince(lastSolidAt, { ...moment, now }) > max_silence;
   if (!isTooLate(lastHeartbeatAt)) return Math.max(lastSolidAt, lastHeartbeatAt);
-  // A session that was already quiet when the allowance ran out gains nothing from beating again.
+  // If `max_silence` ran out during a gap between heartbeats, the silence dates from the start of that gap.
   if (longestGap && !isTooLate(longestGap.fromAt) && isTooLate(longestGap.toAt)) return longestGap.fromAt;
   return afterAwake(lastSolidAt, max_silence, moment);
 }

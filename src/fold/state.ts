@@ -47,12 +47,12 @@ export class FleetState {
   readonly windows = new Table<number>();
   readonly ids = new IdIndex();
   readonly totals: Totals;
-  /** The agents' own text. It hangs beside the sessions, not in them, so that it can never be saved. */
+  /** The agents' own text. It is kept outside the sessions, so that it can never be saved. */
   readonly details = new WeakMap<OpenTool | Park | InputRequest, string>();
   readonly outputLines = new WeakMap<OpenTool | Park, string>();
-  /** Where events are counted. While history must be left out, this is `NO_TALLY`. */
+  /** Where events are counted. It is `NO_TALLY` while old files are read again after a checkpoint was lost. */
   tally: Tally;
-  /** The events in hand are too old for their text to be shown, and keeping it would slow a catch-up. */
+  /** The events being folded are too old for their text to be shown, and keeping it would slow a catch-up. */
   isReadingOld = false;
 
   constructor(
@@ -78,9 +78,10 @@ export interface Step {
   tally: Tally;
 }
 
-/** Open tools, parks, requests and pull requests that one session may hold, of each. */
+/** The most open tools that one session may hold, and likewise parks, requests and pull requests. */
 const MAX_OPEN_ITEMS = 256;
 
+/** Returns the oldest item if it had to be dropped to make room. */
 export function addBounded<Item>({ tally }: Step, items: Item[], item: Item): Item | undefined {
   if (items.push(item) <= MAX_OPEN_ITEMS) return undefined;
   tally.add('agent_exporter_limit_hits_total', ['open_items']);

@@ -96,7 +96,7 @@ function isWakeOwed(session: Session, park: Park, limits: StatusLimits): boolean
 
 export function isOverdue(session: Session, park: Park, turn: Turn | undefined, moment: Moment): boolean {
   if (!isWakeOwed(session, park, moment.limits) || isParkPending(park, moment)) return false;
-  // A fallback channel that cannot show an interrupt cannot show that a person called the wake-up off either.
+  // A person may have cancelled the wake-up: a fallback that says nothing inside a turn would not show it.
   if (park.kind === 'wakeup' && !session.fullyReported && (turn ?? session.lastTurn)?.silent) return false;
   // Schedulers hold a wake back until the running turn is over. If that turn hangs, it is reported as hung.
   return !turn || PARK_RULES[park.kind].excusesSilence || session.lastEventAt <= park.startedAt;

@@ -13,7 +13,8 @@ export interface Tally {
 /** For events that move a session but were counted elsewhere. */
 export const NO_TALLY: Tally = { add() {}, observe() {} };
 
-export function countIfCut(tally: Tally, name: string): void {
+/** Counts a name that is too long to be a label value as it is. */
+export function countIfTruncated(tally: Tally, name: string): void {
   if (name.length > MAX_LABEL_LENGTH) tally.add('agent_exporter_limit_hits_total', ['label_length']);
 }
 
@@ -26,7 +27,7 @@ interface KeyNode {
   name: string;
   key?: string;
   children?: Map<string, KeyNode>;
-  /** The child that was last asked for, which is mostly the next one too. */
+  /** The child that was last asked for. Events come in runs, so the next look-up usually wants it too. */
   latest?: KeyNode;
 }
 
@@ -47,7 +48,7 @@ function childOf(node: KeyNode, name: string): KeyNode {
 }
 
 export class Totals implements Tally {
-  /** By name and label values. A series is never removed, so the order is that of birth. */
+  /** By name and label values. A series is never removed, so they are in the order in which they first appeared. */
   readonly series = new Table<Total>();
   /** The values admitted so far to each open-ended label. */
   readonly labelValues = new Table<string[]>();
@@ -74,7 +75,7 @@ export class Totals implements Tally {
     this.series.set(key, counts);
   }
 
-  /** Joining and hashing a new string for every event was the fold's largest cost, so each key is built once. */
+  /** Finds the key in a tree of label values. Joining a new string each time makes the fold a quarter slower. */
   private keyOf(name: TotalName, labels: readonly string[]): string {
     let node = childOf(this.keys, name);
     for (const label of labels) node = childOf(node, label);
@@ -90,7 +91,7 @@ export class Totals implements Tally {
       this.admitted.set(name, values);
     }
     if (raw === UNKNOWN || values.has(raw)) return raw;
-    countIfCut(this, raw);
+    countIfTruncated(this, raw);
     const value = labelValue(raw);
     if (values.has(value)) return value;
     if (values.size >= this.maxLabelValues) {

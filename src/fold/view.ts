@@ -40,7 +40,7 @@ export interface SessionView {
   pull_requests: { url: string; repo?: string; number?: string; bucket: Bucket }[];
 }
 
-/** Events that carry no time are replayed at zero, which is no moment at all. */
+/** A replay gives the time zero to events that carry none, so zero means unknown. */
 const seconds = (time: number | undefined): number | undefined => (time ? time / 1000 : undefined);
 
 export function viewOf(

@@ -155,20 +155,15 @@ test('the id index, and a copy fed only its changes, agree with a Map', () => {
     if (index.get(hash64(id)) === undefined) index.add(hash64(id), index.addRow(number));
     const before = expected.get(id) ?? 0;
     expected.set(id, Math.max(before, amount));
-    const amounts = Float64Array.of(amount, 0, 0, 0, 0, 0);
-    index.raise(index.get(hash64(id)), amounts);
-    return amounts[0] !== Math.max(0, amount - before);
+    const amounts = { calls: amount, input: 0, cache_read: 0, cache_write: 0, output: 0, cost: 0 };
+    return index.raise(index.get(hash64(id)), amounts).calls !== Math.max(0, amount - before);
   });
   save();
   expect(wrongGrowth).toEqual([]);
   const ids = Array.from({ length: 9001 }, (_, number) => `id${number}`);
   for (const each of [index, copy]) {
     const rows = ids.map((id) => each.get(hash64(id)));
-    const amountOf = (row: number) => {
-      const amounts = new Float64Array(6);
-      each.read(row, amounts);
-      return amounts[0];
-    };
+    const amountOf = (row: number) => each.read(row).calls;
     expect(rows.map((row) => (row === undefined ? row : amountOf(row)))).toEqual(ids.map((id) => expected.get(id)));
     expect(each.size).toBe(expected.size);
   }

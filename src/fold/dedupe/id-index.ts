@@ -1,11 +1,50 @@
 // biome-ignore-all lint/style/noRestrictedImports: events/ is allowed, but the rule expects it one folder up
 import type { Hash } from '../../events/hash.ts';
-import { Pages } from './pages.ts';
+import { type Amounts, excess, isZero } from './amounts.ts';
 
+/** A key is the two halves of a hash, and a value. */
 const KEY_WIDTH = 3;
-export const AMOUNTS = 6;
-/** A row is an owner and the amounts of a model call. */
-const ROW_WIDTH = 1 + AMOUNTS;
+/** A row is an owner and six amounts, in the order of `read`. Checkpoints hold both layouts. */
+const ROW_WIDTH = 7;
+const PAGE_BITS = 12;
+const PAGE_ROWS = 1 << PAGE_BITS;
+
+/** Rows of numbers that grow a page at a time, so that millions of them are never copied, or held twice. */
+class Pages<Page extends Uint32Array | Float64Array> {
+  count = 0;
+  private readonly pages: Page[] = [];
+
+  constructor(
+    private readonly Kind: new (length: number) => Page,
+    private readonly width: number,
+  ) {}
+
+  /** Adds a row of zeros, and returns its number. */
+  add(): number {
+    if (this.count % PAGE_ROWS === 0) this.pages.push(new this.Kind(PAGE_ROWS * this.width));
+    return this.count++;
+  }
+
+  pageOf(row: number): Page {
+    return this.pages[row >> PAGE_BITS] as Page;
+  }
+
+  /** Where the row starts in its page. */
+  placeOf(row: number): number {
+    return (row & (PAGE_ROWS - 1)) * this.width;
+  }
+
+  /** The rows from `start` up to `end`, as views. */
+  between(start: number, end: number): Page[] {
+    const parts: Page[] = [];
+    for (let row = start; row < end; ) {
+      const rows = Math.min(end - row, PAGE_ROWS - (row % PAGE_ROWS));
+      parts.push(this.pageOf(row).subarray(this.placeOf(row), this.placeOf(row) + rows * this.width) as Page);
+      row += rows;
+    }
+    return parts;
+  }
+}
 
 /** What was added or changed, in a form that is saved as it is. Each list is one array, in parts. */
 export interface IdChanges {
@@ -17,14 +56,14 @@ export interface IdChanges {
 
 /**
  * Every id ever counted, by hash, in typed arrays: a year of history must fit in memory and load at once.
- * An id maps to one 32-bit number, which for a model call is the number of a row of amounts.
+ * An id maps to one 32-bit number: its owner, or for a model call the number of a row that has its owner and amounts.
  */
 export class IdIndex {
   /** Hash and value, in the order added. */
   private readonly keys = new Pages(Uint32Array, KEY_WIDTH);
   /**
-   * Open addressing: the number of a key plus one, or zero. The bits that no such number uses hold those of the
-   * hash's high half, which spares most looks at the keys.
+   * A hash table with linear probing. A slot is zero when empty. Otherwise its low bits are a key's number plus one,
+   * and its spare high bits come from that key's hash, so that most mismatches are seen without reading the key.
    */
   private slots = new Int32Array(2048);
   private readonly rows = new Pages(Float64Array, ROW_WIDTH);
@@ -80,27 +119,33 @@ export class IdIndex {
     return this.rows.pageOf(row)[this.rows.placeOf(row)] as number;
   }
 
-  /** Copies the row's amounts. */
-  read(row: number, into: Float64Array): void {
+  read(row: number): Amounts {
     const page = this.rows.pageOf(row);
-    const first = this.rows.placeOf(row) + 1;
-    for (let column = 0; column < AMOUNTS; column++) into[column] = page[first + column] as number;
+    const at = this.rows.placeOf(row);
+    return {
+      calls: page[at + 1] as number,
+      input: page[at + 2] as number,
+      cache_read: page[at + 3] as number,
+      cache_write: page[at + 4] as number,
+      output: page[at + 5] as number,
+      cost: page[at + 6] as number,
+    };
   }
 
-  /** Raises each of the row's amounts to at least the one given, and replaces that by how much it rose. */
-  raise(row: number, amounts: Float64Array): void {
+  /** Raises each of the row's amounts to at least the one given. Returns how much each rose. */
+  raise(row: number, amounts: Amounts): Amounts {
+    const growth = excess(amounts, this.read(row));
+    if (isZero(growth)) return growth;
     const page = this.rows.pageOf(row);
-    const first = this.rows.placeOf(row) + 1;
-    let hasRisen = false;
-    for (let column = 0; column < AMOUNTS; column++) {
-      const amount = amounts[column] as number;
-      const growth = amount - (page[first + column] as number);
-      amounts[column] = Math.max(growth, 0);
-      if (growth <= 0) continue;
-      page[first + column] = amount;
-      hasRisen = true;
-    }
-    if (row < this.savedRows && hasRisen) this.changedRows.add(row);
+    const at = this.rows.placeOf(row);
+    if (growth.calls > 0) page[at + 1] = amounts.calls;
+    if (growth.input > 0) page[at + 2] = amounts.input;
+    if (growth.cache_read > 0) page[at + 3] = amounts.cache_read;
+    if (growth.cache_write > 0) page[at + 4] = amounts.cache_write;
+    if (growth.output > 0) page[at + 5] = amounts.output;
+    if (growth.cost > 0) page[at + 6] = amounts.cost;
+    if (row < this.savedRows) this.changedRows.add(row);
+    return growth;
   }
 
   /** Everything, or only what changed since `markSaved`. Valid until the index next changes. */

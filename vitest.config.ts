@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: ['test/support/date-fixtures.ts'],
     setupFiles: ['test/support/scratch-home.ts'],
     testTimeout: 60_000,
     hookTimeout: 120_000,

@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 LTS=24
 SLOW=(
   '{bench-paging,compose,demo,paging,prometheus}.test.ts'
-  '{alerts,dashboards,reliability,run,setup}/**'
+  '{alerts,conformance,dashboards,reliability,run,setup}/**'
   '{agents/hermes,agents/opencode-outages,cli/doctor,cli/status,store/checkpoint,wakes/wait,wall/wall}.test.ts'
   '**/*{recordings,fleet}*.test.ts'
   'fleet/**'

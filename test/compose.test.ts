@@ -11,6 +11,7 @@ import { loadConfig } from '../src/config/load.ts';
 import { spawnCollector } from './support/cli.ts';
 import { append, scratchFolder } from './support/files.ts';
 import { inRepository } from './support/generated.ts';
+import { hostHas } from './support/host.ts';
 import { services, volumes } from './support/stack/compose.ts';
 import { composeCommand } from './support/stack/obtain.ts';
 import { startAlertmanager, startPrometheus } from './support/stack.ts';
@@ -35,7 +36,7 @@ function behind(name: string, path: string) {
   return posix.join(mount.source, path.slice(mount.target.length));
 }
 
-describe.skipIf(!compose && !process.env.CI)('Compose itself', () => {
+describe.runIf(process.env.CI || hostHas('Docker Compose', Boolean(compose)))('Compose itself', () => {
   async function config(...flags: string[]) {
     if (!compose) throw new Error('CI needs "docker compose", docker-compose or micromamba on PATH.');
     const [program, ...words] = compose;

@@ -65,7 +65,9 @@ describe('several homes', () => {
   test("are all folded, past entries that are no one's home", async () => {
     const host = scratchFolder();
     cpSync(fixture('claude-code/parallel-tools.jsonl'), join(host, 'a/.claude/projects/app/one.jsonl'));
-    cpSync(fixture('codex/long-command'), join(host, 'b/.codex/sessions'), { recursive: true });
+    cpSync(fixture('recordings/codex/long-command/codex-home/sessions'), join(host, 'b/.codex/sessions'), {
+      recursive: true,
+    });
     append(join(host, 'notes.txt'), 'not a home');
     const { url, logs } = await startCollector({ config: { homes: [join(host, '*'), join(host, 'missing/*')] } });
     const text = await (await fetch(`${url}/metrics`)).text();

@@ -7,13 +7,14 @@ import { loadConfig } from '../src/config/load.ts';
 import { MAIN } from './support/cli.ts';
 import { append, scratchFolder } from './support/files.ts';
 import { inRepository } from './support/generated.ts';
+import { hostHas } from './support/host.ts';
 import { until } from './support/until.ts';
 
 const UNIT = inRepository('deploy/service/agent-state-metrics.service');
 const PLIST = inRepository('deploy/service/agent-state-metrics.plist');
 const unit = readFileSync(UNIT, 'utf8');
 const settings = (key) => unit.match(new RegExp(`(?<=^${key}=).*`, 'gm')) ?? [];
-const lacks = (program) => spawnSync(program, ['--version']).status !== 0;
+const has = (program) => hostHas(program, spawnSync(program, ['--version']).status === 0);
 
 function verify(path) {
   const { status, stdout, stderr } = spawnSync('systemd-analyze', ['verify', path], { encoding: 'utf8' });
@@ -21,7 +22,7 @@ function verify(path) {
   return { status, remarks: (stdout + stderr).split('\n').filter((line) => line.includes('agent-state-metrics')) };
 }
 
-test.skipIf(lacks('systemd-analyze'))('systemd finds no fault in the unit, and does in a misspelt copy', () => {
+test.runIf(has('systemd-analyze'))('systemd finds no fault in the unit, and does in a misspelt copy', () => {
   expect(verify(UNIT)).toEqual({ status: 0, remarks: [] });
   const copy = append(join(scratchFolder(), 'agent-state-metrics.service'), unit.replace('ProtectHome', 'ProtectHom'));
   expect(verify(copy).remarks.join()).toContain('ProtectHom');
@@ -43,7 +44,7 @@ test("the unit's variables are config keys", () => {
   });
 });
 
-test.skipIf(lacks('python3'))('the plist parses, and its command starts a collector that logs to a file', async () => {
+test.runIf(has('python3'))('the plist parses, and its command starts a collector that logs to a file', async () => {
   const toJson = 'import json, plistlib, sys; print(json.dumps(plistlib.loads(sys.stdin.buffer.read())))';
   const job = JSON.parse(execFileSync('python3', ['-c', toJson], { input: readFileSync(PLIST), encoding: 'utf8' }));
   expect(job).toMatchObject({ Label: 'agent-state-metrics', RunAtLoad: true, KeepAlive: { SuccessfulExit: false } });

@@ -1,19 +1,14 @@
-// Every Claude Code recording against the log of the mock model that answered it.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+// What the conformance suite leaves out: Claude Code's parks and windows, and its stream beside its files.
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { append, scratchFolder } from '../support/files.ts';
-import { hasRecordings, RECORDINGS } from '../support/recordings.ts';
-import { replay } from '../support/replay.ts';
+import { RECORDINGS, scenariosOf } from '../support/recordings.ts';
+import { replay, replayLines } from '../support/replay.ts';
+import { tokensIn } from './codex-support.ts';
 
 const ROOT = join(RECORDINGS, 'claude-code');
 const MINUTE = 60_000;
-const TOKEN_FIELDS = {
-  input: 'input_tokens',
-  cache_read: 'cache_read_input_tokens',
-  cache_write: 'cache_creation_input_tokens',
-  output: 'output_tokens',
-};
 /** From each recording's script, as [kind, begun, woken]: truth.json has no park tallies. */
 const PARKS = {
   'background-bash-monitor': ['background', 2, 2],
@@ -27,27 +22,7 @@ const PARKS = {
 const BROKEN_OUTPUT = { 'retry-then-success': 8 };
 
 const linesOf = (path) => readFileSync(path, 'utf8').split('\n').filter(Boolean);
-const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
 const sessionOf = (result, id) => result.sessions.find((session) => session.id === id);
-
-function usageOf(result, role) {
-  const tokens = Object.keys(TOKEN_FIELDS).map((type) => [type, result.sum('model_tokens_total', { role, type })]);
-  return { calls: result.sum('model_calls_total', { role }), ...Object.fromEntries(tokens) };
-}
-
-function usageIn(calls) {
-  const tokens = Object.entries(TOKEN_FIELDS).map(([type, field]) => [type, total(calls.map((c) => c.usage[field]))]);
-  return { calls: calls.length, ...Object.fromEntries(tokens) };
-}
-
-/** A call as far as one channel shows it, which for some is only a placeholder for the output. */
-function asShown(call, channel, transcriptRows = []) {
-  const outputs = call.visible_on[channel]?.output_tokens;
-  if (!outputs) return [];
-  // The mock logs no usage for a response that was cut short.
-  const usage = call.usage ?? transcriptRows.find((row) => row.message?.id === call.message_id).message.usage;
-  return [{ ...call, usage: { ...usage, output_tokens: Math.max(...outputs) } }];
-}
 
 function countersOf(samples) {
   const isCounter = ({ name }) => name.endsWith('_total') && !name.startsWith('agent_exporter_');
@@ -76,7 +51,7 @@ function rebuild(folder, checkpoint) {
   return { home: join(scratch, 'claude-home'), streams };
 }
 
-describe.each(hasRecordings ? readdirSync(ROOT) : [])('the recording %s', (name) => {
+describe.each(scenariosOf('claude-code'))('the recording %s', (name) => {
   const folder = join(ROOT, name);
   const home = join(folder, 'claude-home');
   const truth = JSON.parse(readFileSync(join(folder, 'truth.json'), 'utf8'));
@@ -86,67 +61,32 @@ describe.each(hasRecordings ? readdirSync(ROOT) : [])('the recording %s', (name)
   const logs = readdirSync(join(home, 'projects'), { recursive: true, encoding: 'utf8' })
     .filter((file) => /\.jsonl(\.record)?$/.test(file))
     .map((file) => join(home, 'projects', file));
-  /** A response that waits on a person is withheld from the files, and its tool call with it. */
-  const withheld = truth.calls.filter((call) => call.kind === 'main' && call.usage && !call.visible_on.transcript);
-  const toolCalls = truth.tool_calls.total - withheld.length;
 
-  test('its files give the calls, tokens, tools, context, compactions and parks that they show', async () => {
-    const result = await replay(home);
-    expect(result.stats).toMatchObject({ badLines: 0, unknownRecords: 0 });
-    const rows = logs.flatMap(linesOf).map((line) => JSON.parse(line));
-    const shown = truth.calls.flatMap((call) =>
-      call.visible_on.model_calls_record ? [call] : asShown(call, 'transcript', rows),
-    );
-    for (const role of ['main', 'subagent', 'auxiliary']) {
-      expect(usageOf(result, role), role).toEqual(usageIn(shown.filter((call) => call.kind === role)));
-    }
-    for (const { model } of shown) {
-      expect(result.sum('model_calls_total', { model }), model).toBe(shown.filter((c) => c.model === model).length);
-    }
-    expect(result.sum('agent_tool_calls_total')).toBe(toolCalls);
-    expect(result.sum('agent_tool_failures_total')).toBe(truth.tool_calls.with_error_result);
-    expect(result.sum('agent_compactions_total')).toBe(truth.compactions);
-    expectParks(result, name);
-
-    const last = shown.findLast((call) => call.kind === 'main');
-    const isTruthShown = withheld.length === 0 && (last === undefined || last.outcome === 'ok');
-    const prompt = ({ usage }) =>
-      usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
-    const contexts = isTruthShown
-      ? truth.last_main_prompt_tokens_by_session
-      : { [truth.final.session_id]: prompt(last) };
-    for (const [id, tokens] of Object.entries(contexts)) expect(sessionOf(result, id).context_tokens).toBe(tokens);
+  test('its files give the parks', async () => {
+    expectParks(await replay(home), name);
   });
+
+  if (streams.length === 0) return;
 
   // Only a probe of the process can tell that it was killed, and a replay has none.
   const checkpoints = truth.checkpoints.filter((checkpoint) => checkpoint.situation !== 'killed');
-  test.each(checkpoints)('at checkpoint %#, $situation, it is $state', async (checkpoint) => {
+  test.each(checkpoints)('its stream and its files give $state at checkpoint %#, $situation', async (checkpoint) => {
     const then = rebuild(folder, checkpoint);
     const at = Date.parse(checkpoint.at) + (checkpoint.situation === 'hung' ? 11 * MINUTE : 0);
-    const withStreams = [then.streams, [...then.streams, then.home], [then.home, ...then.streams]];
-    for (const paths of [[then.home], ...(then.streams.length > 0 ? withStreams : [])]) {
+    for (const paths of [
+      [...then.streams, then.home],
+      [then.home, ...then.streams],
+    ]) {
       const session = sessionOf(await replay(paths, { at }), checkpoint.session_id);
       expect(session?.status, paths.join(' ')).toBe(checkpoint.state);
       if (checkpoint.situation === 'parked') expect(session.park).toBeDefined();
     }
   });
 
-  if (streams.length === 0) return;
   const brokenOutput = BROKEN_OUTPUT[name] ?? 0;
 
-  test('its stream alone gives the calls, tokens, tools, context, compactions and parks that it shows', async () => {
+  test('its stream alone gives the parks, the context and the window', async () => {
     const result = await replay(streams);
-    expect(result.stats).toMatchObject({ badLines: 0, unknownRecords: 0 });
-    const calls = truth.calls.filter((call) => call.visible_on.stream);
-    const placeholders = calls.flatMap((call) => asShown(call, 'stream'));
-    // The main loop's true output arrives with the turn's result, and a subagent's never does.
-    const main = truth.final.situation === 'hung' ? placeholders : calls;
-    const expected = usageIn(main.filter((call) => call.kind === 'main'));
-    expect(usageOf(result, 'main')).toEqual({ ...expected, output: expected.output + brokenOutput });
-    expect(usageOf(result, 'subagent')).toEqual(usageIn(placeholders.filter((call) => call.kind === 'subagent')));
-    const isAllPrinted = truth.calls.every((call) => call.kind !== 'main' || !call.usage || call.visible_on.stream);
-    if (isAllPrinted) expect(result.sum('agent_tool_calls_total')).toBe(toolCalls);
-    expect(result.sum('agent_compactions_total')).toBe(truth.compactions);
     expectParks(result, name);
     const last = await replay(streams.at(-1));
     expect(last.value('agent_session_context_tokens')).toBe(truth.last_main_prompt_tokens);
@@ -178,12 +118,40 @@ describe.each(hasRecordings ? readdirSync(ROOT) : [])('the recording %s', (name)
   });
 });
 
-const UNTETHER = join(RECORDINGS, 'third-party/untether/claude_stream_json_session.jsonl');
-
-test.runIf(existsSync(UNTETHER))("another project's stream of two runs gives two sessions", async () => {
-  const result = await replay(UNTETHER);
+test('a stream of two runs, with no times, gives two sessions', async () => {
+  const of = (session_id, records) => records.map((record) => ({ session_id, ...record }));
+  const init = { type: 'system', subtype: 'init', cwd: '/srv/shop', model: 'claude-sonnet-4-5' };
+  const said = (id, content, input_tokens, output_tokens) => ({
+    type: 'assistant',
+    message: { id, model: init.model, content, usage: { input_tokens, output_tokens } },
+  });
+  const calls = ['c1', 'c2'];
+  const result = await replayLines([
+    ...of('first', [
+      init,
+      said(
+        'm1',
+        calls.map((id) => ({ type: 'tool_use', id, name: 'Read', input: {} })),
+        200,
+        30,
+      ),
+      ...calls.map((id) => ({ type: 'user', message: { content: [{ type: 'tool_result', tool_use_id: id }] } })),
+      said('m2', [{ type: 'text', text: 'Done.' }], 300, 20),
+      { type: 'result', subtype: 'success', is_error: false, usage: { input_tokens: 500, output_tokens: 50 } },
+    ]),
+    ...of('second', [
+      init,
+      {
+        type: 'result',
+        subtype: 'error_during_execution',
+        is_error: true,
+        usage: { input_tokens: 7, output_tokens: 3 },
+      },
+    ]),
+    { type: 'rate_limit_event', rate_limit_info: {} },
+  ]);
   expect(result.stats).toMatchObject({ badLines: 0, unknownRecords: 0 });
-  expect(usageOf(result, 'main')).toMatchObject({ calls: 2, input: 123 + 130 + 40, output: 42 + 76 + 12 });
-  expect(result.sum('agent_tool_calls_total')).toBe(2);
-  expect(result.sessions.map(({ id, status }) => `${id[0]} ${status}`).sort()).toEqual(['a idle', 'b stalled']);
+  expect(tokensIn(result, { role: 'main' })).toEqual([507, 0, 0, 53]);
+  expect([result.sum('model_calls_total'), result.sum('agent_tool_calls_total')]).toEqual([2, 2]);
+  expect(result.sessions.map(({ id, status }) => `${id} ${status}`).sort()).toEqual(['first idle', 'second stalled']);
 });

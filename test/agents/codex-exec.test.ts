@@ -14,7 +14,7 @@ const completed = (input: number) => ({ type: 'turn.completed', usage: usage(inp
 
 describe('exec output alone', () => {
   test("gives the thread's tokens and claims no calls or context", async () => {
-    const r = await replay(fixture('codex/subagent/exec-1.jsonl'));
+    const r = await replay(fixture('recordings/codex/subagent/exec-1.jsonl'));
     expect(tokensIn(r)).toEqual([28_151, 80_512, 0, 1248]);
     expect([r.sum('model_calls_total'), r.value('agent_session_context_tokens')]).toEqual([0, undefined]);
     expect(r.sessions).toMatchObject([{ status: 'idle', mode: 'headless' }]);
@@ -36,6 +36,49 @@ describe('exec output alone', () => {
     expect((await replayLines([...rows, { type: 'turn.failed' }])).sessions[0]?.stall_reason).toBe('failed');
   });
 
+  test('counts each kind of tool, whether or not its start was printed, and nothing else as one', async () => {
+    const item = (type: string, id: string, kind: string, fields = {}) => ({
+      type,
+      item: { id, type: kind, ...fields },
+    });
+    const done = (id: string, kind: string, fields = {}) => item('item.completed', id, kind, fields);
+    const ran = (id: string, kind: string, fields: object) => [
+      item('item.started', id, kind, { ...fields, status: 'in_progress', exit_code: null }),
+      done(id, kind, fields),
+    ];
+    const r = await replayLines([
+      ...started,
+      ...['item.started', 'item.updated', 'item.completed'].map((type) => item(type, 'plan', 'todo_list')),
+      ...ran('a', 'command_execution', { status: 'completed', exit_code: 0 }),
+      ...ran('b', 'command_execution', { status: 'failed', exit_code: 2 }),
+      ...ran('c', 'mcp_tool_call', { server: 'stock', tool: 'count', status: 'completed' }),
+      ...ran('d', 'mcp_tool_call', { server: 'stock', tool: 'count', arguments: null, status: 'failed' }),
+      done('e', 'file_change', { status: 'completed' }),
+      done('f', 'file_change', { status: 'failed' }),
+      done('g', 'web_search'),
+      ...['reasoning', 'agent_message', 'error'].map((kind) => done(kind, kind)),
+      { type: 'turn.completed', usage: { input_tokens: 900, cached_input_tokens: 300, output_tokens: 40 } },
+      { type: 'turn.started' },
+      { type: 'turn.failed' },
+      { type: 'error', message: 'The run failed.' },
+    ]);
+    expect(tokensIn(r)).toEqual([600, 300, 0, 40]);
+    expect([r.sum('agent_tool_calls_total'), r.sum('agent_tool_failures_total')]).toEqual([7, 3]);
+    expect(r.sessions).toMatchObject([{ status: 'stalled', stall_reason: 'failed' }]);
+  });
+
+  test('reads on past messages with phases, a subagent and an item of a new kind', async () => {
+    const items = [
+      { type: 'agent_message', phase: 'commentary' },
+      { type: 'collab_tool_call', tool: 'spawn_agent', receiver_thread_ids: ['child'], status: 'completed' },
+      { type: 'not_invented_yet' },
+      { type: 'agent_message', phase: 'final_answer' },
+    ].map((item, i) => ({ type: 'item.completed', item: { id: `item_${i}`, ...item } }));
+    const r = await replayLines([...started, ...items, completed(70)]);
+    expect(tokensIn(r)).toEqual([70, 0, 0, 0]);
+    expect(r.sessions).toMatchObject([{ status: 'idle' }]);
+  });
+
   test('ends the turn even if its total is nonsense', async () => {
     const r = await replayLines([...started, completed(-1)]);
     expect([r.sum('model_tokens_total'), r.stats.unknownRecords, r.sessions[0]?.status]).toEqual([0, 1, 'idle']);
@@ -44,7 +87,7 @@ describe('exec output alone', () => {
 
 describe('exec output beside the rollout', () => {
   test.each(['fork', 'subagent'])('adds nothing to the recorded %s', async (name) => {
-    const folder = fixture(`codex/${name}`);
+    const folder = fixture(`recordings/codex/${name}`);
     const alone = counters(await replay(rolloutsIn(folder)));
     expect(counters(await replay([join(folder, 'exec-1.jsonl'), folder]))).toEqual(alone);
   });

@@ -16,7 +16,7 @@ describe('Codex rollouts joined into one stream', () => {
   });
 
   test.each(['fork', 'subagent'])('count as the separate files of a %s do', async (name) => {
-    const paths = rolloutsIn(fixture(`codex/${name}`));
+    const paths = rolloutsIn(fixture(`recordings/codex/${name}`));
     const lines = paths.flatMap((path) => readFileSync(path, 'utf8').trim().split('\n'));
     const [apart, joined] = [await replay(paths), await replay(append(join(scratchFolder(), 'all.jsonl'), lines))];
     expect(counters(joined)).toEqual(counters(apart));

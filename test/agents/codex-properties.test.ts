@@ -73,8 +73,12 @@ function spoil(value: unknown, [step, ...path]: number[], junk: unknown): unknow
 }
 
 test.each<[string, Channel, string[]]>([
-  ['a rollout', rollout, rolloutsIn(fixture('codex'))],
-  ['exec output', exec, [fixture('codex/subagent/exec-1.jsonl'), fixture('codex/fork/exec-1.jsonl')]],
+  ['a rollout', rollout, rolloutsIn(fixture('recordings/codex')).filter((path) => !path.endsWith('.zst'))],
+  [
+    'exec output',
+    exec,
+    [fixture('recordings/codex/subagent/exec-1.jsonl'), fixture('recordings/codex/fork/exec-1.jsonl')],
+  ],
 ])('junk in %s is refused or gives valid events, and never crashes', (_, channel, files) => {
   const junk = fc.oneof(fc.jsonValue({ maxDepth: 2 }), fc.constantFrom('', -1, 1e308, 'x'.repeat(5000), '__proto__'));
   const damage = fc.array(fc.tuple(fc.nat(), fc.array(fc.nat(), { minLength: 1, maxLength: 4 }), junk), {

@@ -70,7 +70,7 @@ describe('waits', () => {
   });
 
   test('the recorded waits are all woken', async () => {
-    const r = await replay(fixture('codex/long-command'));
+    const r = await replay(fixture('recordings/codex/long-command/codex-home'));
     expect(['poll', 'sleep'].map((kind) => r.sum('parked_spans_woken_total', { kind }))).toEqual([2, 1]);
     expect(r.sum('parked_deadline_secs_total')).toBe(96);
   });

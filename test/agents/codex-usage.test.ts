@@ -65,7 +65,7 @@ describe('calls and tokens', () => {
   });
 
   test("the reviewer's call is auxiliary and counts once, from either file or both", async () => {
-    const files = rolloutsIn(fixture('codex/auto-review'));
+    const files = rolloutsIn(fixture('recordings/codex/auto-review'));
     for (const paths of [files, files.slice(0, 1), files.slice(1)]) {
       expect(tokensIn(await replay(paths), { role: 'auxiliary' })).toEqual([1240, 0, 0, 272]);
     }
@@ -79,7 +79,7 @@ describe("a copy of a parent's history", () => {
     ['legacy-fork', 3, [16_958, 22_656, 0, 1677], 1],
     ['subagent', 10, [45_852, 99_072, 0, 2405], 8],
   ])('is left out of the recorded %s, whichever file is read first', async (name, calls, tokens, tools) => {
-    const files = rolloutsIn(fixture(`codex/${name}`));
+    const files = rolloutsIn(fixture(`recordings/codex/${name}`));
     for (const r of [await replay(files), await replay(files.toReversed())]) {
       expect(r.sum('model_retries_total')).toBe(0);
       expect([r.sum('model_calls_total'), tokensIn(r), r.sum('agent_tool_calls_total')]).toEqual([
@@ -91,7 +91,7 @@ describe("a copy of a parent's history", () => {
   });
 
   test("is left out when the parent's file is gone", async () => {
-    const r = await replay(rolloutsIn(fixture('codex/legacy-fork')).slice(1));
+    const r = await replay(rolloutsIn(fixture('recordings/codex/legacy-fork')).slice(1));
     expect([r.sum('model_calls_total'), r.sum('model_tokens_total')]).toEqual([1, 17_218]);
   });
 
@@ -124,13 +124,13 @@ describe('context', () => {
   });
 
   test('is not moved by subagents, which are no sessions of their own', async () => {
-    const r = await replay(rolloutsIn(fixture('codex/subagent')));
+    const r = await replay(rolloutsIn(fixture('recordings/codex/subagent')));
     expect(r.sessions).toMatchObject([{ context_tokens: 27_926, status: 'idle' }]);
     expect(r.sum('model_calls_total', { role: 'subagent' })).toBe(5);
   });
 
   test("a compaction's call is auxiliary", async () => {
-    const r = await replay(fixture('codex/compaction-auto'));
+    const r = await replay(fixture('recordings/codex/compaction-auto/codex-home'));
     expect(tokensIn(r, { role: 'auxiliary' })).toEqual([252_044, 0, 0, 1054]);
     expect([r.sum('agent_compactions_total'), r.sum('model_retries_total')]).toEqual([1, 0]);
   });

@@ -1,8 +1,9 @@
+// Gemini CLI's channels in every mix and order. The conformance suite reads each alone.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { append, scratchFolder } from '../support/files.ts';
-import { hasRecordings, RECORDINGS } from '../support/recordings.ts';
+import { RECORDINGS, scenariosOf } from '../support/recordings.ts';
 import { replay } from '../support/replay.ts';
 
 const ROOT = join(RECORDINGS, 'gemini');
@@ -15,7 +16,7 @@ const orders = (items) => [
 ];
 const sum = (items, amount) => items.reduce((total, item) => total + amount(item), 0);
 
-describe.each(hasRecordings ? readdirSync(ROOT) : [])('Gemini CLI: %s', (name) => {
+describe.each(scenariosOf('gemini'))('Gemini CLI: %s', (name) => {
   const folder = join(ROOT, name);
   const truth = JSON.parse(readFileSync(join(folder, 'truth.json'), 'utf8'));
   const all = readdirSync(folder, { recursive: true }).sort();
@@ -23,9 +24,11 @@ describe.each(hasRecordings ? readdirSync(ROOT) : [])('Gemini CLI: %s', (name) =
   const channels = Object.keys(FILES).filter((channel) => filesOf(channel).length > 0);
   const seenBy = (used) =>
     truth.requests.filter(({ seq }) => used.some((channel) => truth.usage_visibility[channel].visible.includes(seq)));
-  const mixes = orders(channels).slice(1);
+  const mixes = orders(channels).filter((used) => used.length > 1);
+  const named = (list) => list.map((used) => [used.join(', '), used]);
+  const withoutTurns = channels.filter((channel) => channel === 'hooks' || channel === 'otlp-logs').map((one) => [one]);
 
-  test.each(mixes.map((used) => [used.join(', '), used]))('%s: each call counts once', async (_, used) => {
+  test.each(named(mixes))('%s: each call counts once', async (_, used) => {
     const got = await replay(used.flatMap(filesOf).map((file) => join(folder, file)));
     expect(got.stats).toMatchObject({ badLines: 0, unknownRecords: 0 });
     const perCall = used.filter((channel) => channel !== 'stream');
@@ -65,7 +68,7 @@ describe.each(hasRecordings ? readdirSync(ROOT) : [])('Gemini CLI: %s', (name) =
     return state;
   }
 
-  test.each(mixes.map((used) => [used.join(', '), used]))('%s: the status at each checkpoint', async (_, used) => {
+  test.each(named([...mixes, ...withoutTurns]))('%s: the status at each checkpoint', async (_, used) => {
     for (const [index, checkpoint] of truth.checkpoints.entries()) {
       const scratch = scratchFolder();
       const paths = used.flatMap(filesOf).flatMap((file) => {
@@ -86,7 +89,7 @@ describe.each(hasRecordings ? readdirSync(ROOT) : [])('Gemini CLI: %s', (name) =
   });
 });
 
-test.runIf(hasRecordings)('logs that are sent twice show each retry once', async () => {
+test('logs that are sent twice show each retry once', async () => {
   const lines = readFileSync(join(ROOT, 'retries/otlp-logs.jsonl'), 'utf8');
   const got = await replay(append(join(scratchFolder(), 'logs.jsonl'), lines + lines));
   expect([got.sum('model_retries_total'), got.sum('model_calls_total')]).toEqual([2, 3]);

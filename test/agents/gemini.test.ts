@@ -1,18 +1,25 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { gemini } from '../../src/agents/gemini/index.ts';
 import { BadRecord } from '../../src/agents/kit/agent.ts';
 import { eventSchema } from '../../src/events/vocabulary.ts';
 import { append, scratchFolder } from '../support/files.ts';
-import { fixture } from '../support/recordings.ts';
+import { filesBelow, fixture } from '../support/recordings.ts';
 import { replay, replayLines } from '../support/replay.ts';
 
 const T0 = Date.parse('2026-01-05T10:00:00Z');
 const HOUR = 3_600_000;
 const at = (seconds) => new Date(T0 + seconds * 1000).toISOString();
-const file = (name) => fixture(`gemini/${name}.jsonl`);
+/** `SCENARIO/chat` is that recording's one chat file. */
+const file = (name) => {
+  const folder = fixture(`recordings/gemini/${dirname(name)}`);
+  return join(
+    folder,
+    filesBelow(folder).find((path) => path.includes(basename(name))),
+  );
+};
 const rowsOf = (name) =>
   readFileSync(file(name), 'utf8')
     .trim()
@@ -59,7 +66,7 @@ test('a kind of row that is new is counted as not understood', async () => {
 });
 
 test('a compression is no turn, and takes back no call', async () => {
-  const got = await replay(file('compaction-chat'));
+  const got = await replay(file('compaction/chat'));
   expect(['model_calls', 'agent_turns', 'agent_compactions'].map((name) => got.sum(`${name}_total`))).toEqual([
     4, 2, 1,
   ]);
@@ -87,8 +94,8 @@ test.each([
 });
 
 test.each([
-  ['approval-chat', 'approval-hooks', 'needs_input', 2],
-  ['error-chat', 'error-stream', 'stalled', 1],
+  ['approval-waiting/chat', 'approval-waiting/hooks', 'needs_input', 2],
+  ['api-error/chat', 'api-error/stream-1', 'stalled', 1],
 ])('%s with %s is %s in either order', async (chat, other, status, calls) => {
   for (const names of [
     [chat, other],
@@ -117,9 +124,9 @@ test("a subagent's calls are its parent's, and only chat files are read", async 
 });
 
 test.each([
-  ['chat', 'compaction-chat'],
-  ['hooks', 'approval-hooks'],
-  ['stream', 'error-stream'],
+  ['chat', 'compaction/chat'],
+  ['hooks', 'approval-waiting/hooks'],
+  ['stream', 'api-error/stream-1'],
 ])('junk in any field of the %s channel gives valid events or a bad record', (name, source) => {
   const channel = gemini.channels.find((each) => each.name === name);
   const rows = rowsOf(source);

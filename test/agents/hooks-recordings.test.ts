@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { append, scratchFolder } from '../support/files.ts';
-import { hasRecordings, RECORDINGS } from '../support/recordings.ts';
+import { RECORDINGS, scenariosOf } from '../support/recordings.ts';
 import { replay } from '../support/replay.ts';
 import { counters } from './codex-support.ts';
 
@@ -12,8 +12,8 @@ const HOOK_LOG = /^(?:hooks|hooks-command|statusline)\.jsonl$/;
 const SESSION_FILE = /^(?:claude-home\/(?:projects\/.*\.jsonl$|sessions\/)|codex-home\/.*rollout-.*\.jsonl$)/;
 
 const linesOf = (path) => readFileSync(path, 'utf8').split('\n').filter(Boolean);
-const recordings = (hasRecordings ? ['claude-code', 'codex'] : [])
-  .flatMap((agent) => readdirSync(join(RECORDINGS, agent)).map((name) => `${agent}/${name}`))
+const recordings = ['claude-code', 'codex']
+  .flatMap((agent) => scenariosOf(agent).map((name) => `${agent}/${name}`))
   .filter((name) => readdirSync(join(RECORDINGS, name)).some((file) => /^hooks.*\.jsonl$/.test(file)));
 
 /** The hooks and the status line as one log, in the order in which they arrived. */
@@ -43,7 +43,7 @@ async function sessionAt(paths, at, id?) {
   return latestFirst.find((session) => id === undefined || session.id === id);
 }
 
-test.runIf(hasRecordings)('the recordings are found', () => {
+test('the recordings are found', () => {
   expect(recordings.length).toBeGreaterThan(5);
 });
 

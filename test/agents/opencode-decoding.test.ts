@@ -7,7 +7,7 @@ import { eventSchema } from '../../src/events/vocabulary.ts';
 import { fixture } from '../support/recordings.ts';
 import { replay, replayLines } from '../support/replay.ts';
 
-const file = (name: string) => fixture(`opencode/${name}`);
+const file = (name: string) => fixture(`recordings/opencode/${name}`);
 const recordsOf = (name: string) =>
   readFileSync(file(name), 'utf8')
     .split('\n')
@@ -15,24 +15,24 @@ const recordsOf = (name: string) =>
     .map((line) => JSON.parse(line.replace(/^data:/, '')));
 
 test('the history that a fork copies counts nothing', async () => {
-  const { sum } = await replay(file('fork.sse'));
+  const { sum } = await replay(file('fork/events.sse'));
   expect([sum('model_calls_total'), sum('agent_tool_calls_total'), sum('agent_turns_total')]).toEqual([3, 1, 2]);
 });
 
 test("a compaction in a run's output does not end the turn", async () => {
-  const { sum } = await replay(file('compaction-run.jsonl'));
+  const { sum } = await replay(file('compaction/run-1.jsonl'));
   expect(sum('model_calls_total', { role: 'auxiliary' })).toBe(1);
   expect(sum('agent_turns_total')).toBe(1);
 });
 
 test('a run that prints nothing while its subagent works is not hung', async () => {
-  const [first] = recordsOf('subagent-run.jsonl');
+  const [first] = recordsOf('subagent/run-1.jsonl');
   const { sessions } = await replayLines([first], { at: first.timestamp + 1_800_000 });
   expect(sessions).toMatchObject([{ status: 'working' }]);
 });
 
 test('a long back-off excuses silence until it is overdue', async () => {
-  const records = recordsOf('fork.sse').slice(0, 3);
+  const records = recordsOf('fork/events.sse').slice(0, 3);
   const { sessionID, info } = records[1].properties;
   const next = info.time.created + 1_800_000;
   const retry = {
@@ -46,8 +46,8 @@ test('a long back-off excuses silence until it is overdue', async () => {
 });
 
 test.each([
-  ['events', 'subagent.sse'],
-  ['run', 'compaction-run.jsonl'],
+  ['events', 'subagent/events.sse'],
+  ['run', 'compaction/run-1.jsonl'],
 ])('junk in any field on the %s channel gives valid events or a named fault', (name, source) => {
   const channel = opencode.channels.find((each) => each.name === name) as Channel;
   const text = JSON.stringify(recordsOf(source));

@@ -1,8 +1,9 @@
+// What the conformance suite leaves out: OpenCode's retries and turns, and its two channels together.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { append, scratchFolder } from '../support/files.ts';
-import { hasRecordings, RECORDINGS } from '../support/recordings.ts';
+import { RECORDINGS, scenariosOf } from '../support/recordings.ts';
 import { replay } from '../support/replay.ts';
 
 const ROOT = join(RECORDINGS, 'opencode');
@@ -11,11 +12,8 @@ const MIXES = [['events'], ['run'], ['events', 'run'], ['run', 'events']];
 const HOUR = 3_600_000;
 
 const sum = (items, amount) => items.reduce((total, item) => total + amount(item), 0);
-const scenarios = hasRecordings ? readdirSync(ROOT).filter((name) => name !== 'acp' && name !== 'schema.sql') : [];
-
-test.runIf(hasRecordings)('the recordings are found', () => {
-  expect(scenarios.length).toBeGreaterThan(5);
-});
+// Nothing reads the Agent Client Protocol.
+const scenarios = scenariosOf('opencode').filter((name) => name !== 'acp');
 
 describe.each(scenarios)('OpenCode: %s', (name) => {
   const folder = join(ROOT, name);
@@ -23,7 +21,7 @@ describe.each(scenarios)('OpenCode: %s', (name) => {
   const all = readdirSync(folder).sort();
   const filesOf = (channel) => all.filter((file) => FILES[channel].test(file));
   const mixes = MIXES.filter((used) => used.every((channel) => filesOf(channel).length > 0));
-  const cases = mixes.map((used) => [used.join(', '), used]);
+  const cases = mixes.filter((used) => used.length > 1).map((used) => [used.join(', '), used]);
 
   function expectTotals(got, used) {
     const seen = truth.requests.filter(({ seq }) =>
@@ -41,17 +39,25 @@ describe.each(scenarios)('OpenCode: %s', (name) => {
     const hasEvents = used.includes('events');
     const { main, subagent } = truth.tool_calls;
     const failing = truth.requests.flatMap((call) => call.tool_calls ?? []).filter((tool) => /^e/.test(tool.expect));
-    const retries = truth.requests.filter(({ outcome }) => /^http_(429|5)/.test(outcome));
     expect(got.sum('agent_tool_calls_total')).toBe(main.count + (hasEvents ? subagent.count : 0));
     expect(got.sum('agent_tool_failures_total')).toBe(failing.length);
     expect(got.sum('agent_compactions_total')).toBe(truth.compactions);
-    expect(got.sum('model_retries_total')).toBe(hasEvents ? retries.length : 0);
     const mainCalls = seen.filter((call) => call.role === 'main');
     const lastPrompts = new Map(mainCalls.map((call) => [call.session_id, call.usage.input]));
     expect(got.sum('agent_session_context_tokens')).toBe(sum([...lastPrompts.values()], Number));
+    expectRetriesAndTurns(got, used);
+  }
+
+  function expectRetriesAndTurns(got, used) {
+    const retries = truth.requests.filter(({ outcome }) => /^http_(429|5)/.test(outcome));
+    expect(got.sum('model_retries_total')).toBe(used.includes('events') ? retries.length : 0);
     const isOpen = truth.end.state === 'needs_input' || name === 'killed';
     expect(got.sum('agent_turns_total')).toBe(isOpen ? 0 : ({ fork: 2, resume: 2 }[name] ?? 1));
   }
+
+  test.each(mixes.filter((used) => used.length === 1))('%s alone gives the retries and turns', async (channel) => {
+    expectRetriesAndTurns(await replay(filesOf(channel).map((file) => join(folder, file))), [channel]);
+  });
 
   test.each(cases)('%s: each call, tool and turn counts once', async (_, used) => {
     const got = await replay(used.flatMap(filesOf).map((file) => join(folder, file)));

@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { fixture } from '../support/recordings.ts';
 import { replay } from '../support/replay.ts';
 
-const EVENTS = fixture('opencode/subagent.sse');
-const RUN = fixture('opencode/subagent-run.jsonl');
+const EVENTS = fixture('recordings/opencode/subagent/events.sse');
+const RUN = fixture('recordings/opencode/subagent/run-1.jsonl');
 
 test.each([
   ['a saved stream', [EVENTS], 2],

@@ -5,7 +5,7 @@ import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { startCollector, testClock } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
-import { hasRecordings, RECORDINGS } from '../support/recordings.ts';
+import { RECORDINGS, scenariosOf } from '../support/recordings.ts';
 import { replay } from '../support/replay.ts';
 import { counters, tokensIn } from './codex-support.ts';
 
@@ -45,13 +45,13 @@ const AGENTS = {
   },
 };
 
-const cases = Object.entries(hasRecordings ? AGENTS : {}).flatMap(([agent, { logs }]) =>
-  readdirSync(join(RECORDINGS, agent))
+const cases = Object.entries(AGENTS).flatMap(([agent, { logs }]) =>
+  scenariosOf(agent)
     .filter((name) => existsSync(join(RECORDINGS, agent, name, logs)))
     .map((name) => [agent, name]),
 );
 
-test.runIf(hasRecordings)('the recordings are found', () => {
+test('the recordings are found', () => {
   expect(cases.length).toBeGreaterThan(5);
 });
 
@@ -86,7 +86,11 @@ describe.each(cases)('the OTLP logs of %s %s', (agent, name) => {
       }
     };
     await send();
-    cpSync(home, copy, { recursive: true, filter: (path) => !/\/sessions\/\d+\.json$/.test(path) });
+    cpSync(home, copy, {
+      recursive: true,
+      preserveTimestamps: true,
+      filter: (path) => !/\/sessions\/\d+\.json$/.test(path),
+    });
     await running.catchUp();
     await send();
     const metrics = await running.metrics();
@@ -107,17 +111,19 @@ describe.each(cases)('the OTLP logs of %s %s', (agent, name) => {
     }
   });
 
+  test('never stall a session on their own', async () => {
+    const alone = await replay(saved(), { at: Date.UTC(2100, 0) });
+    expect(alone.sessions.filter((session) => session.status !== 'idle')).toEqual([]);
+  });
+
   const outputs = readdirSync(folder).filter((file) => /^(?:stream|exec)-\d+\.jsonl$/.test(file));
-  test.runIf(outputs.length > 0)("count no call twice beside the agent's output stream", async () => {
+  if (outputs.length === 0) return;
+
+  test("count no call twice beside the agent's output stream", async () => {
     const all = await replay([saved(), ...outputs.map((file) => join(folder, file))]);
     const expected = AGENTS[agent].expected(folder, name).map(([calls]) => calls);
     // This stream leaves out the subagent's last call, and has no id that would tell which of the logs' that is.
     if (name === 'older-subagent') expected[1]--;
     expect(usageOf(all).map(([calls]) => calls)).toEqual(expected);
-  });
-
-  test('never stall a session on their own', async () => {
-    const alone = await replay(saved(), { at: Date.UTC(2100, 0) });
-    expect(alone.sessions.filter((session) => session.status !== 'idle')).toEqual([]);
   });
 });

@@ -7,7 +7,7 @@ import { parseTime } from '../../src/events/time.ts';
 import { RecordDecoder } from '../../src/ingest/decoder.ts';
 import { MAX_DEPTH, MAX_VALUES, parseJson, readBuffer } from '../../src/ingest/json/parse.ts';
 import { LineSplitter } from '../../src/ingest/lines.ts';
-import { fixture, hasRecordings, RECORDINGS } from '../support/recordings.ts';
+import { fixture, RECORDINGS } from '../support/recordings.ts';
 
 const FIELDS = { type: true, message: { id: true, content: { type: true } } } as const;
 const TIMED = { at: 'time' } as const;
@@ -147,7 +147,7 @@ function transcriptsIn(folder: string) {
   return all.filter((content) => content.includes('"parentUuid"')).map(rowsOf);
 }
 
-const FOLDERS = [fixture('claude-code'), ...(hasRecordings ? [join(RECORDINGS, 'claude-code')] : [])];
+const FOLDERS = [fixture('claude-code'), join(RECORDINGS, 'claude-code')];
 
 describe.each(FOLDERS.map((folder, i) => [['fixtures', 'recordings'][i], folder]))(
   'the transcripts among the %s',

@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { afterEach, expect, it, vi } from 'vitest';
 import { readDisk, readHost } from '../../src/probes/host/host.ts';
 import { climbToMount } from '../../src/probes/host/mounts.ts';
+import { hostHas } from '../support/host.ts';
 
-const onLinux = it.runIf(process.platform === 'linux');
+const onLinux = it.runIf(hostHas('Linux', process.platform === 'linux'));
 
 afterEach(() => vi.unstubAllGlobals());
 

@@ -7,6 +7,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { spawnCollector } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
 import { append, jsonLines, scratchFolder } from '../support/files.ts';
+import { hostHas } from '../support/host.ts';
 import { until } from '../support/until.ts';
 
 const call = (output: number) => ({ type: 'model_call', session: 's', output });
@@ -39,65 +40,68 @@ async function smallDisk() {
   };
 }
 
-describe.runIf(hasNamespaces).each(['full', 'read-only'])('on a state disk that is %s', (fault) => {
-  const manyCalls = Array.from({ length: 100 }, () => call(10));
+describe.runIf(hostHas('mount namespaces', hasNamespaces)).each(['full', 'read-only'])(
+  'on a state disk that is %s',
+  (fault) => {
+    const manyCalls = Array.from({ length: 100 }, () => call(10));
 
-  async function setUp() {
-    const disk = await smallDisk();
-    const home = scratchFolder();
-    const log = append(join(home, 'events.jsonl'), [call(1)]);
-    const start = () => spawnCollector(['--source', `native=${log}`, '--state-dir', disk.folder], { home });
-    return { log, start, outage: disk[fault] };
-  }
+    async function setUp() {
+      const disk = await smallDisk();
+      const home = scratchFolder();
+      const log = append(join(home, 'events.jsonl'), [call(1)]);
+      const start = () => spawnCollector(['--source', `native=${log}`, '--state-dir', disk.folder], { home });
+      return { log, start, outage: disk[fault] };
+    }
 
-  test('it keeps serving, refuses posts, says so, and recovers', async () => {
-    const { log, start, outage } = await setUp();
-    const collector = await start();
-    await outage.begin();
-    expect((await collector.post(manyCalls)).status).toBe(503);
-    expect(await writable(collector)).toBe(0);
-    append(log, [call(2), { type: 'input_requested', session: 's' }]);
-    await until(async () => expect((await collector.session('s'))?.status).toBe('needs_input'));
-    expect(await tokens(collector)).toBe(3);
-    await outage.end();
-    expect(await writable(collector)).toBe(1);
-    expect((await collector.post(manyCalls)).status).toBe(200);
-    collector.child.kill('SIGKILL');
-    await collector.finished;
-    expect(await tokens(await start())).toBe(1003);
-  });
+    test('it keeps serving, refuses posts, says so, and recovers', async () => {
+      const { log, start, outage } = await setUp();
+      const collector = await start();
+      await outage.begin();
+      expect((await collector.post(manyCalls)).status).toBe(503);
+      expect(await writable(collector)).toBe(0);
+      append(log, [call(2), { type: 'input_requested', session: 's' }]);
+      await until(async () => expect((await collector.session('s'))?.status).toBe('needs_input'));
+      expect(await tokens(collector)).toBe(3);
+      await outage.end();
+      expect(await writable(collector)).toBe(1);
+      expect((await collector.post(manyCalls)).status).toBe(200);
+      collector.child.kill('SIGKILL');
+      await collector.finished;
+      expect(await tokens(await start())).toBe(1003);
+    });
 
-  test('a scraper sees no counter fall when it is killed and what it could not save is gone', async () => {
-    const { log, start, outage } = await setUp();
-    const first = await start();
-    await outage.begin();
-    const manySessions = manyCalls.map((event, i) => ({ ...event, session: `s${i}` }));
-    append(log, manySessions);
-    await until(async () => expect(await tokens(first)).toBe(1001));
-    expect(await tokens(first, AS_PROMETHEUS)).toBe(1);
-    first.child.kill('SIGKILL');
-    await first.finished;
-    fs.rmSync(log);
-    const second = await start();
-    expect(await tokens(second, AS_PROMETHEUS)).toBe(1);
-    await outage.end();
-    append(log, [call(5)]);
-    await until(async () => expect(await tokens(second, AS_PROMETHEUS)).toBe(6));
-  });
+    test('a scraper sees no counter fall when it is killed and what it could not save is gone', async () => {
+      const { log, start, outage } = await setUp();
+      const first = await start();
+      await outage.begin();
+      const manySessions = manyCalls.map((event, i) => ({ ...event, session: `s${i}` }));
+      append(log, manySessions);
+      await until(async () => expect(await tokens(first)).toBe(1001));
+      expect(await tokens(first, AS_PROMETHEUS)).toBe(1);
+      first.child.kill('SIGKILL');
+      await first.finished;
+      fs.rmSync(log);
+      const second = await start();
+      expect(await tokens(second, AS_PROMETHEUS)).toBe(1);
+      await outage.end();
+      append(log, [call(5)]);
+      await until(async () => expect(await tokens(second, AS_PROMETHEUS)).toBe(6));
+    });
 
-  test('a first start serves its counters, and saves them once it can', async () => {
-    const { log, start, outage } = await setUp();
-    await outage.begin();
-    const first = await start();
-    expect([await tokens(first, AS_PROMETHEUS), await writable(first)]).toEqual([1, 0]);
-    await outage.end();
-    expect(await writable(first)).toBe(1);
-    first.child.kill('SIGKILL');
-    await first.finished;
-    fs.rmSync(log);
-    expect(await tokens(await start())).toBe(1);
-  });
-});
+    test('a first start serves its counters, and saves them once it can', async () => {
+      const { log, start, outage } = await setUp();
+      await outage.begin();
+      const first = await start();
+      expect([await tokens(first, AS_PROMETHEUS), await writable(first)]).toEqual([1, 0]);
+      await outage.end();
+      expect(await writable(first)).toBe(1);
+      first.child.kill('SIGKILL');
+      await first.finished;
+      fs.rmSync(log);
+      expect(await tokens(await start())).toBe(1);
+    });
+  },
+);
 
 test("a scraper's counters wait at their saved values while nothing can be saved, and then catch up", async () => {
   const home = scratchFolder();

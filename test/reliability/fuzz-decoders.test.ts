@@ -1,18 +1,17 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { AGENTS, FORMATS } from '../../src/agents/index.ts';
+import { AGENTS } from '../../src/agents/index.ts';
 import { newState } from '../../src/collector/new-state.ts';
 import { completeLive } from '../../src/collector/sources/source.ts';
 import { defaultConfig } from '../../src/config/schema.ts';
 import { fold } from '../../src/fold/fold.ts';
 import { review } from '../../src/fold/review.ts';
 import { viewOf } from '../../src/fold/view.ts';
-import { RecordDecoder } from '../../src/ingest/decoder.ts';
 import { fleetSnapshot } from '../../src/metrics/snapshot.ts';
 import { prometheusText } from '../../src/metrics/text.ts';
-import { rewritten, SAMPLES, type Sample } from './fuzz-corpus.ts';
+import { decoderOf, rewritten, SAMPLES, type Sample } from './fuzz-corpus.ts';
 
-const ROUNDS = Number(process.env.FUZZ_ROUNDS ?? 40);
+const ROUNDS = Number(process.env.FUZZ_ROUNDS ?? 40) / 2;
 const NOW = Date.UTC(2027, 0, 1);
 const config = defaultConfig();
 /** JSON.stringify cannot write a number that parses as infinite, so this stands for one. */
@@ -42,9 +41,6 @@ function faultsIn(text: string) {
     return !series || seen.has(series) || !seen.add(series) || /\p{Cs}/u.test(line);
   });
 }
-
-const decoderOf = ({ path, format }: Sample, saved?) =>
-  new RecordDecoder({ path: `/${path}`, session: 'o' }, format, saved);
 
 function mutated({ records }: Sample, seed: number) {
   const dice = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: 1009 });
@@ -93,21 +89,14 @@ async function check(sample: Sample, seed: number) {
   expect([...faults, ...faultsIn(prometheusText(fleetSnapshot(state, views, NOW)))]).toEqual([]);
 }
 
-test('the samples reach every channel of every format', () => {
-  const reached = SAMPLES.map((sample) => {
-    const decoder = decoderOf(sample);
-    for (const record of sample.records) decoder.line(Buffer.from(JSON.stringify(record)), { offset: 0, line: 0 });
-    return `${sample.format} ${decoder.detected?.channel}`;
-  });
-  const channels = AGENTS.flatMap((agent) => agent.channels.map((channel) => `${agent.name} ${channel.name}`));
-  expect(channels.filter((channel) => !reached.includes(channel))).toEqual([]);
-});
+const CHANNELS = AGENTS.flatMap((agent) => agent.channels.map((channel) => [agent.name, channel.name]));
 
-test.each(FORMATS)('mutated %s records break no decoder and poison no metric', { timeout: 120_000 }, async (format) => {
-  const samples = SAMPLES.filter((sample) => sample.format === format);
+test.each(CHANNELS)('mutated %s %s records break no decoder and poison no metric', async (format, channel) => {
+  const samples = SAMPLES.filter((sample) => sample.format === format && sample.channel === channel);
+  expect(samples.length, 'recordings and samples of this channel').toBeGreaterThan(0);
   const property = fc.asyncProperty(fc.noBias(fc.nat(samples.length - 1)), fc.noBias(fc.nat()), (i, seed) =>
     check(samples[i], seed),
   );
-  await fc.assert(property, { seed: 7, numRuns: ROUNDS, endOnFailure: true });
+  await fc.assert(property, { seed: 7, numRuns: Math.ceil(ROUNDS), endOnFailure: true });
   expect('polluted' in {}).toBe(false);
 });

@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { startCollector } from '../support/collector.ts';
 import { scratchFolder } from '../support/files.ts';
-import { hasRecordings, RECORDINGS } from '../support/recordings.ts';
+import { RECORDINGS, scenariosOf } from '../support/recordings.ts';
 
 const COUNTERS = ['model_calls_total', 'model_tokens_total', 'agent_tool_calls_total', 'agent_turns_total'];
 const HOMES = { 'claude-code': ['claude-home', '.claude'], codex: ['codex-home', '.codex'] };
 
 const outputsIn = (folder: string) => readdirSync(folder).filter((name) => /^(stream|exec)-\d\.jsonl$/.test(name));
-const recordings = Object.keys(hasRecordings ? HOMES : {}).flatMap((agent) =>
-  readdirSync(join(RECORDINGS, agent))
+const recordings = Object.keys(HOMES).flatMap((agent) =>
+  scenariosOf(agent)
     .map((name) => ({ agent, name, folder: join(RECORDINGS, agent, name) }))
     .filter(({ folder }) => existsSync(join(folder, HOMES[agent][0])) && outputsIn(folder).length > 0),
 );
@@ -21,7 +21,10 @@ async function totalsAfter({ agent, folder }, steps: ('files' | 'run')[]) {
   const collector = await startCollector({ home: scratchFolder(), clock: () => now });
   for (const step of steps) {
     if (step === 'files') {
-      cpSync(join(folder, HOMES[agent][0]), join(collector.home, HOMES[agent][1]), { recursive: true });
+      cpSync(join(folder, HOMES[agent][0]), join(collector.home, HOMES[agent][1]), {
+        recursive: true,
+        preserveTimestamps: true,
+      });
       continue;
     }
     for (const stream of outputsIn(folder)) {
@@ -40,7 +43,7 @@ async function totalsAfter({ agent, folder }, steps: ('files' | 'run')[]) {
   };
 }
 
-describe.runIf(hasRecordings)('a session seen in a run and in files counts once', () => {
+describe('a session seen in a run and in files counts once', () => {
   test.each(recordings)('$agent $name', async (recording) => {
     const alone = await totalsAfter(recording, ['files']);
     expect(await totalsAfter(recording, ['files', 'run'])).toEqual(alone);

@@ -54,7 +54,7 @@ async function start(options = {}) {
 describe('the OTLP routes', () => {
   test('count a gzipped protobuf batch that Claude Code sent, and answer in protobuf', async () => {
     const { send, metrics } = await start();
-    const body = readFileSync(fixture('otlp/claude-code-logs.bin.gz'));
+    const body = gzipSync(readFileSync(fixture('recordings/claude-code/otlp-protobuf/otlp-protobuf/logs-1.bin')));
     const reply = await send(body, { 'content-type': PROTOBUF, 'content-encoding': 'gzip' });
     expect([reply.status, reply.headers.get('content-type'), await reply.text()]).toEqual([200, PROTOBUF, '']);
     expect((await metrics()).sum('model_calls_total', { role: 'main' })).toBe(2);

@@ -6,6 +6,7 @@ import { loadConfig } from '../../src/config/load.ts';
 import { MAIN, runCli } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
+import { hostHas } from '../support/host.ts';
 
 function certificate() {
   const [cert_file, key_file] = ['cert.pem', 'key.pem'].map((name) => join(scratchFolder(), name));
@@ -78,20 +79,23 @@ const UNSHARE = ['--user', '--map-root-user', '--net'];
 const canIsolate =
   spawnSync('unshare', [...UNSHARE, 'ip', 'link', 'add', 'name', 'probe', 'type', 'veth']).status === 0;
 
-test.runIf(canIsolate)('from another network namespace, only what is meant for other hosts answers', async () => {
-  const home = scratchFolder();
-  const more = { open: '', token: 'token_file: secret', trusted: 'trusted_networks: [192.0.2.0/24]' };
-  for (const [i, [name, line]] of Object.entries(more).entries()) {
-    append(join(home, `${name}.yml`), `listen: ":${9001 + i}"\nstate_dir: ${name}\n${line}\n`);
-  }
-  append(join(home, 'secret'), 's3cret');
-  append(join(home, 'ask.mjs'), ASK);
-  const args = [...UNSHARE, 'sh', '-ec', TWO_HOSTS, 'sh', process.execPath, MAIN];
-  const { stdout } = await promisify(execFile)('unshare', args, { cwd: home });
-  expect(JSON.parse(stdout)).toEqual({
-    open: [200, 200, 200, 403, 403, 403, 403],
-    token: [200, 401, 401, 401, 401, 401, 401],
-    holder: Array(7).fill(200),
-    trusted: Array(7).fill(200),
-  });
-});
+test.runIf(hostHas('network namespaces', canIsolate))(
+  'from another network namespace, only what is meant for other hosts answers',
+  async () => {
+    const home = scratchFolder();
+    const more = { open: '', token: 'token_file: secret', trusted: 'trusted_networks: [192.0.2.0/24]' };
+    for (const [i, [name, line]] of Object.entries(more).entries()) {
+      append(join(home, `${name}.yml`), `listen: ":${9001 + i}"\nstate_dir: ${name}\n${line}\n`);
+    }
+    append(join(home, 'secret'), 's3cret');
+    append(join(home, 'ask.mjs'), ASK);
+    const args = [...UNSHARE, 'sh', '-ec', TWO_HOSTS, 'sh', process.execPath, MAIN];
+    const { stdout } = await promisify(execFile)('unshare', args, { cwd: home });
+    expect(JSON.parse(stdout)).toEqual({
+      open: [200, 200, 200, 403, 403, 403, 403],
+      token: [200, 401, 401, 401, 401, 401, 401],
+      holder: Array(7).fill(200),
+      trusted: Array(7).fill(200),
+    });
+  },
+);

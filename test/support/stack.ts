@@ -29,6 +29,7 @@ interface PrometheusOptions {
 const PROMETHEUS_CONFIG = 'deploy/prometheus.yml';
 const COMPOSE_CONFIG = 'deploy/compose/prometheus.yml';
 const runtime = (await dockerAnswers()) ? docker : native;
+process.stderr.write(`The stack's programs run as ${runtime === docker ? 'containers' : 'native binaries'}.\n`);
 
 const running = new Set<Server>();
 afterAll(() => Promise.all([...running].map((server) => server.stop())));

@@ -1,5 +1,4 @@
 // The running collector: keeps time, and joins sources, probes and the ledger into snapshots.
-
 import { setTimeout as delay, setImmediate as yieldToOthers } from 'node:timers/promises';
 import { FORMATS } from '../agents/index.ts';
 import { VERSION } from '../base/package.ts';

@@ -1,5 +1,4 @@
 // The collector looks at the clock twice a second. A long gap means that the host slept or the clock jumped.
-
 import type { Runtime } from '../config/runtime.ts';
 import type { Moment } from '../fold/moment.ts';
 import { shiftTime } from '../fold/review.ts';

@@ -1,5 +1,4 @@
 // Written as text, since its comments are the instructions. It uses only what Alertmanager 0.25 has.
-
 import { span } from '../base/duration.ts';
 import type { AlertsConfig } from '../config/alerts.ts';
 

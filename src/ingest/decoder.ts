@@ -3,6 +3,7 @@
 import { AGENTS } from '../agents/index.ts';
 import { type Agent, BadRecord, type Channel, type Fields, type Origin, PastLimit } from '../agents/kit/agent.ts';
 import { asObject, type JsonObject } from '../agents/kit/json.ts';
+import { HOLDS_NUL } from '../base/text.ts';
 import type { DecodedEvent } from '../events/event.ts';
 import type { Limit } from '../events/limits.ts';
 import { BulkParser, parseJson, UNUSED_RECORD, type UnparsedLines } from './json/parse.ts';
@@ -39,8 +40,9 @@ const SSE_FIELD = /^(?::|(?:event|id|retry):)/;
 const SSE_DATA = 'data:';
 const OPEN_BRACE = 0x7b;
 
-/** A hint for the two usual ways in which a file of good records is not JSON lines. */
+/** A hint for the usual ways in which a file of good records is not JSON lines. */
 function adviceFor(json: Buffer): string {
+  if (json[1] === 0) return `: it ${HOLDS_NUL}`;
   if (json.length === 1 && json.includes('[')) return ': an array starts here, and one object a line is expected';
   return json.includes('}\r{') ? ': lines end in a lone CR, and LF or CRLF is expected' : '';
 }

@@ -1,5 +1,4 @@
 // Every metric, by section of the reference. Counters are declared beside the fold that keeps them.
-
 import { EXPORTER_GAUGES } from './exporter-gauges.ts';
 import { CI_GAUGES, HOST_GAUGES } from './probe-gauges.ts';
 import { SESSION_GAUGES } from './session-gauges.ts';

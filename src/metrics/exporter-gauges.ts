@@ -1,5 +1,4 @@
-import type { ExporterFacts, Snapshot } from './snapshot.ts';
-import { type Gauge, gauge, inSeconds, type Sample } from './snapshot.ts';
+import { type ExporterFacts, type Gauge, gauge, inSeconds, type Sample, type Snapshot } from './snapshot.ts';
 
 function exporterGauge(
   name: string,

@@ -1,7 +1,6 @@
 import { STATUSES } from '../fold/session.ts';
 import type { SessionView } from '../fold/view.ts';
-import type { Snapshot } from './snapshot.ts';
-import { type Gauge, gauge, inSeconds, type Sample } from './snapshot.ts';
+import { type Gauge, gauge, inSeconds, type Sample, type Snapshot } from './snapshot.ts';
 
 function perSession(name: string, help: string, labels: string[], read: (session: SessionView) => Sample[]): Gauge {
   return gauge(`agent_session_${name}`, help, ['agent', 'session', ...labels], ({ sessions, maxSessions }) => {

@@ -1,5 +1,4 @@
 // The pages for people: the runbooks that alerts link to, and the wall.
-
 import { readdir, readFile } from 'node:fs/promises';
 import type { Context } from 'hono';
 import { inPackage } from '../base/package.ts';

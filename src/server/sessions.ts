@@ -1,8 +1,7 @@
 import type { Collector } from '../collector/collector.ts';
 import { labelValue } from '../fold/labels.ts';
 import type { Session } from '../fold/session.ts';
-import type { App } from './http.ts';
-import { refuse } from './http.ts';
+import { type App, refuse } from './http.ts';
 
 const MAX_NAMED = 5;
 

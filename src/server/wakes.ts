@@ -3,8 +3,7 @@ import { HTTPException } from 'hono/http-exception';
 import type { Collector } from '../collector/collector.ts';
 import type { Session } from '../fold/session.ts';
 import { parseWakeRequest, WakeRefused, type WakeRequest } from '../wakes/request.ts';
-import type { Wake } from '../wakes/wake.ts';
-import { wakeView } from '../wakes/wake.ts';
+import { type Wake, wakeView } from '../wakes/wake.ts';
 import { type App, isFromElsewhere, objectIn, readBody, refuse, type Served } from './http.ts';
 import { findSession } from './sessions.ts';
 

@@ -2,8 +2,7 @@
 import type { CiReading, WaitingJob } from '../probes/github/ci.ts';
 import type { Disk, HostFacts } from '../probes/host/host.ts';
 import type { FiringAlert } from './prometheus.ts';
-import type { ConditionOf, Result } from './wake.ts';
-import { targetName } from './wake.ts';
+import { type ConditionOf, type Result, targetName } from './wake.ts';
 
 export const GB = 1e9;
 const AVERAGE_SECONDS = [60, 300, 900];

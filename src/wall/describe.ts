@@ -1,5 +1,4 @@
 // What a session is doing, in words. The wall loads this in the browser and `status` in Node, so it imports neither's API.
-
 import type { Bucket } from '../fold/pull-requests.ts';
 import type { Excuse } from '../fold/session.ts';
 import type { SessionView } from '../fold/view.ts';

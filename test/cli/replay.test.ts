@@ -78,3 +78,8 @@ test('standard input that cannot be recognised is called stdin', async () => {
   const result = await runCli(['replay', '-'], { input: 'hello\n' });
   expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('stdin: found nothing') });
 });
+
+test('UTF-16 with no byte order mark is refused with its cause', async () => {
+  const result = await runCli(['replay', '-'], { input: Buffer.from(jsonLines(TURN), 'utf16le') });
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('UTF-16 with a byte order mark') });
+});

@@ -1,5 +1,4 @@
 // When a cron job fires. Schedules are in local time, which the agent and the collector are taken to share.
-
 import { Cron } from 'croner';
 import { parseTime } from '../../events/time.ts';
 import type { Scope } from '../kit/decoding.ts';

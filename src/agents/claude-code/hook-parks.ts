@@ -1,8 +1,6 @@
 // Parks as hooks show them: in tools' results, and in the lists that come with the end of a turn.
-
 import type { Emit } from '../kit/agent.ts';
-import type { Scope } from '../kit/decoding.ts';
-import { pushBounded } from '../kit/decoding.ts';
+import { pushBounded, type Scope } from '../kit/decoding.ts';
 import { asName, asObjects, type JsonObject } from '../kit/json.ts';
 import { readNotifications } from './background.ts';
 import { asSchedule } from './cron.ts';

@@ -1,5 +1,4 @@
 // Hook and status-line payloads. Tools and parks get the ids that the transcript gives them, so each counts once.
-
 import type { Outcome } from '../../events/event.ts';
 import { hash64 } from '../../events/hash.ts';
 import { BadRecord, type Emit } from '../kit/agent.ts';

@@ -1,8 +1,6 @@
 // The `assistant` and `user` messages that the transcript and the stream both carry.
-
 import { BadRecord, type Emit } from '../kit/agent.ts';
-import type { Scope } from '../kit/decoding.ts';
-import { requireName } from '../kit/decoding.ts';
+import { requireName, type Scope } from '../kit/decoding.ts';
 import { asName, asObject, type JsonObject } from '../kit/json.ts';
 import { noteParkCall, type ParkState, readParkResult } from './parks.ts';
 import { endTool, startTool } from './tools.ts';

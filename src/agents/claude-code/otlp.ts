@@ -1,5 +1,4 @@
 // OpenTelemetry logs. Only they show every call, titles and summaries included. They never show a turn's end.
-
 import type { Emit } from '../kit/agent.ts';
 import { requireName } from '../kit/decoding.ts';
 import { asAmount, asCount, asName, asSeconds } from '../kit/json.ts';

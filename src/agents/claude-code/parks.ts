@@ -1,8 +1,6 @@
 // Which tool calls begin or end a park. Only a successful result does either.
-
 import type { Emit } from '../kit/agent.ts';
-import type { Scope } from '../kit/decoding.ts';
-import { pushBounded } from '../kit/decoding.ts';
+import { pushBounded, type Scope } from '../kit/decoding.ts';
 import { asName, asObject, type JsonObject } from '../kit/json.ts';
 import { endTask, startTask } from './background.ts';
 import { asSchedule } from './cron.ts';

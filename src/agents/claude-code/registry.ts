@@ -1,5 +1,4 @@
 // `sessions/<pid>.json`: one live process. On disk, nothing else tells a permission prompt from a hang.
-
 import type { EventOf } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';

@@ -1,6 +1,5 @@
 // Parks that end at a set time: ScheduleWakeup and cron jobs.
 // Every id comes from the tool call and the due time, so each channel gives a park the same one.
-
 import { parseTime } from '../../events/time.ts';
 import type { Emit } from '../kit/agent.ts';
 import { pushBounded, type Scope } from '../kit/decoding.ts';

@@ -1,6 +1,5 @@
 // stream-json, the output of `claude -p`. The same session may be read from its files too, in either order,
 // so whatever the files also hold gets the id that they give it, and the rest is marked `fallback`.
-
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';

@@ -1,5 +1,4 @@
 // The output of `codex exec --json`. It has no times, model or window, so the thread's rollout takes over if it is read.
-
 import type { Outcome } from '../../events/event.ts';
 import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
 import { pushBounded, requireName, tryTotals } from '../kit/decoding.ts';

@@ -1,5 +1,4 @@
 // Hook payloads. They name the commands inside a call, where a rollout names the call, so they count no tools.
-
 import type { Outcome } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
 import { pushBounded, requireName, type Scope } from '../kit/decoding.ts';

@@ -1,5 +1,4 @@
 // `item_completed` rows: what the user interface showed.
-
 import { pushBounded } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, asText, type JsonObject } from '../kit/json.ts';
 import { noteAnswer } from './calls.ts';

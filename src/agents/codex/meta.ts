@@ -1,5 +1,4 @@
 // Who a rollout file belongs to.
-
 import { parseTime } from '../../events/time.ts';
 import type { Origin } from '../kit/agent.ts';
 import { requireName } from '../kit/decoding.ts';

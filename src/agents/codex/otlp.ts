@@ -1,8 +1,6 @@
 // OpenTelemetry logs. No id joins their calls to a rollout's, so the two are compared thread by thread.
-
 import type { Emit } from '../kit/agent.ts';
-import type { Scope } from '../kit/decoding.ts';
-import { pushBounded, requireName } from '../kit/decoding.ts';
+import { pushBounded, requireName, type Scope } from '../kit/decoding.ts';
 import { asName } from '../kit/json.ts';
 import { type LogRecord, otlpChannel, tokensIn } from '../kit/otlp.ts';
 import type { Role } from './state.ts';

@@ -1,5 +1,4 @@
 // Chat files: a log of upserts, in which a response is written again whenever one of its tool calls changes.
-
 import type { DecodedEvent } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';

@@ -1,5 +1,4 @@
 // Hook payloads. They give a tool call no id and do not tell a subagent's from its parent's, so they count no tools.
-
 import { parseTime } from '../../events/time.ts';
 import type { Emit } from '../kit/agent.ts';
 import { requireName, type Scope } from '../kit/decoding.ts';

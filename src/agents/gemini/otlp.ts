@@ -1,5 +1,4 @@
 // OpenTelemetry logs: the only channel that shows the router's and the compressor's calls one by one.
-
 import type { Emit } from '../kit/agent.ts';
 import { requireName, type Scope } from '../kit/decoding.ts';
 import { asCount, asName, asSeconds } from '../kit/json.ts';

@@ -1,5 +1,4 @@
 // The ids, tool calls and usage that Gemini's channels must report alike, so that together they count each once.
-
 import type { Emit } from '../kit/agent.ts';
 import type { Scope } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, asText } from '../kit/json.ts';

@@ -1,5 +1,4 @@
 // The output of `gemini --output-format stream-json`. The chat file takes over if it is read.
-
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';

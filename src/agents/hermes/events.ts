@@ -1,5 +1,4 @@
 // The gateway's events, in both dialects.
-
 import type { DecodedEvent, Outcome } from '../../events/event.ts';
 import { pushBounded, requireName, tryTotals } from '../kit/decoding.ts';
 import { asName, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';

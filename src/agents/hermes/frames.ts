@@ -1,5 +1,4 @@
 // The gateway's JSON-RPC frames. They carry no times, and one stream holds many sessions.
-
 import type { Channel, Emit } from '../kit/agent.ts';
 import { requireName } from '../kit/decoding.ts';
 import { asCount, asName, asObject, asObjects, type JsonObject } from '../kit/json.ts';

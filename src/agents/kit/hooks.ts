@@ -1,5 +1,4 @@
 // What every agent's hooks have in common. Where the agent's files are read too, the counts come from the files.
-
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import { BadRecord, type Channel, type Emit } from './agent.ts';

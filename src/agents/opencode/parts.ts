@@ -1,5 +1,4 @@
 // The parts of a message, which the server's stream and `run` both report under the same ids.
-
 import type { DecodedEvent, Outcome } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
 import { requireName, type Scope } from '../kit/decoding.ts';

@@ -1,5 +1,4 @@
 // Stella's own events, in both dialects, whichever channel carries them.
-
 import type { EventOf } from '../../events/event.ts';
 import { BadRecord } from '../kit/agent.ts';
 import { requireName } from '../kit/decoding.ts';

@@ -1,5 +1,4 @@
 // `sessions/<id>/journal.jsonl`, which the interactive UI writes. It has no times, and one lane for each agent.
-
 import type { Outcome } from '../../events/event.ts';
 import type { Channel } from '../kit/agent.ts';
 import { requireName } from '../kit/decoding.ts';

@@ -1,5 +1,4 @@
 // `sessions/<id>.json`: a session's process, workspace and status. A crash leaves it as it was, so the pid decides.
-
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';

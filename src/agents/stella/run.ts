@@ -1,5 +1,4 @@
 // What the stream, the journal and the server's frames all remember, since all three carry the same events.
-
 import type { Outcome } from '../../events/event.ts';
 import type { Emit, Origin } from '../kit/agent.ts';
 import { pushBounded, type Scope } from '../kit/decoding.ts';

@@ -1,5 +1,4 @@
 // The stderr of `stella-serve`. Its turn records name no session, so each turn is listed as one.
-
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';

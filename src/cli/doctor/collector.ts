@@ -1,5 +1,4 @@
 // What a running collector says of itself. It may have another config, user or host than this command has.
-
 import { NAME } from '../../base/package.ts';
 import { RequestFailed } from '../kit/client.ts';
 import { counted } from '../kit/terminal.ts';

@@ -1,5 +1,4 @@
 // Whether Prometheus scrapes this collector and has its rules.
-
 import { NAME } from '../../base/package.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { RULE_GROUPS } from '../../generate/rules/index.ts';

@@ -1,6 +1,5 @@
 // Signals: forwarding them to the agent, and reading its exit. Each must arrive exactly once, since many agents take a
 // second Ctrl-C as "quit without cleaning up".
-
 import { type ChildProcess, spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import type { Ending } from '../../collector/sources/run-report.ts';

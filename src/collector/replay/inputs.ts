@@ -1,5 +1,4 @@
 // Turns the paths given to `replay` into sources, in the order to read them.
-
 import { createReadStream, realpathSync, type Stats, statSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
 import { AGENTS, FORMATS } from '../../agents/index.ts';

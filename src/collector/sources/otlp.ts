@@ -1,5 +1,4 @@
 // A posted request of OpenTelemetry logs.
-
 import { AGENTS } from '../../agents/index.ts';
 import { BadRecord } from '../../agents/kit/agent.ts';
 import type { JsonObject } from '../../agents/kit/json.ts';

@@ -1,5 +1,4 @@
 // The collector's side of `run`: ties a process, its launch and its exit to the sessions that its output names.
-
 import type { AgentEvent } from '../../events/event.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { type Session, sessionKey } from '../../fold/session.ts';

@@ -1,5 +1,4 @@
 // Every event reaches the fold in a `Batch`, whether it was read from a file, a pipe or a server, or was posted to us.
-
 import { projectOf } from '../../base/repository.ts';
 import type { AgentEvent, DecodedEvent } from '../../events/event.ts';
 import { UNKNOWN } from '../../fold/labels.ts';

@@ -1,5 +1,4 @@
 // The PromQL that several dashboards share. It reads public metrics only, so it works without our rules.
-
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { STATUSES, type Status } from '../../fold/session.ts';

@@ -1,5 +1,4 @@
 // Where do the tokens, the money and the time go?
-
 import { STATUSES } from '../../fold/session.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
 import { AGENT, collectorsTile, HOST, type Page } from './layout.ts';

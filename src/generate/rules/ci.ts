@@ -1,5 +1,4 @@
 // Alerts about CI that no agent can get moving. They have no `instance`, so they fire once however many hosts watch.
-
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { lines, selectorFor } from './promql.ts';

@@ -1,5 +1,4 @@
 // Alerts about the collector, whose failure would otherwise look like a healthy fleet.
-
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { lines, nested, selectorFor, upSeries } from './promql.ts';

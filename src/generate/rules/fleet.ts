@@ -1,5 +1,4 @@
 // Alerts about many sessions at once: the provider, the quota and the bill.
-
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { lines, nested, SESSION, selectorFor } from './promql.ts';

@@ -1,5 +1,4 @@
 // Alerts about the machines that agents run on.
-
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { lines, selectorFor } from './promql.ts';

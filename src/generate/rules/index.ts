@@ -1,5 +1,4 @@
 // One file of `alerts/` each.
-
 import { ciRules } from './ci.ts';
 import { collectorRules } from './collector.ts';
 import { fleetRules } from './fleet.ts';

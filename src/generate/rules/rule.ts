@@ -1,5 +1,4 @@
 // The shapes of rule that the groups are built from.
-
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { lines, nested, SESSION, selectorFor, upSeries } from './promql.ts';

@@ -1,5 +1,4 @@
 // Alerts about one session.
-
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { PARK_RULES } from '../../fold/parks.ts';

@@ -1,5 +1,4 @@
 // Keeps each cursor with its file through moves, rotation and truncation.
-
 import { statIfThere, withFile } from '../../base/paths.ts';
 import type { KeyValueTable } from '../../fold/table.ts';
 import { ChecksumIndex, checksumOf } from './checksum-index.ts';

@@ -1,5 +1,4 @@
 // Worker threads for a catch-up. They only read ahead: what they find is still folded in order, on the main thread.
-
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { inPackage } from '../../base/package.ts';

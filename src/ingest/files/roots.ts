@@ -68,7 +68,7 @@ function homeRoot({ name: format, discovery }: Agent, folder: string, userHome: 
   };
 }
 
-export function discoveredRoots(userHome: string, env: Environment, others: string[] = []): Root[] {
+function discoveredRoots(userHome: string, env: Environment, others: string[] = []): Root[] {
   return AGENTS.flatMap((agent) => {
     // The collector's variables say nothing of where other users keep their agents.
     const theirs = others.flatMap((home) => agent.discovery?.homes(home, {}) ?? []);
@@ -105,7 +105,7 @@ export function globRoot(pattern: string, format: string | undefined): Root | un
 }
 
 /** A path that does not exist yet may become a file or a folder, so both are watched for. */
-export function sourceRoots({ format, path }: Source, userHome: string): Root[] {
+function sourceRoots({ format, path }: Source, userHome: string): Root[] {
   const agent = agentNamed(format);
   const isHome = agent?.discovery?.folders.some((top) => existsSync(join(path, top)));
   const logs = folderRoot(path, format);

@@ -1,5 +1,4 @@
 // Runs the WebAssembly scanner, which checks JSON and copies what is wanted of it to a tape.
-
 import { readFileSync } from 'node:fs';
 import type { Fields } from '../../agents/kit/agent.ts';
 import { inPackage } from '../../base/package.ts';

@@ -1,5 +1,4 @@
 // Polls GitHub for whatever is watched, keeps the readings, and tells the fold when a pull request changes.
-
 import type { GitHubConfig } from '../../config/github.ts';
 import type { Runtime } from '../../config/runtime.ts';
 import type { AgentEvent } from '../../events/event.ts';

@@ -1,10 +1,8 @@
 // Turns GitHub's answers into readings. It is loaded, and Octokit with it, only once something is watched.
-
 import type { GitHubConfig } from '../../config/github.ts';
 import type { Runtime } from '../../config/runtime.ts';
 import { Actions, type Job, type Run } from './actions.ts';
-import type { CiReading, Target, WaitingJob } from './ci.ts';
-import { asResult, Unavailable } from './ci.ts';
+import { asResult, type CiReading, type Target, Unavailable, type WaitingJob } from './ci.ts';
 import { Connection } from './connection.ts';
 import { type OpenPulls, type Pull, readOpenPulls, readPulls } from './pulls.ts';
 

@@ -1,5 +1,4 @@
 // The five columns, and the counts above them.
-
 import type { Status } from '../../fold/session.ts';
 import type { SessionView } from '../../fold/view.ts';
 import { STATUS_LOOKS } from '../appearance.ts';

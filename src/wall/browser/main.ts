@@ -1,5 +1,4 @@
 // Asks the collector for its sessions once a second, and keeps the clocks running in between.
-
 import type { SessionView } from '../../fold/view.ts';
 import { STATUS_LOOKS } from '../appearance.ts';
 import { elapsed, money } from '../describe.ts';

@@ -1,4 +1,3 @@
-// biome-ignore-all lint/style/noRestrictedImports: events/ is allowed, but the rule expects it one folder up
 import type { EventOf } from '../../events/event.ts';
 
 export const TOKEN_TYPES = ['input', 'cache_read', 'cache_write', 'output'] as const;

@@ -1,4 +1,3 @@
-// biome-ignore-all lint/style/noRestrictedImports: events/ is allowed, but the rule expects it one folder up
 // How much of a model call is new. Reports that share an id are one call, at the highest amounts reported.
 // Channels that share no id each keep a sum for the thread, and only what passes the highest sum is new.
 import type { EventOf } from '../../events/event.ts';

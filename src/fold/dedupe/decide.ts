@@ -1,4 +1,3 @@
-// biome-ignore-all lint/style/noRestrictedImports: events/ is allowed, but the rule expects it one folder up
 // Counting once. The same work can be reported twice by one channel, copied into a fork, or told by several channels.
 // `decide` is the table that says what each report is worth, and the rest of the fold acts on its answer.
 //

@@ -1,4 +1,3 @@
-// biome-ignore-all lint/style/noRestrictedImports: events/ is allowed, but the rule expects it one folder up
 // A fallback or delayed channel can be read before the full one, which then tells of the same work under other ids.
 // For events that `decide` lets through, this file matches the two accounts up.
 import type { EventOf } from '../../events/event.ts';

@@ -1,4 +1,3 @@
-// biome-ignore-all lint/style/noRestrictedImports: events/ is allowed, but the rule expects it one folder up
 import type { Hash } from '../../events/hash.ts';
 import { type Amounts, excess, isZero } from './amounts.ts';
 

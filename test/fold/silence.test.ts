@@ -5,17 +5,17 @@ const T = 'turn_started';
 const HUNG = 'stalled:hung';
 const output = { type: 'tool_output', call: 'c' };
 /** The status a second before a moment, and at it. */
-const runtime = (world: Fleet, at: number) => [world.statusAt(at - 1), world.statusAt(at)];
+const around = (world: Fleet, at: number) => [world.statusAt(at - 1), world.statusAt(at)];
 
 describe('every excuse expires', () => {
   test('a park, at its deadline plus the grace', () => {
     const world = fleet(T, parked({ deadline_seconds: 2 * HOUR }));
-    expect(runtime(world, 2 * HOUR + 60)).toEqual(['working:parked', 'stalled:park_overdue']);
+    expect(around(world, 2 * HOUR + 60)).toEqual(['working:parked', 'stalled:park_overdue']);
   });
 
   // https://github.com/littlebearapps/untether/issues/507
   test('a park with no deadline, after the longest silence', () => {
-    expect(runtime(fleet(T, parked()), HOUR + 60)).toEqual(['working:parked', 'stalled:park_overdue']);
+    expect(around(fleet(T, parked()), HOUR + 60)).toEqual(['working:parked', 'stalled:park_overdue']);
   });
 
   test.each([
@@ -24,34 +24,34 @@ describe('every excuse expires', () => {
     ['a tool with a long timeout', { timeout_seconds: 2 * HOUR }, 2 * HOUR + 60],
     ['a tool with a short timeout', { timeout_seconds: 5 }, 900],
   ])('%s', (_name, fields, end) => {
-    expect(runtime(fleet(T, tool(fields)), end)).toEqual(['working:tool_grace', HUNG]);
+    expect(around(fleet(T, tool(fields)), end)).toEqual(['working:tool_grace', HUNG]);
   });
 
   test('a tool that waited for permission, counted from the answer', () => {
     const world = fleet(T, tool(), { type: 'input_requested', kind: 'permission' });
     world.post({ type: 'input_resolved', at: HOUR });
-    expect(runtime(world, HOUR + 900)).toEqual(['working:tool_grace', HUNG]);
+    expect(around(world, HOUR + 900)).toEqual(['working:tool_grace', HUNG]);
   });
 
   test('output, after half the hang timeout', () => {
-    expect(runtime(fleet(T, tool(), { ...output, at: 1000 }), 1300)).toEqual(['working:tool_output', HUNG]);
+    expect(around(fleet(T, tool(), { ...output, at: 1000 }), 1300)).toEqual(['working:tool_output', HUNG]);
   });
 
   test('output that a probe saw', () => {
-    expect(runtime(fleet(T, tool()).probing({ outputAt: 1000 }), 1300)).toEqual(['working:tool_output', HUNG]);
+    expect(around(fleet(T, tool()).probing({ outputAt: 1000 }), 1300)).toEqual(['working:tool_output', HUNG]);
   });
 
   test("a monitor's output", () => {
     const world = fleet(T, parked({ kind: 'background', park: 'c' }), { ...output, at: 1000 });
-    expect(runtime(world, 1300)).toEqual(['working:tool_output', HUNG]);
+    expect(around(world, 1300)).toEqual(['working:tool_output', HUNG]);
   });
 
   test('endless output, after the longest silence', () => {
-    expect(runtime(fleet(T, tool(), ...every(60, HOUR - 1, output)), HOUR)).toEqual(['working:tool_output', HUNG]);
+    expect(around(fleet(T, tool(), ...every(60, HOUR - 1, output)), HOUR)).toEqual(['working:tool_output', HUNG]);
   });
 
   test('CPU use, after the longest silence', () => {
-    expect(runtime(fleet(T, tool()).probing({ toolCpu: 0.06 }), HOUR)).toEqual(['working:cpu', HUNG]);
+    expect(around(fleet(T, tool()).probing({ toolCpu: 0.06 }), HOUR)).toEqual(['working:cpu', HUNG]);
   });
 });
 
@@ -77,12 +77,12 @@ describe('what excuses nothing', () => {
 
 describe.each(['heartbeat', 'model_retry'])('%s', (type) => {
   test('resets the silence', () => {
-    expect(runtime(fleet(T, { type, at: 500 }), 1100)).toEqual(['working', HUNG]);
+    expect(around(fleet(T, { type, at: 500 }), 1100)).toEqual(['working', HUNG]);
   });
 
   test('stops doing so at the longest silence after any other event', () => {
     const world = fleet(T, ...every(60, 69 * MINUTE, { type }));
-    expect(runtime(world, 70 * MINUTE)).toEqual(['working', HUNG]);
+    expect(around(world, 70 * MINUTE)).toEqual(['working', HUNG]);
     expect(world.post(call(), { type, at: 79 * MINUTE }).statusAt(85 * MINUTE)).toBe('working');
   });
 
@@ -102,13 +102,13 @@ describe('time that the host slept', () => {
   ])('%s', (_name, lines, limit, expected) => {
     const world = fleet(...lines);
     world.sleeps = [[10, 10 + 30 * MINUTE]];
-    expect(runtime(world, 30 * MINUTE + limit)).toEqual(expected);
+    expect(around(world, 30 * MINUTE + limit)).toEqual(expected);
   });
 
   test('does not shorten the allowance for heartbeats', () => {
     const world = fleet(T, ...every(60, 3 * HOUR + 69 * MINUTE, { type: 'heartbeat' }, 3 * HOUR));
     world.sleeps = [[0, 3 * HOUR]];
-    expect(runtime(world, 3 * HOUR + 70 * MINUTE)).toEqual(['working', HUNG]);
+    expect(around(world, 3 * HOUR + 70 * MINUTE)).toEqual(['working', HUNG]);
   });
 });
 

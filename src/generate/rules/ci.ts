@@ -1,18 +1,12 @@
 // Alerts about CI that no agent can get moving. They have no `instance`, so they fire once however many hosts watch.
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
-import { lines, selectorFor } from './promql.ts';
-import { alert, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
+import { lines, type Select } from './promql.ts';
+import { alert, anyHostOf, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
 
 const THE_RUN = 'run {{ $labels.run }} of {{ $labels.repo }}';
 
-/** A template for one of the collectors that watch the run. */
-function watcherOf(record: string): string {
-  return `{{ with printf "${record}{repo=%q,run=%q}" $labels.repo $labels.run | query }}{{ . | sortByLabel "instance" | first | label "instance" }}{{ end }}`;
-}
-
-function jobStuck(config: AlertsConfig): Rule[] {
-  const select = selectorFor(config);
+function jobStuck(config: AlertsConfig, select: Select): Rule[] {
   const { after, for: hold } = config.ci_job_stuck;
   const queued = select('agent_ci_job_queued_timestamp_seconds', 'state="queued"');
   // The wait is measured up to the last good poll, so an outage neither lengthens nor ends it.
@@ -28,15 +22,14 @@ function jobStuck(config: AlertsConfig): Rule[] {
       severity: 'warning',
       expr: `max by (repo, run, job_id, job_name) (${select(waited.record)}) >= ${after / 1000}`,
       hold,
-      host: watcherOf(waited.record),
+      host: anyHostOf(waited.record, 'repo', 'run'),
       summary: 'A CI job has no runner.',
       description: `The job {{ $labels.job_name }} in ${THE_RUN} has been queued with no runner for {{ $value | humanizeDuration }}.`,
     }),
   ];
 }
 
-function awaitingApproval(config: AlertsConfig): Rule[] {
-  const select = selectorFor(config);
+function awaitingApproval(config: AlertsConfig, select: Select): Rule[] {
   const hold = config.ci_awaiting_approval.for;
   const record = 'instance_run:agent_ci_run_awaiting_approval:present';
   return [
@@ -46,11 +39,11 @@ function awaitingApproval(config: AlertsConfig): Rule[] {
       severity: 'warning',
       expr: `max by (repo, run) (${select(record)})`,
       hold,
-      host: watcherOf(record),
+      host: anyHostOf(record, 'repo', 'run'),
       summary: 'A CI run waits for a maintainer.',
       description: `No job in ${THE_RUN} will start until a maintainer approves it. It has been held for at least ${span(hold)}.`,
     }),
   ];
 }
 
-export const ciRules: RuleGroup = { name: 'ci', rules: (config) => [...jobStuck(config), ...awaitingApproval(config)] };
+export const ci: RuleGroup = [jobStuck, awaitingApproval];

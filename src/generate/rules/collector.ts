@@ -1,7 +1,7 @@
 // Alerts about the collector, whose failure would otherwise look like a healthy fleet.
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
-import { lines, nested, selectorFor, upSeries } from './promql.ts';
+import { lines, nested, type Select, upSeries } from './promql.ts';
 import { alert, HOST, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
 
 const CAUSES = {
@@ -31,9 +31,9 @@ function down(config: AlertsConfig): Rule {
 }
 
 /** Pushed series have no `up`. Only pushes carry this gauge, and those of a clean shutdown set it to 0. */
-function silent(config: AlertsConfig): Rule {
+function silent(config: AlertsConfig, select: Select): Rule {
   const { after, for: hold, forget_after } = config.silent;
-  const pushing = selectorFor(config)('agent_exporter_pushing');
+  const pushing = select('agent_exporter_pushing');
   return alert(config, {
     name: 'AgentExporterSilent',
     severity: 'critical',
@@ -51,8 +51,7 @@ function silent(config: AlertsConfig): Rule {
   });
 }
 
-function blind(config: AlertsConfig): Rule[] {
-  const select = selectorFor(config);
+function blind(config: AlertsConfig, select: Select): Rule[] {
   const { window, skipped_ratio, skipped_lines, for: hold } = config.blind;
   const recent = (name: string): string => `increase(${select(`agent_exporter_${name}_total`)}[${span(window)}])`;
   const [bad, unknown] = [recent('bad_lines'), recent('unknown_records')];
@@ -87,7 +86,4 @@ function blind(config: AlertsConfig): Rule[] {
   ];
 }
 
-export const collectorRules: RuleGroup = {
-  name: 'collector',
-  rules: (config) => [down(config), silent(config), ...blind(config)],
-};
+export const collector: RuleGroup = [down, silent, blind];

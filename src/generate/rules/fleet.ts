@@ -1,12 +1,11 @@
 // Alerts about many sessions at once: the provider, the quota and the bill.
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
-import { lines, nested, SESSION, selectorFor } from './promql.ts';
-import { alert, HOST, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
+import { lines, nested, SESSION, type Select } from './promql.ts';
+import { alert, anyHostOf, HOST, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
 import { BETWEEN_TURNS } from './sessions.ts';
 
-function wedged(config: AlertsConfig): Rule[] {
-  const select = selectorFor(config);
+function wedged(config: AlertsConfig, select: Select): Rule[] {
   const { sessions, after, for: hold } = config.fleet_wedged;
   const progress = select('agent_session_progress_timestamp_seconds');
   const turnOpen = select('agent_session_turn_open');
@@ -42,7 +41,7 @@ function wedged(config: AlertsConfig): Rule[] {
     `unless on (${SESSION}) ${select('agent_session_tool_start_timestamp_seconds')}`,
   );
   const total = (record: string): string => `sum by (agent) (${select(record)})`;
-  const host = `{{ with printf "${stuck.record}{agent=%q}" $labels.agent | query }}{{ . | sortByLabel "instance" | first | label "instance" }}{{ end }}`;
+  const host = anyHostOf(stuck.record, 'agent');
   return [
     all,
     stuck,
@@ -58,18 +57,17 @@ function wedged(config: AlertsConfig): Rule[] {
   ];
 }
 
-function quota(config: AlertsConfig): Rule {
+function quota(config: AlertsConfig, select: Select): Rule {
   return alert(config, {
     name: 'AgentQuotaNearlyUsed',
     severity: 'info',
-    expr: `${selectorFor(config)('agent_quota_used_ratio')} >= ${config.quota_ratio}`,
+    expr: `${select('agent_quota_used_ratio')} >= ${config.quota_ratio}`,
     summary: "A coding agent's quota is nearly used.",
     description: `The {{ $labels.agent }} profile {{ $labels.profile }} on ${HOST} has used {{ $value | humanizePercentage }} of its {{ $labels.window }} quota.`,
   });
 }
 
-function spend(config: AlertsConfig): Rule[] {
-  const select = selectorFor(config);
+function spend(config: AlertsConfig, select: Select): Rule[] {
   const { usd_per_hour, for: hold } = config.spend;
   const record = 'instance:model_cost_usd_per_hour:rate5m';
   return [
@@ -85,7 +83,4 @@ function spend(config: AlertsConfig): Rule[] {
   ];
 }
 
-export const fleetRules: RuleGroup = {
-  name: 'fleet',
-  rules: (config) => [...wedged(config), quota(config), ...spend(config)],
-};
+export const fleet: RuleGroup = [wedged, quota, spend];

@@ -1,11 +1,10 @@
 // Alerts about the machines that agents run on.
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
-import { lines, selectorFor } from './promql.ts';
+import { lines, type Select } from './promql.ts';
 import { alert, HOST, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
 
-function disk(config: AlertsConfig): Rule[] {
-  const select = selectorFor(config);
+function disk(config: AlertsConfig, select: Select): Rule[] {
   const { free_gb, free_ratio, for: hold } = config.disk;
   const free = select('agent_host_disk_free_bytes');
   const low = heldOverRestart(
@@ -26,8 +25,7 @@ function disk(config: AlertsConfig): Rule[] {
   ];
 }
 
-function load(config: AlertsConfig): Rule[] {
-  const select = selectorFor(config);
+function load(config: AlertsConfig, select: Select): Rule[] {
   const { overloaded, quiet_again: quiet } = config;
   const load1 = select('agent_host_load1');
   const record = 'instance:agent_host_load1_per_cpu:ratio';
@@ -52,4 +50,4 @@ function load(config: AlertsConfig): Rule[] {
   ];
 }
 
-export const hostRules: RuleGroup = { name: 'hosts', rules: (config) => [...disk(config), ...load(config)] };
+export const hosts: RuleGroup = [disk, load];

@@ -1,17 +1,18 @@
 // One file of `alerts/` each.
-import { ciRules } from './ci.ts';
-import { collectorRules } from './collector.ts';
-import { fleetRules } from './fleet.ts';
-import { hostRules } from './hosts.ts';
-import type { RuleGroup } from './rule.ts';
-import { sessionRules } from './sessions.ts';
-import { wakeRules } from './wakes.ts';
 
-export const RULE_GROUPS: readonly RuleGroup[] = [
-  sessionRules,
-  fleetRules,
-  hostRules,
-  ciRules,
-  collectorRules,
-  wakeRules,
-];
+import type { AlertsConfig } from '../../config/alerts.ts';
+import { ci } from './ci.ts';
+import { collector } from './collector.ts';
+import { fleet } from './fleet.ts';
+import { hosts } from './hosts.ts';
+import { selectorFor } from './promql.ts';
+import type { Rule } from './rule.ts';
+import { sessions } from './sessions.ts';
+import { wakes } from './wakes.ts';
+
+const GROUPS = { sessions, fleet, hosts, ci, collector, wakes };
+
+export const RULE_GROUPS = Object.entries(GROUPS).map(([name, parts]) => ({
+  name,
+  rules: (config: AlertsConfig): Rule[] => parts.flatMap((part) => part(config, selectorFor(config))),
+}));

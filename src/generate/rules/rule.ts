@@ -1,7 +1,7 @@
 // The shapes of rule that the groups are built from.
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
-import { lines, nested, SESSION, selectorFor, upSeries } from './promql.ts';
+import { lines, nested, SESSION, type Select, selectorFor, upSeries } from './promql.ts';
 
 export interface RecordingRule {
   record: string;
@@ -20,10 +20,7 @@ export type Rule = RecordingRule | AlertRule;
 type Severity = 'critical' | 'warning' | 'info' | 'none';
 
 /** One file of `alerts/`. Its rules run in order, so each recording rule comes before the rules that read it. */
-export interface RuleGroup {
-  name: string;
-  rules(config: AlertsConfig): Rule[];
-}
+export type RuleGroup = ((config: AlertsConfig, select: Select) => Rule | Rule[])[];
 
 interface Alert {
   name: string;
@@ -39,6 +36,13 @@ interface Alert {
 
 export const HOST = '{{ $labels.instance }}';
 export const THE_SESSION = `The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on ${HOST}`;
+
+/** A template for one of the collectors that have `record` with the same `labels` as the alert. */
+export function anyHostOf(record: string, ...labels: string[]): string {
+  const matchers = labels.map((label) => `${label}=%q`).join(',');
+  const values = labels.map((label) => `$labels.${label}`).join(' ');
+  return `{{ with printf "${record}{${matchers}}" ${values} | query }}{{ . | sortByLabel "instance" | first | label "instance" }}{{ end }}`;
+}
 
 export function alert(config: AlertsConfig, spec: Alert): AlertRule {
   const { name, severity, expr, hold, summary, description, host = HOST } = spec;
@@ -75,8 +79,7 @@ export function heldOverRestart(config: AlertsConfig, record: string, expr: stri
  * Repeats each session of `source` with the labels and value that it first had. An alert's labels are its identity,
  * so a session whose project changed would otherwise be a new alert.
  */
-export function withStableLabels(config: AlertsConfig, source: string): RecordingRule {
-  const select = selectorFor(config);
+export function withStableLabels(select: Select, source: string): RecordingRule {
   const record = `${source}_pinned`;
   return {
     record,

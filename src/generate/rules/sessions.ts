@@ -2,7 +2,7 @@
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { PARK_RULES } from '../../fold/parks.ts';
-import { lines, nested, SESSION, selectorFor } from './promql.ts';
+import { lines, nested, SESSION, type Select } from './promql.ts';
 import { alert, heldOverRestart, type Rule, type RuleGroup, THE_SESSION, withStableLabels } from './rule.ts';
 
 const ELAPSED = '{{ $value | humanizeDuration }}';
@@ -20,8 +20,7 @@ function lookUp(metric: string, label: string, text: string): string {
 }
 
 /** The sessions in a status, valued at when it began. */
-function statusSince(config: AlertsConfig, status: string): string {
-  const select = selectorFor(config);
+function statusSince(select: Select, status: string): string {
   const inStatus = `max without (status) (${select('agent_session_status', `status="${status}"`)} == 1)`;
   return lines(
     inStatus,
@@ -31,15 +30,12 @@ function statusSince(config: AlertsConfig, status: string): string {
   );
 }
 
-function elapsedSince(config: AlertsConfig, record: string): string {
-  return `round(time() - ${selectorFor(config)(record)})`;
-}
+const elapsedSince = (series: string): string => `round(time() - ${series})`;
 
-function stalled(config: AlertsConfig): Rule[] {
-  const select = selectorFor(config);
+function stalled(config: AlertsConfig, select: Select): Rule[] {
   const { for: hold, critical_after, critical_modes } = config.stalled;
-  const since = heldOverRestart(config, 'session:agent_stalled:since', statusSince(config, 'stalled'));
-  const stall = withStableLabels(config, since.record);
+  const since = heldOverRestart(config, 'session:agent_stalled:since', statusSince(select, 'stalled'));
+  const stall = withStableLabels(select, since.record);
   // The reason is looked up for the text only. As a label, each change of it would restart the timer.
   const reason = lookUp('agent_session_stall_info', 'reason', ' (LABEL)');
   const text = {
@@ -47,7 +43,7 @@ function stalled(config: AlertsConfig): Rule[] {
     summary: 'A coding agent is stalled.',
     description: `${THE_SESSION} has been stalled${reason} for ${ELAPSED}.`,
   };
-  const warning = alert(config, { ...text, severity: 'warning', expr: elapsedSince(config, stall.record), hold });
+  const warning = alert(config, { ...text, severity: 'warning', expr: elapsedSince(select(stall.record)), hold });
   if (critical_modes.length === 0) return [since, stall, warning];
 
   const modes = `mode=~"${critical_modes.join('|')}"`;
@@ -60,27 +56,22 @@ function stalled(config: AlertsConfig): Rule[] {
       `unless on (${SESSION}) ${select('agent_session_stall_info', 'reason=~"failed|unfinished_pr"')} == 1`,
     ),
   );
-  const expr = elapsedSince(config, urgent.record);
+  const expr = elapsedSince(select(urgent.record));
+  const critical = alert(config, { ...text, severity: 'critical', expr, hold: hold + critical_after });
   // The warning is first so that it also resolves first, while the critical alert still mutes it.
-  return [
-    since,
-    stall,
-    urgent,
-    warning,
-    alert(config, { ...text, severity: 'critical', expr, hold: hold + critical_after }),
-  ];
+  return [since, stall, urgent, warning, critical];
 }
 
-function needsInput(config: AlertsConfig): Rule[] {
-  const since = heldOverRestart(config, 'session:agent_needs_input:since', statusSince(config, 'needs_input'));
-  const wait = withStableLabels(config, since.record);
+function needsInput(config: AlertsConfig, select: Select): Rule[] {
+  const since = heldOverRestart(config, 'session:agent_needs_input:since', statusSince(select, 'needs_input'));
+  const wait = withStableLabels(select, since.record);
   return [
     since,
     wait,
     alert(config, {
       name: 'AgentNeedsInput',
       severity: 'warning',
-      expr: elapsedSince(config, wait.record),
+      expr: elapsedSince(select(wait.record)),
       hold: config.needs_input.for,
       summary: 'A coding agent is waiting for a person.',
       description: `${THE_SESSION} has waited ${ELAPSED} for an answer or a permission.`,
@@ -88,8 +79,7 @@ function needsInput(config: AlertsConfig): Rule[] {
   ];
 }
 
-function noProgress(config: AlertsConfig): Rule[] {
-  const select = selectorFor(config);
+function noProgress(config: AlertsConfig, select: Select): Rule[] {
   const { after, park_within, for: hold } = config.no_progress;
   const progress = select('agent_session_progress_timestamp_seconds');
   const overdue = `max by (${SESSION}) (${progress} < time() - ${after / 1000})`;
@@ -116,14 +106,14 @@ function noProgress(config: AlertsConfig): Rule[] {
       `unless on (${SESSION}) ${isCovered}`,
     ),
   );
-  const episode = withStableLabels(config, since.record);
+  const episode = withStableLabels(select, since.record);
   return [
     since,
     episode,
     alert(config, {
       name: 'AgentNoProgress',
       severity: 'warning',
-      expr: elapsedSince(config, episode.record),
+      expr: elapsedSince(select(episode.record)),
       hold,
       summary: 'A coding agent is busy but getting nowhere.',
       description: `${THE_SESSION} is working, but no model call has landed for ${ELAPSED} (the limit is ${span(after)}), and no single wait explains it.`,
@@ -131,18 +121,15 @@ function noProgress(config: AlertsConfig): Rule[] {
   ];
 }
 
-function contextNearlyFull(config: AlertsConfig): Rule {
+function contextNearlyFull(config: AlertsConfig, select: Select): Rule {
   const project = lookUp('agent_session_info', 'project', ' in LABEL');
   return alert(config, {
     name: 'AgentContextNearlyFull',
     severity: 'info',
-    expr: `${selectorFor(config)('agent_session_context_ratio')} >= ${config.context_ratio}`,
+    expr: `${select('agent_session_context_ratio')} >= ${config.context_ratio}`,
     summary: "A coding agent's context window is nearly full.",
     description: `The {{ $labels.agent }} session {{ $labels.session }}${project} on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its context window.`,
   });
 }
 
-export const sessionRules: RuleGroup = {
-  name: 'sessions',
-  rules: (config) => [...stalled(config), ...needsInput(config), ...noProgress(config), contextNearlyFull(config)],
-};
+export const sessions: RuleGroup = [stalled, needsInput, noProgress, contextNearlyFull];

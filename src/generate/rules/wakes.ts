@@ -1,15 +1,14 @@
 // The rules that decide armed wakes. Each wake is a series of its own, so none can disturb another's hold.
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { WAKE_ALERTS } from '../../wakes/wake.ts';
-import { lines, selectorFor } from './promql.ts';
+import { lines, type Select } from './promql.ts';
 import { alert, HOST, type Rule, type RuleGroup } from './rule.ts';
 
 const THE_WAKE = `The wake {{ $labels.wake }} on ${HOST}`;
 /** Longer than Prometheus' default interval of a minute, so that the rules work whatever the real interval is. */
 const MIN_FRESH_SECONDS = 90;
 
-function load(config: AlertsConfig): Rule[] {
-  const select = selectorFor(config);
+function load(config: AlertsConfig, select: Select): Rule[] {
   const load1 = select('agent_host_load1');
   const met = 'instance_wake:agent_wake_load_below:met';
   const since = 'instance_wake:agent_wake_load_below:met_since';
@@ -36,27 +35,26 @@ function load(config: AlertsConfig): Rule[] {
   ];
 }
 
-function rules(config: AlertsConfig): Rule[] {
-  const select = selectorFor(config);
-  const age = `time() - ${select('agent_wake_ci_oldest_queued_timestamp_seconds')}`;
-  return [
-    ...load(config),
-    alert(config, {
-      name: WAKE_ALERTS.disk,
-      severity: 'none',
-      expr: `(${select('agent_wake_disk_free_bytes')} < ${select('agent_wake_disk_below_bytes')}) / 1e9`,
-      summary: 'A disk has filled as far as a wake asked.',
-      description: `${THE_WAKE} has {{ $value | printf "%.1f" }} GB free at its path.`,
-    }),
-    alert(config, {
-      name: WAKE_ALERTS.ci,
-      severity: 'none',
-      expr: lines(`${age} >= ${select('agent_wake_ci_queued_seconds')}`, `or ${select('agent_wake_ci_held_runs')} > 0`),
-      hold: config.wake_ci_for,
-      summary: 'The CI that a wake watches is stuck.',
-      description: `${THE_WAKE} has a job with no runner, or a run held for approval.`,
-    }),
-  ];
+function disk(config: AlertsConfig, select: Select): Rule {
+  return alert(config, {
+    name: WAKE_ALERTS.disk,
+    severity: 'none',
+    expr: `(${select('agent_wake_disk_free_bytes')} < ${select('agent_wake_disk_below_bytes')}) / 1e9`,
+    summary: 'A disk has filled as far as a wake asked.',
+    description: `${THE_WAKE} has {{ $value | printf "%.1f" }} GB free at its path.`,
+  });
 }
 
-export const wakeRules: RuleGroup = { name: 'wakes', rules };
+function ciStuck(config: AlertsConfig, select: Select): Rule {
+  const age = `time() - ${select('agent_wake_ci_oldest_queued_timestamp_seconds')}`;
+  return alert(config, {
+    name: WAKE_ALERTS.ci,
+    severity: 'none',
+    expr: lines(`${age} >= ${select('agent_wake_ci_queued_seconds')}`, `or ${select('agent_wake_ci_held_runs')} > 0`),
+    hold: config.wake_ci_for,
+    summary: 'The CI that a wake watches is stuck.',
+    description: `${THE_WAKE} has a job with no runner, or a run held for approval.`,
+  });
+}
+
+export const wakes: RuleGroup = [load, disk, ciStuck];

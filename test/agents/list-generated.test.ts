@@ -12,11 +12,11 @@ function sessionFolders({ discovery }: Agent) {
   return discovery?.folders.map((folder) => posix.relative('~', posix.join(discovery.homes('~', {})[0], folder))) ?? [];
 }
 
-/** The default homes, then the one that each environment variable adds. The variables are those that `homes` reads. */
-function homesOf({ homes }: Discovery) {
+/** The default paths, then the one that each environment variable adds. The variables are those that `paths` reads. */
+function withVariables(paths: Discovery['homes']) {
   const variables = new Set<string>();
-  const defaults = homes('~', new Proxy({}, { get: (_, name: string) => void variables.add(name) }));
-  return [...new Set([...defaults, ...[...variables].flatMap((name) => homes('~', { [name]: `$${name}` }))])];
+  const defaults = paths('~', new Proxy({}, { get: (_, name: string) => void variables.add(name) }));
+  return [...new Set([...defaults, ...[...variables].flatMap((name) => paths('~', { [name]: `$${name}` }))])];
 }
 
 const listed = (paths: string[]) => paths.map((path) => `\`${path}\``).join(', ');
@@ -41,7 +41,7 @@ test("the generated mounts of docker-compose.yml are the agents' session folders
 test('the generated tables of docs/agents.md list every agent', () => {
   const formats = DOCUMENTED.map((agent) => [
     listed([agent.name]),
-    agent.discovery ? listed(homesOf(agent.discovery)) : 'Nowhere',
+    agent.discovery ? listed(withVariables(agent.discovery.homes)) : 'Nowhere',
     listed(sessionFolders(agent).map((folder) => `~/${folder}`)),
     agent.docs.checkedAgainst,
   ]);
@@ -51,5 +51,16 @@ test('the generated tables of docs/agents.md list every agent', () => {
   expectGeneratedParts('docs/agents.md', {
     formats: table(['Format', 'Looked for in', 'Mounted by Compose', 'Checked against'], formats),
     channels: table(['Agent', 'Channel', 'Set-up', 'Gives', 'Cannot see'], channels),
+  });
+});
+
+test('the generated table of docs/reporting.md lists every agent that has hooks', () => {
+  const rows = DOCUMENTED.filter(({ hooks }) => hooks).map(({ name, hooks }) => [
+    listed([name]),
+    listed(withVariables((home, env) => [hooks.file(home, env)])),
+    hooks.nextStep,
+  ]);
+  expectGeneratedParts('docs/reporting.md', {
+    hooks: table(['Agent', 'File, or where a variable moves it', 'Then'], rows),
   });
 });

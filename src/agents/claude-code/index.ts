@@ -28,14 +28,12 @@ export const claudeCode: Agent = {
   channels: [registry, callRecord, transcript, stream, hooks, otlp],
   hooks: {
     sessionOf: sessionIdOf,
-    setup: {
-      file: (userHome, env) => join(homes(userHome, env)[0] as string, 'settings.json'),
-      events: HOOK_EVENTS,
-      timeout: 3,
-      statusLine: 'statusLine',
-      offSwitch: 'disableAllHooks',
-      nextStep: 'Sessions that start from now on use the hooks.',
-    },
+    file: (userHome, env) => join(homes(userHome, env)[0] as string, 'settings.json'),
+    events: HOOK_EVENTS,
+    timeout: 3,
+    statusLine: 'statusLine',
+    offSwitch: 'disableAllHooks',
+    nextStep: 'Sessions that start from now on use the hooks.',
   },
   toolOutput: taskOutput,
   discovery: {

@@ -11,12 +11,10 @@ export const codex: Agent = {
   channels: [rollout, exec, hooks, otlp],
   hooks: {
     sessionOf: sessionIdOf,
-    setup: {
-      file: (userHome, env) => join(env.CODEX_HOME || join(userHome, '.codex'), 'hooks.json'),
-      events: HOOK_EVENTS,
-      timeout: 3,
-      nextStep: 'Start codex in a terminal and trust the hooks when it asks: until then it skips them.',
-    },
+    file: (userHome, env) => join(env.CODEX_HOME || join(userHome, '.codex'), 'hooks.json'),
+    events: HOOK_EVENTS,
+    timeout: 3,
+    nextStep: 'Start codex in a terminal and trust the hooks when it asks: until then it skips them.',
   },
   discovery: {
     homes: (userHome, env) => [join(userHome, '.codex'), ...(env.CODEX_HOME ? [env.CODEX_HOME] : [])],

@@ -11,12 +11,10 @@ export const gemini: Agent = {
   channels: [chat, stream, hooks, otlp],
   hooks: {
     sessionOf: sessionIdOf,
-    setup: {
-      file: (userHome, env) => join(env.GEMINI_CLI_HOME || userHome, '.gemini', 'settings.json'),
-      events: HOOK_EVENTS,
-      timeout: 3000,
-      nextStep: 'Restart any running gemini to load the hooks.',
-    },
+    file: (userHome, env) => join(env.GEMINI_CLI_HOME || userHome, '.gemini', 'settings.json'),
+    events: HOOK_EVENTS,
+    timeout: 3000,
+    nextStep: 'Restart any running gemini to load the hooks.',
   },
   discovery: {
     // The variable replaces the user's home, not the `.gemini` folder.

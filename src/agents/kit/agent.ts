@@ -76,8 +76,10 @@ export interface ToolOutput {
   taskOf(file: string): string | undefined;
 }
 
-/** How `setup` installs hooks, in a JSON file of the shape `{"hooks": {EVENT: [{"hooks": [HANDLER]}]}}`. */
+/** For an agent that has a `hookChannel` among its channels: how `setup` installs them, and whose a payload is. */
 export interface HookSetup {
+  sessionOf(payload: JsonObject): string | undefined;
+  /** A JSON file of the shape `{"hooks": {EVENT: [{"hooks": [HANDLER]}]}}`. */
   file(userHome: string, env: Environment): string;
   readonly events: readonly string[];
   /** A handler's `timeout`, in the agent's own unit. */
@@ -88,12 +90,6 @@ export interface HookSetup {
   readonly offSwitch?: string;
   /** What the user must still do. */
   readonly nextStep: string;
-}
-
-/** For an agent that has a `hookChannel` among its channels. */
-export interface Hooks {
-  sessionOf(payload: JsonObject): string | undefined;
-  readonly setup: HookSetup;
 }
 
 /** Gets JSON from a route of the agent's server. Undefined means that there is nothing at that route. */
@@ -110,7 +106,7 @@ export interface Feed<State = unknown> {
   /** Fetches the server's current state, and emits what the stream missed. Called at each connection. */
   catchUp(state: State, get: FeedReader, emit: Emit, now: number): Promise<void>;
   /** Whether the stream has mentioned something that only `catchUp` can explain. */
-  hasQuestions(state: State): boolean;
+  needsCatchUp(state: State): boolean;
   /** The sessions with work under way. */
   openSessions(state: State): string[];
   /** The server's process is gone. */
@@ -148,7 +144,7 @@ export interface Agent {
   readonly name: string;
   readonly channels: readonly Channel[];
   readonly discovery?: Discovery;
-  readonly hooks?: Hooks;
+  readonly hooks?: HookSetup;
   readonly webhook?: Webhook;
   readonly feed?: Feed;
   readonly toolOutput?: ToolOutput;

@@ -106,7 +106,7 @@ export const feed: Feed<Server> = {
   streams: ['global/event', 'event'],
   heartbeatSeconds: 10,
   login: (env) => ({ user: env.OPENCODE_SERVER_USERNAME || 'opencode', password: env.OPENCODE_SERVER_PASSWORD }),
-  hasQuestions: (server) => server.sessions.some((tracked) => !tracked.isKnown),
+  needsCatchUp: (server) => server.sessions.some((tracked) => !tracked.isKnown),
   openSessions: (server) => server.sessions.filter(isOpen).map((tracked) => scopeOf(server, tracked).session),
   gone(server, emit) {
     for (const tracked of server.sessions.filter(isOpen)) markKilled({ server, tracked, emit });

@@ -40,10 +40,10 @@ function judge(agent: string, setup: HookSetup, file: SettingsFile, place: strin
 
 export function checkHooks({ home, env }: Setting): Remark[] {
   return AGENTS.flatMap(({ name, hooks }) => {
-    const path = hooks && resolve(hooks.setup.file(home, env));
+    const path = hooks && resolve(hooks.file(home, env));
     if (!hooks || !path || !existsSync(dirname(path))) return [];
     try {
-      return judge(name, hooks.setup, readSettings(path), abbreviate(path, home));
+      return judge(name, hooks, readSettings(path), abbreviate(path, home));
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       return warning(`${name}: could not tell, since its settings cannot be read.`, error.message);

@@ -34,7 +34,7 @@ function say(...lines: string[]): void {
 }
 
 export function setupCommand(agent: string, flags: SetupFlags): void {
-  const setup = agentNamed(agent)?.hooks?.setup;
+  const setup = agentNamed(agent)?.hooks;
   if (!setup) throw new UserError(`no hooks are known for '${printable(agent)}'. Give one of: ${HOOKED.join(', ')}.`);
   const command = flags.undo ? undefined : hookCommand(hookWords(agent, flags));
   const file = readSettings(resolve(setup.file(homedir(), process.env)));

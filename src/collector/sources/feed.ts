@@ -108,7 +108,7 @@ export class FollowedFeed implements FollowedSource {
         true,
       )) {
         this.deliver(decoded);
-        if (feed.hasQuestions(detected.state)) await this.catchUp();
+        if (feed.needsCatchUp(detected.state)) await this.catchUp();
       }
     } finally {
       stream.destroy();

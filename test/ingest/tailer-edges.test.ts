@@ -1,6 +1,10 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { pino } from 'pino';
 import { expect, test } from 'vitest';
+import { FollowedFiles } from '../../src/collector/sources/files.ts';
+import { loadConfig } from '../../src/config/load.ts';
+import { Table } from '../../src/fold/table.ts';
 import { startCollector } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
 import { fixture } from '../support/recordings.ts';
@@ -114,4 +118,19 @@ test('a compressed file that is still being written is waited for', async () => 
   append(path, line.subarray(20));
   expect(await output()).toBe(7);
   expect(logs).toEqual([]);
+});
+
+test('a stop that comes before the catch-up leaves the history for the next start', async () => {
+  const home = scratchFolder();
+  fs.utimesSync(append(join(home, 'logs/run.jsonl'), [call(1)]), 1, 1);
+  const config = loadConfig(undefined, { discover: false, sources: [`native=${join(home, 'logs')}`] });
+  const runtime = { config, home, env: {}, log: pino({ level: 'silent' }), clock: Date.now };
+  async function linesRead(isStopped: boolean) {
+    const files = new FollowedFiles(runtime, { cursors: new Table(), liveSessions: () => [] });
+    if (isStopped) await files.stop();
+    const lines: number[] = [];
+    await files.read(({ decoded }) => lines.push(decoded.lines));
+    return lines;
+  }
+  expect([await linesRead(false), await linesRead(true)]).toEqual([[1], []]);
 });

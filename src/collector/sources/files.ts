@@ -34,8 +34,10 @@ export class FollowedFiles implements FollowedSource {
     if (this.take) await this.tailer.poll(isLookingForNew);
   }
 
-  async stop(): Promise<void> {
-    if (this.take) await this.tailer.stop();
+  /** Reads the live files once more, and leaves any backlog for the next start. */
+  stop(): Promise<void> {
+    this.tailer.isStopping = true;
+    return this.poll(false);
   }
 
   health(): SourceHealth[] {

@@ -55,13 +55,14 @@ function isUpToDate({ cursor }: Batch, path: string): boolean {
 export class Tailer implements FileQueue<Followed> {
   /** The root of each file or folder that cannot be read. */
   readonly unreadable = new Map<string, Root>();
+  /** From then on, only urgent files are read. */
+  isStopping = false;
   private readonly schedule: Schedule;
   private readonly cursors: Cursors;
   private readonly finder: Finder;
   private readonly queue = new ReadQueue();
   private reading?: Promise<void>;
   private slowPollAt = performance.now();
-  private isStopped = false;
 
   constructor(private readonly options: TailerOptions) {
     this.schedule = new Schedule(options.liveSessions);
@@ -103,14 +104,8 @@ export class Tailer implements FileQueue<Followed> {
     return this.read();
   }
 
-  /** Reads the live files once more, and leaves any backlog for the next start. */
-  async stop(): Promise<void> {
-    this.isStopped = true;
-    await this.poll();
-  }
-
   next(): Followed | undefined {
-    return this.queue.take(this.isStopped);
+    return this.queue.take(this.isStopping);
   }
 
   upcoming(count: number): Iterable<Followed> {

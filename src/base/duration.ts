@@ -19,18 +19,12 @@ function sumOfParts(text: string): number | undefined {
   return consumed > 0 && consumed === text.length ? total : undefined;
 }
 
-const UNITS = [
-  ['h', 3_600_000],
-  ['m', 60_000],
-  ['s', 1000],
-  ['ms', 1],
-] as const;
-
 /** Milliseconds as Prometheus and Alertmanager write a duration, such as `1h30m`. */
 export function span(milliseconds: number): string {
   let text = '';
   let rest = milliseconds;
-  for (const [unit, size] of UNITS) {
+  for (const unit of ['h', 'm', 's', 'ms'] as const) {
+    const size = MILLISECONDS[unit];
     if (rest >= size) text += `${Math.floor(rest / size)}${unit}`;
     rest %= size;
   }

@@ -9,3 +9,12 @@ export function reasonOf(error: unknown): string {
   if (cause instanceof Error) return reasonOf(cause);
   return /\bE[A-Z]+: ([^,]+)/.exec(message)?.[1] ?? (message || String((error as NodeJS.ErrnoException).code));
 }
+
+/** Undefined if it throws. For a look whose every failure means the same, such as that a file is not there to use. */
+export function attempt<Result>(look: () => Result): Result | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}

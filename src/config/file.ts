@@ -1,8 +1,10 @@
 // Reads a YAML file and remembers where each key was.
-import { closeSync, openSync, readSync } from 'node:fs';
+
+import { readSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type * as Yaml from 'yaml';
 import { UserError } from '../base/errors.ts';
+import { withDescriptor } from '../base/paths.ts';
 import { decodeText, HOLDS_NUL } from '../base/text.ts';
 
 const MAX_BYTES = 1024 * 1024;
@@ -56,14 +58,11 @@ function readBounded(file: string): Buffer {
   const buffer = Buffer.allocUnsafe(MAX_BYTES + 1);
   let size = 0;
   try {
-    const descriptor = openSync(file, 'r');
-    try {
+    withDescriptor(file, 'r', (fd) => {
       for (let read = -1; read !== 0 && size <= MAX_BYTES; size += read) {
-        read = readSync(descriptor, buffer, size, buffer.length - size, null);
+        read = readSync(fd, buffer, size, buffer.length - size, null);
       }
-    } finally {
-      closeSync(descriptor);
-    }
+    });
   } catch (cause) {
     const { code = '', message } = cause as NodeJS.ErrnoException;
     const fault = READ_FAULTS[code] ?? `cannot be read (${message}). Check the path.`;

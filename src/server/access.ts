@@ -35,10 +35,6 @@ function thisHost(networks: readonly string[]): BlockList {
   return list;
 }
 
-function addressIn(text: string): URL | undefined {
-  return URL.canParse(text) ? new URL(text) : undefined;
-}
-
 export function guard(app: App, config: Config, token: string | undefined): void {
   const local = thisHost(config.trusted_networks);
   const allowedNames = new Set(config.allowed_hosts.map((name) => name.toLowerCase()));
@@ -49,7 +45,7 @@ export function guard(app: App, config: Config, token: string | undefined): void
 
   const refuseForeignPages: MiddlewareHandler<Served> = async (c, next) => {
     const origin = c.req.header('origin');
-    const page = origin === undefined ? undefined : addressIn(origin);
+    const page = URL.parse(origin ?? '');
     if (origin !== undefined && !(page && (page.host === new URL(c.req.url).host || isListed(page)))) {
       refuse(403, 'Requests from other web sites are refused. If this one is yours, add it to allowed_hosts.');
     }

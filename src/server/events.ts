@@ -1,4 +1,5 @@
 import { FORMATS } from '../agents/index.ts';
+import { attempt } from '../base/errors.ts';
 import type { Collector } from '../collector/collector.ts';
 import type { PostOptions } from '../collector/sources/posts.ts';
 import { type RunReport, runReportSchema } from '../collector/sources/run-report.ts';
@@ -24,12 +25,8 @@ function optionsOf({ format, stream, offset }: Record<string, string | undefined
 }
 
 function reportOf(text: string): RunReport {
-  let report: unknown;
-  try {
-    report = JSON.parse(text);
-  } catch {
-    refuse(400, 'run: not valid JSON.');
-  }
+  const report: unknown = attempt(() => JSON.parse(text));
+  if (report === undefined) refuse(400, 'run: not valid JSON.');
   const { data, error } = runReportSchema.safeParse(report);
   return data ?? refuse(400, `run: "${error?.issues[0]?.path.join('.')}": ${error?.issues[0]?.message}.`);
 }

@@ -1,19 +1,19 @@
 // A snapshot followed by a log of what changed, in one file. Offsets, ids, totals and sessions are saved atomically.
+
 import {
-  closeSync,
   existsSync,
   fdatasyncSync,
   fstatSync,
   fsyncSync,
   ftruncateSync,
   mkdirSync,
-  openSync,
   renameSync,
   rmSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
 import { reasonOf, UserError } from '../base/errors.ts';
+import { OWNER_ONLY, withDescriptor } from '../base/paths.ts';
 import {
   DamagedCheckpoint,
   FIRST_LINE,
@@ -30,16 +30,6 @@ import { applyRecord, encodeChanges, encodeEntry, hasChanges, markSaved, type Sa
 const MIN_LOG_BYTES = 4 * 1024 * 1024;
 /** More than the unused end of a file's last block, which takes small writes even on a full disk. */
 const ROOM_BYTES = 16 * 1024;
-const OWNER_ONLY = 0o600;
-
-function withDescriptor<Result>(path: string, flags: string, use: (fd: number) => Result): Result {
-  const fd = openSync(path, flags, OWNER_ONLY);
-  try {
-    return use(fd);
-  } finally {
-    closeSync(fd);
-  }
-}
 
 export class Checkpoint<Entry> {
   readonly path: string;

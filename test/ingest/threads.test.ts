@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { beginBatch, newCursor } from '../../src/ingest/files/read-file.ts';
+import { newCursor, readBatch } from '../../src/ingest/files/read-file.ts';
 import { WORTH_THREADS_BYTES } from '../../src/ingest/files/read-pool.ts';
 import { prompt, response, toolCall } from '../agents/claude-code-support.ts';
 import { runCli } from '../support/cli.ts';
@@ -64,7 +64,7 @@ test('transcripts that a thread scans give what they give when read alone, damag
 test("damaged lines do not let a thread's batch outgrow its budget", () => {
   const lines = Array.from({ length: 8000 }, (_, i) => (i % 100 === 99 ? '{"cut' : response(i)));
   const path = append(join(scratchFolder(), 'a.jsonl'), lines);
-  const batch = beginBatch({ path, cursor: newCursor('a'), budget: 100_000 });
+  const batch = readBatch({ path, cursor: newCursor('a'), budget: 100_000 }, true);
   expect(batch.hasMore).toBe(true);
   expect(batch.cursor.offset).toBeLessThan(600_000);
 });

@@ -1,4 +1,4 @@
-import { reasonOf, UserError } from '../../base/errors.ts';
+import { attempt, reasonOf, UserError } from '../../base/errors.ts';
 import { NAME } from '../../base/package.ts';
 import { readToken } from '../../config/token.ts';
 import { type ClientFlags, collectorUrl, tokenFileOf } from './address.ts';
@@ -49,25 +49,18 @@ export class Client {
     if (response.ok) return text;
     const { status } = response;
     if (status === 401) throw new RequestFailed('The collector needs its token. Give it with --token-file.', status);
-    const { error = `${this.url} answered with status ${status}.` } = parsed<{ error?: string }>(text) ?? {};
+    const { error = `${this.url} answered with status ${status}.` } = attempt(() => JSON.parse(text)) ?? {};
     throw new RequestFailed(printable(String(error)), status);
   }
 
   async json<Body>(path: string, init?: RequestInit): Promise<Body> {
-    const body = parsed<Body>(await this.text(path, init));
+    const text = await this.text(path, init);
+    const body = attempt<Body>(() => JSON.parse(text));
     if (!body) throw this.notACollector();
     return body;
   }
 
   notACollector(): UserError {
     return new UserError(`${this.url} does not answer as a collector does. Check --url.`);
-  }
-}
-
-function parsed<Body>(text: string): Body | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }

@@ -1,7 +1,7 @@
 // Runs a headless agent as a shell would, and reports it.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, writeSync } from 'node:fs';
-import { reasonOf, UserError } from '../../base/errors.ts';
+import { attempt, reasonOf, UserError } from '../../base/errors.ts';
 import { NAME } from '../../base/package.ts';
 import type { RunReport } from '../../collector/sources/run-report.ts';
 import { MAX_NAME_LENGTH } from '../../events/limits.ts';
@@ -83,23 +83,13 @@ function start(file: string, args: string[], stdout?: number): { child?: ChildPr
 
 function launchOf(pid: number | undefined, startedAt: number, { session, project }: RunFlags): RunReport {
   const { start, namespace } = pid === undefined ? {} : identityOf(pid);
-  const cwd = workingFolder();
+  const folder = attempt(process.cwd);
+  const cwd = folder && folder.length <= MAX_NAME_LENGTH ? folder : undefined;
   return { session, project, cwd, pid, pid_start: start, pid_namespace: namespace, started_at: startedAt };
-}
-
-function workingFolder(): string | undefined {
-  try {
-    return process.cwd().length <= MAX_NAME_LENGTH ? process.cwd() : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** Not through `process.stderr`, which would make the descriptor that we share with the agent non-blocking. */
 function warn(message: string): void {
-  try {
-    writeSync(2, `${NAME}: ${printable(message)}\n`);
-  } catch {
-    // Nobody is reading, and the agent's exit status still has to get through.
-  }
+  // Even if nobody is reading, the agent's exit status has to get through.
+  attempt(() => writeSync(2, `${NAME}: ${printable(message)}\n`));
 }

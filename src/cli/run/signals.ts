@@ -1,7 +1,9 @@
 // Signals: forwarding them to the agent, and reading its exit. Each must arrive exactly once, since many agents take a
 // second Ctrl-C as "quit without cleaning up".
+
 import { type ChildProcess, spawn } from 'node:child_process';
 import { constants } from 'node:os';
+import { attempt } from '../../base/errors.ts';
 import type { Ending } from '../../collector/sources/run-report.ts';
 
 const CANCELLING: readonly NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'];
@@ -26,11 +28,7 @@ function startWitness(): () => Promise<NodeJS.Signals | null> {
 
 /** Launchers such as `timeout` move to a process group of their own, which the signals of ours do not reach. */
 function leadsGroup(pid: number): boolean {
-  try {
-    return process.kill(-pid, 0);
-  } catch {
-    return false;
-  }
+  return attempt(() => process.kill(-pid, 0)) === true;
 }
 
 export class SignalForwarder {

@@ -1,6 +1,8 @@
 // Finds files below the roots, now and as they appear, by polling folders' modification times.
+
 import { type Dirent, readdirSync } from 'node:fs';
 import { sep } from 'node:path';
+import { attempt } from '../../base/errors.ts';
 import { statIfThere } from '../../base/paths.ts';
 import { inodeOf } from './fingerprint.ts';
 import type { Root } from './roots.ts';
@@ -147,11 +149,7 @@ export class Finder {
 }
 
 function isFolder(entry: Dirent, path: string): boolean {
-  try {
-    return entry.isSymbolicLink() ? (statIfThere(path)?.isDirectory() ?? false) : entry.isDirectory();
-  } catch {
-    return false;
-  }
+  return entry.isSymbolicLink() ? attempt(() => statIfThere(path))?.isDirectory() === true : entry.isDirectory();
 }
 
 function isLoop(folder: Folder): boolean {

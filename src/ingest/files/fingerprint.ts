@@ -1,7 +1,9 @@
 // Tells whether a file is the one that a cursor was reading, whatever it is called now.
+
 import { fstatSync, readSync, type Stats } from 'node:fs';
 import { basename } from 'node:path';
 import { crc32 } from 'node:zlib';
+import { attempt } from '../../base/errors.ts';
 import { statIfThere, withFile } from '../../base/paths.ts';
 
 /** Checksums of the first line's start, and of the first and last bytes that were consumed. */
@@ -19,12 +21,8 @@ export function inodeOf({ ino, birthtimeMs }: Stats): string {
 }
 
 export function inodeAt(path: string): string | undefined {
-  try {
-    const stats = statIfThere(path);
-    return stats?.isFile() ? inodeOf(stats) : undefined;
-  } catch {
-    return undefined;
-  }
+  const stats = attempt(() => statIfThere(path));
+  return stats?.isFile() ? inodeOf(stats) : undefined;
 }
 
 /** The part of a name that rotation and compression keep. */
@@ -57,9 +55,5 @@ export function fingerprintOfAll(path: string): Fingerprint & { offset: number }
 
 /** Whether the file at `path` holds the bytes that the cursor has consumed. */
 export function holds(path: string, cursor: Fingerprint & { offset: number }): boolean {
-  try {
-    return withFile(path, (fd) => endsOf(fd, cursor.offset) === cursor.ends);
-  } catch {
-    return false;
-  }
+  return attempt(() => withFile(path, (fd) => endsOf(fd, cursor.offset))) === cursor.ends;
 }

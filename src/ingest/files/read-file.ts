@@ -36,6 +36,8 @@ export interface Batch extends Decoded {
   cursor: Cursor;
   modified: number;
   hasMore: boolean;
+  /** Only from a worker thread: the batch is complete once `finishBatch` has decoded these. */
+  unparsed?: UnparsedLines;
 }
 
 /** How long a document or a compressed file may stay unparsable before it counts as damaged and not as being written. */
@@ -56,28 +58,7 @@ export function decoderFor({ path, format, cursor }: Omit<ReadJob, 'budget'>): R
   return new RecordDecoder(origin, format, cursor.detected && JSON.parse(cursor.detected));
 }
 
-/** A batch that is complete only once `finishBatch` has decoded its `unparsed` lines, if it has any. */
-export interface PartialBatch extends Batch {
-  unparsed?: UnparsedLines;
-}
-
-/**
- * Leaves the job's cursor as it was, so a read that fails half-way can be made again.
- * Gives undefined if the file is not the one that the cursor was reading.
- */
-export function readBatch(job: ReadJob): Batch | undefined {
-  return read(job, false);
-}
-
-/**
- * As `readBatch`, for a worker thread: it leaves what decoding it can to `finishBatch`. Here the budget only bounds
- * memory, so lines that take almost none do not count against it.
- */
-export function beginBatch(job: ReadJob): PartialBatch | undefined {
-  return read(job, true);
-}
-
-/** Adds to the batch in place. */
+/** Decodes the lines that a worker thread left, and adds to the batch in place. */
 export function finishBatch(job: ReadJob, batch: Batch, unparsed: UnparsedLines): void {
   const { cursor } = batch;
   const decoder = decoderFor({ path: job.path, format: job.format, cursor });
@@ -86,7 +67,12 @@ export function finishBatch(job: ReadJob, batch: Batch, unparsed: UnparsedLines)
   cursor.detected = JSON.stringify(decoder.detected);
 }
 
-function read(job: ReadJob, isPartial: boolean): PartialBatch | undefined {
+/**
+ * Leaves the job's cursor as it was, so a read that fails half-way can be made again. Gives undefined if the file is not
+ * the one that the cursor was reading. `isPartial` is for a worker thread, and leaves what decoding it can to
+ * `finishBatch`. There the budget only bounds memory, so lines that take almost none do not count against it.
+ */
+export function readBatch(job: ReadJob, isPartial = false): Batch | undefined {
   return withFile(job.path, (fd) => {
     const stats = fstatSync(fd);
     const { offset, inode, ends } = job.cursor;

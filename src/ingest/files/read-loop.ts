@@ -2,7 +2,7 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import type { Decoded } from '../decoder.ts';
 import type { Batch, Cursor, ReadJob } from './read-file.ts';
-import { READ_AHEAD, ReadPool, THREAD_BATCH_BYTES, WORTH_THREADS_BYTES } from './read-pool.ts';
+import { type FinishBatch, READ_AHEAD, ReadPool, THREAD_BATCH_BYTES, WORTH_THREADS_BYTES } from './read-pool.ts';
 
 /** What one step read of a file. `modified` is when that was written. */
 export type FileRead = Decoded & { modified: number };
@@ -58,7 +58,7 @@ export async function readFiles<File>(
 
 interface Pending {
   from: Cursor;
-  answer: ReturnType<ReadPool['read']>;
+  answer: Promise<FinishBatch>;
 }
 
 /** Keeps threads reading the upcoming files while the main thread folds. */

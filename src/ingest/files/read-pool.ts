@@ -22,11 +22,11 @@ const HEAP = { maxYoungGenerationSizeMb: 24 };
  * Finishes the batch. Call it once, just before the fold, so that its events are short-lived and cheap to collect.
  * Undefined means that the thread failed: the caller reads the file itself, and gets the error if there is one.
  */
-export type ReadEarly = (() => Batch) | undefined;
+export type FinishBatch = (() => Batch) | undefined;
 
 interface Thread {
   worker: Worker;
-  waiting: { job: ReadJob; resolve(early: ReadEarly): void }[];
+  waiting: { job: ReadJob; resolve(finish: FinishBatch): void }[];
 }
 
 function finish(job: ReadJob, { json, unparsed }: Answer): Batch {
@@ -45,7 +45,7 @@ export class ReadPool {
   }
 
   /** Never rejects. */
-  read(job: ReadJob): Promise<ReadEarly> {
+  read(job: ReadJob): Promise<FinishBatch> {
     const [thread] = [...this.threads].sort((a, b) => a.waiting.length - b.waiting.length);
     return new Promise((resolve) => {
       if (!thread) return resolve(undefined);

@@ -1,9 +1,11 @@
 // Where to look: agents' homes and the user's sources, each as a folder with a test for what lies below it.
+
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, parse, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
 import { AGENTS, agentNamed } from '../../agents/index.ts';
 import type { Agent, Environment } from '../../agents/kit/agent.ts';
+import { attempt } from '../../base/errors.ts';
 import { abbreviate, withSlashes } from '../../base/paths.ts';
 import type { Config } from '../../config/schema.ts';
 import { isServer, type Source } from '../../config/values.ts';
@@ -27,12 +29,9 @@ const NEVER_SEARCHED = /(?:^|\/)(?:node_modules|\.git)$/;
 function matchesIn(folder: string, pattern: string): string[] {
   if (!picomatch.scan(pattern).isGlob) return [join(folder, pattern)];
   const matches = picomatch(pattern);
-  try {
-    return readdirSync(folder).flatMap((name) => (name === pattern || matches(name) ? join(folder, name) : []));
-  } catch {
-    // A file, or a folder that is missing or closed to us, holds no homes.
-    return [];
-  }
+  // A file, or a folder that is missing or closed to us, holds no homes.
+  const names = attempt(() => readdirSync(folder)) ?? [];
+  return names.flatMap((name) => (name === pattern || matches(name) ? join(folder, name) : []));
 }
 
 function expandGlob(pattern: string): string[] {
@@ -42,11 +41,7 @@ function expandGlob(pattern: string): string[] {
 }
 
 function realPath(path: string): string {
-  try {
-    return realpathSync(path);
-  } catch {
-    return path;
-  }
+  return attempt(() => realpathSync(path)) ?? path;
 }
 
 /** The homes that absolute paths and globs name, each once however it is linked, and without the collector's own. */

@@ -55,10 +55,6 @@ export class Schedule {
 
   constructor(private readonly liveSessions: () => Iterable<string>) {}
 
-  add(file: Followed): void {
-    this.files.set(file.path, file);
-  }
-
   remove(file: Followed): void {
     this.files.delete(file.path);
     this.recent.delete(file);

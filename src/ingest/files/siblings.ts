@@ -1,6 +1,8 @@
 // Where in its folder a rotated file may have gone.
+
 import { readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { attempt } from '../../base/errors.ts';
 import { inodeAt, stemOf } from './fingerprint.ts';
 
 const MAX_SIBLINGS = 1000;
@@ -20,14 +22,10 @@ export class Siblings {
 
   /** The files beside `path` that share its stem or have the given inode. */
   of(path: string, inode: string | undefined): string[] {
-    try {
-      const { byStem, byInode } = this.listingOf(dirname(path));
-      const renamed = byInode.get(inode);
-      const sameStem = byStem.get(stemOf(path)) ?? [];
-      return (renamed ? [renamed, ...sameStem] : sameStem).filter((other) => other !== path);
-    } catch {
-      return [];
-    }
+    const listing = attempt(() => this.listingOf(dirname(path)));
+    const renamed = listing?.byInode.get(inode);
+    const sameStem = listing?.byStem.get(stemOf(path)) ?? [];
+    return (renamed ? [renamed, ...sameStem] : sameStem).filter((other) => other !== path);
   }
 
   private listingOf(folder: string): Listing {

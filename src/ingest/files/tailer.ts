@@ -1,7 +1,9 @@
 // Follows every file below the roots, by polling with `stat`, and hands on what is new in each.
+
 import { lstatSync } from 'node:fs';
 import { relative, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { attempt } from '../../base/errors.ts';
 import { statIfThere, withSlashes } from '../../base/paths.ts';
 import { shortHash } from '../../events/hash.ts';
 import { sessionKey } from '../../fold/session.ts';
@@ -32,14 +34,6 @@ const DOCUMENT_GRACE_MS = 1000;
 /** Files written this recently go ahead of any backlog, unless they are large and only just found, as in a copy. */
 const URGENT_MS = 60_000;
 const URGENT_BYTES = 256 * 1024;
-
-function isLink(path: string): boolean {
-  try {
-    return lstatSync(path).isSymbolicLink();
-  } catch {
-    return false;
-  }
-}
 
 function unreadCursor({ path }: Followed): Cursor {
   return newCursor(`${stemOf(path)}~${shortHash(path)}`);
@@ -132,7 +126,7 @@ export class Tailer implements FileQueue<Followed> {
   private follow(path: string, root: Root): void {
     if (this.schedule.files.has(path)) return;
     const file = newFollowed(path, root, isDocument(path, root.format));
-    this.schedule.add(file);
+    this.schedule.files.set(path, file);
     this.schedule.link(file, this.cursors.get(path)?.session);
     this.check(file);
   }
@@ -180,7 +174,7 @@ export class Tailer implements FileQueue<Followed> {
       return;
     }
     // A link stays, because its folder will not change when its target comes back.
-    if (isLink(file.path)) this.unreadable.delete(file.path);
+    if (attempt(() => lstatSync(file.path))?.isSymbolicLink()) this.unreadable.delete(file.path);
     else this.forget(file);
     this.displace(file);
   }
@@ -194,11 +188,10 @@ export class Tailer implements FileQueue<Followed> {
   private displace({ path, root }: Followed): void {
     const rotated = this.cursors.displace(path);
     if (rotated === undefined) return;
+    // Urgent, so that the rotated file's last lines are read before the first of the file that took its name.
     this.follow(rotated, root);
     const file = this.schedule.files.get(rotated);
-    if (!file) return;
-    // Urgent, so that the rotated file's last lines are read before the first of the file that took its name.
-    this.queue.add(file, true);
+    if (file) this.queue.add(file, true);
   }
 
   private read(): Promise<void> {

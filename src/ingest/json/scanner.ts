@@ -1,6 +1,8 @@
 // Runs the WebAssembly scanner, which checks JSON and copies what is wanted of it to a tape.
+
 import { readFileSync } from 'node:fs';
 import type { Fields } from '../../agents/kit/agent.ts';
+import { attempt } from '../../base/errors.ts';
 import { inPackage } from '../../base/package.ts';
 import { ShapeWriter } from './shapes.ts';
 import * as layout from './wasm/layout.ts';
@@ -85,11 +87,7 @@ export class Scanner {
 
 /** Undefined where WebAssembly cannot run. Every line is then left to JSON.parse. */
 function startScanner(inputBytes: number): Scanner | undefined {
-  try {
-    return new Scanner(inputBytes);
-  } catch {
-    return undefined;
-  }
+  return attempt(() => new Scanner(inputBytes));
 }
 
 let shared: { scanner: Scanner | undefined; readBuffer: Buffer } | undefined;

@@ -1,4 +1,4 @@
-// The commands and their flags. Each command's code is loaded only when it runs.
+// The commands and their flags, in the order of --help. Each command's code is loaded only when it runs.
 import { Command } from 'commander';
 import { UserError } from '../base/errors.ts';
 import { NAME, VERSION } from '../base/package.ts';
@@ -19,77 +19,73 @@ function withClientFlags(command: Command): Command {
     .option('--token-file <file>', "the collector's token (default: $AGENT_STATE_METRICS_TOKEN_FILE)");
 }
 
-function addServe(program: Command): void {
-  program
-    .command('serve', { isDefault: true })
-    .description("Follow this host's agents and serve their metrics (the default)")
-    .option('--listen <address>', 'HOST:PORT to serve on (default: 127.0.0.1:9464)')
-    .option('--config <file>', 'a YAML config file; flags win over it')
-    .option('--state-dir <dir>', 'where counters survive a restart (default: ~/.local/state/agent-state-metrics)')
-    .option('--source <format=path>', 'also follow this file, folder or glob, or - for stdin (repeatable)', repeatable)
-    .option('--no-discover', "do not look for agents' files under HOME")
-    .option('--prometheus-url <url>', 'the Prometheus that scrapes this collector')
-    .option('--token-file <file>', 'require this bearer token on every route but health')
-    .allowExcessArguments()
-    .addHelpText('after', examples('serve', 'serve --listen :9464 --source native=/var/log/agents/*.jsonl'))
-    .action(async (flags, { args: [word] }: Command) => {
-      // As the default command, it is also where a mistyped command lands.
-      if (word !== undefined) throw new UserError(`unknown command '${word}'. List the commands with: ${NAME} --help`);
-      await (await import('./serve/command.ts')).serveCommand(flags);
-    });
-}
+const program = new Command(NAME)
+  .description('Prometheus metrics and alerts that tell a stuck coding agent from one that waits on purpose')
+  .version(VERSION)
+  .enablePositionalOptions()
+  .showHelpAfterError('(add --help for usage)');
 
-function addStatus(program: Command): void {
-  withClientFlags(program.command('status'))
-    .description('Show what each session is doing, the most urgent first')
-    .option('--watch', 'refresh every second, until Ctrl-C')
-    .option('--json', 'print the sessions, as /api/v1/sessions?details=true does')
-    .addHelpText('after', examples('status', 'status --watch'))
-    .action(async (flags) => (await import('./status/command.ts')).statusCommand(flags));
-}
+program
+  .command('serve', { isDefault: true })
+  .description("Follow this host's agents and serve their metrics (the default)")
+  .option('--listen <address>', 'HOST:PORT to serve on (default: 127.0.0.1:9464)')
+  .option('--config <file>', 'a YAML config file; flags win over it')
+  .option('--state-dir <dir>', 'where counters survive a restart (default: ~/.local/state/agent-state-metrics)')
+  .option('--source <format=path>', 'also follow this file, folder or glob, or - for stdin (repeatable)', repeatable)
+  .option('--no-discover', "do not look for agents' files under HOME")
+  .option('--prometheus-url <url>', 'the Prometheus that scrapes this collector')
+  .option('--token-file <file>', 'require this bearer token on every route but health')
+  .allowExcessArguments()
+  .addHelpText('after', examples('serve', 'serve --listen :9464 --source native=/var/log/agents/*.jsonl'))
+  .action(async (flags, { args: [word] }: Command) => {
+    // As the default command, it is also where a mistyped command lands.
+    if (word !== undefined) throw new UserError(`unknown command '${word}'. List the commands with: ${NAME} --help`);
+    await (await import('./serve/command.ts')).serveCommand(flags);
+  });
 
-function addDoctor(program: Command): void {
-  withClientFlags(program.command('doctor'))
-    .description('Say what is found, missing and broken, and how to fix it. Changes nothing')
-    .option('--config <file>', "the collector's YAML config file")
-    .option('--prometheus-url <url>', 'the Prometheus that should scrape the collector')
-    .option('--json', 'print the findings as JSON')
-    .addHelpText('after', '\nExits with 1 if there is a fault. Warnings and notes leave it at 0.')
-    .addHelpText('after', examples('doctor', 'doctor --prometheus-url http://127.0.0.1:9090'))
-    .action(async (flags) => (await import('./doctor/command.ts')).doctorCommand(flags));
-}
+withClientFlags(program.command('status'))
+  .description('Show what each session is doing, the most urgent first')
+  .option('--watch', 'refresh every second, until Ctrl-C')
+  .option('--json', 'print the sessions, as /api/v1/sessions?details=true does')
+  .addHelpText('after', examples('status', 'status --watch'))
+  .action(async (flags) => (await import('./status/command.ts')).statusCommand(flags));
 
-function addReplay(program: Command): void {
-  program
-    .command('replay')
-    .description('Fold finished logs, print their metrics and exit')
-    .argument('<path...>', "files, folders, an agent's home folder, or - for stdin")
-    .option('--json', 'print the sessions, as /api/v1/sessions does')
-    .option('--at <time>', 'ignore later events and judge status then (default: the last event)')
-    .option('--format <format>', 'read the input as this format and do not detect it')
-    .option('--config <file>', 'a YAML config file, for thresholds and prices')
-    .addHelpText('after', examples('replay ~/.claude', 'replay --json --at 2026-05-04T12:00:00Z events.jsonl'))
-    .action(async (paths, flags) => (await import('./replay.ts')).replayCommand(paths, flags));
-}
+withClientFlags(program.command('doctor'))
+  .description('Say what is found, missing and broken, and how to fix it. Changes nothing')
+  .option('--config <file>', "the collector's YAML config file")
+  .option('--prometheus-url <url>', 'the Prometheus that should scrape the collector')
+  .option('--json', 'print the findings as JSON')
+  .addHelpText('after', '\nExits with 1 if there is a fault. Warnings and notes leave it at 0.')
+  .addHelpText('after', examples('doctor', 'doctor --prometheus-url http://127.0.0.1:9090'))
+  .action(async (flags) => (await import('./doctor/command.ts')).doctorCommand(flags));
 
-function addRun(program: Command): void {
-  withClientFlags(program.command('run'))
-    .description('Run a headless agent, pass its output and exit through, and report it')
-    .usage('[options] -- <command...>')
-    .argument('<command...>', 'the agent and its arguments')
-    .option('--format <format>', 'read the output as this format and do not detect it')
-    .option('--session <id>', "the session's name, unless the agent gives its own (default: run-RANDOM)")
-    .option('--project <name>', 'the project label (default: the repository of the working folder)')
-    .passThroughOptions()
-    .addHelpText(
-      'after',
-      examples(
-        'run -- claude -p "Fix the build" --output-format stream-json --verbose',
-        'run --project shop -- codex exec --json "Fix the build"',
-      ),
-    )
-    .action(async (command, flags) => (await import('./run/command.ts')).runCommand(command, flags));
-}
+program
+  .command('replay')
+  .description('Fold finished logs, print their metrics and exit')
+  .argument('<path...>', "files, folders, an agent's home folder, or - for stdin")
+  .option('--json', 'print the sessions, as /api/v1/sessions does')
+  .option('--at <time>', 'ignore later events and judge status then (default: the last event)')
+  .option('--format <format>', 'read the input as this format and do not detect it')
+  .option('--config <file>', 'a YAML config file, for thresholds and prices')
+  .addHelpText('after', examples('replay ~/.claude', 'replay --json --at 2026-05-04T12:00:00Z events.jsonl'))
+  .action(async (paths, flags) => (await import('./replay.ts')).replayCommand(paths, flags));
+
+withClientFlags(program.command('run'))
+  .description('Run a headless agent, pass its output and exit through, and report it')
+  .usage('[options] -- <command...>')
+  .argument('<command...>', 'the agent and its arguments')
+  .option('--format <format>', 'read the output as this format and do not detect it')
+  .option('--session <id>', "the session's name, unless the agent gives its own (default: run-RANDOM)")
+  .option('--project <name>', 'the project label (default: the repository of the working folder)')
+  .passThroughOptions()
+  .addHelpText(
+    'after',
+    examples(
+      'run -- claude -p "Fix the build" --output-format stream-json --verbose',
+      'run --project shop -- codex exec --json "Fix the build"',
+    ),
+  )
+  .action(async (command, flags) => (await import('./run/command.ts')).runCommand(command, flags));
 
 const WAIT_EXIT_CODES = `
 Exit codes:
@@ -99,120 +95,88 @@ Exit codes:
   4    cancelled through the API
   124  timed out`;
 
-function addWait(program: Command): void {
-  const wait = program
-    .command('wait')
-    .description('Block until a condition holds, with the calling session parked meanwhile')
-    .addHelpText('after', WAIT_EXIT_CODES)
-    .addHelpText('after', examples('wait load --below 8 --for 5m', 'wait ci --repo acme/app --pr 7'));
+const wait = program
+  .command('wait')
+  .description('Block until a condition holds, with the calling session parked meanwhile')
+  .addHelpText('after', WAIT_EXIT_CODES)
+  .addHelpText('after', examples('wait load --below 8 --for 5m', 'wait ci --repo acme/app --pr 7'));
 
-  const kind = (name: string, description: string, example: string, declare: (command: Command) => Command): void => {
-    withClientFlags(declare(wait.command(name).description(description)))
-      .option('--timeout <duration>', 'give up after this long (default: 30m)')
-      .option('--session <id>', 'the session to park (default: the one that this command runs under)')
-      .option('--agent <agent>', 'tells two sessions of the same id apart')
-      .option('--json', 'print the outcome as JSON')
-      .addHelpText('after', WAIT_EXIT_CODES)
-      .addHelpText('after', examples(`wait ${name} ${example}`))
-      .action(async function (this: Command) {
-        await (await import('./wait.ts')).waitCommand(name, this.args[0], this.opts());
-      });
-  };
-  kind('load', 'Wait for a quiet host', '--below 8 --for 5m', (command) =>
-    command
-      .option('--below <load>', 'the 1-minute load, as uptime shows it (default: 8)')
-      .option('--for <duration>', 'how long it must stay below that (default: 5m)'),
-  );
-  kind('disk', 'Wait for a disk to fill', '--below-gb 20 --path /var/lib/builds', (command) =>
-    command
-      .option('--below-gb <gb>', 'free space, in 10^9 bytes (default: 20)')
-      .option('--path <dir>', 'a path on the volume (default: the current folder)'),
-  );
-  kind('ci', 'Wait for a job with no runner, or a run held for approval', '--repo acme/app --pr 7', (command) =>
-    command
-      .option('--repo <owner/name>', "the repository (default: that of the session's pull request)")
-      .option('--pr <number>', "a pull request (default: the session's)")
-      .option('--run <id>', 'one workflow run')
-      .option('--queued <duration>', 'how long a job may be queued, from 1m to 24h (default: 15m)'),
-  );
-  kind('alert', 'Wait for any Prometheus alert to fire', 'AgentStalled --label project=shop', (command) =>
-    command
-      .argument('<name>', "the alert's name")
-      .option('--label <name=value>', 'a label that it must have (repeatable)', repeatable),
-  );
-}
-
-function addDismiss(program: Command): void {
-  withClientFlags(program.command('dismiss'))
-    .description('Make a session idle by hand, which resolves its alerts')
-    .argument('<session>', "the session's id, or a prefix that only it has")
+function waitFor(name: string, description: string, example: string, declare: (command: Command) => Command): void {
+  withClientFlags(declare(wait.command(name).description(description)))
+    .option('--timeout <duration>', 'give up after this long (default: 30m)')
+    .option('--session <id>', 'the session to park (default: the one that this command runs under)')
     .option('--agent <agent>', 'tells two sessions of the same id apart')
-    .addHelpText('after', examples('dismiss 6f610dc2', 'dismiss --agent codex nightly'))
-    .action(async (session, flags) => (await import('./dismiss.ts')).dismissCommand(session, flags));
+    .option('--json', 'print the outcome as JSON')
+    .addHelpText('after', WAIT_EXIT_CODES)
+    .addHelpText('after', examples(`wait ${name} ${example}`))
+    .action(async function (this: Command) {
+      await (await import('./wait.ts')).waitCommand(name, this.args[0], this.opts());
+    });
 }
 
-/** Declared for its help alone: main.ts runs the command without loading the parser. */
-function addHook(program: Command): void {
-  withClientFlags(program.command('hook'))
-    .description("Forward one of an agent's hook payloads from stdin. Prints nothing and always exits 0")
-    .argument('<agent>', 'the agent that fired the hook')
-    .addHelpText('after', examples('hook codex < payload.json'));
-}
+waitFor('load', 'Wait for a quiet host', '--below 8 --for 5m', (command) =>
+  command
+    .option('--below <load>', 'the 1-minute load, as uptime shows it (default: 8)')
+    .option('--for <duration>', 'how long it must stay below that (default: 5m)'),
+);
+waitFor('disk', 'Wait for a disk to fill', '--below-gb 20 --path /var/lib/builds', (command) =>
+  command
+    .option('--below-gb <gb>', 'free space, in 10^9 bytes (default: 20)')
+    .option('--path <dir>', 'a path on the volume (default: the current folder)'),
+);
+waitFor('ci', 'Wait for a job with no runner, or a run held for approval', '--repo acme/app --pr 7', (command) =>
+  command
+    .option('--repo <owner/name>', "the repository (default: that of the session's pull request)")
+    .option('--pr <number>', "a pull request (default: the session's)")
+    .option('--run <id>', 'one workflow run')
+    .option('--queued <duration>', 'how long a job may be queued, from 1m to 24h (default: 15m)'),
+);
+waitFor('alert', 'Wait for any Prometheus alert to fire', 'AgentStalled --label project=shop', (command) =>
+  command
+    .argument('<name>', "the alert's name")
+    .option('--label <name=value>', 'a label that it must have (repeatable)', repeatable),
+);
 
-function addSetup(program: Command): void {
-  withClientFlags(program.command('setup'))
-    .description("Add this collector's hooks to an agent's settings, or remove them")
-    .argument('<agent>', 'the agent, such as claude-code or codex')
-    .option('--dry-run', 'show the change and write nothing')
-    .option('--undo', 'remove what setup added')
-    .addHelpText('after', examples('setup claude-code --dry-run', 'setup codex', 'setup codex --undo'))
-    .action(async (agent, flags) => (await import('./setup/command.ts')).setupCommand(agent, flags));
-}
+withClientFlags(program.command('dismiss'))
+  .description('Make a session idle by hand, which resolves its alerts')
+  .argument('<session>', "the session's id, or a prefix that only it has")
+  .option('--agent <agent>', 'tells two sessions of the same id apart')
+  .addHelpText('after', examples('dismiss 6f610dc2', 'dismiss --agent codex nightly'))
+  .action(async (session, flags) => (await import('./dismiss.ts')).dismissCommand(session, flags));
 
-function addGenerate(program: Command): void {
-  program
-    .command('generate')
-    .description("Write the alert rules and the stack's config for your thresholds")
-    .requiredOption('--out <dir>', 'the folder to write into')
-    .option('--config <file>', 'a YAML config file, whose "alerts:" section holds the thresholds')
-    .option('--force', 'also replace the files that you may have edited')
-    .addHelpText('after', examples('generate --out monitoring --config agent-state-metrics.yml'))
-    .action(async (flags) => (await import('../generate/files.ts')).generateCommand(flags));
-}
+// Declared for its help alone: main.ts runs the command without loading the parser.
+withClientFlags(program.command('hook'))
+  .description("Forward one of an agent's hook payloads from stdin. Prints nothing and always exits 0")
+  .argument('<agent>', 'the agent that fired the hook')
+  .addHelpText('after', examples('hook codex < payload.json'));
 
-function addDemo(program: Command): void {
-  program
-    .command('demo')
-    .description('Serve a simulated fleet, with no agent and none of your state')
-    .option('--listen <address>', 'HOST:PORT to serve on (default: 127.0.0.1:9464)')
-    .option('--config <file>', 'a YAML config file, for who may connect')
-    .option('--sessions <count>', 'the size of the fleet (default: 14)')
-    .addHelpText('after', examples('demo', 'demo --listen 127.0.0.1:9465 --sessions 100'))
-    .action(async (flags) => (await import('./demo/command.ts')).demoCommand(flags));
-}
+withClientFlags(program.command('setup'))
+  .description("Add this collector's hooks to an agent's settings, or remove them")
+  .argument('<agent>', 'the agent, such as claude-code or codex')
+  .option('--dry-run', 'show the change and write nothing')
+  .option('--undo', 'remove what setup added')
+  .addHelpText('after', examples('setup claude-code --dry-run', 'setup codex', 'setup codex --undo'))
+  .action(async (agent, flags) => (await import('./setup/command.ts')).setupCommand(agent, flags));
 
-/** In the order of --help. */
-const COMMANDS = [
-  addServe,
-  addStatus,
-  addDoctor,
-  addReplay,
-  addRun,
-  addWait,
-  addDismiss,
-  addHook,
-  addSetup,
-  addGenerate,
-  addDemo,
-];
+program
+  .command('generate')
+  .description("Write the alert rules and the stack's config for your thresholds")
+  .requiredOption('--out <dir>', 'the folder to write into')
+  .option('--config <file>', 'a YAML config file, whose "alerts:" section holds the thresholds')
+  .option('--force', 'also replace the files that you may have edited')
+  .addHelpText('after', examples('generate --out monitoring --config agent-state-metrics.yml'))
+  .action(async (flags) => (await import('../generate/files.ts')).generateCommand(flags));
+
+program
+  .command('demo')
+  .description('Serve a simulated fleet, with no agent and none of your state')
+  .option('--listen <address>', 'HOST:PORT to serve on (default: 127.0.0.1:9464)')
+  .option('--config <file>', 'a YAML config file, for who may connect')
+  .option('--sessions <count>', 'the size of the fleet (default: 14)')
+  .addHelpText('after', examples('demo', 'demo --listen 127.0.0.1:9465 --sessions 100'))
+  .action(async (flags) => (await import('./demo/command.ts')).demoCommand(flags));
 
 export async function runProgram(argv: string[]): Promise<void> {
-  const program = new Command(NAME)
-    .description('Prometheus metrics and alerts that tell a stuck coding agent from one that waits on purpose')
-    .version(VERSION)
-    .enablePositionalOptions()
-    .showHelpAfterError('(add --help for usage)');
-  for (const add of COMMANDS) add(program);
   // A reader that has seen enough, such as `head`, is no error.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') throw error;

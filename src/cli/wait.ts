@@ -5,7 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { parseDuration } from '../base/duration.ts';
 import { reasonOf, UserError } from '../base/errors.ts';
 import { ownNamespace } from '../probes/process/process-table.ts';
-import { parseWakeRequest, WakeRefused, type WakeRequest } from '../wakes/request.ts';
+import { parseWakeRequest, type WakeRequest } from '../wakes/request.ts';
 import type { WakeView } from '../wakes/wake.ts';
 import type { ClientFlags } from './kit/address.ts';
 import { Client, RequestFailed } from './kit/client.ts';
@@ -67,11 +67,7 @@ function requestOf(kind: string, name: string | undefined, flags: WaitFlags): Wa
     pid: process.pid,
     pid_namespace: ownNamespace(),
   });
-  try {
-    return parseWakeRequest(Object.fromEntries(fields.filter(([, value]) => value !== undefined)));
-  } catch (error) {
-    throw error instanceof WakeRefused ? new UserError(error.message) : error;
-  }
+  return parseWakeRequest(Object.fromEntries(fields.filter(([, value]) => value !== undefined)));
 }
 
 /** Keeps polling through a collector's restart. The collector decides the timeout, unless it is down at the deadline. */

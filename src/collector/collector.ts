@@ -12,7 +12,6 @@ import { POLL_MS } from '../ingest/files/schedule.ts';
 import { NewSeries } from '../metrics/new-series.ts';
 import { byUrgency, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
 import { refreshPrices } from '../prices/table.ts';
-import type { CiSource } from '../probes/github/ci.ts';
 import { GitHubProbe } from '../probes/github/probe.ts';
 import { type HostFacts, readHost } from '../probes/host/host.ts';
 import { hostProcessTable } from '../probes/process/process-table.ts';
@@ -52,11 +51,10 @@ export class Collector {
   readonly probes: ProbeRunner;
   readonly wakes: Wakes;
   /** Undefined when GitHub is not configured. */
-  readonly ci?: CiSource;
+  readonly ci?: GitHubProbe;
   private readonly ledger: Ledger;
   private readonly time: Timekeeper;
   private readonly processes: ProcessProbe;
-  private readonly github?: GitHubProbe;
   private readonly toolOutput: ToolOutputProbe;
   private readonly newSeries: NewSeries;
   private host?: HostFacts;
@@ -78,8 +76,7 @@ export class Collector {
     this.sources = new Intake(this.ledger, runtime);
     this.newSeries = new NewSeries(this.ledger.savedTotals, this.ledger.tables.scrapers);
     this.time = new Timekeeper(this.ledger, runtime, runtime.sleepAfterMs);
-    this.github = config.github && new GitHubProbe(config.github, this.ledger, runtime);
-    this.ci = this.github;
+    this.ci = config.github && new GitHubProbe(config.github, this.ledger, runtime);
     const sessions = (): Iterable<Session> => this.ledger.state.sessions.values();
     this.processes = new ProcessProbe(
       hostProcessTable(),
@@ -115,7 +112,7 @@ export class Collector {
     this.commit();
     this.isReady = true;
     // Only now, or news of an old session's pull request would keep that session listed.
-    if (this.github) this.probes.add(this.github);
+    if (this.ci) this.probes.add(this.ci);
     this.newSeries.count(this.runtime.clock());
     void sources.followStandardInput();
   }
@@ -129,7 +126,7 @@ export class Collector {
   async stop(): Promise<void> {
     this.isStopped = true;
     clearInterval(this.timer);
-    this.github?.stop();
+    this.ci?.stop();
     await this.sources.stop();
     this.commit();
   }
@@ -153,7 +150,7 @@ export class Collector {
   async sessionOf(caller: { pid?: number; pid_namespace?: string }): Promise<Session | undefined> {
     if (!this.runtime.config.watch_processes) return undefined;
     await this.processes.run(this.runtime.clock()).catch(() => {});
-    return sessionAbove(caller, this.listed(), (session) => this.processes.pidOf(session));
+    return sessionAbove(caller, this.listed(), (session) => this.processes.pidOf(session)).catch(() => undefined);
   }
 
   countLimitHit(limit: Limit): void {
@@ -192,7 +189,7 @@ export class Collector {
       maxSessions: this.runtime.config.limits.sessions,
       agents: FORMATS,
       host: this.host,
-      ci: this.github?.readings(),
+      ci: this.ci?.readings(),
       wakes: this.wakes.armed(),
       ...this.runtime.readWaits?.(this.listed(), moment.now),
       exporter: {

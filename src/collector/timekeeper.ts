@@ -10,7 +10,6 @@ const MAX_SLEEPS = 200;
 
 export class Timekeeper {
   private last: number;
-  private sleeps: Moment['sleeps'];
 
   constructor(
     private readonly ledger: Ledger,
@@ -18,7 +17,6 @@ export class Timekeeper {
     private readonly sleepAfterMs = SLEEP_AFTER_MS,
   ) {
     this.last = runtime.clock();
-    this.sleeps = [...ledger.tables.sleeps.values()];
   }
 
   moment(): Moment {
@@ -29,14 +27,12 @@ export class Timekeeper {
     if (gap > this.sleepAfterMs) {
       log.info({ seconds: Math.round(gap / 1000) }, 'The host slept or its clock jumped, which is not silence');
       sleeps.setNewest(String(this.last), [this.last, now], MAX_SLEEPS);
-      this.sleeps = [...sleeps.values()];
     } else if (gap < -SET_BACK_MS) {
       log.info({ seconds: Math.round(-gap / 1000) }, 'The clock was set back');
       shiftTime(this.ledger.state, gap);
       for (const [key, [from, to]] of sleeps) sleeps.set(key, [from + gap, to + gap]);
-      this.sleeps = [...sleeps.values()];
     }
     this.last = now;
-    return { now, limits: config.status, sleeps: this.sleeps };
+    return { now, limits: config.status, sleeps: [...sleeps.values()] };
   }
 }

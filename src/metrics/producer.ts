@@ -3,12 +3,10 @@ import { type Attributes, type HrTime, ValueType } from '@opentelemetry/api';
 import { emptyResource } from '@opentelemetry/resources';
 import {
   AggregationTemporality,
-  type CollectionResult,
   type DataPoint,
   DataPointType,
   type Histogram,
   type MetricData,
-  type MetricProducer,
   type ResourceMetrics,
 } from '@opentelemetry/sdk-metrics';
 import type { TotalDeclaration } from '../fold/counters.ts';
@@ -72,17 +70,9 @@ export function resourceMetricsOf(all: readonly MetricData[]): ResourceMetrics {
   return { resource: emptyResource(), scopeMetrics: [{ scope: { name: 'agent-state-metrics' }, metrics }] };
 }
 
-export class SnapshotProducer implements MetricProducer {
-  /** `startedAt` is when the counters were last at zero. */
-  constructor(
-    private readonly take: () => Snapshot,
-    private readonly startedAt: number,
-  ) {}
-
-  async collect(): Promise<CollectionResult> {
-    const snapshot = this.take();
-    const point = pointsBetween(this.startedAt, snapshot.now);
-    const gauges = GAUGES.map((gauge) => gaugeData(gauge, gauge.read(snapshot), point));
-    return { resourceMetrics: resourceMetricsOf([...totalsData(snapshot, point), ...gauges]), errors: [] };
-  }
+/** `startedAt` is when the counters were last at zero. */
+export function snapshotData(snapshot: Snapshot, startedAt: number): ResourceMetrics {
+  const point = pointsBetween(startedAt, snapshot.now);
+  const gauges = GAUGES.map((gauge) => gaugeData(gauge, gauge.read(snapshot), point));
+  return resourceMetricsOf([...totalsData(snapshot, point), ...gauges]);
 }

@@ -4,6 +4,7 @@ import type { Collector } from '../collector/collector.ts';
 import { NotStored } from '../collector/ledger.ts';
 import { readToken } from '../config/token.ts';
 import { processMetrics } from '../metrics/process-metrics.ts';
+import { WakeRefused } from '../wakes/request.ts';
 import { guard } from './access.ts';
 import { addEventRoute } from './events.ts';
 import { addHookRoute } from './hooks.ts';
@@ -45,7 +46,8 @@ export function createApp(collector: Collector, token: string | undefined): App 
     return c.json({ error: `This route takes ${allowed.join(' or ')}.` }, 405, { Allow: allowed.join(', ') });
   });
   app.onError((error, c) => {
-    if (error instanceof HTTPException) return c.json({ error: error.message }, error.status);
+    if (error instanceof HTTPException || error instanceof WakeRefused)
+      return c.json({ error: error.message }, error.status);
     if (error instanceof NotStored) {
       return c.json({ error: `Nothing was stored: ${error.message}.` }, 503, { 'Retry-After': '5' });
     }

@@ -1,25 +1,16 @@
 import type { Context } from 'hono';
-import { HTTPException } from 'hono/http-exception';
 import type { Collector } from '../collector/collector.ts';
 import type { Session } from '../fold/session.ts';
-import { parseWakeRequest, WakeRefused, type WakeRequest } from '../wakes/request.ts';
+import { parseWakeRequest, type WakeRequest } from '../wakes/request.ts';
 import { type Wake, wakeView } from '../wakes/wake.ts';
 import { type App, isFromElsewhere, objectIn, readBody, refuse, type Served } from './http.ts';
 import { findSession } from './sessions.ts';
 
-function namedSession(sessions: Session[], id: string, agent: string | undefined): Session {
-  try {
-    return findSession(sessions, id, agent);
-  } catch (error) {
-    if (error instanceof HTTPException) refuse(error.status, `--session: ${error.message}`);
-    throw error;
-  }
-}
-
 async function callerOf(collector: Collector, request: WakeRequest, isLocal: boolean): Promise<Session | undefined> {
   // The session may be a moment old.
   await collector.sources.readLiveFiles(true);
-  if (request.session !== undefined) return namedSession(collector.listed(), request.session, request.agent);
+  if (request.session !== undefined)
+    return findSession(collector.listed(), request.session, request.agent, '--session: ');
   return isLocal ? collector.sessionOf(request) : undefined;
 }
 
@@ -35,15 +26,9 @@ export function addWakeRoutes(app: App, collector: Collector): void {
     return c.json(wakeView(wake));
   });
   app.post('/api/v1/wakes', async (c) => {
-    const body = objectIn(c, await readBody(c));
-    try {
-      const request = parseWakeRequest(body);
-      if (!collector.isReady) refuse(503, 'The collector is still catching up. Try again shortly.');
-      const wake = await wakes.arm(request, await callerOf(collector, request, !isFromElsewhere(c)));
-      return c.json(wakeView(wake), wake.result ? 200 : 201);
-    } catch (error) {
-      if (error instanceof WakeRefused) refuse(error.status, error.message);
-      throw error;
-    }
+    const request = parseWakeRequest(objectIn(c, await readBody(c)));
+    if (!collector.isReady) refuse(503, 'The collector is still catching up. Try again shortly.');
+    const wake = await wakes.arm(request, await callerOf(collector, request, !isFromElsewhere(c)));
+    return c.json(wakeView(wake), wake.result ? 200 : 201);
   });
 }

@@ -1,5 +1,5 @@
 // What a frame holds: the changes to the tables and the id index, or one journal entry.
-import type { IdChanges, IdIndex } from '../fold/dedupe/id-index.ts';
+import type { IdIndex } from '../fold/dedupe/id-index.ts';
 import type { KeyValueTable } from '../fold/table.ts';
 import type { Part } from './frames.ts';
 
@@ -73,15 +73,12 @@ export function applyRecord({ tables, ids }: Saved, payload: Buffer): unknown {
       else tables[name]?.set(key, value);
     }
   }
-  ids.import(idChangesIn(payload, manifest.lengths));
+  const [rowCount, keyCount, rowNumberCount] = manifest.lengths;
+  const rows = new Float64Array(payload.buffer, LENGTH_BYTES, rowCount);
+  const keys = new Uint32Array(payload.buffer, rows.byteOffset + rows.byteLength, keyCount);
+  const rowNumbers = new Uint32Array(payload.buffer, keys.byteOffset + keys.byteLength, rowNumberCount);
+  ids.import({ rows: [rows], keys: [keys], rowNumbers });
   return undefined;
-}
-
-function idChangesIn({ buffer }: Buffer, lengths: [number, number, number]): IdChanges {
-  const rows = new Float64Array(buffer, LENGTH_BYTES, lengths[0]);
-  const keys = new Uint32Array(buffer, rows.byteOffset + rows.byteLength, lengths[1]);
-  const rowNumbers = new Uint32Array(buffer, keys.byteOffset + keys.byteLength, lengths[2]);
-  return { rows: [rows], keys: [keys], rowNumbers };
 }
 
 export function hasChanges({ tables, ids }: Saved): boolean {

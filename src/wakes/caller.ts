@@ -13,11 +13,7 @@ export async function sessionAbove(
 ): Promise<Session | undefined> {
   if (pid === undefined || (pid_namespace !== undefined && pid_namespace !== ownNamespace())) return undefined;
   const table = hostProcessTable();
-  try {
-    await table.refresh();
-  } catch {
-    return undefined;
-  }
+  await table.refresh();
   const seen = new Set<number>();
   for (let at: number | undefined = pid; at && !seen.has(at); at = table.get(at)?.parent) {
     seen.add(at);

@@ -1,6 +1,8 @@
 // What can be waited for. `wait` checks its flags against this before it contacts anything, and so does the route.
+
 import { isAbsolute } from 'node:path';
 import * as z from 'zod';
+import { UserError } from '../base/errors.ts';
 import { MAX_NAME_LENGTH } from '../events/limits.ts';
 
 const HOUR = 3600;
@@ -73,9 +75,7 @@ const requestSchema = z.discriminatedUnion(
 export type WakeRequest = z.output<typeof requestSchema>;
 
 /** A wake that cannot be armed. The message names the cause and the flag. */
-export class WakeRefused extends Error {
-  override readonly name = 'WakeRefused';
-
+export class WakeRefused extends UserError {
   constructor(
     message: string,
     readonly status: 400 | 404 | 409 | 429 | 502 = 400,

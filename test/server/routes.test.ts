@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
 import { describe, expect, test } from 'vitest';
-import { SnapshotProducer } from '../../src/metrics/producer.ts';
+import { snapshotData } from '../../src/metrics/producer.ts';
 import { prometheusText } from '../../src/metrics/text.ts';
 import { MAX_BODY_BYTES } from '../../src/server/http.ts';
 import { startCollector, testClock } from '../support/collector.ts';
@@ -136,7 +136,6 @@ test('each scrape is what the serializer would write afresh, as sessions come, c
   for (const events of rounds) {
     await post(events);
     const snapshot = collector.snapshot();
-    const { resourceMetrics } = await new SnapshotProducer(() => snapshot, 0).collect();
-    expect(prometheusText(snapshot)).toBe(serializer.serialize(resourceMetrics));
+    expect(prometheusText(snapshot)).toBe(serializer.serialize(snapshotData(snapshot, 0)));
   }
 });

@@ -1,5 +1,4 @@
-import type { Environment } from '../../agents/kit/agent.ts';
-import type { Config } from '../../config/schema.ts';
+import type { Runtime } from '../../config/runtime.ts';
 import type { Client } from '../kit/client.ts';
 
 /** A fault means that stalls can be missed. A warning costs some detail, and a note is only an offer. */
@@ -14,10 +13,7 @@ export interface Remark {
 
 export type Finding = Remark & { subject: string };
 
-export interface Setting {
-  config: Config;
-  home: string;
-  env: Environment;
+export interface Setting extends Pick<Runtime, 'config' | 'home' | 'env'> {
   /** Epoch milliseconds. */
   now: number;
   client: Client;

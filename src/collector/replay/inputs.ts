@@ -117,12 +117,9 @@ export function sourcesOf(
       continue;
     }
     endFiles();
+    const decoder = new RecordDecoder({ session: origin }, format);
     const open = (): AsyncIterable<Decoded> =>
-      decodeStream(
-        stats ? createReadStream(path) : process.stdin,
-        new RecordDecoder({ session: origin }, format),
-        false,
-      );
+      decodeStream(stats ? createReadStream(path) : process.stdin, decoder, false);
     sources.push(pipeSource(path, open, (error) => fail(path, error)));
   }
   endFiles();

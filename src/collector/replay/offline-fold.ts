@@ -12,13 +12,13 @@ interface Timeline {
   modified?: number;
   /** The time of the last event that had one. */
   previous?: number;
+  /** While the input has shown no time, its events wait until it, or the other inputs, have said what time it is. */
+  waiting: Decoded[];
 }
 
 export class OfflineFold {
   private readonly timelines = new Map<Batch['place'], Timeline>();
   private latest = 0;
-  /** Events of inputs that have shown no time so far. They wait until the other inputs have said what time it is. */
-  private readonly undated = new Map<Timeline, Decoded[]>();
 
   /** Folded last, whatever the order of the inputs: the fuller channels know a call's project and role. */
   private readonly delayed: AgentEvent[] = [];
@@ -30,18 +30,13 @@ export class OfflineFold {
   ) {}
 
   take({ decoded, place, writtenAt }: Batch): void {
-    const timeline = this.timelines.get(place) ?? { modified: writtenAt };
+    const timeline = this.timelines.get(place) ?? { modified: writtenAt, waiting: [] };
     this.timelines.set(place, timeline);
     countLines(this.state, decoded);
     timeline.previous ??= decoded.events.find((event) => event.time !== undefined)?.time;
-    const waiting = this.undated.get(timeline) ?? [];
-    waiting.push(decoded);
-    if (timeline.previous === undefined) {
-      this.undated.set(timeline, waiting);
-      return;
-    }
-    this.undated.delete(timeline);
-    for (const { events, format = UNKNOWN } of waiting) {
+    timeline.waiting.push(decoded);
+    if (timeline.previous === undefined) return;
+    for (const { events, format = UNKNOWN } of timeline.waiting.splice(0)) {
       for (const event of events) {
         timeline.previous = event.time ?? timeline.previous;
         this.fold(event, format, timeline.previous);
@@ -57,8 +52,8 @@ export class OfflineFold {
     for (const [key, { lastEventAt, ended, activity }] of state.sessions) {
       known.set(key, ended || activity ? lastEventAt - 1 : lastEventAt);
     }
-    for (const [timeline, waiting] of this.undated) {
-      const written = at === undefined ? latest : Math.min(at, timeline.modified ?? at);
+    for (const { modified, waiting } of this.timelines.values()) {
+      const written = at === undefined ? latest : Math.min(at, modified ?? at);
       for (const { events, format = UNKNOWN } of waiting) {
         for (const event of events) {
           this.fold(event, format, known.get(sessionKey(event.agent ?? format, event.session)) ?? written);

@@ -102,11 +102,8 @@ export class FollowedFeed implements FollowedSource {
       this.hasConnected = true;
       this.onTried?.();
       this.runtime.log.info({ source: this.name }, 'Following a server');
-      for await (const decoded of decodeStream(
-        stream,
-        new RecordDecoder({ session: this.name }, this.format, detected),
-        true,
-      )) {
+      const decoder = new RecordDecoder({ session: this.name }, this.format, detected);
+      for await (const decoded of decodeStream(stream, decoder, true)) {
         this.deliver(decoded);
         if (feed.needsCatchUp(detected.state)) await this.catchUp();
       }

@@ -1,9 +1,11 @@
 // Agents' files: followed as they grow by `serve`, or read once to their end by `replay` and `doctor`.
+
 import { reasonOf } from '../../base/errors.ts';
 import type { Runtime } from '../../config/runtime.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { type Cursor, newCursor, type ReadJob, readBatch } from '../../ingest/files/read-file.ts';
-import { type FileQueue, type FileRead, type Prefetched, readFiles } from '../../ingest/files/read-loop.ts';
+import { type FileQueue, type FileRead, readFiles } from '../../ingest/files/read-loop.ts';
+import type { Prefetched } from '../../ingest/files/read-pool.ts';
 import { configuredRoots, type Root } from '../../ingest/files/roots.ts';
 import { Tailer, type TailerOptions } from '../../ingest/files/tailer.ts';
 import type { SourceHealth } from '../../metrics/snapshot.ts';

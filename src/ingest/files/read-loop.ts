@@ -1,17 +1,18 @@
 // The one loop that reads files, for `serve`, `replay` and `doctor` alike. They differ only in their queue.
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import type { Decoded } from '../decoder.ts';
-import type { Batch, Cursor, ReadJob } from './read-file.ts';
-import { type FinishBatch, READ_AHEAD, ReadPool, THREAD_BATCH_BYTES, WORTH_THREADS_BYTES } from './read-pool.ts';
+import type { ReadJob } from './read-file.ts';
+import {
+  type FinishBatch,
+  type Prefetched,
+  READ_AHEAD,
+  ReadPool,
+  THREAD_BATCH_BYTES,
+  WORTH_THREADS_BYTES,
+} from './read-pool.ts';
 
 /** What one step read of a file. `modified` is when that was written. */
 export type FileRead = Decoded & { modified: number };
-
-/** A batch that a thread read before its turn, and the cursor that it started from. */
-export interface Prefetched {
-  from: Cursor;
-  batch: Batch;
-}
 
 /** Says which file to read next, and keeps each file's cursor. */
 export interface FileQueue<File> {
@@ -39,9 +40,9 @@ export async function readFiles<File>(
   try {
     for (let file = queue.next(); file; file = queue.next()) {
       const pending = prefetch?.take(file);
-      const finish = pending && (await pending.answer);
+      const finish = pending && (await pending);
       try {
-        const read = queue.advance(file, pending && finish && { from: pending.from, batch: finish() });
+        const read = queue.advance(file, finish?.());
         prefetch?.refill();
         if (read) onRead(file, read);
       } catch (error) {
@@ -56,19 +57,14 @@ export async function readFiles<File>(
   }
 }
 
-interface Pending {
-  from: Cursor;
-  answer: Promise<FinishBatch>;
-}
-
 /** Keeps threads reading the upcoming files while the main thread folds. */
 class Prefetch<File> {
   private readonly pool = new ReadPool();
-  private readonly pending = new Map<File, Pending>();
+  private readonly pending = new Map<File, Promise<FinishBatch>>();
 
   constructor(private readonly queue: FileQueue<File>) {}
 
-  take(file: File): Pending | undefined {
+  take(file: File): Promise<FinishBatch> | undefined {
     const pending = this.pending.get(file);
     this.pending.delete(file);
     return pending;
@@ -79,8 +75,7 @@ class Prefetch<File> {
     for (const file of this.pending.keys()) if (!upcoming.delete(file)) this.pending.delete(file);
     for (const file of upcoming) {
       const job = this.queue.jobFor(file);
-      if (!job) continue;
-      this.pending.set(file, { from: job.cursor, answer: this.pool.read({ ...job, budget: THREAD_BATCH_BYTES }) });
+      if (job) this.pending.set(file, this.pool.read({ ...job, budget: THREAD_BATCH_BYTES }));
     }
   }
 

@@ -2,7 +2,7 @@
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { inPackage } from '../../base/package.ts';
-import { type Batch, finishBatch, type ReadJob } from './read-file.ts';
+import { type Batch, type Cursor, finishBatch, type ReadJob } from './read-file.ts';
 import type { Answer } from './read-worker.ts';
 
 /** Below this, starting the threads takes longer than the reading. */
@@ -18,21 +18,27 @@ const DECODED_BYTES_PER_THREAD = 8 * 1024 * 1024;
 const SCRIPT = inPackage('dist/cli/read-worker.js');
 const HEAP = { maxYoungGenerationSizeMb: 24 };
 
+/** A batch that a thread read before its turn, and the cursor that it started from. */
+export interface Prefetched {
+  from: Cursor;
+  batch: Batch;
+}
+
 /**
  * Finishes the batch. Call it once, just before the fold, so that its events are short-lived and cheap to collect.
  * Undefined means that the thread failed: the caller reads the file itself, and gets the error if there is one.
  */
-export type FinishBatch = (() => Batch) | undefined;
+export type FinishBatch = (() => Prefetched) | undefined;
 
 interface Thread {
   worker: Worker;
   waiting: { job: ReadJob; resolve(finish: FinishBatch): void }[];
 }
 
-function finish(job: ReadJob, { json, unparsed }: Answer): Batch {
+function finish(job: ReadJob, { json, unparsed }: Answer): Prefetched {
   const batch: Batch = JSON.parse(json);
   if (unparsed) finishBatch(job, batch, unparsed);
-  return batch;
+  return { from: job.cursor, batch };
 }
 
 export class ReadPool {

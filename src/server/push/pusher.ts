@@ -3,15 +3,10 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
-import {
-  MeterProvider,
-  type MetricProducer,
-  PeriodicExportingMetricReader,
-  type PushMetricExporter,
-} from '@opentelemetry/sdk-metrics';
+import { MeterProvider, PeriodicExportingMetricReader, type PushMetricExporter } from '@opentelemetry/sdk-metrics';
 import { VERSION } from '../../base/package.ts';
 import type { Collector } from '../../collector/collector.ts';
-import { SnapshotProducer } from '../../metrics/producer.ts';
+import { snapshotData } from '../../metrics/producer.ts';
 import type { Snapshot } from '../../metrics/snapshot.ts';
 import { Departures } from './departures.ts';
 import type { PushTarget } from './target.ts';
@@ -44,11 +39,11 @@ export class Pusher {
     const { instance, startedAt } = collector.pushIdentity(fresh);
     const ours = { 'service.name': 'agent-state-metrics', 'service.version': VERSION, 'service.instance.id': instance };
     const resource = resourceFromAttributes(ours).merge(detectResources({ detectors: [envDetector] }));
-    const producer: MetricProducer = new SnapshotProducer(() => this.snapshot(), startedAt);
+    const collect = async () => ({ resourceMetrics: snapshotData(this.snapshot(), startedAt), errors: [] });
     this.reader = new PeriodicExportingMetricReader({
       exporter: this.watched(exporter),
       exportIntervalMillis: intervalMs,
-      metricProducers: [producer],
+      metricProducers: [{ collect }],
     });
     // A provider gives the reader its resource, and starts its timer.
     new MeterProvider({ resource, readers: [this.reader] });

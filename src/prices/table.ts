@@ -1,5 +1,6 @@
 import { AGENTS } from '../agents/index.ts';
 import type { Config } from '../config/schema.ts';
+import type { Usage } from '../events/event.ts';
 import type { ModelTable } from '../fold/state.ts';
 import { apiName, longContextOf, spellingsOf } from './names.ts';
 import { findListing, priceListEdition, type Rate } from './price-list.ts';
@@ -7,7 +8,6 @@ import { findListing, priceListEdition, type Rate } from './price-list.ts';
 export { refreshPrices } from './price-list.ts';
 
 type Override = Config['models'][string];
-type Usage = Parameters<ModelTable['cost']>[1];
 type Rates = Record<'input' | 'output' | 'cache_read' | 'cache_write', Rate | undefined>;
 
 interface Model {

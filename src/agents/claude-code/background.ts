@@ -1,6 +1,6 @@
 // Parks on background work: shells, Monitors and subagents. Each is named by its task id.
 import type { Emit, ToolOutput } from '../kit/agent.ts';
-import type { Scope } from '../kit/decoding.ts';
+import { type Scope, scopeOf } from '../kit/decoding.ts';
 import { asName, asSeconds, type JsonObject } from '../kit/json.ts';
 
 const NOTIFICATION_TAG = '<task-notification>';
@@ -20,9 +20,7 @@ export function startTask(call: string, result: JsonObject, at: Scope, emit: Emi
   const expires = monitor !== undefined && result.persistent !== true;
   emit({
     type: 'parked',
-    session: at.session,
-    time: at.time,
-    subagent: at.subagent,
+    ...scopeOf(at),
     id: call,
     park,
     kind: 'background',
@@ -36,7 +34,7 @@ export function startTask(call: string, result: JsonObject, at: Scope, emit: Emi
 export function endTask(park: string, call: string | undefined, status: unknown, at: Scope, emit: Emit): void {
   if (typeof status !== 'string' || status === 'running' || status === 'pending') return;
   const type = status === 'stopped' ? 'park_cancelled' : 'woken';
-  emit({ type, session: at.session, time: at.time, subagent: at.subagent, id: `${park}:${call ?? ''}`, park });
+  emit({ type, ...scopeOf(at), id: `${park}:${call ?? ''}`, park });
 }
 
 /** Reads the prompt by which the CLI tells the model of a task. One with no status is a Monitor's output. */
@@ -48,7 +46,7 @@ export function readNotifications(text: string, at: Scope, emit: Emit): void {
       const task = asName(id);
       if (task === undefined) continue;
       if (status) endTask(task, asName(TOOL_USE_ID.exec(header)?.[1]), status, at, emit);
-      else emit({ type: 'tool_output', session: at.session, time: at.time, subagent: at.subagent, call: task });
+      else emit({ type: 'tool_output', ...scopeOf(at), call: task });
     }
   }
 }

@@ -4,7 +4,7 @@ import { pushBounded, type Scope } from '../kit/decoding.ts';
 import { asName, asObjects, type JsonObject } from '../kit/json.ts';
 import { readNotifications } from './background.ts';
 import { asSchedule } from './cron.ts';
-import { type ParkState, readParkResult } from './parks.ts';
+import type { ParkState } from './parks.ts';
 import { cancelTimer, createCron, fireTimer } from './schedules.ts';
 
 export interface HookParks extends ParkState {
@@ -13,7 +13,8 @@ export interface HookParks extends ParkState {
 }
 type State = HookParks & Scope;
 
-function trackingTasks(state: State, emit: Emit): Emit {
+/** Keeps `tasks` in step with the parks that pass through. */
+export function trackingTasks(state: State, emit: Emit): Emit {
   return (event) => {
     if (event.type === 'woken' || event.type === 'park_cancelled') {
       state.tasks = state.tasks.filter((task) => task !== event.park);
@@ -22,10 +23,6 @@ function trackingTasks(state: State, emit: Emit): Emit {
     }
     emit(event);
   };
-}
-
-export function readResult(call: string, result: JsonObject | undefined, state: State, emit: Emit): void {
-  readParkResult(call, false, result, state, trackingTasks(state, emit));
 }
 
 /** The hook does not say who wrote a prompt. One that starts a turn when a timer is due is taken as the timer's. */

@@ -13,8 +13,8 @@ import {
   sessionIdOf,
 } from '../kit/hooks.ts';
 import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
-import { type HookParks, readPrompt, readResult, reconcileParks } from './hook-parks.ts';
-import { noteParkCall } from './parks.ts';
+import { type HookParks, readPrompt, reconcileParks, trackingTasks } from './hook-parks.ts';
+import { noteParkCall, readParkResult } from './parks.ts';
 import { readStatusLine, readWindow, type StatusLineState } from './status-line.ts';
 import { detailOf, endTool, QUESTION_TOOL, startTool } from './tools.ts';
 
@@ -43,11 +43,6 @@ function callOf(payload: JsonObject): string {
 
 function inputHash(payload: JsonObject): number {
   return hash64(detailOf(asObject(payload.tool_input)) ?? '')[0];
-}
-
-function trackCall(open: OpenCall, state: State): OpenCall {
-  pushBounded(state.calls, open);
-  return open;
 }
 
 /** Forgets calls, and withdraws the requests that they raised. */
@@ -104,7 +99,7 @@ const onToolStart: Reader = (payload, state, emit) => {
   const tool = asName(payload.tool_name);
   if (subagent === undefined) openTurn(asName(payload.prompt_id), state, emit);
   if (state.calls.some((open) => open.call === call)) return;
-  trackCall({ call, tool, subagent, input: inputHash(payload) }, state);
+  pushBounded(state.calls, { call, tool, subagent, input: inputHash(payload) });
   startTool(call, tool, asObject(payload.tool_input), state, asFallback(emit));
 };
 
@@ -113,10 +108,9 @@ const onPermissionRequest: Reader = (payload, state, emit) => {
   const tool = asName(payload.tool_name);
   const input = inputHash(payload);
   const candidates = state.calls.filter((open) => open.tool === tool && open.subagent === subagent);
-  const open =
-    candidates.findLast((each) => each.input === input) ??
-    candidates.at(-1) ??
-    trackCall({ call: `permission:${subagent ?? ''}`, tool, subagent, isUnannounced: true }, state);
+  const announced = candidates.findLast((each) => each.input === input) ?? candidates.at(-1);
+  const open: OpenCall = announced ?? { call: `permission:${subagent ?? ''}`, tool, subagent, isUnannounced: true };
+  if (!announced) pushBounded(state.calls, open);
   open.isAsking = true;
   const kind = tool === QUESTION_TOOL ? 'question' : 'permission';
   const detail = detailOf(asObject(payload.tool_input));
@@ -132,7 +126,7 @@ const onToolEnd: Reader = (payload, state, emit) => {
   endTool(call, failed, state, asFallback(emit));
   if (failed) return;
   noteParkCall(call, tool, asObject(payload.tool_input), state);
-  readResult(call, asObject(payload.tool_response), state, emit);
+  readParkResult(call, asObject(payload.tool_response), state, trackingTasks(state, emit));
 };
 
 const onStop: Reader = (payload, state, emit) => {

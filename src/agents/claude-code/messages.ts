@@ -1,8 +1,8 @@
 // The `assistant` and `user` messages that the transcript and the stream both carry.
 import { BadRecord, type Emit } from '../kit/agent.ts';
 import { requireName, type Scope } from '../kit/decoding.ts';
-import { asName, asObject, type JsonObject } from '../kit/json.ts';
-import { noteParkCall, type ParkState, readParkResult } from './parks.ts';
+import { asName, asObject, asObjects, type JsonObject } from '../kit/json.ts';
+import { noteParkCall, type ParkState, readParkResult, takeIntent } from './parks.ts';
 import { endTool, startTool } from './tools.ts';
 import { noteServedModel, reportCall, type UsageState } from './usage.ts';
 import { type LimitState, liftLimit } from './usage-limit.ts';
@@ -11,16 +11,6 @@ export interface Conversation extends Scope, UsageState, ParkState, LimitState {
   /** The main loop's latest response, and the retries since. */
   answered?: string | undefined;
   retries?: number;
-}
-
-export function startConversation(session: string): Conversation {
-  return { session, timers: [], intents: [] };
-}
-
-export function messageOf(row: JsonObject): JsonObject {
-  const message = asObject(row.message);
-  if (message === undefined) throw new BadRecord('message is not an object');
-  return message;
 }
 
 /** Reports a real response, or one block of it: the call, and the tools that it starts. */
@@ -42,10 +32,8 @@ export function readResponse(message: JsonObject, request: string | undefined, s
   } else if (message.usage != null) {
     throw new BadRecord('usage is not an object');
   }
-  if (!Array.isArray(message.content)) return;
-  for (const item of message.content) {
-    const block = asObject(item);
-    if (block?.type === 'tool_use') readToolUse(block.id, block, state, emit);
+  for (const block of asObjects(message.content)) {
+    if (block.type === 'tool_use') readToolUse(block.id, block, state, emit);
   }
 }
 
@@ -66,16 +54,15 @@ export function readToolUse(id: unknown, use: JsonObject, state: Conversation, e
 
 /** Reports the tool results in a user message, and returns their calls. */
 export function readToolResults(message: JsonObject, result: unknown, state: Conversation, emit: Emit): string[] {
-  if (!Array.isArray(message.content)) return [];
   const calls: string[] = [];
-  for (const item of message.content) {
-    const block = asObject(item);
-    if (block?.type !== 'tool_result') continue;
+  for (const block of asObjects(message.content)) {
+    if (block.type !== 'tool_result') continue;
     const call = requireName(block.tool_use_id, 'a tool result has no tool_use_id');
     const failed = block.is_error === true;
     endTool(call, failed, state, emit);
+    if (failed) takeIntent(call, state);
     // A row has one structured result, however many blocks it holds.
-    readParkResult(call, failed, calls.length > 0 ? undefined : asObject(result), state, emit);
+    else readParkResult(call, calls.length > 0 ? undefined : asObject(result), state, emit);
     calls.push(call);
   }
   return calls;

@@ -6,6 +6,8 @@ import { endTask, startTask } from './background.ts';
 import { asSchedule } from './cron.ts';
 import { cancelTimer, createCron, type ScheduleState, scheduleWakeup } from './schedules.ts';
 
+const STOP_TOOLS: ReadonlySet<unknown> = new Set(['TaskStop', 'KillShell', 'KillBash']);
+
 /** What an open call will do, for tools whose results do not say enough alone. */
 interface Intent {
   call: string;
@@ -19,47 +21,23 @@ export interface ParkState extends ScheduleState {
 }
 type State = ParkState & Scope;
 
-function intentOf(call: string, tool: string | undefined, input: JsonObject | undefined): Intent | undefined {
-  switch (tool) {
-    case 'CronCreate':
-      return { call, action: 'create_cron', target: asSchedule(input?.cron) };
-    case 'CronDelete':
-      return { call, action: 'delete_cron', target: asName(input?.id) };
-    case 'TaskStop':
-    case 'KillShell':
-    case 'KillBash':
-      return { call, action: 'stop_task', target: asName(input?.task_id ?? input?.shell_id) };
-    default:
-      return undefined;
-  }
+export function noteParkCall(call: string, tool: unknown, input: JsonObject | undefined, { intents }: State): void {
+  const intend = (action: Intent['action'], target: string | undefined): void => {
+    if (!intents.some((each) => each.call === call)) pushBounded(intents, { call, action, target });
+  };
+  if (tool === 'CronCreate') intend('create_cron', asSchedule(input?.cron));
+  else if (tool === 'CronDelete') intend('delete_cron', asName(input?.id));
+  else if (STOP_TOOLS.has(tool)) intend('stop_task', asName(input?.task_id ?? input?.shell_id));
 }
 
-export function noteParkCall(
-  call: string,
-  tool: string | undefined,
-  input: JsonObject | undefined,
-  state: State,
-): void {
-  const intent = intentOf(call, tool, input);
-  if (!intent || state.intents.some((each) => each.call === call)) return;
-  pushBounded(state.intents, intent);
-}
-
-function takeIntent(call: string, { intents }: State): Intent | undefined {
-  const index = intents.length === 0 ? -1 : intents.findIndex((each) => each.call === call);
+export function takeIntent(call: string, { intents }: State): Intent | undefined {
+  const index = intents.findIndex((each) => each.call === call);
   return index < 0 ? undefined : intents.splice(index, 1)[0];
 }
 
-/** `result` is the tool's structured result, which subagents' rows often lack. */
-export function readParkResult(
-  call: string,
-  failed: boolean,
-  result: JsonObject | undefined,
-  state: State,
-  emit: Emit,
-): void {
+/** For a call that succeeded. `result` is the tool's structured result, which subagents' rows often lack. */
+export function readParkResult(call: string, result: JsonObject | undefined, state: State, emit: Emit): void {
   const intent = takeIntent(call, state);
-  if (failed) return;
   if (intent?.action === 'stop_task') {
     const task = asName(result?.task_id) ?? intent.target;
     if (task !== undefined) endTask(task, call, 'stopped', state, emit);

@@ -24,15 +24,10 @@ type State = ScheduleState & Scope;
 
 function arm(timer: Timer, state: State, emit: Emit): void {
   pushBounded(state.timers, timer, MAX_TIMERS);
-  emit({
-    type: 'parked',
-    session: state.session,
-    time: state.time,
-    id: timer.park,
-    park: timer.park,
-    kind: timer.job === undefined ? 'wakeup' : 'cron',
-    deadline_seconds: secondsUntil(timer.due, state),
-  });
+  const { session, time } = state;
+  const { park, job, due } = timer;
+  const kind = job === undefined ? 'wakeup' : 'cron';
+  emit({ type: 'parked', session, time, id: park, park, kind, deadline_seconds: secondsUntil(due, state) });
 }
 
 function disarm(timer: Timer, type: 'woken' | 'park_cancelled', state: State, emit: Emit): void {

@@ -3,10 +3,10 @@
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';
-import { pushBounded } from '../kit/decoding.ts';
+import { objectAt, pushBounded } from '../kit/decoding.ts';
 import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import { endTask } from './background.ts';
-import { type Conversation, messageOf, readResponse, readToolResults, retryId, startConversation } from './messages.ts';
+import { type Conversation, readResponse, readToolResults, retryId } from './messages.ts';
 import { fireTimer } from './schedules.ts';
 import { addResponse, chooseModel, reportCall, reportTurnTotal, SYNTHETIC_MODEL, type TurnUsage } from './usage.ts';
 import { parkOnLimit, readQuota } from './usage-limit.ts';
@@ -31,7 +31,7 @@ interface State extends Conversation {
 type Reader = (row: JsonObject, state: State, emit: Emit) => void;
 
 function startStream(session: string): State {
-  return { ...startConversation(session), youngTasks: [] };
+  return { session, timers: [], intents: [], youngTasks: [] };
 }
 
 function openTurn(row: JsonObject, state: State, emit: Emit): NonNullable<State['turn']> {
@@ -99,7 +99,7 @@ function readSystem(row: JsonObject, state: State, emit: Emit): void {
 }
 
 function readAssistant(row: JsonObject, state: State, emit: Emit): void {
-  const message = messageOf(row);
+  const message = objectAt(row, 'message');
   const turn = state.subagent === undefined ? openTurn(row, state, emit) : undefined;
   if (message.model === SYNTHETIC_MODEL || row.is_api_error_message === true) {
     if (turn && row.error !== undefined) turn.isLimited = parkOnLimit(row, state, emit);
@@ -115,7 +115,7 @@ function readAssistant(row: JsonObject, state: State, emit: Emit): void {
 }
 
 function readUser(row: JsonObject, state: State, emit: Emit): void {
-  const calls = readToolResults(messageOf(row), row.tool_use_result, state, emit);
+  const calls = readToolResults(objectAt(row, 'message'), row.tool_use_result, state, emit);
   for (const { task, call, status } of state.youngTasks) {
     if (calls.includes(call)) endTask(task, call, status, state, emit);
   }

@@ -1,10 +1,12 @@
 // The transcript of a session, or of one of its subagents.
+
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';
+import { objectAt } from '../kit/decoding.ts';
 import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import { readNotifications } from './background.ts';
 import { IGNORED_TYPES, TRANSCRIPT_FIELDS, textsOf, USED_ATTACHMENTS } from './fields.ts';
-import { type Conversation, messageOf, readResponse, readToolResults, readToolUse, retryId } from './messages.ts';
+import { type Conversation, readResponse, readToolResults, readToolUse, retryId } from './messages.ts';
 import { fireTimer } from './schedules.ts';
 import {
   continueTurn,
@@ -31,7 +33,7 @@ interface State extends Conversation, TurnState {
 type Reader = (row: JsonObject, state: State, emit: Emit) => void;
 
 function readAssistant(row: JsonObject, state: State, emit: Emit): void {
-  const message = messageOf(row);
+  const message = objectAt(row, 'message');
   const isMain = state.subagent === undefined;
   state.awaitingAnswer = false;
   if (message.model === SYNTHETIC_MODEL || row.isApiErrorMessage === true) {
@@ -60,7 +62,7 @@ function readSynthetic(row: JsonObject, state: State, emit: Emit): void {
 }
 
 function readUser(row: JsonObject, state: State, emit: Emit): void {
-  const message = messageOf(row);
+  const message = objectAt(row, 'message');
   if (readToolResults(message, row.toolUseResult, state, emit).length > 0) return;
   const texts = textsOf(message.content);
   const first = texts[0] ?? '';
@@ -101,18 +103,13 @@ function readSystem(row: JsonObject, state: State, emit: Emit): void {
       state.awaitingAnswer = false;
       emit({ type: 'model_retry', session, time, subagent, id: retryId(row, state) });
       break;
-    case 'compact_boundary':
+    case 'compact_boundary': {
       // The request that overflowed is replaced, not retried.
       state.awaitingAnswer = false;
-      emit({
-        type: 'compaction',
-        session,
-        time,
-        subagent,
-        id,
-        used: asCount(asObject(row.compactMetadata)?.postTokens),
-      });
+      const used = asCount(asObject(row.compactMetadata)?.postTokens);
+      emit({ type: 'compaction', session, time, subagent, id, used });
       break;
+    }
     case 'scheduled_task_fire':
       state.timerFired = true;
       fireTimer({ job: asName(row.taskId), isWakeup: row.taskKind === 'loop' }, state, emit);

@@ -1,7 +1,7 @@
 // The main loop's turns, as a transcript shows them.
 import type { Outcome } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
-import type { Scope } from '../kit/decoding.ts';
+import { type Scope, scopeOf } from '../kit/decoding.ts';
 import { asName, type JsonObject } from '../kit/json.ts';
 import { modeOf } from './fields.ts';
 
@@ -35,16 +35,9 @@ export function isPrompt(row: JsonObject, text: string, state: State): boolean {
   return row.isMeta === true ? state.timerFired === true : !LOCAL_INPUT.test(text);
 }
 
-export function describeSession(row: JsonObject, { session, time, subagent }: Scope, emit: Emit): void {
-  emit({
-    type: 'session_info',
-    session,
-    time,
-    subagent,
-    cwd: asName(row.cwd),
-    branch: asName(row.gitBranch),
-    mode: modeOf(row),
-  });
+export function describeSession(row: JsonObject, at: Scope, emit: Emit): void {
+  const facts = { cwd: asName(row.cwd), branch: asName(row.gitBranch), mode: modeOf(row) };
+  emit({ type: 'session_info', ...scopeOf(at), ...facts });
 }
 
 export function startTurn(row: JsonObject, state: State, emit: Emit): void {

@@ -25,6 +25,7 @@ export interface UsageState {
   chosenModel?: string;
   servedModel?: string;
 }
+type State = UsageState & Scope;
 
 const hasWindowSuffix = (model: string): boolean => model.toLowerCase().endsWith(LONG_CONTEXT.suffix);
 
@@ -47,7 +48,7 @@ function sumOf(counts: Usage): number {
 }
 
 /** Usage repeats on every row of a response, so a row is reported only if it is new or its counts have moved. */
-export function reportCall(call: Call, usage: JsonObject, state: UsageState & Scope, emit: Emit): void {
+export function reportCall(call: Call, usage: JsonObject, state: State, emit: Emit): void {
   const counts = countsOf(usage);
   const tokens = sumOf(counts);
   if (call.id !== undefined && call.id === state.call && tokens === state.callTokens) return;
@@ -95,7 +96,7 @@ export function reportTurnTotal(
   id: string | undefined,
   turn: TurnUsage | undefined,
   usage: JsonObject,
-  state: UsageState & Scope,
+  state: State,
   emit: Emit,
 ): void {
   const total = countsOf(usage);
@@ -115,7 +116,7 @@ export function reportTurnTotal(
 }
 
 /** Reports the window that a `[1m]` suffix asks for, and forgets the last model's on a switch. */
-export function chooseModel(model: string | undefined, state: UsageState & Scope, emit: Emit): void {
+export function chooseModel(model: string | undefined, state: State, emit: Emit): void {
   if (model === undefined || model === state.chosenModel) return;
   const window = hasWindowSuffix(model) ? LONG_CONTEXT.window : 0;
   if (window > 0 || state.chosenModel !== undefined || state.servedModel !== undefined) {
@@ -125,7 +126,7 @@ export function chooseModel(model: string | undefined, state: UsageState & Scope
 }
 
 /** Where rows do not say what was asked for, a change in what answered is the only sign of a switch. */
-export function noteServedModel(model: string | undefined, state: UsageState & Scope, emit: Emit): void {
+export function noteServedModel(model: string | undefined, state: State, emit: Emit): void {
   if (model === undefined || model === state.servedModel) return;
   const announced = state.chosenModel !== undefined && model.startsWith(withoutWindowSuffix(state.chosenModel));
   if (state.servedModel !== undefined && !announced) chooseModel(model, state, emit);

@@ -39,17 +39,14 @@ function confirmRetry({ thread, emit }: Row): void {
   emit({ type: 'model_retry', ...scopeOf(thread, thread.brokenStream.time), id: thread.brokenStream.id });
 }
 
-function recordedCall(record: JsonObject, { thread, scope, id }: Row): Call {
-  const usage = asObject(record.usage);
-  if (usage === undefined) throw new BadRecord('token_usage_record has no usage');
-  const model = asName(record.model) ?? thread.facts.model;
-  return { id: asName(record.response_id) ?? id, time: scope.time, model, tokens: readTokens(usage) };
-}
-
 export function decodeUsageRecord(row: Row): void {
-  const call = recordedCall(row.payload, row);
-  row.thread.recordsCalls = true;
-  if (row.thread.answered) confirmRetry(row);
+  const { payload, thread, scope } = row;
+  const usage = asObject(payload.usage);
+  if (usage === undefined) throw new BadRecord('token_usage_record has no usage');
+  const model = asName(payload.model) ?? thread.facts.model;
+  const call = { id: asName(payload.response_id) ?? row.id, time: scope.time, model, tokens: readTokens(usage) };
+  thread.recordsCalls = true;
+  if (thread.answered) confirmRetry(row);
   reportCall(call, row);
 }
 

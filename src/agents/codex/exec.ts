@@ -1,7 +1,5 @@
-// The output of `codex exec --json`. It has no times, model or window, so the thread's rollout takes over if it is read.
-import type { Outcome } from '../../events/event.ts';
-import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
-import { pushBounded, requireName, tryTotals } from '../kit/decoding.ts';
+import type { Channel, Emit } from '../kit/agent.ts';
+import { objectAt, pushBounded, requireName, tryTotals } from '../kit/decoding.ts';
 import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { readTokens } from './tokens.ts';
 
@@ -42,8 +40,7 @@ function turnId(run: Run): string {
 }
 
 /** An item's id is local to the process and unknown to the rollout, so these events carry none. */
-function decodeItem(item: JsonObject | undefined, completed: boolean, run: Run, emit: Emit): void {
-  if (item === undefined) throw new BadRecord('item is not an object');
+function decodeItem(item: JsonObject, completed: boolean, run: Run, emit: Emit): void {
   const scope = scopeOf(run);
   const tool = toolOf(item);
   const call = asName(item.id);
@@ -74,22 +71,16 @@ function reportTotal(usage: JsonObject | undefined, run: Run, emit: Emit): void 
   emit({ type: 'model_call', ...scopeOf(run), id: thread, ...readTokens(usage), calls: 0, channel: 'exec', thread });
 }
 
-function endTurn(outcome: Outcome, run: Run, emit: Emit): void {
-  emit({ type: 'turn_ended', ...scopeOf(run), id: turnId(run), outcome });
-}
-
 export const exec: Channel<Run> = {
   name: 'exec',
   recognises: (record) => OWN_TYPES.test(asText(record.type) ?? ''),
   start: ({ session }) => ({ stream: session, thread: session, turns: 0, openItems: [] }),
   decode(record, run, emit) {
     switch (record.type) {
-      case 'thread.started': {
-        const thread = requireName(record.thread_id, 'thread.started has no thread_id');
-        run.thread = thread;
+      case 'thread.started':
+        run.thread = requireName(record.thread_id, 'thread.started has no thread_id');
         emit({ type: 'session_info', ...scopeOf(run), mode: 'headless' });
         return true;
-      }
       case 'turn.started':
         run.turns += 1;
         run.openItems = [];
@@ -98,7 +89,7 @@ export const exec: Channel<Run> = {
       case 'item.started':
       case 'item.updated':
       case 'item.completed':
-        decodeItem(asObject(record.item), record.type === 'item.completed', run, emit);
+        decodeItem(objectAt(record, 'item'), record.type === 'item.completed', run, emit);
         return true;
       case 'error':
         // Only `turn.failed` is terminal. Any other error is the message that it is about to repeat.
@@ -106,11 +97,11 @@ export const exec: Channel<Run> = {
         return true;
       case 'turn.completed': {
         const isUnderstood = tryTotals(() => reportTotal(asObject(record.usage), run, emit));
-        endTurn('completed', run, emit);
+        emit({ type: 'turn_ended', ...scopeOf(run), id: turnId(run), outcome: 'completed' });
         return isUnderstood;
       }
       case 'turn.failed':
-        endTurn('failed', run, emit);
+        emit({ type: 'turn_ended', ...scopeOf(run), id: turnId(run), outcome: 'failed' });
         return true;
       default:
         return false;

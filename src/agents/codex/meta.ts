@@ -10,17 +10,13 @@ const HOME_IN_PATH = /^(.*)\/(?:sessions\/\d{4}\/\d\d\/\d\d|archived_sessions)\/
 /** The oldest minor version seen to hold writer locks. For an older one, the free lock would read as a dead process. */
 const LOCKS_SINCE_MINOR = 177;
 
-const MODES: ReadonlyMap<unknown, Mode> = new Map([
+/** The mode that a thread's `source` or a turn's trigger implies. */
+export const MODES: ReadonlyMap<unknown, Mode> = new Map([
   ['exec', 'headless'],
   ['cli', 'interactive'],
   ['vscode', 'interactive'],
   ['user', 'interactive'],
 ]);
-
-/** The mode that a thread's `source` or a turn's trigger implies. */
-export function modeOf(entryPoint: unknown): Mode {
-  return MODES.get(entryPoint);
-}
 
 /** The file's name stands in for `session_meta`, in case that line is damaged. */
 export function startThread({ path = '', session }: Origin): Thread {
@@ -73,7 +69,7 @@ export function describeThread({ payload, thread, scope, emit }: Row): void {
   thread.facts = {
     cwd: asName(payload.cwd),
     branch: asName(asObject(payload.git)?.branch),
-    mode: modeOf(payload.source),
+    mode: MODES.get(payload.source),
     lock_file: writerLockOf(thread, payload.cli_version),
   };
   reportFacts({ thread, scope: scopeOf(thread, scope.time), emit });

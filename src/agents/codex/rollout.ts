@@ -16,15 +16,14 @@ import { describeThread, startThread } from './meta.ts';
 import { isUnusedRow } from './skip.ts';
 import { type Row, scopeOf, type Thread } from './state.ts';
 import { decodeHostedTool, decodeToolCall, decodeToolOutput } from './tools.ts';
-import { decodeTurnAborted, decodeTurnComplete, decodeTurnContext, decodeTurnStart } from './turns.ts';
+import { decodeTurnContext, decodeTurnStart, endTurn } from './turns.ts';
 
 type Decoder = (row: Row) => void;
-type Decoders = ReadonlyMap<unknown, Decoder>;
 
 /** For rows that are known and that no metric needs. */
 const ignore: Decoder = () => {};
 
-function decoders(used: Record<string, Decoder>, unused: readonly string[]): Decoders {
+function decoders(used: Record<string, Decoder>, unused: readonly string[]): ReadonlyMap<unknown, Decoder> {
   return new Map([...Object.entries(used), ...unused.map((type) => [type, ignore] as const)]);
 }
 
@@ -65,8 +64,8 @@ const ROWS = decoders(
 const EVENTS = decoders(
   {
     task_started: decodeTurnStart,
-    task_complete: decodeTurnComplete,
-    turn_aborted: decodeTurnAborted,
+    task_complete: (row) => endTurn(row, row.payload.error ? 'failed' : 'completed'),
+    turn_aborted: (row) => endTurn(row, 'interrupted'),
     token_count: decodeTokenCount,
     raw_response_completed: decodeMirroredUsage,
     item_completed: decodeItem,

@@ -1,11 +1,7 @@
+import type { Usage } from '../../events/event.ts';
 import { type JsonObject, tokensOf } from '../kit/json.ts';
 
-export interface Tokens {
-  input: number;
-  cache_read: number;
-  cache_write: number;
-  output: number;
-}
+export type Tokens = Omit<Usage, 'cache_write_1h'>;
 
 /** Codex counts both kinds of cached token inside `input_tokens`, and reasoning inside `output_tokens`. */
 export function readTokens(usage: JsonObject): Tokens {

@@ -3,7 +3,7 @@
 import { pushBounded, requireName } from '../kit/decoding.ts';
 import { asName, asObjects, asSeconds, asText, type JsonObject, parseObject } from '../kit/json.ts';
 import { noteAnswer } from './calls.ts';
-import { isChild, type OpenTool, type Row } from './state.ts';
+import { isChild, type Row } from './state.ts';
 import { millisecondsAllowedIn, waitInCall, waitInScript } from './waits.ts';
 
 /** Tools that return the result of commands which have ids of their own. */
@@ -93,8 +93,8 @@ export function noteFailedItem({ thread }: Row, item: JsonObject): void {
 }
 
 /** A child's turn is not the session's, so its end would otherwise leave these open to excuse the parent's silence. */
-export function abandonTools({ scope, emit }: Row, tools: readonly OpenTool[]): void {
-  for (const { call, tool, parked } of tools) {
+export function abandonTools({ thread, scope, emit }: Row): void {
+  for (const { call, tool, parked } of thread.tools) {
     if (parked) emit({ type: 'park_cancelled', ...scope, park: call });
     emit({ type: 'tool_ended', ...scope, call, tool });
   }

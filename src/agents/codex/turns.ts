@@ -1,7 +1,7 @@
 import type { Outcome } from '../../events/event.ts';
 import { asName, asObject, asSeconds } from '../kit/json.ts';
 import { flushHeldCall, reportWindow } from './calls.ts';
-import { modeOf, reportFacts } from './meta.ts';
+import { MODES, reportFacts } from './meta.ts';
 import { isChild, type Row } from './state.ts';
 import { abandonTools, noteReview } from './tools.ts';
 
@@ -10,7 +10,7 @@ const QUOTA_PARK = 'quota';
 function resetTurn(row: Row): void {
   const { thread, emit } = row;
   flushHeldCall(thread, thread.role, emit);
-  if (isChild(thread)) abandonTools(row, thread.tools);
+  if (isChild(thread)) abandonTools(row);
   thread.turn = undefined;
   thread.tools = [];
   thread.questions = [];
@@ -25,7 +25,7 @@ export function decodeTurnStart(row: Row): void {
   thread.turn = asName(payload.turn_id);
   // Another version of Codex, with the other layout, may have resumed the thread.
   thread.recordsCalls = false;
-  thread.facts.mode = modeOf(asObject(payload.turn_attribution)?.turn_trigger) ?? thread.facts.mode;
+  thread.facts.mode = MODES.get(asObject(payload.turn_attribution)?.turn_trigger) ?? thread.facts.mode;
   if (isChild(thread)) {
     emit({ type: 'heartbeat', ...scope });
     noteReview(row);
@@ -62,7 +62,7 @@ function parkAfterTurn({ payload, thread, scope, id, emit }: Row): void {
   emit({ type: 'parked', ...scope, id, park: QUOTA_PARK, kind: 'quota', deadline_seconds: remaining });
 }
 
-function endTurn(row: Row, outcome: Outcome): void {
+export function endTurn(row: Row, outcome: Outcome): void {
   const { payload, thread, scope, emit } = row;
   const id = asName(payload.turn_id) ?? thread.turn ?? row.id;
   resetTurn(row);
@@ -73,12 +73,4 @@ function endTurn(row: Row, outcome: Outcome): void {
   emit({ type: 'turn_ended', ...scope, id, outcome });
   if (outcome === 'interrupted') thread.children = [];
   else parkAfterTurn(row);
-}
-
-export function decodeTurnComplete(row: Row): void {
-  endTurn(row, row.payload.error ? 'failed' : 'completed');
-}
-
-export function decodeTurnAborted(row: Row): void {
-  endTurn(row, 'interrupted');
 }

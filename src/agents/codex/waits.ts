@@ -29,17 +29,10 @@ export function waitInScript(script: string): Wait | undefined {
   return waitOf('poll', millisecondsAllowedIn(script));
 }
 
-export function waitInCall(tool: string | undefined, input: JsonObject | undefined): Wait | undefined {
-  switch (tool) {
-    case 'sleep':
-      return waitOf('sleep', input?.duration_ms);
-    case 'wait_agent':
-      return waitOf('poll', input?.timeout_ms);
-    case 'wait':
-      return input?.terminate ? undefined : waitOf('poll', input?.yield_time_ms ?? input?.timeout_ms);
-    case 'write_stdin':
-      return input?.chars ? undefined : waitOf('poll', input?.yield_time_ms);
-    default:
-      return undefined;
-  }
+export function waitInCall(tool: string | undefined, input: JsonObject = {}): Wait | undefined {
+  if (tool === 'sleep') return waitOf('sleep', input.duration_ms);
+  if (tool === 'wait_agent') return waitOf('poll', input.timeout_ms);
+  if (tool === 'wait' && !input.terminate) return waitOf('poll', input.yield_time_ms ?? input.timeout_ms);
+  if (tool === 'write_stdin' && !input.chars) return waitOf('poll', input.yield_time_ms);
+  return undefined;
 }

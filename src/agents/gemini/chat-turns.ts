@@ -16,6 +16,8 @@ export interface Chat {
   /** The name of Gemini's folder for the project, which stands in for an unknown `cwd`. */
   project?: string | undefined;
   cwd?: string | undefined;
+  /** The session whose folder holds the file. */
+  parent?: string | undefined;
   /** `resumed`: reported as over, but more work followed. `paused`: reported as idle, but not yet counted. */
   turn?: 'open' | 'resumed' | 'paused' | undefined;
   endedAt?: number | undefined;

@@ -20,11 +20,6 @@ const FAILED_COMMAND =
 const TAIL_LENGTH = 300;
 const FINAL_STATUSES: ReadonlySet<unknown> = new Set(['success', 'error', 'cancelled']);
 
-interface State extends Chat {
-  /** The session whose folder holds the file. */
-  parent?: string | undefined;
-}
-
 interface Message {
   row: JsonObject;
   id: string;
@@ -37,7 +32,7 @@ function textOf({ content }: JsonObject): string {
   return asText(content) ?? asObjects(content).reduce((text, part) => text + (asText(part.text) ?? ''), '');
 }
 
-function decodeHeader(row: JsonObject, chat: State, emit: Emit): void {
+function decodeHeader(row: JsonObject, chat: Chat, emit: Emit): void {
   const id = requireName(row.sessionId, 'sessionId is not a name');
   const isChild = row.kind === 'subagent';
   chat.session = (isChild && chat.parent) || id;
@@ -140,7 +135,7 @@ function decodeMessage(message: Message, chat: Chat, emit: Emit): void {
 
 const MESSAGE_TYPES: ReadonlySet<unknown> = new Set(['user', 'gemini', 'info', 'warning', 'error']);
 
-export const chat: Channel<State> = {
+export const chat: Channel<Chat> = {
   name: 'chat',
   recognises: (row) => (isHeader(row) && !('messages' in row)) || (row.type === 'gemini' && 'id' in row),
   start({ path = '', session }) {

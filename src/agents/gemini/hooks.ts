@@ -90,14 +90,8 @@ function onChunk({ payload, scope, emit }: Hook): void {
     thoughts: tokensOf(counts, 'thoughtsTokenCount'),
   });
   const id = scope.time === undefined ? undefined : scopedId(scope, `hook:${scope.time}`);
-  emit({
-    type: 'model_call',
-    ...scope,
-    id,
-    model: asName(asObject(payload.llm_request)?.model),
-    ...usage,
-    fallback: true,
-  });
+  const model = asName(asObject(payload.llm_request)?.model);
+  emit({ type: 'model_call', ...scope, id, model, ...usage, fallback: true });
 }
 
 const READERS: ReadonlyMap<string, (hook: Hook) => void> = new Map<string, (hook: Hook) => void>([

@@ -37,13 +37,7 @@ export interface Usage {
 }
 
 /** No id joins a call across channels, so each keeps its own sum for the session, and the highest sum is used. */
-export function usageOf(channel: 'chat' | 'hooks' | 'otlp' | 'stream', session: string, counts: Counts): Usage {
+export function usageOf(channel: 'chat' | 'hooks' | 'otlp' | 'stream', thread: string, counts: Counts): Usage {
   const { prompt, cached, output, thoughts } = counts;
-  return {
-    input: Math.max(0, prompt - cached),
-    cache_read: cached,
-    output: output + thoughts,
-    channel,
-    thread: session,
-  };
+  return { input: Math.max(0, prompt - cached), cache_read: cached, output: output + thoughts, channel, thread };
 }

@@ -49,10 +49,6 @@ function decodeResult(record: JsonObject, id: string, scope: Scope, emit: Emit):
   return isUnderstood;
 }
 
-function callOf(record: JsonObject): string {
-  return requireName(record.tool_id, 'tool_id is not a name');
-}
-
 export const stream: Channel<Run> = {
   name: 'stream',
   recognises: (record) =>
@@ -66,6 +62,7 @@ export const stream: Channel<Run> = {
     const scope = { session: run.session, time: parseTime(record.timestamp) };
     const id = scopedId(scope, `stream:${scope.time ?? run.stream}`);
     const fallback = asFallback(emit);
+    const call = (): string => requireName(record.tool_id, 'tool_id is not a name');
     switch (record.type) {
       case 'init':
         emit({ type: 'session_info', ...scope, mode: 'headless' });
@@ -74,16 +71,11 @@ export const stream: Channel<Run> = {
         fallback(record.role === 'user' ? { type: 'turn_started', ...scope, id } : { type: 'heartbeat', ...scope });
         return true;
       case 'tool_use':
-        startTool(scope, callOf(record), record.tool_name, record.parameters, fallback);
+        startTool(scope, call(), record.tool_name, record.parameters, fallback);
         return true;
       case 'tool_result':
         // With no id, since only the chat file shows that a command failed.
-        fallback({
-          type: 'tool_ended',
-          ...scope,
-          call: callOf(record),
-          outcome: record.status === 'error' ? 'error' : 'ok',
-        });
+        fallback({ type: 'tool_ended', ...scope, call: call(), outcome: record.status === 'error' ? 'error' : 'ok' });
         return true;
       case 'error':
         // A warning. Only `result` ends the run.

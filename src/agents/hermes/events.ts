@@ -10,7 +10,6 @@ import {
   joinTurn,
   openTurn,
   readFacts,
-  requestInput,
   resolveInput,
 } from './session.ts';
 import { noteModel, readChildTotals, readTokenUsage, readUsage } from './usage.ts';
@@ -18,6 +17,7 @@ import { noteModel, readChildTotals, readTokenUsage, readUsage } from './usage.t
 type Reader = (payload: JsonObject, ctx: DecodeContext) => void;
 
 const MAX_OPEN_TOOLS = 16;
+const MAX_WAITS = 16;
 const APPROVAL = 'approval';
 const OUTCOMES = new Map<unknown, Outcome>([
   ['error', 'failed'],
@@ -28,14 +28,14 @@ export function isInputRequest(method: unknown): method is string {
   return typeof method === 'string' && /^(?:approval|clarify|sudo|secret|vault\..+)$/.test(method);
 }
 
-export function readInputRequest(
-  method: string,
-  request: string | undefined,
-  payload: JsonObject,
-  ctx: DecodeContext,
-): void {
+export function readInputRequest(method: string, id: unknown, payload: JsonObject, ctx: DecodeContext): void {
+  const { state, emit } = ctx;
+  const request = asName(id) ?? method;
   const kind = method === APPROVAL ? 'permission' : 'question';
-  requestInput(ctx, request ?? method, kind, asText(method === APPROVAL ? payload.command : payload.question));
+  const detail = asText(method === APPROVAL ? payload.command : payload.question);
+  state.hasWorked = true;
+  if (!state.waits.includes(request)) pushBounded(state.waits, request, MAX_WAITS);
+  emit({ type: 'input_requested', session: state.name, request, kind, detail });
 }
 
 function readInfo(info: JsonObject, ctx: DecodeContext): void {
@@ -127,7 +127,7 @@ export const READERS = new Map<unknown, Reader>([
   ...SIGNS_OF_LIFE.map((type): [string, Reader] => [type, (_payload, ctx) => heartbeat(ctx)]),
   ...[APPROVAL, 'clarify', 'sudo', 'secret'].map((method): [string, Reader] => [
     `${method}.request`,
-    (payload, ctx) => readInputRequest(method, asName(payload.request_id), payload, ctx),
+    (payload, ctx) => readInputRequest(method, payload.request_id, payload, ctx),
   ]),
   ['request.cancel', (payload, ctx) => resolveInput(ctx, asName(payload.id))],
   ['approval.cancelled', (_payload, ctx) => resolveInput(ctx)],

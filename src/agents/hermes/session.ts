@@ -1,11 +1,8 @@
 // One of a gateway's sessions: its name, its turn and what it waits for.
 import type { Outcome } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
-import { pushBounded } from '../kit/decoding.ts';
 import { asName, type JsonObject } from '../kit/json.ts';
 import type { ContextGauge, Totals } from './usage.ts';
-
-const MAX_WAITS = 16;
 
 export interface GatewaySession {
   /** The gateway's own short id. */
@@ -91,17 +88,6 @@ export function joinTurn({ state, emit }: DecodeContext): void {
 
 export function heartbeat({ state, emit }: DecodeContext): void {
   if (isInTurn(state)) emit({ type: 'heartbeat', session: state.name });
-}
-
-export function requestInput(
-  { state, emit }: DecodeContext,
-  request: string,
-  kind: 'permission' | 'question',
-  detail?: string,
-): void {
-  state.hasWorked = true;
-  if (!state.waits.includes(request)) pushBounded(state.waits, request, MAX_WAITS);
-  emit({ type: 'input_requested', session: state.name, request, kind, detail });
 }
 
 /** Ends one wait, or all of them. */

@@ -1,6 +1,6 @@
 // Small pieces that most decoders need.
 import { BadRecord } from './agent.ts';
-import { asName } from './json.ts';
+import { asName, asObject, type JsonObject } from './json.ts';
 
 /** The fields that every event from one record repeats: whose it is, and when it was written. */
 export interface Scope {
@@ -9,11 +9,21 @@ export interface Scope {
   time?: number | undefined;
 }
 
+/** The scope alone, out of a state that has more. */
+export const scopeOf = ({ session, subagent, time }: Scope): Scope => ({ session, subagent, time });
+
 /** As `asName`, for a field without which the record is of no use. */
 export function requireName(value: unknown, problem: string): string {
   const name = asName(value);
   if (name === undefined) throw new BadRecord(problem);
   return name;
+}
+
+/** The object in a field without which the record is of no use. */
+export function objectAt(record: JsonObject, field: string): JsonObject {
+  const value = asObject(record[field]);
+  if (value === undefined) throw new BadRecord(`${field} is not an object`);
+  return value;
 }
 
 /** Drops the oldest item past the limit. State must stay small even if the records that close items are lost. */

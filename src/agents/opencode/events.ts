@@ -1,6 +1,8 @@
 // The server's event stream, live or saved: `/event`, or `/global/event`, which wraps each event with its directory.
+
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel } from '../kit/agent.ts';
+import type { Channel } from '../kit/agent.ts';
+import { objectAt } from '../kit/decoding.ts';
 import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { required } from './parts.ts';
 import { type Server, scopeOf, sessionOf, timeOf } from './server.ts';
@@ -20,12 +22,6 @@ import {
 const OWN_TYPES = /^(?:server|session|message|permission|question)\.[a-z.]+$/;
 const NOT_NEEDED =
   /^(?:sync$|session\.(?:diff$|next\.)|message\.(?:part\.)?removed$|(?:server|global|plugin|catalog|integration|reference|file|todo|lsp|mcp|pty|tui|vcs|project|installation|ide|command|worktree|workspace)\.)/;
-
-function objectAt(properties: JsonObject, field: string): JsonObject {
-  const value = asObject(properties[field]);
-  if (value === undefined) throw new BadRecord(`${field} is not an object`);
-  return value;
-}
 
 type Handler = (ctx: DecodeContext, properties: JsonObject) => unknown;
 

@@ -1,8 +1,8 @@
 // The output of `opencode run --format json`. It names no model or subagent, and its turns are inferred.
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
-import type { Scope } from '../kit/decoding.ts';
+import type { Channel, Emit } from '../kit/agent.ts';
+import { objectAt, type Scope } from '../kit/decoding.ts';
 import { asName, asObject, asText } from '../kit/json.ts';
 import { type Call, callOf, decodeTool, outcomeOfError, required } from './parts.ts';
 
@@ -51,8 +51,7 @@ export const run: Channel<Run> = {
       endTurn(state, scope, id, outcomeOfError(record.error), emit);
       return true;
     }
-    const part = asObject(record.part);
-    if (part === undefined) throw new BadRecord('part is not an object');
+    const part = objectAt(record, 'part');
     // All that can throw comes first, so that a bad record does not lose the held call.
     const id = required(part.id, 'part.id');
     const call = record.type === 'step_finish' ? callOf(part, scope) : undefined;

@@ -16,9 +16,9 @@ export interface DecodeContext {
 
 /** A shorter back-off is only a retry. */
 const PARK_FROM_SECONDS = 30;
-const RETRY_PARK = 'retry';
 const MAX_REQUESTS = 100;
 
+const retryPark = ({ id }: TrackedSession): string => `retry:${id}`;
 export const createdAt = (info: JsonObject | undefined): number | undefined => parseTime(asObject(info?.time)?.created);
 
 export function noteSession({ server, tracked, emit }: DecodeContext, info: JsonObject): void {
@@ -58,7 +58,7 @@ export function markKilled({ server, tracked, emit }: DecodeContext): void {
 }
 
 function endRetry({ server, tracked, emit }: DecodeContext, type: 'woken' | 'park_cancelled'): void {
-  if (tracked.isParked) emit({ type, ...scopeOf(server, tracked), park: `${RETRY_PARK}:${tracked.id}` });
+  if (tracked.isParked) emit({ type, ...scopeOf(server, tracked), park: retryPark(tracked) });
   tracked.isParked = undefined;
 }
 
@@ -82,14 +82,7 @@ export function noteStatus(ctx: DecodeContext, status: JsonObject | undefined): 
   const wait = next && server.time && asSeconds(next - server.time, 1000);
   if (wait && wait >= PARK_FROM_SECONDS) {
     tracked.isParked = true;
-    emit({
-      type: 'parked',
-      ...scope,
-      id,
-      park: `${RETRY_PARK}:${tracked.id}`,
-      kind: 'rate_limit',
-      deadline_seconds: wait,
-    });
+    emit({ type: 'parked', ...scope, id, park: retryPark(tracked), kind: 'rate_limit', deadline_seconds: wait });
   }
   return true;
 }

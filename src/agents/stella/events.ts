@@ -1,12 +1,11 @@
 // Stella's own events, in both dialects, whichever channel carries them.
 import type { EventOf } from '../../events/event.ts';
-import { BadRecord } from '../kit/agent.ts';
 import { requireName } from '../kit/decoding.ts';
 import { asCount, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 import { addOnce, type DecodeContext, LEAD, nextId, remove, scopeOf } from './run.ts';
 import { readHunkReview, readQuestion, readScopeReview, readToolResult, readToolStart } from './tools.ts';
 import { beginWork, closeTurn, heartbeat } from './turns.ts';
-import { readCompaction, readFailedAttempt, readRetriesExhausted, readRetry, readUsage } from './usage.ts';
+import { readCompaction, readFailedAttempt, readRetriesExhausted, readUsage } from './usage.ts';
 
 type Reader = (event: JsonObject, ctx: DecodeContext) => void;
 type PullRequest = EventOf<'pull_request'>;
@@ -57,9 +56,12 @@ function readWake(event: JsonObject, ctx: DecodeContext): void {
   ctx.emit({ type: 'woken', ...scopeOf(ctx), id, park: ctx.lane, polls: asCount(event.polls_used) });
 }
 
-function readLoop(_event: JsonObject, ctx: DecodeContext): void {
-  heartbeat(ctx);
-  ctx.emit({ type: 'loop_detected', ...scopeOf(ctx), id: nextId(ctx, 'loop') });
+/** For an event that only counts. `name` is part of its id. */
+function counts(type: 'model_retry' | 'loop_detected', name: string): Reader {
+  return (_event, ctx) => {
+    heartbeat(ctx);
+    ctx.emit({ type, ...scopeOf(ctx), id: nextId(ctx, name) });
+  };
 }
 
 function readSubAgent(event: JsonObject, ctx: DecodeContext): void {
@@ -100,11 +102,11 @@ const SIGNS_OF_LIFE = [
   ...['candidate_delivery', 'media_progress', 'media_complete'],
 ];
 
-const READERS = new Map<unknown, Reader>([
+export const READERS = new Map<unknown, Reader>([
   ...SIGNS_OF_LIFE.map((type): [string, Reader] => [type, (_event, ctx) => heartbeat(ctx)]),
   ['step_usage', readUsage],
   ['usage_incomplete', readFailedAttempt],
-  ['retry', readRetry],
+  ['retry', counts('model_retry', 'retry')],
   ['retries_exhausted', readRetriesExhausted],
   ['compaction', readCompaction],
   ['tool_start', readToolStart],
@@ -115,7 +117,7 @@ const READERS = new Map<unknown, Reader>([
   ['stage', readStage],
   ['turn_parked', readPark],
   ['turn_woken', readWake],
-  ['loop_detected', readLoop],
+  ['loop_detected', counts('loop_detected', 'loop')],
   ['sub_agent', readSubAgent],
   ['pr', readPullRequest],
   ['error', (event, ctx) => (event.retryable === false ? readTurnEnd(ctx, 'failed') : heartbeat(ctx))],
@@ -124,20 +126,9 @@ const READERS = new Map<unknown, Reader>([
   ['complete', readRunEnd],
 ]);
 
-export function isKnownEvent(event: JsonObject): boolean {
-  return READERS.has(event.type);
-}
-
 /** Returns false for a type that it has never heard of. */
 export function readEvent(event: JsonObject, ctx: DecodeContext): boolean {
   const reader = READERS.get(event.type);
   reader?.(event, ctx);
   return reader !== undefined;
-}
-
-/** For the journal and the frames, which wrap each event. */
-export function wrappedEvent(record: JsonObject): JsonObject {
-  const event = asObject(record.event);
-  if (!event) throw new BadRecord('event is not an object');
-  return event;
 }

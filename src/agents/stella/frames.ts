@@ -1,8 +1,10 @@
 // The server's frames, as its host forwards them. A turn has one subscriber, so we never connect ourselves.
+
 import { parseTime } from '../../events/time.ts';
 import type { Channel } from '../kit/agent.ts';
+import { objectAt } from '../kit/decoding.ts';
 import { asCount, asObject, type JsonObject } from '../kit/json.ts';
-import { readEvent, wrappedEvent } from './events.ts';
+import { readEvent } from './events.ts';
 import { type DecodeContext, newRun, type Run } from './run.ts';
 import { closeTurn, endRun, flushHeartbeat, heartbeat, openTurn, setPaused } from './turns.ts';
 
@@ -58,7 +60,7 @@ export const frames: Channel<State> = {
     const reader = READERS.get(frame.type);
     if (!reader && frame.type !== 'event') return false;
     if (isRepeat(frame, run)) return true;
-    const event = reader ? frame : wrappedEvent(frame);
+    const event = reader ? frame : objectAt(frame, 'event');
     const ctx: DecodeContext = { run, emit, time: parseTime(frame.ts ?? event.ts), channel: 'frames' };
     const isFirst = run.turn === undefined;
     if (reader) reader(frame, ctx);

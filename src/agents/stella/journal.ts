@@ -1,9 +1,10 @@
 // `sessions/<id>/journal.jsonl`, which the interactive UI writes. It has no times, and one lane for each agent.
+
 import type { Outcome } from '../../events/event.ts';
 import type { Channel } from '../kit/agent.ts';
-import { requireName } from '../kit/decoding.ts';
+import { objectAt, requireName } from '../kit/decoding.ts';
 import { asName, type JsonObject } from '../kit/json.ts';
-import { readEvent, wrappedEvent } from './events.ts';
+import { readEvent } from './events.ts';
 import { type DecodeContext, LEAD, type Run, startRun } from './run.ts';
 import { closeTurn, openTurn, setPaused } from './turns.ts';
 
@@ -46,7 +47,7 @@ function readStatus(status: unknown, ctx: DecodeContext): void {
 
 function readLane(record: JsonObject, ctx: DecodeContext): boolean {
   const { run, lane, emit } = ctx;
-  if (record.type === 'event') return readEvent(wrappedEvent(record), ctx);
+  if (record.type === 'event') return readEvent(objectAt(record, 'event'), ctx);
   if (record.type === 'status') readStatus(record.status, ctx);
   else if (record.type !== 'register') endLane(ctx, 'interrupted');
   else if (lane === undefined) emit({ type: 'session_info', session: run.session, model: asName(record.model) });

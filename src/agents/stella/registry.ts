@@ -2,7 +2,7 @@
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
-import { requireName } from '../kit/decoding.ts';
+import { requireName, type Scope } from '../kit/decoding.ts';
 import { asCount, asName, asObject } from '../kit/json.ts';
 
 const REQUEST = 'registry';
@@ -26,13 +26,7 @@ function statusOf(status: unknown): State['status'] {
   return status === 'needs_input' || status === 'paused' ? status : (ENDINGS.get(status) ?? 'running');
 }
 
-function noteStatus(
-  state: State,
-  status: State['status'],
-  session: string,
-  time: number | undefined,
-  emit: Emit,
-): void {
+function noteStatus(state: State, status: State['status'], { session, time }: Scope, emit: Emit): void {
   if (state.status === 'needs_input' || state.status === 'paused') {
     // `in_progress` also means "between turns". Backdated to the wait's start, this ends the wait and starts no turn.
     emit({ type: 'activity', session, time: state.since, state: 'busy' });
@@ -78,7 +72,7 @@ export const registry: Channel<State> = {
       state.entry = { session, pid };
       state.status = undefined;
     }
-    if (status !== state.status) noteStatus(state, status, session, updatedAt, emit);
+    if (status !== state.status) noteStatus(state, status, { session, time: updatedAt }, emit);
     return true;
   },
   removed(state, emit) {

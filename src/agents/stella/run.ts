@@ -42,17 +42,13 @@ export interface DecodeContext {
   channel?: string;
 }
 
-function folderSession({ path }: Origin): string | undefined {
-  const match = SESSION_FILE.exec(path ?? '');
-  return match?.[1] ?? match?.[2];
-}
-
 export function newRun(session: string, isNamed: boolean): Run {
   return { session, isNamed, children: [], openCalls: [], calls: 0, sinceCall: {} };
 }
 
 export function startRun(origin: Origin): Run {
-  const named = folderSession(origin);
+  const match = SESSION_FILE.exec(origin.path ?? '');
+  const named = match?.[1] ?? match?.[2];
   return newRun(named ?? origin.session, named !== undefined);
 }
 

@@ -95,9 +95,8 @@ export const serverLog: Channel<State> = {
     else if (record.event === 'turn_created') {
       addOnce(state.open, session, MAX_OPEN_TURNS);
       startSession(scope, emit);
-    } else if (state.open.includes(session)) {
+    } else if (remove(state.open, session)) {
       // Reclaimed before it settled: its host went away.
-      remove(state.open, session);
       endSession(scope, 'interrupted', emit);
     }
     return true;

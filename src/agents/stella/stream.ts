@@ -2,7 +2,7 @@
 import { parseTime } from '../../events/time.ts';
 import type { Channel } from '../kit/agent.ts';
 import type { JsonObject } from '../kit/json.ts';
-import { isKnownEvent, readEvent } from './events.ts';
+import { READERS, readEvent } from './events.ts';
 import { type DecodeContext, type Run, startRun } from './run.ts';
 import { endRun, flushHeartbeat } from './turns.ts';
 
@@ -33,7 +33,7 @@ function endsRun({ type, retryable }: JsonObject, run: Run): boolean {
 export const stream: Channel<Run> = {
   name: 'stream',
   recognises: (event) =>
-    isKnownEvent(event) && (DISTINGUISHING_FIELDS.get(event.type)?.some((field) => field in event) ?? true),
+    READERS.has(event.type) && (DISTINGUISHING_FIELDS.get(event.type)?.some((field) => field in event) ?? true),
   start: startRun,
   decode(event, run, emit) {
     const ctx: DecodeContext = { run, emit, time: parseTime(event.ts) };

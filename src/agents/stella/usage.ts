@@ -44,11 +44,6 @@ export function readFailedAttempt(_event: JsonObject, ctx: DecodeContext): void 
   ctx.run.failingLane = ctx.lane ?? LEAD;
 }
 
-export function readRetry(_event: JsonObject, ctx: DecodeContext): void {
-  heartbeat(ctx);
-  ctx.emit({ type: 'model_retry', ...scopeOf(ctx), id: nextId(ctx, 'retry') });
-}
-
 /** Stands in for every `retry` of a call that never succeeded. */
 export function readRetriesExhausted(event: JsonObject, ctx: DecodeContext): void {
   const attempts = asCount(event.attempts);

@@ -1,7 +1,7 @@
+// What the rest of the collector knows of CI. Moments are epoch milliseconds.
 import { REPOSITORY } from '../../config/github.ts';
 import { pullAddress } from '../../fold/pull-requests.ts';
 import type { PullRequest } from '../../fold/session.ts';
-// What the rest of the collector knows of CI. Moments are epoch milliseconds.
 
 /** A pull request's runs, or one run. `repo` is `owner/name`. */
 export type CiTarget = { repo: string; pr: number; run?: undefined } | { repo: string; run: number; pr?: undefined };

@@ -1,7 +1,7 @@
 // Polls GitHub for whatever is watched, keeps the readings, and tells the fold when a pull request changes.
 import type { GitHubConfig } from '../../config/github.ts';
 import type { Runtime } from '../../config/runtime.ts';
-import type { AgentEvent } from '../../events/event.ts';
+import type { AgentEvent, EventOf } from '../../events/event.ts';
 import { later, type Session, sessionKey } from '../../fold/session.ts';
 import type { Table } from '../../fold/table.ts';
 import type { Probe } from '../runner.ts';
@@ -75,7 +75,7 @@ export class GitHubProbe implements Probe, CiSource {
 
   async read(target: CiTarget): Promise<CiReading> {
     if (!isPossible(target)) throw new UnknownTarget('GitHub can have no such repository, pull request or run');
-    return this.inTurn(async () => {
+    return this.enqueue(async () => {
       const known = this.latest(target);
       if (known && !known.isStale && this.isFresh(known)) return known;
       const [{ reading }] = (await this.refresh([target])) as [Outcome];
@@ -85,7 +85,7 @@ export class GitHubProbe implements Probe, CiSource {
   }
 
   run(): Promise<void> {
-    return this.inTurn(() => this.poll());
+    return this.enqueue(() => this.poll());
   }
 
   stop(): void {
@@ -94,7 +94,7 @@ export class GitHubProbe implements Probe, CiSource {
   }
 
   /** GitHub asks for one request at a time. It also lets those who wait share a read. */
-  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+  private enqueue<Result>(work: () => Promise<Result>): Promise<Result> {
     const result = this.queue.then(work);
     this.queue = result.catch(() => undefined);
     return result;
@@ -110,19 +110,19 @@ export class GitHubProbe implements Probe, CiSource {
     if (isIdle) return;
 
     const reader = await this.connect();
-    const failures = await this.bind(reader, branches);
+    const failures = await this.findPulls(reader, branches);
     const outage = failures.find((error) => error instanceof Unavailable);
     if (outage) this.current.clear();
     const outcomes = outage ? [] : await this.refresh(this.watched());
     // Polling less often is better than spending the hour's share early and then seeing nothing.
     this.intervalMs = Math.max(poll_interval, reader.connection.costMs(startedAt));
-    this.judge(failures, outcomes);
+    this.reportFailures(failures, outcomes);
   }
 
   /** An agent's link to nothing, or a remote that is gone, is no fault of the probe's. */
-  private judge(bindFailures: Error[], outcomes: Outcome[]): void {
-    const unknown = bindFailures.filter((error) => error instanceof UnknownTarget);
-    const failures = bindFailures.filter((error) => !(error instanceof UnknownTarget));
+  private reportFailures(searchFailures: Error[], outcomes: Outcome[]): void {
+    const unknown = searchFailures.filter((error) => error instanceof UnknownTarget);
+    const failures = searchFailures.filter((error) => !(error instanceof UnknownTarget));
     for (const { target, reading } of outcomes) {
       if (!(reading instanceof Error)) continue;
       const wasNeverSeen = target.pr !== undefined && !this.latest(target);
@@ -143,7 +143,7 @@ export class GitHubProbe implements Probe, CiSource {
     return this.reader;
   }
 
-  private async bind(reader: Reader, branches: Branch[]): Promise<Error[]> {
+  private async findPulls(reader: Reader, branches: Branch[]): Promise<Error[]> {
     const answers = await reader.openPulls(branches);
     this.post(
       branches.flatMap((branch, i) => {
@@ -189,12 +189,7 @@ export class GitHubProbe implements Probe, CiSource {
     });
   }
 
-  private eventFor({ agent, id, pulls }: Session): {
-    type: 'pull_request';
-    agent: string;
-    session: string;
-    time: number;
-  } {
+  private eventFor({ agent, id, pulls }: Session): Omit<EventOf<'pull_request'>, 'url'> {
     // The fold ignores facts older than those that it has, and an agent's clock may be ahead of ours.
     const time = pulls.reduce((latest, pull) => later(latest, pull.changedAt), this.runtime.clock());
     return { type: 'pull_request', agent, session: id, time };

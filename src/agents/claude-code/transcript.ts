@@ -176,33 +176,6 @@ function updateScope(row: JsonObject, state: State, emit: Emit): void {
   describeSession(row, state, emit);
 }
 
-/** Every key is here from the start, so that all files' states have one shape, which V8 reads faster. */
-function newState(session: string, owner?: string): State {
-  return {
-    session,
-    timers: [],
-    intents: [],
-    owner,
-    time: undefined,
-    subagent: undefined,
-    described: undefined,
-    awaitingAnswer: undefined,
-    inTurn: undefined,
-    prompt: undefined,
-    endedBy: undefined,
-    endedAt: undefined,
-    timerFired: undefined,
-    answered: undefined,
-    retries: undefined,
-    call: undefined,
-    callTokens: undefined,
-    chosenModel: undefined,
-    servedModel: undefined,
-    limitedBy: undefined,
-    limitResets: undefined,
-  };
-}
-
 export const transcript: Channel<State> = {
   name: 'transcript',
   recognises(row) {
@@ -212,9 +185,8 @@ export const transcript: Channel<State> = {
   },
   start(origin) {
     const [, parent, owner] = SUBAGENT_PATH.exec(origin.path ?? '') ?? [];
-    return newState(parent ?? origin.session, owner);
+    return { session: parent ?? origin.session, timers: [], intents: [], owner };
   },
-  resume: (saved) => Object.assign(newState(saved.session), saved),
   fields: TRANSCRIPT_FIELDS,
   decode(row, state, emit) {
     // Checked first, to agree with the scanner: an attachment's row has its own `type` only after the bulk.

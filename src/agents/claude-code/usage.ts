@@ -65,12 +65,7 @@ export function reportCall(call: Call, usage: JsonObject, state: State, emit: Em
     model: call.model,
     role: call.role,
     channel: call.role === 'main' ? 'responses' : undefined,
-    // One by one, since a spread is slow.
-    input: counts.input,
-    cache_read: counts.cache_read,
-    cache_write: counts.cache_write,
-    cache_write_1h: counts.cache_write_1h,
-    output: counts.output,
+    ...counts,
   });
 }
 

@@ -1,6 +1,7 @@
 // A refresh changes the price list of the whole process, so these tests have a file to themselves.
 import { expect, it } from 'vitest';
-import { createModelTable, refreshPrices } from '../src/prices/table.ts';
+import { refreshPrices } from '../src/prices/price-list.ts';
+import { createModelTable } from '../src/prices/table.ts';
 
 const table = createModelTable({});
 const inputPrice = (model) =>

@@ -11,7 +11,7 @@ import { type SessionView, viewOf } from '../fold/view.ts';
 import { POLL_MS } from '../ingest/files/schedule.ts';
 import { NewSeries } from '../metrics/new-series.ts';
 import { byUrgency, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
-import { refreshPrices } from '../prices/table.ts';
+import { refreshPrices } from '../prices/price-list.ts';
 import { GitHubProbe } from '../probes/github/probe.ts';
 import { type HostFacts, readHost } from '../probes/host/host.ts';
 import { hostProcessTable } from '../probes/process/process-table.ts';

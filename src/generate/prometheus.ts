@@ -2,17 +2,9 @@
 import { span } from '../base/duration.ts';
 import type { AlertsConfig } from '../config/alerts.ts';
 
-interface Placement {
-  /** The way from the file to `deploy/`. */
-  toDeploy?: string;
-  relabelings?: object[];
-}
-
 /** Paths are relative to the file itself, so `alerts/` and `deploy/` can be moved together. */
-export function prometheusConfig(
-  { job, alertmanager, scrape_interval }: AlertsConfig,
-  { toDeploy = '', relabelings }: Placement = {},
-): object {
+export function prometheusConfig(config: AlertsConfig, toDeploy = '', relabelings?: object[]): object {
+  const { job, alertmanager, scrape_interval } = config;
   return {
     global: { scrape_interval: span(scrape_interval), evaluation_interval: span(scrape_interval) },
     rule_files: [`${toDeploy}../alerts/*.yml`],
@@ -37,7 +29,7 @@ export function composePrometheusConfig(config: AlertsConfig): object {
       replacement: 'collector:9464',
     },
   ];
-  return prometheusConfig({ ...config, alertmanager: 'alertmanager:9093' }, { toDeploy: '../', relabelings });
+  return prometheusConfig({ ...config, alertmanager: 'alertmanager:9093' }, '../', relabelings);
 }
 
 export function composeDataSources({ scrape_interval }: AlertsConfig): object {

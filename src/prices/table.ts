@@ -5,8 +5,6 @@ import type { ModelTable } from '../fold/state.ts';
 import { apiName, longContextOf, spellingsOf } from './names.ts';
 import { findListing, priceListEdition, type Rate } from './price-list.ts';
 
-export { refreshPrices } from './price-list.ts';
-
 type Override = Config['models'][string];
 type Rates = Record<'input' | 'output' | 'cache_read' | 'cache_write', Rate | undefined>;
 

@@ -32,7 +32,6 @@ interface OpenCall {
 }
 
 interface State extends HookedSession, HookParks, StatusLineState {
-  subagent?: string | undefined;
   calls: OpenCall[];
 }
 type Reader = (payload: JsonObject, state: State, emit: Emit) => void;

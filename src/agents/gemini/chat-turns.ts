@@ -10,9 +10,7 @@ interface RowRef {
 }
 
 /** What the decoder remembers of one file. */
-export interface Chat {
-  session: string;
-  subagent?: string | undefined;
+export interface Chat extends Omit<Scope, 'time'> {
   /** The name of Gemini's folder for the project, which stands in for an unknown `cwd`. */
   project?: string | undefined;
   cwd?: string | undefined;

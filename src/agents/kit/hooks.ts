@@ -1,16 +1,14 @@
 // What every agent's hooks have in common. Where the agent's files are read too, the counts come from the files.
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from './agent.ts';
-import { pushBounded } from './decoding.ts';
+import type { Channel, Emit } from './agent.ts';
+import { pushBounded, requireName, type Scope } from './decoding.ts';
 import { asName, asObject, type JsonObject } from './json.ts';
 
 /** A saved log holds many sessions, and a killed one fires no hook to end it. */
 const MAX_SESSIONS = 64;
 
-export interface HookedSession {
-  session: string;
-  time?: number | undefined;
+export interface HookedSession extends Scope {
   described?: boolean;
   turn?: { id: string | undefined; startedAt: number | undefined } | undefined;
 }
@@ -44,8 +42,7 @@ export function hookChannel<State extends HookedSession>(format: HookFormat<Stat
     start: () => [],
     decode(record, sessions, emit) {
       const payload = payloadOf(record);
-      const session = format.sessionOf(payload);
-      if (session === undefined) throw new BadRecord('the payload names no session');
+      const session = requireName(format.sessionOf(payload), 'the payload names no session');
       const index = sessions.findIndex((each) => each.session === session);
       const state = (index < 0 ? undefined : sessions.splice(index, 1)[0]) ?? format.start(session);
       pushBounded(sessions, state, MAX_SESSIONS);

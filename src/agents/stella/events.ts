@@ -7,7 +7,7 @@ import { readHunkReview, readQuestion, readScopeReview, readToolResult, readTool
 import { beginWork, closeTurn, heartbeat } from './turns.ts';
 import { readCompaction, readFailedAttempt, readRetriesExhausted, readUsage } from './usage.ts';
 
-type Reader = (event: JsonObject, ctx: DecodeContext) => void;
+export type Reader = (event: JsonObject, ctx: DecodeContext) => void;
 type PullRequest = EventOf<'pull_request'>;
 
 /** These wind a run up, even one that has failed, so they begin no new turn. */

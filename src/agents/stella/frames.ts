@@ -4,7 +4,7 @@ import { parseTime } from '../../events/time.ts';
 import type { Channel } from '../kit/agent.ts';
 import { objectAt } from '../kit/decoding.ts';
 import { asCount, asObject, type JsonObject } from '../kit/json.ts';
-import { readEvent } from './events.ts';
+import { type Reader, readEvent } from './events.ts';
 import { type DecodeContext, newRun, type Run } from './run.ts';
 import { closeTurn, endRun, flushHeartbeat, heartbeat, openTurn, setPaused } from './turns.ts';
 
@@ -15,8 +15,6 @@ interface State extends Run {
   lastSeq?: number;
   isSettled?: boolean;
 }
-
-type Reader = (frame: JsonObject, ctx: DecodeContext) => void;
 
 const readRequest: Reader = (_frame, ctx) => {
   openTurn(ctx);

@@ -3,15 +3,13 @@ import { AGENT, HOST, LINKED_SESSION, type Page } from './layout.ts';
 import { type AnyPanel, graph, timeline } from './panels.ts';
 import { count, health, ratio, type Scope } from './queries.ts';
 import { BAD, HEALTH_MAPPINGS, PLAIN, valueMappings, WARNING } from './styles.ts';
-import { type Column, gaugeColumn, table } from './table.ts';
+import { type Column, countColumn, gaugeColumn, table, timeColumn } from './table.ts';
 
-const fault = (title: string, query: string): Column => ({
-  title,
-  query,
-  unit: 'short',
-  cell: 'color-text',
-  steps: [PLAIN, [1, WARNING]],
-});
+function warnFrom(limit: number, column: Column): Column {
+  return { ...column, cell: 'color-text', steps: [PLAIN, [limit, WARNING]] };
+}
+
+const fault = (title: string, query: string): Column => warnFrom(1, countColumn(title, query));
 
 function flag(title: string, query: string, bad: string, good: string): Column {
   const mappings = valueMappings([
@@ -39,9 +37,9 @@ function collectors(scope: Scope): AnyPanel {
       { title: 'State', query: rows, width: 110, mappings: HEALTH_MAPPINGS, cell: 'color-background' },
       HOST,
       { title: 'Version', label: 'version' },
-      { title: 'Sessions', query: sum('agent_sessions'), unit: 'short' },
+      countColumn('Sessions', sum('agent_sessions')),
       fault('Over the limit', host('agent_exporter_sessions_over_limit')),
-      { title: 'Files', query: sum('agent_exporter_files'), unit: 'short' },
+      countColumn('Files', sum('agent_exporter_files')),
       fault('Unreadable', sum('agent_exporter_unreadable_files')),
       flag('Checkpoint', host('agent_exporter_state_writable'), 'Cannot save', 'Saved'),
       { title: 'Memory', query: host('process_resident_memory_bytes'), unit: 'bytes' },
@@ -121,13 +119,7 @@ function waits({ host, config }: Scope): AnyPanel[] {
         ...run,
         { title: 'Job', label: 'job_name' },
         { title: 'Waits for', label: 'state', mappings: causes },
-        {
-          title: 'For',
-          query: queued,
-          unit: 'dtdurations',
-          cell: 'color-text',
-          steps: [PLAIN, [config.ci_job_stuck.after / 1000, WARNING]],
-        },
+        warnFrom(config.ci_job_stuck.after / 1000, { title: 'For', query: queued, unit: 'dtdurations' }),
       ],
       sort: { by: 'For', descending: true },
     }),
@@ -185,7 +177,7 @@ function internals(scope: Scope): AnyPanel[] {
       columns: [
         HOST,
         AGENT,
-        { title: 'Lines', query: lines('lines'), unit: 'short' },
+        countColumn('Lines', lines('lines')),
         fault('Damaged', lines('bad_lines')),
         fault('Unknown', lines('unknown_records')),
       ],
@@ -202,11 +194,7 @@ function internals(scope: Scope): AnyPanel[] {
         HOST,
         { title: 'Probe', label: 'probe' },
         flag('Latest run', success, 'Failed', 'Succeeded'),
-        {
-          title: 'Last success',
-          query: `${host('agent_exporter_probe_last_success_timestamp_seconds')} * 1000`,
-          unit: 'dateTimeFromNow',
-        },
+        timeColumn('Last success', host('agent_exporter_probe_last_success_timestamp_seconds')),
       ],
       sort: { by: 'Latest run' },
     }),

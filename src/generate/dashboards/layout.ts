@@ -1,4 +1,5 @@
 // What every dashboard has: variables, links, layout and the collectors' state.
+
 import {
   DashboardBuilder,
   DashboardCursorSync,
@@ -10,9 +11,10 @@ import {
   VariableRefresh,
   VariableSort,
 } from '@grafana/grafana-foundation-sdk/dashboard';
+import { span } from '../../base/duration.ts';
 import { selectorFor } from '../rules/promql.ts';
 import { type AnyPanel, DATASOURCE, tile } from './panels.ts';
-import { chosen, health, minInterval, type Scope } from './queries.ts';
+import { chosen, health, type Scope } from './queries.ts';
 import { BAD, HEALTH_MAPPINGS, whenAbsent } from './styles.ts';
 import type { Column } from './table.ts';
 
@@ -106,9 +108,11 @@ export function dashboard(scope: Scope, page: Page): object {
       ...filters(scope),
       ...(page.variables ?? []),
     ]);
+  // With this, `$__rate_interval` is right on any data source.
+  const minInterval = span(scope.config.scrape_interval);
   page.panels.forEach((panel, index) => {
     if (typeof panel === 'string') builder.withRow(new RowBuilder(panel).id(index + 1));
-    else builder.withPanel(panel.id(index + 1).interval(minInterval(scope)));
+    else builder.withPanel(panel.id(index + 1).interval(minInterval));
   });
   // Newer servers migrate 39 forward, and older ones accept it.
   return { ...builder.build(), schemaVersion: 39 };

@@ -1,5 +1,3 @@
-// The PromQL that several dashboards share. It reads public metrics only, so it works without our rules.
-import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { STATUSES, type Status } from '../../fold/session.ts';
 import { SESSION, type Select, selectorFor } from '../rules/promql.ts';
@@ -87,6 +85,3 @@ export function health({ config, host }: Scope): string {
 export function orZero(scope: Scope, expression: string): string {
   return `${expression} > 0\nor 0 * (min(${health(scope)}) > ${HEALTH.starting})`;
 }
-
-/** The scrape interval, as a panel's minimum interval: `$__rate_interval` is then right on any data source. */
-export const minInterval = ({ config }: Scope): string => span(config.scrape_interval);

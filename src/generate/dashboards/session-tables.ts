@@ -22,16 +22,10 @@ const STATUS: Column = {
   cell: 'color-background',
 };
 const PROJECT: Column = { title: 'Project', label: 'project' };
-const REASON: Column = {
-  title: 'Reason',
-  label: 'reason',
-  mappings: valueMappings(ADVICE.map(([reason, { what }]) => [reason, what])),
-};
-const NEXT_STEP: Column = {
-  title: 'What to do',
-  label: 'advice',
-  mappings: valueMappings(ADVICE.map(([reason, { todo }]) => [reason, todo])),
-};
+const advice = (field: 'what' | 'todo'): Column['mappings'] =>
+  valueMappings(ADVICE.map(([reason, texts]) => [reason, texts[field]]));
+const REASON: Column = { title: 'Reason', label: 'reason', mappings: advice('what') };
+const NEXT_STEP: Column = { title: 'What to do', label: 'advice', mappings: advice('todo') };
 
 const age = (scope: Scope, title: string, moment: string): Column => ({
   title,

@@ -18,6 +18,12 @@ interface ColumnStyle {
 /** A label of the table's rows, or the value of a query. */
 export type Column = ColumnStyle & ({ label: string } | { query: string });
 
+export const countColumn = (title: string, query: string): Column => ({ title, query, unit: 'short' });
+
+export function timeColumn(title: string, seconds: string): Column {
+  return { title, query: `${seconds} * 1000`, unit: 'dateTimeFromNow' };
+}
+
 export function gaugeColumn(title: string, query: string, steps: Steps = [AMOUNT]): Column {
   return { title, query, unit: 'percentunit', cell: 'gauge', steps };
 }

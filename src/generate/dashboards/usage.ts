@@ -5,7 +5,7 @@ import { AGENT, collectorsTile, HOST, type Page } from './layout.ts';
 import { type AnyPanel, bars, graph, stat } from './panels.ts';
 import { count, orZero, perMinute, perSecond, ratio, type Scope, total } from './queries.ts';
 import { AMOUNT, BAD, fixed, PLAIN, type Steps, WARNING } from './styles.ts';
-import { gaugeColumn, table } from './table.ts';
+import { countColumn, gaugeColumn, table, timeColumn } from './table.ts';
 
 const ESTIMATE = 'Prometheus extrapolates to the edges of the range, so this is an estimate.';
 const ALL_PROJECTS = 'Covers every project.';
@@ -34,11 +34,7 @@ function totals(scope: Scope): AnyPanel[] {
 function breakdown(scope: Scope, label: string, title: string): AnyPanel {
   const { project } = scope;
   const calls = `${count(project('model_calls_total'), label)} > 0`;
-  const tokens = (title: string, type: string) => ({
-    title,
-    query: count(project('model_tokens_total', `type="${type}"`), label),
-    unit: 'short',
-  });
+  const tokens = (type: string): string => count(project('model_tokens_total', `type="${type}"`), label);
   return table({
     title: `By ${label}`,
     description: `Totals over the range. Input is uncached, and output includes reasoning. ${ESTIMATE}`,
@@ -49,12 +45,12 @@ function breakdown(scope: Scope, label: string, title: string): AnyPanel {
     columns: [
       { title, label },
       { title: 'Cost', query: total(project('model_cost_usd_total'), label), unit: 'currencyUSD' },
-      { title: 'Calls', query: calls, unit: 'short' },
-      { title: 'Unpriced calls', query: count(project('model_unpriced_calls_total'), label), unit: 'short' },
-      tokens('Input', 'input'),
-      tokens('Cache read', 'cache_read'),
-      tokens('Cache write', 'cache_write'),
-      tokens('Output', 'output'),
+      countColumn('Calls', calls),
+      countColumn('Unpriced calls', count(project('model_unpriced_calls_total'), label)),
+      countColumn('Input', tokens('input')),
+      countColumn('Cache read', tokens('cache_read')),
+      countColumn('Cache write', tokens('cache_write')),
+      countColumn('Output', tokens('output')),
       gaugeColumn('Cache hit rate', cacheHitRate(scope, total, label)),
     ],
     sort: { by: 'Cost', descending: true },
@@ -111,7 +107,7 @@ function friction({ agent, config }: Scope): AnyPanel[] {
         { title: 'Profile', label: 'profile' },
         { title: 'Window', label: 'window' },
         gaugeColumn('Used', used, [AMOUNT, [config.quota_ratio, BAD]]),
-        { title: 'Resets', query: `${agent('agent_quota_reset_timestamp_seconds')} * 1000`, unit: 'dateTimeFromNow' },
+        timeColumn('Resets', agent('agent_quota_reset_timestamp_seconds')),
         HOST,
       ],
       sort: { by: 'Used', descending: true },
@@ -132,8 +128,8 @@ function friction({ agent, config }: Scope): AnyPanel[] {
       columns: [
         AGENT,
         { title: 'Tool', label: 'tool' },
-        { title: 'Failures', query: failures, unit: 'short' },
-        { title: 'Calls', query: toolCalls, unit: 'short' },
+        countColumn('Failures', failures),
+        countColumn('Calls', toolCalls),
         { title: 'Failed', query: `clamp_max(${ratio(`(${failures})`, toolCalls)}, 1)`, unit: 'percentunit' },
       ],
       sort: { by: 'Failures', descending: true },

@@ -34,7 +34,12 @@ const status = section({
   park_grace: duration.prefault('60s').describe("How far a park, or a tool's own timeout, may overrun its deadline."),
   max_silence: positiveDuration
     .prefault('1h')
-    .describe('How long tool output, CPU use, heartbeats, retries or a park with no deadline can excuse silence.'),
+    .describe(
+      "How long heartbeats, retries, a background task's output or a park with no deadline can excuse silence.",
+    ),
+  loop_threshold: count
+    .default(10)
+    .describe('How many times in a row one tool may fail with the same input before it is stalled as `looping`.'),
 });
 
 const limits = section({

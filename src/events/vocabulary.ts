@@ -43,6 +43,10 @@ const facts = {
   pid_start: text.describe("The process's start in clock ticks since boot, which guards against pid reuse"),
   pid_namespace: text.describe('The pid namespace that `pid` belongs to, as in `pid:[4026531836]`'),
   lock_file: text.describe('A file that is locked for as long as the session has a process'),
+  may_ask: z
+    .boolean()
+    .describe('Its permission mode may ask a person before a tool runs, and this channel would not show the prompt'),
+  shows_prompts: z.boolean().describe('This channel reports every permission prompt, so none is inferred'),
 };
 
 function event<const Type extends string, Optional extends z.ZodRawShape, Required extends z.ZodRawShape = EmptyShape>(
@@ -74,6 +78,11 @@ export const eventSchema = z.discriminatedUnion('type', [
   }),
   event('turn_ended', 'Work on a prompt stopped', { outcome }),
   event(
+    'turn_may_be_over',
+    'The source marks no end, but this is how a turn ends. It is taken as over after `hang_timeout` with no more work',
+    { outcome },
+  ),
+  event(
     'activity',
     "The agent's own word on its state. It holds until the next, whatever order events arrive in",
     {},
@@ -90,6 +99,9 @@ export const eventSchema = z.discriminatedUnion('type', [
     cache_write_1h: count.describe('The part of `cache_write` that is kept for an hour, which costs more'),
     output: count.describe('Includes reasoning'),
     cost_usd: z.number().min(0).max(1e6),
+    tier: text.describe('The service tier or speed that sets its price, such as `fast`, `priority`, `flex` or `batch`'),
+    region: text.describe('Where it had to run, such as `us`, if that sets its price'),
+    web_searches: count.describe('Searches that the provider ran, and charges for'),
     duration_seconds: seconds,
     calls: count.describe('Marks a total over this many calls (0 if not known). A total never moves the context'),
     alias: key.describe('A second id, by which another channel knows the call'),
@@ -109,10 +121,21 @@ export const eventSchema = z.discriminatedUnion('type', [
   event(
     'tool_started',
     'A tool call began. MCP tools are named `mcp__*`',
-    { tool: text, timeout_seconds: seconds, detail },
+    {
+      tool: text,
+      timeout_seconds: seconds,
+      detail,
+      input_hash: key.describe('Equal for calls with the same input, to notice a loop. Default: a hash of `detail`'),
+      may_ask: z.boolean().describe("Whether this call may wait for permission unseen. Default: the session's"),
+    },
     { call: key },
   ),
-  event('tool_output', 'An open tool or a park wrote output', { tool: text, detail }, { call: key }),
+  event(
+    'tool_output',
+    'An open tool began to run or wrote output, or a park wrote output',
+    { tool: text, detail },
+    { call: key },
+  ),
   event('tool_ended', 'A tool call returned', { tool: text, outcome: z.enum(['ok', 'error']) }, { call: key }),
   event('input_requested', 'The agent is blocked on a person', {
     request: key,
@@ -125,6 +148,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     park: key,
     kind: parkKind,
     deadline_seconds: seconds,
+    needs_resume: z.boolean().describe('The agent does not go on by itself at the deadline: a person must resume it'),
     streams_output: z.boolean().describe('Its output is a sign of life, as that of an open tool is'),
     detail,
   }),
@@ -135,6 +159,8 @@ export const eventSchema = z.discriminatedUnion('type', [
     polls: count,
   }),
   event('park_cancelled', 'The wait `park`, or the latest one, was called off', { park: key }),
+  event('wake_queued', 'Between turns, a notice is waiting that should start a turn now. In a turn it is ignored', {}),
+  event('wake_dequeued', 'The waiting notices were delivered or withdrawn. The start of a turn says so too', {}),
   event(
     'pull_request',
     'What is known of a pull request. Facts that are left out keep their value',

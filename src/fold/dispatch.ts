@@ -9,11 +9,17 @@ import { noteActivity, requestInput, resolveInput } from './requests.ts';
 import { later } from './session.ts';
 import type { Step } from './state.ts';
 import { endTool, noteToolOutput, startTool } from './tools.ts';
-import { endTurn, startTurn } from './turns.ts';
+import { dequeueWake, endTurn, queueWake, startTurn } from './turns.ts';
 import { noteContext } from './usage.ts';
 
 /** A subagent's own start and end are not the session's. */
-const PARENT_ONLY: ReadonlySet<string> = new Set(['session_ended', 'turn_started', 'turn_ended', 'activity']);
+const PARENT_ONLY: ReadonlySet<string> = new Set([
+  'session_ended',
+  'turn_started',
+  'turn_ended',
+  'activity',
+  'wake_queued',
+]);
 
 /** Model calls do not come this way: `usage.ts` takes them, with the amounts that are new. */
 export function dispatch(step: Step, event: SessionEvent): void {
@@ -78,6 +84,12 @@ export function dispatch(step: Step, event: SessionEvent): void {
     case 'park_cancelled':
       cancelPark(step, event);
       break;
+    case 'wake_queued':
+      queueWake(session, event.time);
+      break;
+    case 'wake_dequeued':
+      dequeueWake(session, event.time);
+      break;
     case 'pull_request':
       notePullRequest(step, event);
       break;
@@ -86,6 +98,7 @@ export function dispatch(step: Step, event: SessionEvent): void {
       break;
     case 'heartbeat':
     case 'model_call':
+    case 'turn_may_be_over':
       break;
     default:
       event satisfies never;

@@ -1,4 +1,5 @@
 // Events in, state out. No clock and no I/O: the same log always gives the same state.
+
 import type { AgentEvent, EventOf, SessionEvent } from '../events/event.ts';
 import { memoize } from '../events/hash.ts';
 import { type Decision, decide, IGNORE, isResent } from './dedupe/decide.ts';
@@ -9,6 +10,7 @@ import { noteHeartbeat } from './silence.ts';
 import type { FleetState, Step } from './state.ts';
 import { isDismissed } from './status.ts';
 import { countIfTruncated, NO_TALLY, type Tally } from './totals.ts';
+import { notePossibleEnd } from './turns.ts';
 import { costOf, countCall, noteCall } from './usage.ts';
 
 const keyOf = memoize((agent: string) => memoize((session: string) => sessionKey(agent, session)));
@@ -33,6 +35,7 @@ function foldIntoSession(state: FleetState, agent: string, event: SessionEvent):
   if (call && counts !== 'no') countCall(step, call);
   if (call && moves) noteCall(step, call);
   if (!call && moves) dispatch(step, event);
+  if (moves) notePossibleEnd(session, event);
   if (life === 'itself') noteLife(session, event);
   if (life === 'heartbeat') noteLife(session, { type: 'heartbeat', agent, session: session.id, time: event.time });
 
@@ -52,7 +55,7 @@ function tallyFor(tally: Tally, session: Session, counts: Decision['counts']): T
 
 function isWindingDown(event: SessionEvent): boolean {
   if (event.type === 'activity') return event.state === 'idle';
-  return ['session_ended', 'turn_ended', 'tool_ended', 'park_cancelled'].includes(event.type);
+  return ['session_ended', 'turn_ended', 'turn_may_be_over', 'tool_ended', 'park_cancelled'].includes(event.type);
 }
 
 function noteLife(session: Session, event: SessionEvent): void {

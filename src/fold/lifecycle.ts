@@ -1,4 +1,4 @@
-import type { EventOf } from '../events/event.ts';
+import type { EventOf, Outcome } from '../events/event.ts';
 import { labelValue } from './labels.ts';
 import { abandonParks } from './parks.ts';
 import type { Session } from './session.ts';
@@ -27,6 +27,8 @@ export function noteFacts({ session, tally }: Step, event: EventOf<'session_star
   if (!isParent) return;
   session.branch = event.branch ?? session.branch;
   session.lockFile = event.lock_file ?? session.lockFile;
+  session.mayAsk = event.may_ask ?? session.mayAsk;
+  session.showsPrompts = event.shows_prompts ?? session.showsPrompts;
   setModel(session, event.model);
   if (event.pid !== undefined && event.time >= (session.process?.at ?? 0)) {
     const known = session.process?.pid === event.pid ? session.process : undefined;
@@ -43,7 +45,7 @@ export function startSession(step: Step, event: EventOf<'session_started'>): voi
   const isResumed = overAt === undefined ? hasNewProcess && time > session.lastSolidAt : time >= overAt;
   if (isResumed) {
     // Whatever the last process left open went with it.
-    dropOpenWork(step, Math.min(time, session.lastEventAt), 'interrupted');
+    dropOpenWork(step, Math.min(time, session.lastEventAt));
     if (session.lastTurn) session.lastTurn.outcome = undefined;
     session.ended = undefined;
     session.goneAt = undefined;
@@ -68,15 +70,16 @@ export function endSession(step: Step, event: EventOf<'session_ended'>): void {
     session.ended.outcome = outcome ?? session.ended.outcome;
   } else if (outcome !== undefined || time - (session.goneAt ?? time) < TIDIED_UP_AFTER_MS) {
     session.ended = { at: time, outcome };
-    dropOpenWork(step, time, outcome ?? 'interrupted');
+    dropOpenWork(step, time, outcome);
   }
 }
 
-function dropOpenWork(step: Step, time: number, outcome: 'completed' | 'failed' | 'interrupted'): void {
+function dropOpenWork(step: Step, time: number, outcome?: Outcome): void {
   const { session } = step;
   if (session.turn) closeTurn(step, time, outcome);
   abandonParks(step, () => true);
   session.tools = [];
   session.requests = [];
   session.launchedAt = undefined;
+  session.wakeQueuedAt = undefined;
 }

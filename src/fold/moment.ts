@@ -6,8 +6,10 @@ export interface ProbeFacts {
   process?: 'alive' | 'gone';
   /** The process has yet to be looked for, so the session must not be forgotten as one that has none. */
   isPending?: boolean;
-  /** The latest write by an open tool or a background task that streams its output. */
+  /** The latest write by an open tool. */
   outputAt?: number;
+  /** The latest write by a park that streams its output. */
+  parkOutputAt?: number;
   outputLine?: string;
   /** Cores that the open tools' processes used over the last 30 s. */
   toolCpu?: number;

@@ -34,6 +34,7 @@ export function openPark(step: Step, event: EventOf<'parked'>): void {
   const open = session.parks.find((park) => park.id === event.park && (keepsKind || park.kind === kind));
   if (open && event.park !== undefined) {
     if (allowedMs !== undefined) open.allowedMs = Math.max(0, event.time + allowedMs - open.startedAt);
+    open.needsResume = event.needs_resume ?? open.needsResume;
     return;
   }
   // With no id to tell them apart, a new wait takes the place of the old one.
@@ -42,7 +43,14 @@ export function openPark(step: Step, event: EventOf<'parked'>): void {
   const labels = [session.agent, kind];
   tally.add('parked_spans_total', labels);
   tally.add('parked_deadline_secs_total', labels, event.deadline_seconds ?? 0);
-  const park: Park = { id: event.park, kind, startedAt: event.time, allowedMs, streamsOutput: event.streams_output };
+  const park: Park = {
+    id: event.park,
+    kind,
+    startedAt: event.time,
+    allowedMs,
+    streamsOutput: event.streams_output,
+    needsResume: event.needs_resume,
+  };
   keepDetail(step.state, park, event.detail);
   const dropped = addBounded(step, session.parks, park);
   if (dropped) tally.add('parked_spans_abandoned_total', [session.agent, dropped.kind]);

@@ -4,9 +4,9 @@ import { abandonParks, PARK_RULES } from './parks.ts';
 import type { Excuse, Session } from './session.ts';
 import type { Silence } from './silence.ts';
 import type { FleetState, Step } from './state.ts';
-import { isDismissed, isOverdue, needsAttention, status, type Verdict } from './status.ts';
+import { isAsJudged, isDismissed, isOverdue, needsAttention, status, type Verdict } from './status.ts';
 import type { KeyValueTable } from './table.ts';
-import { currentTurn } from './turns.ts';
+import { currentTurn, turnAt } from './turns.ts';
 
 const HOUR = 3_600_000;
 const MAX_FORGOTTEN = 2000;
@@ -38,7 +38,7 @@ export function review(state: FleetState, moment: Moment, options: ReviewOptions
     const parksExpired = expireParks(step, moment);
     const verdict = status(session, probes, moment);
 
-    if (!options.keepAll && !isListed(session, verdict, probes, moment, options.dropHistory)) {
+    if (!options.keepAll && !isListed(session, verdict, probes, moment, options)) {
       abandonParks(step, () => true);
       session.judged = undefined;
       state.sessions.delete(key);
@@ -84,7 +84,7 @@ function expireParks(step: Step, moment: Moment): boolean {
     if (!PARK_RULES[park.kind].outlivesTurn && park.startedAt < (session.lastTurn?.endedAt ?? 0)) return true;
     if (isParkPending(park, moment)) return false;
     if (!PARK_RULES[park.kind].promisesWake) return true;
-    const turn = currentTurn(session);
+    const turn = turnAt(session, moment);
     if (turn || isOverdue(session, park, turn, moment)) return false;
     return awakeSince(session.lastEventAt, moment) >= moment.limits.park_grace;
   });
@@ -95,23 +95,30 @@ function isListed(
   verdict: Verdict,
   probes: ProbeFacts,
   moment: Moment,
-  dropHistory = false,
+  { dropHistory, previousAt }: ReviewOptions,
 ): boolean {
   const isOver = session.ended !== undefined || isDismissed(session);
   if ((probes.process === 'alive' || probes.isPending) && !session.ended) return true;
   const age = moment.now - Math.max(session.lastEventAt, ...session.pulls.map((pull) => pull.changedAt));
   if (dropHistory && age >= HOUR) return false;
   if (!isOver && session.goneAt === undefined && session.parks.some((park) => isParkPending(park, moment))) return true;
-  // A stall can begin long after the last event, as when tomorrow's cron does not fire.
-  if (needsAttention(verdict)) return age < 12 * HOUR || (session.judged !== undefined && isRecent(verdict, moment));
+  if (needsAttention(verdict)) {
+    // It can begin long after the last event, as when tomorrow's cron does not fire or a day-long build freezes.
+    const hasWaited = verdict.reason === 'died' || session.parks.length > 0 || session.crossing?.excuses.length;
+    const lasted = session.judged && hasWaited ? moment.now - beganAt(session, verdict, moment, previousAt) : age;
+    return Math.min(age, lasted) < 12 * HOUR;
+  }
   // A silence that is excused, or short of the timeout, may yet become a stall.
   if (verdict.status === 'working' && !currentTurn(session)?.silent)
     return age < 12 * HOUR || verdict.silence !== undefined;
   return age < (verdict.status === 'ready' ? 7 * 24 * HOUR : HOUR);
 }
 
-function isRecent(verdict: Verdict, moment: Moment): boolean {
-  return (verdict.reason === 'park_overdue' || verdict.reason === 'died') && moment.now - verdict.since < 12 * HOUR;
+/** When the verdict began to hold. If the last review came to another, it cannot be older than that review. */
+function beganAt(session: Session, verdict: Verdict, { now }: Moment, previousAt?: number): number {
+  const { judged } = session;
+  if (judged && isAsJudged(session, verdict)) return judged.at;
+  return Math.min(now, Math.max(verdict.since, judged ? (previousAt ?? judged.at) : 0));
 }
 
 function noteStatus({ session, tally }: Step, verdict: Verdict, moment: Moment, previousAt?: number): boolean {
@@ -120,11 +127,13 @@ function noteStatus({ session, tally }: Step, verdict: Verdict, moment: Moment, 
     const seconds = Math.max(0, awakeSince(previousAt, moment)) / 1000;
     tally.add('agent_status_seconds_total', [session.agent, judged.status], seconds);
   }
-  if (judged?.status === verdict.status) return false;
-  // The last review saw another status, so this one cannot be older than that.
-  const earliest = judged ? (previousAt ?? judged.at) : 0;
-  session.judged = { status: verdict.status, at: Math.min(moment.now, Math.max(verdict.since, earliest)) };
-  if (verdict.reason) tally.add('agent_stalls_total', [session.agent, verdict.reason]);
+  if (isAsJudged(session, verdict)) return false;
+  session.judged = {
+    status: verdict.status,
+    reason: verdict.reason,
+    at: beganAt(session, verdict, moment, previousAt),
+  };
+  if (verdict.reason && judged?.status !== 'stalled') tally.add('agent_stalls_total', [session.agent, verdict.reason]);
   return true;
 }
 

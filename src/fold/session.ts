@@ -5,7 +5,7 @@ import type { ReportedSession, Turn } from './dedupe/handover.ts';
 
 export const STATUSES = ['needs_input', 'stalled', 'ready', 'working', 'idle'] as const;
 export type Status = (typeof STATUSES)[number];
-export type StallReason = 'died' | 'failed' | 'never_booted' | 'park_overdue' | 'hung' | 'unfinished_pr';
+export type StallReason = 'died' | 'failed' | 'never_booted' | 'park_overdue' | 'hung' | 'looping' | 'unfinished_pr';
 /** Why a silence past the hang timeout is not a stall. */
 export type Excuse = 'parked' | 'tool_grace' | 'tool_output' | 'cpu';
 
@@ -15,6 +15,11 @@ export interface OpenTool {
   startedAt: number;
   timeoutMs?: number;
   subagent?: string;
+  /** A hash of the tool's name and input, where the input is known. */
+  signature?: string;
+  mayAsk?: boolean;
+  /** When it last began to run or wrote output. */
+  outputAt?: number;
 }
 
 /** A deliberate wait, such as a sleep, a poll or a scheduled wake-up. */
@@ -24,6 +29,7 @@ export interface Park {
   startedAt: number;
   allowedMs?: number;
   streamsOutput?: boolean;
+  needsResume?: boolean;
   /** The latest event of the subagent that this park waits for. */
   renewedAt?: number;
 }
@@ -61,6 +67,8 @@ export interface Session extends ReportedSession {
   model?: string;
   process?: SessionProcess;
   lockFile?: string;
+  mayAsk?: boolean;
+  showsPrompts?: boolean;
 
   lastEventAt: number;
   /**
@@ -71,6 +79,7 @@ export interface Session extends ReportedSession {
   lastHeartbeatAt?: number;
   /** The longest silence since `lastSolidAt` that a heartbeat or a retry ended. */
   longestGap?: { fromAt: number; toAt: number };
+  /** By an open tool or a park. */
   lastOutputAt?: number;
   /** The latest start of a turn, model call or answer from a person. */
   progressAt?: number;
@@ -81,6 +90,12 @@ export interface Session extends ReportedSession {
   signalled?: boolean;
 
   lastTurn?: Turn & { endedAt: number; outcome?: Outcome };
+  /** The open turn ended here, unless more work follows. */
+  possibleEnd?: { at: number; outcome: Outcome };
+  /** The open turn's latest calls, which all had one signature and failed. */
+  failures?: { signature: string; count: number; at: number };
+  /** Since when a notice has waited to start a turn. */
+  wakeQueuedAt?: number;
   activity?: { state: EventOf<'activity'>['state']; at: number };
   ended?: { at: number; outcome?: Outcome };
   /** When its process was first known to be gone. */
@@ -97,8 +112,8 @@ export interface Session extends ReportedSession {
   peakPrompt?: number;
   costUsd?: number;
 
-  /** The status at the last review, and when it began. */
-  judged?: { status: Status; at: number };
+  /** The status at the last review, and when it, or its reason for a stall, began. */
+  judged?: { status: Status; reason?: StallReason; at: number };
   /** The silence that last crossed the hang timeout, and the excuses already logged for it. */
   crossing?: { quietAt: number; excuses: Excuse[] };
 }

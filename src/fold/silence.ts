@@ -47,13 +47,15 @@ function excuseFor(session: Session, turn: Turn, probes: ProbeFacts, moment: Mom
   const tools = toolsOfTurn(session, turn);
   if (tools.some((tool) => isWithinGrace(session, tool, moment))) return 'tool_grace';
 
+  const isRecent = (at?: number): boolean => at !== undefined && awakeSince(at, moment) < limits.hang_timeout / 2;
+  // An open tool that prints or computes is at work, however long it takes.
+  if (tools.some((tool) => isRecent(tool.outputAt) || isRecent(probes.outputAt))) return 'tool_output';
+  if (tools.length > 0 && (probes.toolCpu ?? 0) > BUSY_CORES) return 'cpu';
+
+  // A background task prints on while the model hangs, so its output excuses only so much.
   if (awakeSince(session.lastSolidAt, moment) >= limits.max_silence) return undefined;
   const hasWriter = tools.length > 0 || parks.some((park) => park.streamsOutput || park.kind === 'background');
-  const outputAt = probes.outputAt === undefined ? session.lastOutputAt : later(probes.outputAt, session.lastOutputAt);
-  if (hasWriter && outputAt !== undefined && awakeSince(outputAt, moment) < limits.hang_timeout / 2) {
-    return 'tool_output';
-  }
-  return tools.length > 0 && (probes.toolCpu ?? 0) > BUSY_CORES ? 'cpu' : undefined;
+  return hasWriter && [session.lastOutputAt, probes.parkOutputAt].some(isRecent) ? 'tool_output' : undefined;
 }
 
 function isWithinGrace(session: Session, tool: OpenTool, moment: Moment): boolean {

@@ -4,7 +4,7 @@ import type { InputRequest, OpenTool, Park, Session } from './session.ts';
 import { type KeyValueTable, Table } from './table.ts';
 import { type Tally, Totals } from './totals.ts';
 
-/** In milliseconds. */
+/** In milliseconds, but for `loop_threshold`. */
 export interface StatusLimits {
   boot_grace: number;
   hang_timeout: number;
@@ -12,6 +12,7 @@ export interface StatusLimits {
   mcp_tool_timeout: number;
   park_grace: number;
   max_silence: number;
+  loop_threshold: number;
 }
 
 /** Prices and window sizes. Look-ups are pure. */

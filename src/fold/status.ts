@@ -3,16 +3,20 @@ import { awakeSince, isParkPending, type Moment, type ProbeFacts, parkDeadline }
 import { PARK_RULES } from './parks.ts';
 import { bucketOf } from './pull-requests.ts';
 import { pendingRequests } from './requests.ts';
-import type { InputRequest, Park, Session, StallReason, Status, Turn } from './session.ts';
-import { longSilence, type Silence } from './silence.ts';
+import type { InputRequest, OpenTool, Park, Session, StallReason, Status, Turn } from './session.ts';
+import { longSilence, type Silence, toolsOfTurn } from './silence.ts';
 import type { StatusLimits } from './state.ts';
-import { currentTurn } from './turns.ts';
+import { currentTurn, isBusyByRegistry, likelyEnd, turnAt } from './turns.ts';
 
 export interface Verdict {
   status: Status;
   reason?: StallReason;
   /** When the status began, as far as the session's events show. */
   since: number;
+  /** The evidence fits another status too, and this one is the likelier in real sessions. */
+  isInferred?: boolean;
+  /** For `needs_input`: what the person must do, and the request or tool that has its detail. */
+  request?: { kind: InputRequest['kind'] | 'usage_limit'; about?: InputRequest | OpenTool };
   /** Set when an open turn is past `hang_timeout`, excused or not. */
   silence?: Silence;
 }
@@ -22,14 +26,14 @@ const stalled = (reason: StallReason, since: number): Verdict => ({ status: 'sta
 /** The first rule that matches wins. */
 export function status(session: Session, probes: ProbeFacts, moment: Moment): Verdict {
   const { limits } = moment;
-  const { lastTurn, launchedAt } = session;
-  const turn = currentTurn(session);
+  const { launchedAt, failures } = session;
+  const turn = turnAt(session, moment);
 
   const final = finalVerdict(session, turn, probes, moment);
   if (final) return final;
 
   const blocked = blockingRequest(session, turn);
-  if (blocked) return { status: 'needs_input', since: blocked.at };
+  if (blocked) return { status: 'needs_input', since: blocked.at, request: { kind: blocked.kind, about: blocked } };
 
   if (launchedAt !== undefined && awakeSince(launchedAt, moment) >= limits.boot_grace) {
     return stalled('never_booted', launchedAt + limits.boot_grace);
@@ -37,13 +41,51 @@ export function status(session: Session, probes: ProbeFacts, moment: Moment): Ve
 
   const silence = turn && longSilence(session, turn, probes, moment);
   const overdue = session.parks.find((park) => isOverdue(session, park, turn, moment));
-  if (overdue) return { ...stalled('park_overdue', parkDeadline(overdue, limits) + limits.park_grace), silence };
-  if (silence && !silence.excuse) return { ...stalled('hung', silence.since + limits.hang_timeout), silence };
+  if (overdue) return { ...overdueVerdict(session, overdue, limits), silence };
+  if (!turn) return verdictBetweenTurns(session, moment);
 
+  if (silence && !silence.excuse) {
+    const about = toolAwaitingPermission(session, turn, probes);
+    if (!about) return { ...stalled('hung', silence.since + limits.hang_timeout), silence };
+    return { status: 'needs_input', since: about.startedAt, isInferred: true, request: { kind: 'permission', about } };
+  }
+  if (failures && failures.count >= limits.loop_threshold) return { ...stalled('looping', failures.at), silence };
+  return { status: 'working', since: Math.max(turn.startedAt, session.answeredAt ?? 0), silence };
+}
+
+function overdueVerdict(session: Session, park: Park, limits: StatusLimits): Verdict {
+  const since = parkDeadline(park, limits) + limits.park_grace;
+  if (!park.needsResume) return stalled('park_overdue', since);
+  // Nobody is there to resume a headless session.
+  if (session.mode === 'headless') return stalled('failed', since);
+  return { status: 'needs_input', since, request: { kind: 'usage_limit' } };
+}
+
+/** In real sessions, a tool that is silent past its grace is far more often at a permission prompt than frozen. */
+function toolAwaitingPermission(session: Session, turn: Turn, probes: ProbeFacts): OpenTool | undefined {
+  if (session.mode === 'headless' || session.showsPrompts || isBusyByRegistry(session)) return undefined;
+  const tools = toolsOfTurn(session, turn).filter((tool) => tool.mayAsk ?? session.mayAsk);
+  const hasRun = (tool: OpenTool): boolean => (tool.outputAt ?? probes.outputAt ?? -1) >= tool.startedAt;
+  // Calls of one response wait for each other, so one that has run and frozen explains the rest.
+  return tools.some(hasRun) ? undefined : tools[0];
+}
+
+function verdictBetweenTurns(session: Session, moment: Moment): Verdict {
+  const { limits } = moment;
+  const { wakeQueuedAt, activity } = session;
+  // An open dialog holds notices back, and a person is there to close it.
+  if (wakeQueuedAt !== undefined && activity?.state !== 'dialog') {
+    const isLate = awakeSince(wakeQueuedAt, moment) >= limits.park_grace;
+    return isLate
+      ? stalled('park_overdue', wakeQueuedAt + limits.park_grace)
+      : { status: 'working', since: wakeQueuedAt };
+  }
+
+  const inferredEnd = currentTurn(session) && likelyEnd(session);
+  const lastTurn = inferredEnd ? { endedAt: inferredEnd.at, outcome: inferredEnd.outcome } : session.lastTurn;
   const pending = session.parks.filter((park) => isParkPending(park, moment));
   const promised = pending.find((park) => isWakeOwed(session, park, limits));
   const background = pending.find((park) => !PARK_RULES[park.kind].promisesWake);
-  if (turn) return { status: 'working', since: Math.max(turn.startedAt, session.answeredAt ?? 0), silence };
   if (promised) return { status: 'working', since: promised.startedAt };
   if (lastTurn?.outcome === 'failed') return stalled('failed', lastTurn.endedAt);
   if (background) return { status: 'working', since: background.startedAt };
@@ -53,7 +95,7 @@ export function status(session: Session, probes: ProbeFacts, moment: Moment): Ve
   if (unfinished) return stalled('unfinished_pr', Math.max(restingSince, unfinished.changedAt));
   const clean = session.pulls.find((pull) => bucketOf(pull) === 'clean');
   if (clean) return { status: 'ready', since: Math.max(restingSince, clean.changedAt) };
-  return { status: 'idle', since: restingSince };
+  return { status: 'idle', since: restingSince, isInferred: inferredEnd && true };
 }
 
 export function isDismissed(session: Session): boolean {
@@ -73,14 +115,15 @@ function finalVerdict(
   if (!ended && !isGone) return undefined;
 
   const since = ended?.at ?? session.goneAt ?? moment.now;
-  const owesWake = session.parks.some((park) => isWakeOwed(session, park, moment.limits));
-  if (!ended && (turn || session.launchedAt !== undefined || owesWake)) return stalled('died', since);
+  const owesWake = session.parks.some((park) => !park.needsResume && isWakeOwed(session, park, moment.limits));
+  const wasInTurn = turn !== undefined && !likelyEnd(session);
+  if (!ended && (wasInTurn || session.launchedAt !== undefined || owesWake)) return stalled('died', since);
   // A person who quits after an error has seen it. Nobody has seen the error that ends a headless run.
   const endedOnError = !ended?.outcome && lastTurn?.outcome === 'failed' && session.mode !== 'interactive';
   return ended?.outcome === 'failed' || endedOnError ? stalled('failed', since) : { status: 'idle', since };
 }
 
-export function blockingRequest(session: Session, turn: Turn | undefined): InputRequest | undefined {
+function blockingRequest(session: Session, turn: Turn | undefined): InputRequest | undefined {
   const [request] = pendingRequests(session);
   if (request || !session.activity) return request;
   const { state, at } = session.activity;
@@ -104,4 +147,9 @@ export function isOverdue(session: Session, park: Park, turn: Turn | undefined, 
 
 export function needsAttention(verdict: Pick<Verdict, 'status'>): boolean {
   return verdict.status === 'needs_input' || verdict.status === 'stalled';
+}
+
+/** Whether the last review came to the same status, for the same reason. */
+export function isAsJudged({ judged }: Session, { status, reason }: Verdict): boolean {
+  return judged?.status === status && judged.reason === reason;
 }

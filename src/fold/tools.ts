@@ -1,8 +1,9 @@
 import type { EventOf } from '../events/event.ts';
+import { shortHash } from '../events/hash.ts';
 import { keepDetail, lastPlainLine } from './details.ts';
 import { labelValue, UNKNOWN } from './labels.ts';
 import { answerRequests } from './requests.ts';
-import { later, type OpenTool } from './session.ts';
+import { later, type OpenTool, type Session } from './session.ts';
 import { addBounded, type Step } from './state.ts';
 
 export function startTool(step: Step, event: EventOf<'tool_started'>): void {
@@ -15,15 +16,19 @@ export function startTool(step: Step, event: EventOf<'tool_started'>): void {
     startedAt: event.time,
     timeoutMs: event.timeout_seconds === undefined ? undefined : event.timeout_seconds * 1000,
     subagent: event.subagent,
+    signature: event.input_hash === undefined ? undefined : shortHash(`${event.tool}\n${event.input_hash}`),
+    mayAsk: event.may_ask,
   };
+  if (session.failures && session.failures.signature !== tool.signature) session.failures = undefined;
   keepDetail(state, tool, event.detail);
   addBounded(step, session.tools, tool);
 }
 
 export function noteToolOutput({ state, session }: Step, event: EventOf<'tool_output'>): void {
-  const writer =
-    session.tools.find((tool) => tool.call === event.call) ?? session.parks.find((park) => park.id === event.call);
+  const tool = session.tools.find(({ call }) => call === event.call);
+  const writer = tool ?? session.parks.find((park) => park.id === event.call);
   if (!writer) return;
+  if (tool) tool.outputAt = later(event.time, tool.outputAt);
   session.lastOutputAt = later(event.time, session.lastOutputAt);
   const line = state.settings.keepDetails && event.detail && lastPlainLine(event.detail);
   if (line) state.outputLines.set(writer, line);
@@ -36,5 +41,12 @@ export function endTool(step: Step, event: EventOf<'tool_ended'>): void {
   if (event.outcome === 'error') {
     tally.add('agent_tool_failures_total', [session.agent, state.totals.label('tool', open?.tool ?? event.tool)]);
   }
+  if (open) countFailure(session, open, event);
   answerRequests(session, event.time, (request) => request.call === event.call);
+}
+
+/** Counts how often one call has failed in a row. Any other call, or a success, starts the count again. */
+function countFailure(session: Session, { signature }: OpenTool, { outcome, time }: EventOf<'tool_ended'>): void {
+  const before = session.failures?.signature === signature ? (session.failures?.count ?? 0) : 0;
+  session.failures = outcome === 'error' && signature ? { signature, count: before + 1, at: time } : undefined;
 }

@@ -7,8 +7,8 @@ import { type Bucket, bucketOf, pullAddress } from './pull-requests.ts';
 import type { Excuse, InputRequest, OpenTool, Park, Session, StallReason, Status } from './session.ts';
 import { toolsOfTurn } from './silence.ts';
 import type { FleetState } from './state.ts';
-import { blockingRequest, isOverdue, status } from './status.ts';
-import { currentTurn } from './turns.ts';
+import { isAsJudged, isOverdue, status } from './status.ts';
+import { turnAt } from './turns.ts';
 import { contextWindow } from './usage.ts';
 
 export interface SessionView {
@@ -16,6 +16,8 @@ export interface SessionView {
   agent: string;
   status: Status;
   stall_reason: StallReason | null;
+  /** The evidence fits another status too, and this one is the likelier. */
+  inferred?: boolean;
   /** Why a silence past the hang timeout is not a stall. */
   excuse?: Excuse;
   project: string;
@@ -35,7 +37,7 @@ export interface SessionView {
   tool?: { name: string; start?: number; open: number; detail?: string };
   /** The park that ends last. */
   park?: { kind: ParkKind; start?: number; deadline?: number; has_deadline: boolean; detail?: string };
-  request?: { kind: InputRequest['kind']; detail?: string };
+  request?: { kind: InputRequest['kind'] | 'usage_limit'; detail?: string };
   output_line?: string;
   pull_requests: { url: string; repo?: string; number?: string; bucket: Bucket }[];
 }
@@ -52,14 +54,14 @@ export function viewOf(
 ): SessionView {
   const verdict = status(session, probes, moment);
   const isOver = verdict.status === 'idle' || verdict.reason === 'died' || session.ended !== undefined;
-  const turn = isOver ? undefined : currentTurn(session);
+  const turn = isOver ? undefined : turnAt(session, moment);
   const tools = toolsOfTurn(session, turn).sort((a, b) => a.startedAt - b.startedAt);
   const [tool] = tools;
   const deadlineOf = (park: Park): number => parkDeadline(park, moment.limits);
   const [park] = session.parks
     .filter((open) => !isOver && (isParkPending(open, moment) || isOverdue(session, open, turn, moment)))
     .sort((a, b) => deadlineOf(b) - deadlineOf(a));
-  const request = verdict.status === 'needs_input' ? blockingRequest(session, turn) : undefined;
+  const { request } = verdict;
   const used = session.context?.used;
   const window = contextWindow(state, session);
   const detailOf = (owner: OpenTool | Park | InputRequest): string | undefined => {
@@ -75,6 +77,7 @@ export function viewOf(
     agent: session.agent,
     status: verdict.status,
     stall_reason: verdict.reason ?? null,
+    inferred: verdict.isInferred,
     excuse: verdict.status === 'working' ? verdict.silence?.excuse : undefined,
     project: session.project ?? UNKNOWN,
     mode: session.mode ?? UNKNOWN,
@@ -82,7 +85,7 @@ export function viewOf(
     process: probes.process,
     ended: session.ended !== undefined,
     in_turn: turn !== undefined,
-    status_since: seconds(session.judged?.status === verdict.status ? session.judged.at : verdict.since),
+    status_since: seconds(isAsJudged(session, verdict) ? session.judged?.at : verdict.since),
     last_event: seconds(session.lastEventAt),
     progress: turn?.silent ? undefined : seconds(progressAt),
     context_tokens: used,
@@ -97,7 +100,7 @@ export function viewOf(
       has_deadline: park.allowedMs !== undefined,
       detail: detailOf(park),
     },
-    request: request && { kind: request.kind, detail: detailOf(request) },
+    request: request && { kind: request.kind, detail: request.about && detailOf(request.about) },
     output_line: withDetails && writer ? (probes.outputLine ?? state.outputLines.get(writer)) : undefined,
     pull_requests: session.pulls.map((pull) => {
       const address = pullAddress(pull.url);

@@ -12,6 +12,7 @@ export const STATUS_LOOKS: Record<Status, { title: string; colour: string; sign:
 
 export const STALL_ADVICE: Record<StallReason, { what: string; todo: string }> = {
   hung: { what: 'Hung: silent in mid-turn', todo: 'Interrupt it and prompt it again.' },
+  looping: { what: 'Looping: one call fails again and again', todo: 'Interrupt it and tell it what to try instead.' },
   died: { what: 'Died with work open', todo: 'Resume it, or dismiss it.' },
   failed: { what: 'Failed', todo: 'Read its last error, then retry.' },
   never_booted: { what: 'Never booted', todo: 'Check its login, flags and input.' },

@@ -64,7 +64,7 @@ describe('on the very first start', () => {
 describe("the agent's text", () => {
   const log = (detail: string): Line[] => [
     T,
-    tool({ detail }),
+    tool({ detail, input_hash: 'given' }),
     { type: 'tool_output', call: 'c', detail },
     parked({ detail }),
     { type: 'woken', reason: detail },

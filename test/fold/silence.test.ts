@@ -46,12 +46,18 @@ describe('every excuse expires', () => {
     expect(around(world, 1300)).toEqual(['working:tool_output', HUNG]);
   });
 
-  test('endless output, after the longest silence', () => {
-    expect(around(fleet(T, tool(), ...every(60, HOUR - 1, output)), HOUR)).toEqual(['working:tool_output', HUNG]);
+  test("a monitor's endless output, after the longest silence, even beside a frozen tool", () => {
+    const monitor = parked({ kind: 'background', park: 'm', deadline_seconds: 2 * HOUR, streams_output: true });
+    const world = fleet(T, monitor, tool(), ...every(60, HOUR - 1, { ...output, call: 'm' }));
+    expect(around(world.probing({ parkOutputAt: HOUR - 1 }), HOUR)).toEqual(['working:tool_output', HUNG]);
   });
 
-  test('CPU use, after the longest silence', () => {
-    expect(around(fleet(T, tool()).probing({ toolCpu: 0.06 }), HOUR)).toEqual(['working:cpu', HUNG]);
+  test('an open tool that prints or computes, only once it stops', () => {
+    const printing = fleet(T, tool(), ...every(60, 5 * HOUR, output));
+    expect(around(printing, 5 * HOUR + 300)).toEqual(['working:tool_output', HUNG]);
+    const computing = fleet(T, tool()).probing({ toolCpu: 0.06 });
+    expect(computing.statusAt(20 * HOUR)).toBe('working:cpu');
+    expect(computing.probing({ toolCpu: 0 }).statusAt(21 * HOUR)).toBe(HUNG);
   });
 });
 
@@ -118,7 +124,7 @@ describe('the audit trail', () => {
 
   test('one crossing is noted once, and each of its excuses once', () => {
     const world = fleet(T, tool()).probing({ toolCpu: 1 });
-    for (let at = 0; at <= 2 * HOUR; at += 30) world.at(at);
+    for (let at = 0; at <= 2 * HOUR; at += 30) world.probing({ toolCpu: at < HOUR ? 1 : 0 }).at(at);
     expect(trail(world)).toEqual([
       ['crossing', 600],
       ['tool_grace', 600],

@@ -22,6 +22,7 @@ const limits = {
   mcp_tool_timeout: 1_200_000,
   park_grace: 60_000,
   max_silence: 3_600_000,
+  loop_threshold: 10,
 };
 
 /** `listed` costs a dollar for 1,024 tokens, so that sums are exact. */
@@ -70,8 +71,12 @@ export class Fleet {
     return this;
   }
 
-  probing({ outputAt, ...facts }: ProbeFacts) {
-    this.probes = { ...facts, outputAt: outputAt && epochMs(outputAt) };
+  probing({ outputAt, parkOutputAt, ...facts }: ProbeFacts) {
+    this.probes = {
+      ...facts,
+      outputAt: outputAt && epochMs(outputAt),
+      parkOutputAt: parkOutputAt && epochMs(parkOutputAt),
+    };
     return this;
   }
 

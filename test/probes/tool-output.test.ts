@@ -32,10 +32,11 @@ test('a tool that prints is excused and shows its last line, until it stops', as
   expect(await after(6 * MINUTE)).toMatchObject({ stall_reason: 'hung' });
 });
 
-test('printing for ever is excused only until max_silence', async () => {
+test('a tool that keeps printing is working, until it stops', async () => {
   const { after } = await inTurn([TOOL]);
   expect((await after(59 * MINUTE, 'b1'))?.status).toBe('working');
-  expect((await after(2 * MINUTE, 'b1'))?.stall_reason).toBe('hung');
+  expect((await after(120 * MINUTE, 'b1'))?.status).toBe('working');
+  expect((await after(6 * MINUTE))?.stall_reason).toBe('hung');
 });
 
 test.each([

@@ -11,6 +11,20 @@ const call = { type: 'model_call', session: 's', model: 'm', output: 5 };
 const SCRAPER = { 'X-Prometheus-Scrape-Timeout-Seconds': '10' };
 
 describe('posting events', () => {
+  test("an event with no time never takes that of another session's event", async () => {
+    const collector = await startCollector();
+    const old = Date.now() - 3_600_000;
+    await collector.post([
+      { type: 'turn_started', session: 'fresh' },
+      { type: 'turn_started', session: 'fresh', agent: 'other' },
+      { type: 'turn_started', session: 'old' },
+      { type: 'stage', session: 'old', time: old },
+      { type: 'stage', session: 'fresh', agent: 'other', time: old },
+    ]);
+    const statuses = (await collector.sessions()).map(({ agent, id, status }) => `${agent} ${id} ${status}`);
+    expect(statuses).toEqual(['native old stalled', 'other fresh stalled', 'native fresh working']);
+  });
+
   test('good lines count beside bad ones, which are named', async () => {
     const collector = await startCollector();
     const response = await collector.post([call, '{oops', { ...call, output: -1 }, { type: 'novel', session: 's' }]);

@@ -61,7 +61,7 @@ export function asFallback(emit: Emit): Emit {
 export function describeOnce(cwd: string | undefined, state: HookedSession, emit: Emit): void {
   if (state.described || cwd === undefined) return;
   state.described = true;
-  emit({ type: 'session_info', session: state.session, time: state.time, cwd });
+  emit({ type: 'session_info', session: state.session, time: state.time, cwd, shows_prompts: true });
 }
 
 /**

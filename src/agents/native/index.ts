@@ -1,5 +1,6 @@
 import type { ZodType } from 'zod';
 import type { DecodedEvent } from '../../events/event.ts';
+import { shortHash } from '../../events/hash.ts';
 import { schemaOfType } from '../../events/vocabulary.ts';
 import { type Agent, BadRecord, type Channel } from '../kit/agent.ts';
 import type { JsonObject } from '../kit/json.ts';
@@ -30,6 +31,7 @@ const events: Channel<null> = {
     // Writers number their events as they like, so an id need only be unique within its session.
     if (event.id !== undefined) event.id = `${event.session}\n${event.id}`;
     if (event.type === 'model_call' && event.alias !== undefined) event.alias = `${event.session}\n${event.alias}`;
+    if (event.type === 'tool_started' && event.detail) event.input_hash ??= shortHash(event.detail);
     emit(event);
     return true;
   },

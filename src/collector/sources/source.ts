@@ -1,7 +1,9 @@
 // Every event reaches the fold in a `Batch`, whether it was read from a file, a pipe or a server, or was posted to us.
+
 import { projectOf } from '../../base/repository.ts';
 import type { AgentEvent, DecodedEvent } from '../../events/event.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
+import { sessionKey } from '../../fold/session.ts';
 import type { FleetState } from '../../fold/state.ts';
 import type { Decoded, Detected } from '../../ingest/decoder.ts';
 import type { SourceHealth } from '../../metrics/snapshot.ts';
@@ -82,16 +84,19 @@ export function complete(event: DecodedEvent, format: string, time: number, prof
 }
 
 /**
- * Completes events for a running collector. One with no time happened no later than the next one that has a time, or
- * than `writtenAt`. A time in the future becomes now, since it would hide a stall until it came.
+ * Completes events for a running collector. One with no time happened no later than its session's next one that has
+ * a time, or than `writtenAt`. A time in the future becomes now, since it would hide a stall until it came.
  */
 export function completeLive(decoded: Decoded, writtenAt: number, now: number, profile?: string): AgentEvent[] {
   const { events, format = UNKNOWN } = decoded;
-  let next = writtenAt;
+  const nextTimes = new Map<string, number>();
   for (let i = events.length - 1; i >= 0; i--) {
     const event = events[i] as DecodedEvent;
-    next = event.time ?? next;
-    complete(event, format, Math.min(next, now), profile);
+    const key =
+      event.agent === undefined || event.agent === format ? event.session : sessionKey(event.agent, event.session);
+    const time = event.time ?? nextTimes.get(key) ?? writtenAt;
+    nextTimes.set(key, time);
+    complete(event, format, Math.min(time, now), profile);
   }
   pinProcesses(events as AgentEvent[], writtenAt < now ? writtenAt : Number.POSITIVE_INFINITY);
   return events as AgentEvent[];

@@ -11,7 +11,7 @@ import { currentTurn } from '../../fold/turns.ts';
 import type { Probe } from '../runner.ts';
 import { START_SLACK_MS } from './liveness.ts';
 
-type OutputFacts = Pick<ProbeFacts, 'outputAt' | 'outputLine'>;
+type OutputFacts = Pick<ProbeFacts, 'outputAt' | 'parkOutputAt' | 'outputLine'>;
 
 interface Watch {
   folder?: string;
@@ -118,8 +118,6 @@ export class ToolOutputProbe implements Probe {
       if (park) (park.streamsOutput ? ofStreamingTasks : ofOtherTasks).push({ path, stats });
       else if ((stats.birthtimeMs || stats.mtimeMs) >= since) ofTools.push({ path, stats });
     }
-    // A dev server that logs in the background must not excuse a hang.
-    const outputAt = newest([...ofTools, ...ofStreamingTasks])?.stats.mtimeMs;
     const file = this.keepsDetails
       ? newest(tools.length > 0 ? ofTools : [...ofStreamingTasks, ...ofOtherTasks])
       : undefined;
@@ -127,7 +125,11 @@ export class ToolOutputProbe implements Probe {
     const outputLine =
       lineSource === watch.lineSource ? watch.facts.outputLine : file && ignoringErrors(() => lastLineOf(file));
     watch.lineSource = lineSource;
-    watch.facts = { outputAt: outputAt && Math.min(outputAt, now), outputLine };
+    // The other tasks are left out: a dev server that logs in the background must not excuse a hang.
+    const [outputAt, parkOutputAt] = [newest(ofTools), newest(ofStreamingTasks)].map(
+      (latest) => latest && Math.min(latest.stats.mtimeMs, now),
+    );
+    watch.facts = { outputAt, parkOutputAt, outputLine };
   }
 
   private search(layout: ToolOutput, session: string): string | undefined {

@@ -111,6 +111,8 @@ export interface Session extends ReportedSession {
   /** The largest prompt on the current model, which can disprove the table's window. */
   peakPrompt?: number;
   costUsd?: number;
+  /** Calls that `costUsd` leaves out. */
+  unpricedCalls?: number;
 
   /** The status at the last review, and when it, or its reason for a stall, began. */
   judged?: { status: Status; reason?: StallReason; at: number };

@@ -46,6 +46,7 @@ export function countCall({ state, session, tally }: Step, { whole: call, added,
     session.costUsd = (session.costUsd ?? 0) + added.cost;
   } else if (added.calls > 0) {
     tally.add('model_unpriced_calls_total', [agent, project, model], added.calls);
+    session.unpricedCalls = (session.unpricedCalls ?? 0) + added.calls;
   }
   if (added.calls > 0 && call.calls === undefined && call.duration_seconds !== undefined) {
     tally.observe('model_call_duration_seconds', [agent], call.duration_seconds);

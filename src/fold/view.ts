@@ -33,6 +33,8 @@ export interface SessionView {
   context_window_tokens?: number;
   context_ratio?: number;
   cost_usd?: number;
+  /** Calls that `cost_usd` leaves out, since they have no price. */
+  unpriced_calls?: number;
   /** The oldest open tool. */
   tool?: { name: string; start?: number; open: number; detail?: string };
   /** The park that ends last. */
@@ -92,6 +94,7 @@ export function viewOf(
     context_window_tokens: window,
     context_ratio: used !== undefined && window !== undefined ? used / window : undefined,
     cost_usd: session.costUsd,
+    unpriced_calls: session.unpricedCalls,
     tool: tool && { name: tool.tool, start: seconds(tool.startedAt), open: tools.length, detail: detailOf(tool) },
     park: park && {
       kind: park.kind,

@@ -8,7 +8,8 @@ import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import { endTask } from './background.ts';
 import { type Conversation, readResponse, readToolResults, retryId } from './messages.ts';
 import { fireTimer } from './schedules.ts';
-import { addResponse, chooseModel, reportCall, reportTurnTotal, SYNTHETIC_MODEL, type TurnUsage } from './usage.ts';
+import { addResponse, reportTurnTotal, type TurnUsage } from './stream-totals.ts';
+import { chooseModel, reportCall, SYNTHETIC_MODEL } from './usage.ts';
 import { parkOnLimit, readQuota } from './usage-limit.ts';
 
 const IGNORED_TYPES: ReadonlySet<unknown> = new Set([

@@ -69,47 +69,6 @@ export function reportCall(call: Call, usage: JsonObject, state: State, emit: Em
   });
 }
 
-/** The main loop's responses in one turn of a stream. */
-export interface TurnUsage {
-  calls: number;
-  counts?: Usage;
-}
-
-export function addResponse(turn: TurnUsage, usage: JsonObject): void {
-  const counts = countsOf(usage);
-  for (const type of Object.keys(counts) as (keyof Usage)[]) counts[type] += turn.counts?.[type] ?? 0;
-  turn.calls++;
-  turn.counts = counts;
-}
-
-/**
- * The stream's responses hold a placeholder for their output, and only a turn's total has the true count.
- * It is a channel of its own, so it adds only what the main loop's responses have not. Its prompt counts are
- * used only if there was no response, since they include attempts that broke off.
- */
-export function reportTurnTotal(
-  id: string | undefined,
-  turn: TurnUsage | undefined,
-  usage: JsonObject,
-  state: State,
-  emit: Emit,
-): void {
-  const total = countsOf(usage);
-  if (sumOf(total) === 0) return;
-  emit({
-    type: 'model_call',
-    session: state.session,
-    time: state.time,
-    id,
-    model: state.servedModel ?? (state.chosenModel && withoutWindowSuffix(state.chosenModel)),
-    calls: turn?.calls ?? 0,
-    channel: 'results',
-    fallback: true,
-    ...(turn?.counts ?? total),
-    output: total.output,
-  });
-}
-
 /** Reports the window that a `[1m]` suffix asks for, and forgets the last model's on a switch. */
 export function chooseModel(model: string | undefined, state: State, emit: Emit): void {
   if (model === undefined || model === state.chosenModel) return;

@@ -4,6 +4,8 @@ import { type Excuse, later, type OpenTool, type Session, type Turn } from './se
 
 const BUSY_CORES = 0.05;
 
+export type ToolActivity = 'tool_printing' | 'tool_computing';
+
 export interface Silence {
   since: number;
   excuse?: Excuse;
@@ -39,23 +41,48 @@ export function longSilence(session: Session, turn: Turn, probes: ProbeFacts, mo
   return { since, excuse: excuseFor(session, turn, probes, moment) };
 }
 
+function isParkedInTurn({ parks }: Session, moment: Moment): boolean {
+  return parks.some((park) => PARK_RULES[park.kind].excusesSilence && isParkPending(park, moment));
+}
+
+function isRecent(time: number | undefined, moment: Moment): boolean {
+  return time !== undefined && awakeSince(time, moment) < moment.limits.hang_timeout / 2;
+}
+
+function toolActivity(tools: OpenTool[], probes: ProbeFacts, moment: Moment): ToolActivity | undefined {
+  if (tools.some((tool) => isRecent(tool.outputAt, moment) || isRecent(probes.outputAt, moment)))
+    return 'tool_printing';
+  return tools.length > 0 && (probes.toolCpu ?? 0) > BUSY_CORES ? 'tool_computing' : undefined;
+}
+
+/** What the tools that have been open for `hang_timeout` are doing, unless the turn waits on purpose. */
+export function longToolActivity(
+  session: Session,
+  turn: Turn,
+  probes: ProbeFacts,
+  moment: Moment,
+): ToolActivity | undefined {
+  const isLong = (tool: OpenTool): boolean => awakeSince(tool.startedAt, moment) >= moment.limits.hang_timeout;
+  const activity = toolActivity(toolsOfTurn(session, turn).filter(isLong), probes, moment);
+  return activity && !isParkedInTurn(session, moment) ? activity : undefined;
+}
+
 function excuseFor(session: Session, turn: Turn, probes: ProbeFacts, moment: Moment): Excuse | undefined {
-  const { limits } = moment;
-  const parks = session.parks.filter((park) => isParkPending(park, moment));
-  if (parks.some((park) => PARK_RULES[park.kind].excusesSilence)) return 'parked';
+  if (isParkedInTurn(session, moment)) return 'parked';
 
   const tools = toolsOfTurn(session, turn);
   if (tools.some((tool) => isWithinGrace(session, tool, moment))) return 'tool_grace';
 
-  const isRecent = (at?: number): boolean => at !== undefined && awakeSince(at, moment) < limits.hang_timeout / 2;
   // An open tool that prints or computes is at work, however long it takes.
-  if (tools.some((tool) => isRecent(tool.outputAt) || isRecent(probes.outputAt))) return 'tool_output';
-  if (tools.length > 0 && (probes.toolCpu ?? 0) > BUSY_CORES) return 'cpu';
+  const activity = toolActivity(tools, probes, moment);
+  if (activity) return activity === 'tool_printing' ? 'tool_output' : 'cpu';
 
   // A background task prints on while the model hangs, so its output excuses only so much.
-  if (awakeSince(session.lastSolidAt, moment) >= limits.max_silence) return undefined;
+  if (awakeSince(session.lastSolidAt, moment) >= moment.limits.max_silence) return undefined;
+  const parks = session.parks.filter((park) => isParkPending(park, moment));
   const hasWriter = tools.length > 0 || parks.some((park) => park.streamsOutput || park.kind === 'background');
-  return hasWriter && [session.lastOutputAt, probes.parkOutputAt].some(isRecent) ? 'tool_output' : undefined;
+  const hasOutput = isRecent(session.lastOutputAt, moment) || isRecent(probes.parkOutputAt, moment);
+  return hasWriter && hasOutput ? 'tool_output' : undefined;
 }
 
 function isWithinGrace(session: Session, tool: OpenTool, moment: Moment): boolean {

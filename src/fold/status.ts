@@ -4,13 +4,17 @@ import { PARK_RULES } from './parks.ts';
 import { bucketOf } from './pull-requests.ts';
 import { pendingRequests } from './requests.ts';
 import type { InputRequest, OpenTool, Park, Session, StallReason, Status, Turn } from './session.ts';
-import { longSilence, type Silence, toolsOfTurn } from './silence.ts';
+import { longSilence, longToolActivity, type Silence, type ToolActivity, toolsOfTurn } from './silence.ts';
 import type { StatusLimits } from './state.ts';
 import { currentTurn, isBusyByRegistry, likelyEnd, turnAt } from './turns.ts';
+
+/** What lies behind a status, where the status and its stall reason would suggest something else. */
+export type Cause = 'unseen_prompt' | 'usage_limit' | 'queued_notice' | ToolActivity;
 
 export interface Verdict {
   status: Status;
   reason?: StallReason;
+  cause?: Cause;
   /** When the status began, as far as the session's events show. */
   since: number;
   /** The evidence fits another status too, and this one is the likelier in real sessions. */
@@ -42,23 +46,26 @@ export function status(session: Session, probes: ProbeFacts, moment: Moment): Ve
   const silence = turn && longSilence(session, turn, probes, moment);
   const overdue = session.parks.find((park) => isOverdue(session, park, turn, moment));
   if (overdue) return { ...overdueVerdict(session, overdue, limits), silence };
-  if (!turn) return verdictBetweenTurns(session, moment);
+  // A turn that is over though nothing has ended it was inferred to be, and so is whatever follows from that.
+  if (!turn) return { ...verdictBetweenTurns(session, moment), isInferred: currentTurn(session) && true };
 
   if (silence && !silence.excuse) {
     const about = toolAwaitingPermission(session, turn, probes);
     if (!about) return { ...stalled('hung', silence.since + limits.hang_timeout), silence };
-    return { status: 'needs_input', since: about.startedAt, isInferred: true, request: { kind: 'permission', about } };
+    const request = { kind: 'permission', about } as const;
+    return { status: 'needs_input', cause: 'unseen_prompt', since: about.startedAt, isInferred: true, request };
   }
   if (failures && failures.count >= limits.loop_threshold) return { ...stalled('looping', failures.at), silence };
-  return { status: 'working', since: Math.max(turn.startedAt, session.answeredAt ?? 0), silence };
+  const cause = longToolActivity(session, turn, probes, moment);
+  return { status: 'working', cause, since: Math.max(turn.startedAt, session.answeredAt ?? 0), silence };
 }
 
 function overdueVerdict(session: Session, park: Park, limits: StatusLimits): Verdict {
   const since = parkDeadline(park, limits) + limits.park_grace;
   if (!park.needsResume) return stalled('park_overdue', since);
   // Nobody is there to resume a headless session.
-  if (session.mode === 'headless') return stalled('failed', since);
-  return { status: 'needs_input', since, request: { kind: 'usage_limit' } };
+  if (session.mode === 'headless') return { ...stalled('failed', since), cause: 'usage_limit' };
+  return { status: 'needs_input', cause: 'usage_limit', since, request: { kind: 'usage_limit' } };
 }
 
 /** In real sessions, a tool that is silent past its grace is far more often at a permission prompt than frozen. */
@@ -77,8 +84,8 @@ function verdictBetweenTurns(session: Session, moment: Moment): Verdict {
   if (wakeQueuedAt !== undefined && activity?.state !== 'dialog') {
     const isLate = awakeSince(wakeQueuedAt, moment) >= limits.park_grace;
     return isLate
-      ? stalled('park_overdue', wakeQueuedAt + limits.park_grace)
-      : { status: 'working', since: wakeQueuedAt };
+      ? { ...stalled('park_overdue', wakeQueuedAt + limits.park_grace), cause: 'queued_notice' }
+      : { status: 'working', cause: 'queued_notice', since: wakeQueuedAt };
   }
 
   const inferredEnd = currentTurn(session) && likelyEnd(session);
@@ -95,7 +102,7 @@ function verdictBetweenTurns(session: Session, moment: Moment): Verdict {
   if (unfinished) return stalled('unfinished_pr', Math.max(restingSince, unfinished.changedAt));
   const clean = session.pulls.find((pull) => bucketOf(pull) === 'clean');
   if (clean) return { status: 'ready', since: Math.max(restingSince, clean.changedAt) };
-  return { status: 'idle', since: restingSince, isInferred: inferredEnd && true };
+  return { status: 'idle', since: restingSince };
 }
 
 export function isDismissed(session: Session): boolean {

@@ -7,7 +7,7 @@ import { type Bucket, bucketOf, pullAddress } from './pull-requests.ts';
 import type { Excuse, InputRequest, OpenTool, Park, Session, StallReason, Status } from './session.ts';
 import { toolsOfTurn } from './silence.ts';
 import type { FleetState } from './state.ts';
-import { isAsJudged, isOverdue, status } from './status.ts';
+import { type Cause, isAsJudged, isOverdue, status } from './status.ts';
 import { turnAt } from './turns.ts';
 import { contextWindow } from './usage.ts';
 
@@ -16,6 +16,7 @@ export interface SessionView {
   agent: string;
   status: Status;
   stall_reason: StallReason | null;
+  cause?: Cause;
   /** The evidence fits another status too, and this one is the likelier. */
   inferred?: boolean;
   /** Why a silence past the hang timeout is not a stall. */
@@ -38,7 +39,14 @@ export interface SessionView {
   /** The oldest open tool. */
   tool?: { name: string; start?: number; open: number; detail?: string };
   /** The park that ends last. */
-  park?: { kind: ParkKind; start?: number; deadline?: number; has_deadline: boolean; detail?: string };
+  park?: {
+    kind: ParkKind;
+    start?: number;
+    deadline?: number;
+    has_deadline: boolean;
+    needs_resume?: boolean;
+    detail?: string;
+  };
   request?: { kind: InputRequest['kind'] | 'usage_limit'; detail?: string };
   output_line?: string;
   pull_requests: { url: string; repo?: string; number?: string; bucket: Bucket }[];
@@ -79,6 +87,7 @@ export function viewOf(
     agent: session.agent,
     status: verdict.status,
     stall_reason: verdict.reason ?? null,
+    cause: verdict.cause,
     inferred: verdict.isInferred,
     excuse: verdict.status === 'working' ? verdict.silence?.excuse : undefined,
     project: session.project ?? UNKNOWN,
@@ -101,6 +110,7 @@ export function viewOf(
       start: seconds(park.startedAt),
       deadline: park.startedAt ? seconds(deadlineOf(park)) : undefined,
       has_deadline: park.allowedMs !== undefined,
+      needs_resume: park.needsResume,
       detail: detailOf(park),
     },
     request: request && { kind: request.kind, detail: request.about && detailOf(request.about) },

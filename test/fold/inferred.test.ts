@@ -43,6 +43,12 @@ describe('a turn with no marked end', () => {
     expect(fleet(T, ...registry, maybeOver).statusAt(HOUR)).toBe(HUNG);
   });
 
+  test('says so of any status that follows from it', () => {
+    const world = fleet(T, { ...maybeOver, outcome: 'failed' }).at(610);
+    expect(world.view).toMatchObject({ stall_reason: 'failed', inferred: true });
+    expect(fleet(T, turnEnded({ outcome: 'failed' })).at(610).view.inferred).toBeUndefined();
+  });
+
   test('did not die if its process leaves', () => {
     expect(fleet(T, maybeOver).probing({ process: 'gone' }).statusAt(20)).toBe('idle');
   });

@@ -127,6 +127,9 @@ export const eventSchema = z.discriminatedUnion('type', [
       detail,
       input_hash: key.describe('Equal for calls with the same input, to notice a loop. Default: a hash of `detail`'),
       may_ask: z.boolean().describe("Whether this call may wait for permission unseen. Default: the session's"),
+      expects_prompt: z
+        .boolean()
+        .describe('It usually asks first, and returns within its timeout. If it stays open, it is taken as asking'),
     },
     { call: key },
   ),
@@ -180,6 +183,7 @@ export const eventSchema = z.discriminatedUnion('type', [
       used_ratio: z.number().min(0).max(100),
       resets_at: moment,
       profile: text.describe('Which account or home folder'),
+      limit: text.describe('Groups windows that are always reported together. One left out of a later report is gone'),
     },
     { window: key },
   ),

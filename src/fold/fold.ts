@@ -88,6 +88,15 @@ function noteQuota(state: FleetState, agent: string, event: EventOf<'quota'>): v
   const key = [agent, profile, window].join('\n');
   if (isResent(state.ids, key, event.type, event.id)) return;
   if (event.time < (state.quotas.get(key)?.at ?? 0)) return;
-  const quota = { agent, profile, window, usedRatio: event.used_ratio, resetsAt: event.resets_at, at: event.time };
+  const { limit, time } = event;
+  if (limit !== undefined) {
+    // The latest report of a limit has all of its windows, whichever file is read first.
+    for (const [otherKey, other] of state.quotas) {
+      if (other.agent !== agent || other.profile !== profile || (other.limit ?? limit) !== limit) continue;
+      if (other.at < time) state.quotas.delete(otherKey);
+      else if (other.at > time && other.limit === limit) return;
+    }
+  }
+  const quota = { agent, profile, window, limit, usedRatio: event.used_ratio, resetsAt: event.resets_at, at: time };
   state.quotas.setNewest(key, quota, MAX_QUOTAS);
 }

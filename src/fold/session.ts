@@ -18,6 +18,7 @@ export interface OpenTool {
   /** A hash of the tool's name and input, where the input is known. */
   signature?: string;
   mayAsk?: boolean;
+  expectsPrompt?: boolean;
   /** When it last began to run or wrote output. */
   outputAt?: number;
 }

@@ -85,6 +85,15 @@ function excuseFor(session: Session, turn: Turn, probes: ProbeFacts, moment: Mom
   return hasWriter && hasOutput ? 'tool_output' : undefined;
 }
 
+/** Whether a call that usually asks for permission would have returned by now, had it been allowed to run. */
+export function isHeldForPrompt(session: Session, turn: Turn, probes: ProbeFacts, moment: Moment): boolean {
+  const tools = toolsOfTurn(session, turn);
+  if (!tools.some((tool) => tool.expectsPrompt) || toolActivity(tools, probes, moment)) return false;
+  // The calls of one response may run one after another.
+  const allowedMs = tools.reduce((sum, tool) => sum + (tool.timeoutMs ?? 0), moment.limits.park_grace);
+  return awakeSince(session.lastSolidAt, moment) >= allowedMs;
+}
+
 function isWithinGrace(session: Session, tool: OpenTool, moment: Moment): boolean {
   const { limits } = moment;
   const usual = tool.tool.startsWith('mcp__') ? limits.mcp_tool_timeout : limits.tool_timeout;

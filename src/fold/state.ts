@@ -33,6 +33,7 @@ export interface Quota {
   agent: string;
   profile: string;
   window: string;
+  limit?: string;
   usedRatio?: number;
   resetsAt?: number;
   at: number;

@@ -4,7 +4,14 @@ import { PARK_RULES } from './parks.ts';
 import { bucketOf } from './pull-requests.ts';
 import { pendingRequests } from './requests.ts';
 import type { InputRequest, OpenTool, Park, Session, StallReason, Status, Turn } from './session.ts';
-import { longSilence, longToolActivity, type Silence, type ToolActivity, toolsOfTurn } from './silence.ts';
+import {
+  isHeldForPrompt,
+  longSilence,
+  longToolActivity,
+  type Silence,
+  type ToolActivity,
+  toolsOfTurn,
+} from './silence.ts';
 import type { StatusLimits } from './state.ts';
 import { currentTurn, isBusyByRegistry, likelyEnd, turnAt } from './turns.ts';
 
@@ -49,12 +56,14 @@ export function status(session: Session, probes: ProbeFacts, moment: Moment): Ve
   // A turn that is over though nothing has ended it was inferred to be, and so is whatever follows from that.
   if (!turn) return { ...verdictBetweenTurns(session, moment), isInferred: currentTurn(session) && true };
 
-  if (silence && !silence.excuse) {
-    const about = toolAwaitingPermission(session, turn, probes);
-    if (!about) return { ...stalled('hung', silence.since + limits.hang_timeout), silence };
+  const isUnexcused = silence && !silence.excuse;
+  const mayBeAsking = isUnexcused || isHeldForPrompt(session, turn, probes, moment);
+  const about = mayBeAsking && toolAwaitingPermission(session, turn, probes);
+  if (about) {
     const request = { kind: 'permission', about } as const;
     return { status: 'needs_input', cause: 'unseen_prompt', since: about.startedAt, isInferred: true, request };
   }
+  if (isUnexcused) return { ...stalled('hung', silence.since + limits.hang_timeout), silence };
   if (failures && failures.count >= limits.loop_threshold) return { ...stalled('looping', failures.at), silence };
   const cause = longToolActivity(session, turn, probes, moment);
   return { status: 'working', cause, since: Math.max(turn.startedAt, session.answeredAt ?? 0), silence };

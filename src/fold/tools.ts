@@ -17,7 +17,8 @@ export function startTool(step: Step, event: EventOf<'tool_started'>): void {
     timeoutMs: event.timeout_seconds === undefined ? undefined : event.timeout_seconds * 1000,
     subagent: event.subagent,
     signature: event.input_hash === undefined ? undefined : shortHash(`${event.tool}\n${event.input_hash}`),
-    mayAsk: event.may_ask,
+    mayAsk: event.expects_prompt || event.may_ask,
+    expectsPrompt: event.expects_prompt,
   };
   if (session.failures && session.failures.signature !== tool.signature) session.failures = undefined;
   keepDetail(state, tool, event.detail);

@@ -95,6 +95,30 @@ describe('a tool past its grace, where a permission prompt would not show', () =
   });
 });
 
+describe('a call that usually asks for permission', () => {
+  const asking = tool({ expects_prompt: true, timeout_seconds: 30 });
+
+  test('needs input as soon as it would have returned', () => {
+    const world = fleet(T, asking);
+    expect([world.statusAt(89), world.statusAt(90)]).toEqual(['working', 'needs_input']);
+    expect(world.view.inferred).toBe(true);
+  });
+
+  test('may be queued behind another call', () => {
+    const world = fleet(T, tool({ call: 'first', timeout_seconds: 300 }), asking);
+    expect([world.statusAt(389), world.statusAt(390)]).toEqual(['working', 'needs_input']);
+  });
+
+  test('is at work while it computes', () => {
+    expect(fleet(T, asking).probing({ toolCpu: 1 }).statusAt(200)).toBe('working');
+  });
+
+  test('keeps its grace, and then hangs, where nobody can be asked', () => {
+    const world = fleet(info({ mode: 'headless' }), T, asking);
+    expect([world.statusAt(200), world.statusAt(HOUR)]).toEqual(['working', HUNG]);
+  });
+});
+
 describe('a usage limit that the agent does not resume from', () => {
   const limited = (seconds = 5 * HOUR) => [
     T,

@@ -132,6 +132,18 @@ test('a quota keeps its newest reading and makes no session', () => {
   expect(world.views()).toEqual([]);
 });
 
+test("a limit's latest report replaces its windows, in either order, and leaves other limits alone", () => {
+  const quota = (at: number, limit: string, window: string) => ({ type: 'quota', at, limit, window });
+  const reports = [quota(1, 'a', '7d'), quota(2, 'b', 'b:7d'), quota(3, 'a', '5h'), quota(3, 'a', '30d')];
+  for (const events of [reports, reports.toReversed()]) {
+    expect([...fleet(...events).state.quotas.values()].map(({ window }) => window).sort()).toEqual([
+      '30d',
+      '5h',
+      'b:7d',
+    ]);
+  }
+});
+
 describe('labels', () => {
   test('values past the cap are counted under other, and the first ones keep theirs', () => {
     const world = new Fleet({ maxLabelValues: 2 }).post(...['a', 'b', 'c', 'd', 'a'].map((model) => call({ model })));

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { rollout } from '../../src/agents/codex/rollout.ts';
 import { append, scratchFolder } from '../support/files.ts';
 import { fixture } from '../support/recordings.ts';
 import { replay, replayLines } from '../support/replay.ts';
@@ -13,18 +14,14 @@ import {
   opening,
   output,
   response,
+  row,
   script,
   turn,
   usage,
+  verdict,
 } from './codex-support.ts';
 
 const MINUTE = 60;
-
-/** The stall reason, else the status. */
-async function verdict(rows: object[], seconds: number) {
-  const [session] = (await replayLines(rows, { at: at(seconds) })).sessions;
-  return session?.stall_reason ?? session?.status;
-}
 
 describe('a turn', () => {
   // https://github.com/anthropics/claude-code/issues/79610
@@ -84,9 +81,12 @@ describe('waits', () => {
   test('a usage limit is a wait until the reset, unless the process exits on it', async () => {
     const limited = [
       message(1, 'token_count', { rate_limits: { primary: { used_percent: 100, resets_in_seconds: 7200 } } }),
+      message(1, 'token_count', { rate_limits: { limit_id: 'other', primary: { used_percent: 3 } } }),
       complete(2, { error: { codex_error_info: 'usage_limit_exceeded' } }),
     ];
     expect(await verdict([...opening(), ...limited], 100 * MINUTE)).toBe('working');
+    expect(await verdict([...opening(), ...limited], 130 * MINUTE)).toBe('needs_input');
+    expect(await verdict([...opening(), ...limited, ...turn(9000, 'next'), complete(9001)], 9100)).toBe('idle');
     expect(await verdict([...opening({ source: 'exec' }), ...limited], 100 * MINUTE)).toBe('failed');
   });
 });
@@ -133,11 +133,112 @@ describe('input', () => {
     expect(await verdict([...opening(), question, item(3, 'UserMessage')], 5)).toBe('working');
     expect(await verdict([...opening({ source: 'exec' }), question], 5)).toBe('working');
   });
+});
 
-  test('an approval is never guessed from a slow command', async () => {
-    const escalated = call(1, 'c', 'exec_command', { sandbox_permissions: 'require_escalated' });
-    expect(await verdict([...opening(), escalated], 14 * MINUTE)).toBe('working');
+describe('an approval', () => {
+  const under = (context = {}, source = 'cli') => [
+    meta(0, { source }),
+    ...turn(0, 't', { approval_policy: 'on-request', ...context }),
+  ];
+  const escalated = call(1, 'c', 'exec_command', { cmd: 'make', sandbox_permissions: 'require_escalated' });
+  const plain = call(1, 'c', 'exec_command', { cmd: 'grep require_escalated *' });
+
+  test.each([
+    ['an escalated command', escalated],
+    ['one in a script', script(1, 'c', 'await tools.exec_command({sandbox_permissions: "require_escalated"})')],
+    ['one in the older spelling', call(1, 'c', 'shell', { with_escalated_permissions: true })],
+    ['a patch', call(1, 'c', 'apply_patch')],
+  ])('is inferred for %s, until it returns', async (_, held) => {
+    expect(await verdict([...under(), held], 30)).toBe('working');
+    const { sessions } = await replayLines([...under(), held], { at: at(2 * MINUTE) });
+    expect(sessions).toMatchObject([{ status: 'needs_input', inferred: true }]);
+    const returned = [...under(), held, output(5 * MINUTE, 'c')];
+    expect([await verdict(returned, 7 * MINUTE), await verdict(returned, 20 * MINUTE)]).toEqual(['working', 'hung']);
   });
+
+  test('is not inferred while an approved command could still be running', async () => {
+    const long = call(1, 'c', 'shell_command', { sandbox_permissions: 'require_escalated', timeout_ms: 1_200_000 });
+    expect(await verdict([...under(), long], 20 * MINUTE)).toBe('working');
+    expect(await verdict([...under(), long], 22 * MINUTE)).toBe('needs_input');
+  });
+
+  test.each([
+    ['any command under untrusted', [...under({ approval_policy: 'untrusted' }), plain]],
+    ['any command under on-failure', [...under({ approval_policy: 'on-failure' }), plain]],
+    ['an MCP call', [...under(), call(1, 'c', 'delete', {}, { namespace: 'mcp__db' })]],
+    ['a patch in a script', [...under(), script(1, 'c', 'await tools.apply_patch(patch)')]],
+  ])('is inferred only after the grace for %s', async (_, rows) => {
+    expect([await verdict(rows, 5 * MINUTE), await verdict(rows, 90 * MINUTE)]).toEqual(['working', 'needs_input']);
+  });
+
+  test.each([
+    ['the command stays in the sandbox', [...under(), plain]],
+    ['the policy never asks', [...under({ approval_policy: 'never' }), escalated]],
+    ['the policy refuses', [...under({ approval_policy: { granular: { sandbox_approval: false } } }), escalated]],
+    ['there is no sandbox', [...under({ sandbox_policy: { type: 'danger-full-access' } }), escalated]],
+    ['the automatic reviewer decides', [...under({ approvals_reviewer: 'auto_review' }), escalated]],
+    ['the run is headless', [...under({}, 'exec'), escalated]],
+  ])('hides no frozen tool if %s', async (_, rows) => {
+    expect([await verdict(rows, 5 * MINUTE), await verdict(rows, 90 * MINUTE)]).toEqual(['working', 'hung']);
+  });
+});
+
+describe('a call that is made ten times', () => {
+  const tenTimes = (tool: string, input: (n: number) => object, result: unknown) => [
+    ...opening(),
+    ...Array.from({ length: 10 }, (_, n) => [call(n, `c${n}`, tool, input(n)), output(n, `c${n}`, result)]).flat(),
+  ];
+  const same = () => ({ cmd: 'make' });
+  const inJson = (exit_code: number) => JSON.stringify({ output: 'x'.repeat(500), metadata: { exit_code } });
+  const inScript = (exit_code: number) => [
+    { text: 'Script completed\nOutput:\n' },
+    { text: JSON.stringify({ chunk_id: 'a1', wall_time_seconds: 0.5, exit_code }) },
+  ];
+
+  test.each([
+    ['exec_command', 'Process exited with code 2\nOutput:\n', 'looping'],
+    ['shell', inJson(1), 'looping'],
+    ['shell', inJson(0), 'working'],
+    ['exec', inScript(1), 'looping'],
+    ['exec', inScript(0), 'working'],
+    ['apply_patch', 'apply_patch verification failed: no such lines', 'looping'],
+    ['update_plan', 'failed to parse function arguments: missing field', 'looping'],
+    ['write_stdin', 'Process running with session ID 7\nOutput:\nExit code: 1', 'working'],
+  ])('as %s, case %#', async (tool, result, expected) => {
+    expect(await verdict(tenTimes(tool, same, result), 20)).toBe(expected);
+  });
+
+  test('is no loop if any part of its input changes', async () => {
+    const rows = tenTimes('shell_command', (n) => ({ command: 'make', workdir: `/src/${n}` }), 'Exit code: 1');
+    expect(await verdict(rows, 20)).toBe('working');
+  });
+});
+
+test('a legacy MCP call fails by its end row', async () => {
+  const results = [{ Err: 'timeout' }, { Ok: { isError: true } }, { Ok: { isError: false } }];
+  const rows = results.flatMap((result, n) => [
+    call(n, `c${n}`, 'mcp__docs__search'),
+    message(n, 'mcp_tool_call_end', { call_id: `c${n}`, result }),
+    output(n, `c${n}`),
+  ]);
+  expect((await replayLines([...opening(), ...rows])).sum('agent_tool_failures_total')).toBe(2);
+});
+
+test('snapshots, tool searches, reviews and subagent notices are known, and leave nothing open', () => {
+  const rows = [
+    ...opening(),
+    ...['entered_review_mode', 'exited_review_mode', 'sub_agent_activity'].map((type) => message(1, type)),
+    row(2, 'response_item', { type: 'ghost_snapshot' }),
+    ...['s', null].flatMap((call_id) =>
+      ['tool_search_call', 'tool_search_output'].map((type) => row(3, 'response_item', { type, call_id })),
+    ),
+  ];
+  const state = rollout.start({ session: 'file' });
+  const types: string[] = [];
+  expect(rows.filter((each) => !rollout.decode(each, state, ({ type }) => types.push(type)))).toEqual([]);
+  expect(types.filter((type) => type.startsWith('tool')).join()).toBe(
+    'tool_started,tool_ended,tool_started,tool_ended',
+  );
 });
 
 test("a tool fails by its item or Codex's header, and never by what a program printed", async () => {

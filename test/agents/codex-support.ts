@@ -2,6 +2,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { parseMetrics } from '../support/metrics.ts';
+import { replayLines } from '../support/replay.ts';
 
 type Metrics = ReturnType<typeof parseMetrics>;
 
@@ -39,9 +40,9 @@ export const item = (time: number, type: string, fields = {}) =>
 
 export const meta = (time: number, fields = {}) =>
   row(time, 'session_meta', { id: 'root', source: 'cli', cli_version: '0.177.3', cwd: '/src/shop', ...fields });
-export const turn = (time: number, id = 'turn-1') => [
+export const turn = (time: number, id = 'turn-1', context = {}) => [
   message(time, 'task_started', { turn_id: id, model_context_window: 200_000 }),
-  row(time, 'turn_context', { turn_id: id, model: 'gpt-5.5' }),
+  row(time, 'turn_context', { turn_id: id, model: 'gpt-5.5', ...context }),
 ];
 export const opening = (fields = {}) => [meta(0, fields), ...turn(0)];
 export const complete = (time: number, fields = {}) => message(time, 'task_complete', fields);
@@ -66,3 +67,9 @@ export const script = (time: number, id: string, input: string) =>
   row(time, 'response_item', { type: 'custom_tool_call', call_id: id, name: 'exec', input });
 export const output = (time: number, id: string, text = '') =>
   row(time, 'response_item', { type: 'function_call_output', call_id: id, output: text });
+
+/** The stall reason, else the status. */
+export async function verdict(rows: object[], seconds: number) {
+  const [session] = (await replayLines(rows, { at: at(seconds) })).sessions;
+  return session?.stall_reason ?? session?.status;
+}

@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { otlp } from '../../src/agents/codex/otlp.ts';
+import { rollout } from '../../src/agents/codex/rollout.ts';
 import { append, scratchFolder } from '../support/files.ts';
 import { fixture } from '../support/recordings.ts';
 import { replay, replayLines } from '../support/replay.ts';
@@ -38,6 +40,25 @@ describe('calls and tokens', () => {
   test('a repeated token_count adds nothing', async () => {
     const r = await replayLines([...opening(), ...legacyResponse(1, 100, 100), tokenCount(2, 100, 100)]);
     expect([r.sum('model_calls_total'), r.sum('model_tokens_total')]).toEqual([1, 100]);
+  });
+
+  // https://github.com/farion1231/cc-switch/issues/5854, https://github.com/steipete/CodexBar/issues/3510
+  const said = (total: number, last: number) => legacyResponse(3, total, last);
+  const bare = (total: number, last: number) => [tokenCount(3, total, last)];
+  test.each([
+    ['two totals alternate', [said(9040, 40), said(350, 50), said(9100, 60)], 5, 450],
+    ['the total drops', [said(170, 70), said(200, 30)], 4, 400],
+    ['the total drops to an earlier one by chance', [said(340, 40), said(300, 70)], 4, 410],
+    ['the total restarts', [said(20, 20)], 3, 320],
+    ['a compaction shows no response', [bare(380, 80)], 3, 380],
+    ['stale totals come with no response', [bare(100, 100), bare(300, 200), bare(9000, 70), bare(150, 60)], 2, 300],
+    ["a broken response repeats the other total's row", [said(9040, 40), said(300, 200)], 3, 340],
+  ])('each call counts once when %s', async (_, rest, calls, tokens) => {
+    const first = [...legacyResponse(1, 100, 100), ...legacyResponse(2, 300, 200)];
+    for (const between of [[], [complete(2), ...turn(3, 'turn-2')]]) {
+      const r = await replayLines([...opening(), ...first, ...between, ...rest.flat(), complete(4)]);
+      expect([r.sum('model_calls_total'), r.sum('model_tokens_total')]).toEqual([calls, tokens]);
+    }
   });
 
   test('a thread that changes layout between turns counts each call once', async () => {
@@ -158,6 +179,72 @@ describe('context', () => {
     ]);
     expect([r.sum('model_calls_total', { role: 'main' }), r.value('agent_session_context_tokens')]).toEqual([2, 9]);
   });
+});
+
+describe('what sets the price of a call', () => {
+  function callsIn(rows: object[]) {
+    const state = rollout.start({ session: 'file' });
+    const calls = [];
+    for (const line of [...opening(), ...rows].map((each) => JSON.stringify(each))) {
+      if (rollout.skips(Buffer.from(line), state)) continue;
+      rollout.decode(JSON.parse(line), state, (event) => event.type === 'model_call' && calls.push(event));
+    }
+    return calls;
+  }
+
+  // https://github.com/junhoyeo/tokscale/issues/1347
+  test("the tier is the usage record's, or else that of the thread's latest settings", () => {
+    const settings = (service_tier?: string) =>
+      message(1, 'thread_settings_applied', { thread_settings: { service_tier, cwd: 'x'.repeat(900) } });
+    const calls = callsIn([
+      settings('priority'),
+      ...legacyResponse(1, 5, 5),
+      ...response(2, 'a', usage(5)),
+      item(3, 'AgentMessage'),
+      row(3, 'token_usage_record', { response_id: 'b', usage: usage(5), service_tier: 'flex' }),
+      settings(),
+      ...response(4, 'c', usage(5)),
+    ]);
+    expect(calls.map(({ tier }) => tier)).toEqual(['priority', 'priority', 'flex', undefined]);
+  });
+
+  test('a log record names its own tier', () => {
+    const attributes = Object.entries({
+      'event.name': 'codex.sse_event',
+      'event.kind': 'response.completed',
+      'conversation.id': 'root',
+      input_token_count: '5',
+      service_tier: 'priority',
+    }).map(([key, stringValue]) => ({ key, value: { stringValue } }));
+    const events = [];
+    const body = { resourceLogs: [{ scopeLogs: [{ logRecords: [{ attributes }] }] }] };
+    otlp.decode(body, otlp.start({ session: 'post' }), (event) => events.push(event));
+    expect(events).toMatchObject([{ type: 'model_call', tier: 'priority' }]);
+  });
+
+  test('web searches go to the call that ran them, and opening a page is none', () => {
+    const web = (type: string, status = 'completed') =>
+      row(1, 'response_item', { type: 'web_search_call', status, action: { type } });
+    const searches = [web('search'), web('open_page'), web('search', 'failed'), web('search')];
+    const calls = callsIn([...searches, ...response(2, 'a', usage(5)), ...response(3, 'b', usage(5))]);
+    expect(calls.map(({ web_searches }) => web_searches)).toEqual([2, undefined]);
+  });
+});
+
+// https://github.com/lidge-jun/opencodex/issues/382
+test("a quota window goes when another session's later snapshot of that limit lacks it", async () => {
+  const snapshot = (time: number, limit_id: string, window_minutes?: number) =>
+    message(time, 'token_count', {
+      rate_limits: { limit_id, primary: window_minutes && { used_percent: 50, window_minutes } },
+    });
+  const files = [
+    file([meta(0, { id: 'a' }), snapshot(1, 'codex', 10_080), snapshot(2, 'spark', 300)]),
+    file([meta(5, { id: 'b' }), snapshot(6, 'codex', 43_200), snapshot(7, 'premium')]),
+  ];
+  for (const r of [await replay(files), await replay(files.toReversed())]) {
+    const used = ['7d', '30d', 'spark:5h'].map((window) => r.value('agent_quota_used_ratio', { window }));
+    expect(used).toEqual([undefined, 0.5, 0.5]);
+  }
 });
 
 test('quota windows are named by their length', async () => {

@@ -1,13 +1,25 @@
 // Model calls, retries and compactions in a rollout.
 import { BadRecord, type Emit } from '../kit/agent.ts';
-import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
+import { asCount, asName, asObject } from '../kit/json.ts';
 import { reportQuota } from './quota.ts';
 import { type Call, isChild, type Role, type Row, scopeOf, type Thread } from './state.ts';
-import { growthOf, readTokens, sumOf, type Tokens } from './tokens.ts';
+import { readTokens } from './tokens.ts';
+import { advanceTotal } from './totals.ts';
 
-function emitCall({ id, time, model, tokens }: Call, role: Role, thread: Thread, emit: Emit): void {
+function emitCall({ id, time, model, tier, webSearches, tokens }: Call, role: Role, thread: Thread, emit: Emit): void {
   const scope = scopeOf(thread, time);
-  emit({ type: 'model_call', ...scope, id, model, role, ...tokens, channel: 'rollout', thread: thread.id });
+  emit({
+    type: 'model_call',
+    ...scope,
+    id,
+    model,
+    role,
+    tier,
+    web_searches: webSearches,
+    ...tokens,
+    channel: 'rollout',
+    thread: thread.id,
+  });
 }
 
 /** Reports the call that is held back, if any. */
@@ -27,6 +39,9 @@ export function noteAnswer({ thread, emit }: Row): void {
 /** Only a later `compacted` row marks a compaction's call, so a call that showed no output waits for that row. */
 function reportCall(call: Call, { thread, emit }: Row): void {
   flushHeldCall(thread, thread.role, emit);
+  call.tier ??= thread.tier;
+  call.webSearches = thread.webSearches;
+  thread.webSearches = undefined;
   if (thread.answered || !thread.hasHistory) emitCall(call, thread.role, thread, emit);
   else thread.heldCall = call;
   thread.answered = false;
@@ -39,12 +54,18 @@ function confirmRetry({ thread, emit }: Row): void {
   emit({ type: 'model_retry', ...scopeOf(thread, thread.brokenStream.time), id: thread.brokenStream.id });
 }
 
+/** The settings are written whole, so one that names no tier has gone back to the standard one. */
+export function noteSettings({ payload, thread }: Row): void {
+  thread.tier = asName(asObject(payload.thread_settings)?.service_tier);
+}
+
 export function decodeUsageRecord(row: Row): void {
   const { payload, thread, scope } = row;
   const usage = asObject(payload.usage);
   if (usage === undefined) throw new BadRecord('token_usage_record has no usage');
   const model = asName(payload.model) ?? thread.facts.model;
-  const call = { id: asName(payload.response_id) ?? row.id, time: scope.time, model, tokens: readTokens(usage) };
+  const tier = asName(payload.service_tier);
+  const call = { id: asName(payload.response_id) ?? row.id, time: scope.time, model, tier, tokens: readTokens(usage) };
   thread.recordsCalls = true;
   if (thread.answered) confirmRetry(row);
   reportCall(call, row);
@@ -84,22 +105,6 @@ export function reportWindow({ thread, scope, emit }: Row, reported: unknown): v
   emit({ type: 'context', ...scope, window });
 }
 
-/** Follows the running total, and gives the tokens of the call that moved it. */
-export function advanceTotal(thread: Thread, info: JsonObject | undefined): Tokens | undefined {
-  const totalUsage = asObject(info?.total_token_usage);
-  if (totalUsage === undefined) return undefined;
-  const lastUsage = asObject(info?.last_token_usage);
-  const before = thread.total;
-  const total = readTokens(totalUsage);
-  const last = lastUsage ? readTokens(lastUsage) : growthOf(total, before);
-  thread.total = total;
-  if (sumOf(last) === 0) return undefined;
-  // A fork's first total only repeats its parent's, unless the fork has had a response of its own.
-  if (before === undefined) return thread.inheritsTotal && !thread.answered && !thread.recordsCalls ? undefined : last;
-  const restarted = sumOf(total) < sumOf(before) && sumOf(total) === sumOf(last);
-  return sumOf(total) > sumOf(before) || restarted ? last : undefined;
-}
-
 /**
  * A `token_count` that adds nothing marks a stream that broke, but also an interrupt, a compaction, a subagent's message
  * and, in the legacy layout, every stream's opening. It was a retry if another follows it, or an ordinary usage record.
@@ -115,15 +120,15 @@ function noteRepeat(row: Row): void {
 export function decodeTokenCount(row: Row): void {
   const { payload, thread, scope, emit } = row;
   const info = asObject(payload.info);
-  const tokens = advanceTotal(thread, info);
+  const counted = advanceTotal(thread, info);
   reportWindow(row, info?.model_context_window);
   reportQuota(row);
 
-  if (tokens !== undefined) {
-    if (thread.recordsCalls || thread.total === undefined) return;
+  if (counted !== undefined) {
+    if (thread.recordsCalls) return;
     // A copy of this row has the same turn and total. A sibling fork can reach the same total, but in another turn.
-    const id = `${thread.turn ?? `${thread.id}:${scope.time}`}:${sumOf(thread.total)}`;
-    reportCall({ id, time: scope.time, model: thread.facts.model, tokens }, row);
+    const id = `${thread.turn ?? `${thread.id}:${scope.time}`}:${counted.key}`;
+    reportCall({ id, time: scope.time, model: thread.facts.model, tokens: counted.tokens }, row);
   } else if (thread.awaitsEstimate) {
     thread.awaitsEstimate = false;
     const estimate = asObject(info?.last_token_usage);

@@ -4,7 +4,8 @@ import type { Emit } from '../kit/agent.ts';
 import { pushBounded, requireName, type Scope } from '../kit/decoding.ts';
 import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn, sessionIdOf } from '../kit/hooks.ts';
 import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
-import { approvalOf, firstQuestion } from './tools.ts';
+import { approvalOf } from './approvals.ts';
+import { firstQuestion } from './tools.ts';
 
 /** Calls that are issued together start within this time of each other. A later one follows the answer. */
 const SAME_BATCH_MS = 5000;

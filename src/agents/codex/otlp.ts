@@ -3,9 +3,9 @@ import type { Emit } from '../kit/agent.ts';
 import { pushBounded, requireName, type Scope } from '../kit/decoding.ts';
 import { asName } from '../kit/json.ts';
 import { type LogRecord, otlpChannel, tokensIn } from '../kit/otlp.ts';
+import { approvalOf } from './approvals.ts';
 import type { Role } from './state.ts';
 import { readTokens, sumOf } from './tokens.ts';
-import { approvalOf } from './tools.ts';
 
 const MAX_CHILDREN = 256;
 const TITLE_FOLLOWS_PROMPT_MS = 5000;
@@ -67,6 +67,7 @@ function decodeResponse(log: LogRecord, state: State, emit: Emit): void {
     ...scopeIn(log, state),
     id: `otlp:${thread}:${log.time}:${sumOf(tokens)}`,
     model: asName(log.attributes.model),
+    tier: asName(log.attributes.service_tier),
     role: childOf(state, thread)?.role ?? 'main',
     ...tokens,
     channel: 'otlp',

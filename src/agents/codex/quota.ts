@@ -4,6 +4,7 @@ import type { Row } from './state.ts';
 
 const SLOTS = ['primary', 'secondary'] as const;
 const MAX_RATIO = 100;
+const PARK = 'quota';
 
 /** Plans put different windows in the same slot, so a window is named by its length. Some lengths are a minute short. */
 function nameOf(window: JsonObject, slot: string): string {
@@ -24,20 +25,39 @@ export function reportQuota({ payload, thread, scope, emit }: Row): void {
   const limits = asObject(payload.rate_limits);
   if (!limits?.primary && !limits?.secondary) return;
   const limit = asName(limits.limit_id) ?? 'codex';
-  thread.quotaResetsAt = undefined;
+  if (limit === (thread.quotaLimit ?? limit)) thread.quotaResetsAt = undefined;
   for (const slot of SLOTS) {
     const window = asObject(limits[slot]);
     const percent = asAmount(window?.used_percent);
     if (window === undefined || percent === undefined) continue;
     const name = nameOf(window, slot);
     const resetsAt = resetOf(window, scope.time);
-    if (percent >= 100 && resetsAt !== undefined) thread.quotaResetsAt = Math.max(resetsAt, thread.quotaResetsAt ?? 0);
+    if (percent >= 100 && resetsAt !== undefined && resetsAt > (thread.quotaResetsAt ?? 0)) {
+      thread.quotaResetsAt = resetsAt;
+      thread.quotaLimit = limit;
+    }
     emit({
       type: 'quota',
       ...scope,
       window: limit === 'codex' ? name : `${limit}:${name}`,
+      limit,
       used_ratio: Math.min(percent / 100, MAX_RATIO),
       resets_at: resetsAt,
     });
   }
+}
+
+/** Begins the wait for a used-up window, if its reset is known. Codex does not go on by itself after it. */
+export function waitForQuota({ thread, scope, id, emit }: Row): boolean {
+  if (thread.quotaResetsAt === undefined || scope.time === undefined) return false;
+  const remaining = asSeconds(thread.quotaResetsAt - scope.time, 1000);
+  if (remaining === undefined) return false;
+  thread.waitsForQuota = true;
+  emit({ type: 'parked', ...scope, id, park: PARK, kind: 'quota', deadline_seconds: remaining, needs_resume: true });
+  return true;
+}
+
+export function endQuotaWait({ thread, scope, id, emit }: Row, type: 'woken' | 'park_cancelled'): void {
+  if (thread.waitsForQuota) emit({ type, ...scope, id, park: PARK });
+  thread.waitsForQuota = false;
 }

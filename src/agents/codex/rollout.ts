@@ -3,20 +3,29 @@ import { parseTime } from '../../events/time.ts';
 import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
 import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import {
-  advanceTotal,
   decodeCompaction,
   decodeMirroredUsage,
   decodeTokenCount,
   decodeUsageRecord,
   flushHeldCall,
+  noteSettings,
 } from './calls.ts';
 import { isInherited } from './inherited.ts';
 import { decodeItem, decodeModelOutput, decodeUserMessage } from './items.ts';
 import { describeThread, startThread } from './meta.ts';
 import { isUnusedRow } from './skip.ts';
 import { type Row, scopeOf, type Thread } from './state.ts';
-import { decodeHostedTool, decodeToolCall, decodeToolOutput } from './tools.ts';
-import { decodeTurnContext, decodeTurnStart, endTurn } from './turns.ts';
+import {
+  decodeToolCall,
+  decodeToolEnd,
+  decodeToolOutput,
+  decodeToolSearch,
+  decodeToolSearchOutput,
+  decodeWebSearch,
+} from './tools.ts';
+import { advanceTotal } from './totals.ts';
+import { decodeTurnComplete, decodeTurnContext, decodeTurnStart, endTurn } from './turns.ts';
+import { decodeUnmarked, infersTurns, noteRecordedText } from './unmarked.ts';
 
 type Decoder = (row: Row) => void;
 
@@ -64,7 +73,7 @@ const ROWS = decoders(
 const EVENTS = decoders(
   {
     task_started: decodeTurnStart,
-    task_complete: (row) => endTurn(row, row.payload.error ? 'failed' : 'completed'),
+    task_complete: decodeTurnComplete,
     turn_aborted: (row) => endTurn(row, 'interrupted'),
     token_count: decodeTokenCount,
     raw_response_completed: decodeMirroredUsage,
@@ -72,15 +81,20 @@ const EVENTS = decoders(
     user_message: decodeUserMessage,
     agent_message: decodeModelOutput,
     agent_reasoning: decodeModelOutput,
+    exited_review_mode: ({ scope, emit }) => emit({ type: 'heartbeat', ...scope }),
+    thread_settings_applied: noteSettings,
+    patch_apply_end: decodeToolEnd,
+    mcp_tool_call_end: decodeToolEnd,
   },
   [
-    'thread_settings_applied',
+    'entered_review_mode',
+    'sub_agent_activity',
+    'agent_reasoning_raw_content',
+    'undo_completed',
     'thread_name_updated',
     'thread_rolled_back',
     'context_compacted',
     'exec_command_end',
-    'patch_apply_end',
-    'mcp_tool_call_end',
     'web_search_end',
     'error',
   ],
@@ -93,9 +107,12 @@ const RESPONSE_ITEMS = decoders(
     local_shell_call: decodeToolCall,
     function_call_output: decodeToolOutput,
     custom_tool_call_output: decodeToolOutput,
-    web_search_call: decodeHostedTool,
+    web_search_call: decodeWebSearch,
+    tool_search_call: decodeToolSearch,
+    tool_search_output: decodeToolSearchOutput,
+    message: noteRecordedText,
   },
-  ['message', 'reasoning', 'agent_message', 'additional_tools', 'configuration_update', 'compaction'],
+  ['ghost_snapshot', 'reasoning', 'agent_message', 'additional_tools', 'configuration_update', 'compaction'],
 );
 
 function decoderOf(record: JsonObject, payload: JsonObject | undefined): Decoder | undefined {
@@ -129,7 +146,10 @@ export const rollout: Channel<Thread> = {
     const position = asCount(record.ordinal) ?? time;
     const id = position === undefined ? undefined : `${thread.id}:${position}`;
     const row: Row = { payload, thread, scope: scopeOf(thread, time), id, emit };
-    if (isInherited(record, row)) inherit(decoder, row);
+    // These two report no work, so it does not matter whether they are a fork's copy.
+    if (decoder === noteSettings || decoder === noteRecordedText) decoder(row);
+    else if (isInherited(record, row)) inherit(decoder, row);
+    else if (infersTurns(thread)) decodeUnmarked(decoder, row);
     else decoder(row);
     return true;
   },

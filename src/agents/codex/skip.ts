@@ -10,7 +10,7 @@ const HEAD_LENGTH = 320;
 const ENVELOPE = String.raw`^\{"timestamp":"[^"\\]*",(?:"ordinal":\d+,)?"type":"`;
 const PAYLOAD = String.raw`","payload":\{"type":"`;
 const UNUSED = new RegExp(
-  `${ENVELOPE}(?:world_state|response_item${PAYLOAD}(?:message|reasoning|additional_tools|agent_message)|event_msg${PAYLOAD}(?:thread_settings_applied|exec_command_end))"`,
+  `${ENVELOPE}(?:world_state|response_item${PAYLOAD}(?:message|reasoning|additional_tools|agent_message|ghost_snapshot)|event_msg${PAYLOAD}exec_command_end)"`,
 );
 const TOOL_ITEM = new RegExp(
   String.raw`${ENVELOPE}event_msg${PAYLOAD}item_completed",(?:"\w+":"[\w-]*",)*"item":\{"type":"(?:CommandExecution|FileChange|McpToolCall)"`,
@@ -27,7 +27,8 @@ function looksWhole(line: Buffer): boolean {
 }
 
 export function isUnusedRow(line: Buffer, thread: Thread): boolean {
-  if (line.length < MIN_LENGTH) return false;
+  // The row after a turn's possibly last text says whether more is to come.
+  if (line.length < MIN_LENGTH || thread.unmarkedTurn?.text) return false;
   const head = line.toString('latin1', 0, HEAD_LENGTH);
   if (UNUSED.test(head)) return looksWhole(line);
   // Any item helps to tell where a copied history ends.

@@ -12,7 +12,17 @@ export interface Call {
   id?: string;
   time?: number;
   model?: string;
+  tier?: string;
+  webSearches?: number;
   tokens: Tokens;
+}
+
+/** A turn of a version that writes no row for a turn's start or end. */
+export interface UnmarkedTurn {
+  /** When the model was last given a prompt or a tool's result. */
+  inputAt?: number;
+  /** Set while the model's latest output is text, which may be the turn's last. */
+  text?: { at?: number; isRecorded?: boolean };
 }
 
 export interface OpenTool {
@@ -49,8 +59,17 @@ export interface Thread {
   facts: { cwd?: string; branch?: string; mode?: Mode; model?: string; lock_file?: string };
   inheritance?: Inheritance;
   turn?: string;
+  /** The file has `task_started` or `task_complete` rows. */
+  marksTurns?: boolean;
+  unmarkedTurn?: UnmarkedTurn;
   /** The turn's policy lets it stop for an approval. */
   mayAsk?: boolean;
+  /** Which calls a person may be asked about, if any. */
+  asksAbout?: 'escalations' | 'any_command';
+  /** The service tier in the thread's settings. */
+  tier?: string;
+  /** Searches that the response in flight has run. */
+  webSearches?: number;
   window?: number;
   tools: OpenTool[];
   /** A command failed, and the wrapper that ran it has not yet returned. */
@@ -60,8 +79,10 @@ export interface Thread {
   /** Subagents that have started and not finished. */
   children: string[];
 
-  /** The running total of the latest `token_count`. */
+  /** The running total of the latest `token_count` that was no repeat. */
   total?: Tokens;
+  /** The sums of recent running totals, each with that of the call that led to it. */
+  recentTotals?: [total: number, last: number][];
   /** Totals begin at a parent's, which this file does not state. */
   inheritsTotal?: boolean;
   /** This turn has written a `token_usage_record`, so `token_count` only repeats it. */
@@ -79,6 +100,8 @@ export interface Thread {
 
   /** When the quota windows that are used up reset. */
   quotaResetsAt?: number;
+  /** The limit that those windows belong to. */
+  quotaLimit?: string;
   waitsForQuota?: boolean;
 }
 

@@ -1,9 +1,11 @@
-// Tool calls in a rollout, and their approvals. Calls are counted as the model issued them:
+// Tool calls in a rollout. Calls are counted as the model issued them:
 // one `exec` is one call, whatever its script runs.
+import { shortHash } from '../../events/hash.ts';
 import { pushBounded, requireName } from '../kit/decoding.ts';
-import { asName, asObjects, asSeconds, asText, type JsonObject, parseObject } from '../kit/json.ts';
+import { asName, asObject, asObjects, asSeconds, asText, type JsonObject, parseObject } from '../kit/json.ts';
+import { chanceOfPrompt, closeApproval } from './approvals.ts';
 import { noteAnswer } from './calls.ts';
-import { isChild, type Row } from './state.ts';
+import type { Row } from './state.ts';
 import { millisecondsAllowedIn, waitInCall, waitInScript } from './waits.ts';
 
 /** Tools that return the result of commands which have ids of their own. */
@@ -14,10 +16,18 @@ const WITH_HEADER: ReadonlySet<unknown> = new Set([
   'exec_command',
   'shell_command',
   'shell',
+  'local_shell',
   'apply_patch',
 ]);
 const HEADER_LENGTH = 200;
 const FAILED = /^(?:Process exited with code|Exit code:) (?!0$)-?\d+$|^Script failed$/m;
+/** What Codex answers in place of a result, when a call could not be run. */
+const NOT_RUN =
+  /^(?:failed to parse function arguments|unsupported (?:custom tool )?call|apply_patch verification failed|(?:exec_command|write_stdin) failed|(?:exec command|patch) rejected|failed in sandbox|execution error)\b/;
+/** Older versions answer with JSON that ends in the exit code. */
+const FAILED_IN_JSON = /"metadata":\{"exit_code":(?!0)[^{}]*\}\}$/;
+/** A command's result, as a script passes it on. */
+const FAILED_IN_SCRIPT = /^\{"chunk_id":"\w*","wall_time_seconds":[^,]*,"exit_code":-?[1-9]/;
 const ABORTED = /^(?:Wall time[^\n]*\n)?aborted by user/;
 
 function toolName(payload: JsonObject): string | undefined {
@@ -31,12 +41,17 @@ export function firstQuestion(input: JsonObject | undefined): string | undefined
   return asText(question?.question) ?? asText(question?.title);
 }
 
+function hashOfInput(payload: JsonObject): string | undefined {
+  const input = payload.arguments ?? payload.input ?? payload.action;
+  return input === undefined ? undefined : shortHash(asText(input) ?? JSON.stringify(input));
+}
+
 export function decodeToolCall(row: Row): void {
   const { payload, thread, scope, emit } = row;
   const call = requireName(payload.call_id, 'a tool call has no call_id');
   noteAnswer(row);
   const tool = toolName(payload);
-  const input = parseObject(payload.arguments);
+  const input = parseObject(payload.arguments) ?? asObject(payload.action);
   const script = tool === 'exec' ? asText(payload.input) : undefined;
   const wait = script === undefined ? waitInCall(tool, input) : waitInScript(script);
   // Some providers number their calls afresh in each conversation.
@@ -45,7 +60,19 @@ export function decodeToolCall(row: Row): void {
 
   const allowed = script === undefined ? (input?.timeout_ms ?? input?.yield_time_ms) : millisecondsAllowedIn(script);
   const detail = script ?? asText(input?.cmd) ?? asText(input?.command);
-  emit({ type: 'tool_started', ...scope, id, call, tool, timeout_seconds: asSeconds(allowed, 1000), detail });
+  const prompt = wait ? undefined : chanceOfPrompt(thread, tool, input, script);
+  emit({
+    type: 'tool_started',
+    ...scope,
+    id,
+    call,
+    tool,
+    timeout_seconds: asSeconds(allowed, 1000),
+    detail,
+    input_hash: hashOfInput(payload),
+    may_ask: prompt && true,
+    expects_prompt: prompt === 'likely' || undefined,
+  });
   if (wait) emit({ type: 'parked', ...scope, id, park: call, ...wait });
   if (tool === 'request_user_input') {
     emit({ type: 'input_requested', ...scope, request: call, call, kind: 'question', detail: firstQuestion(input) });
@@ -53,13 +80,37 @@ export function decodeToolCall(row: Row): void {
 }
 
 /** A tool that the provider ran. Its one row is written when it is over. */
-export function decodeHostedTool(row: Row): void {
+function decodeHostedTool(row: Row): void {
   const { payload, scope, id, emit } = row;
   noteAnswer(row);
   const tool = toolName(payload);
   const call = asName(payload.id) ?? 'hosted';
-  emit({ type: 'tool_started', ...scope, id, call, tool });
+  emit({ type: 'tool_started', ...scope, id, call, tool, input_hash: hashOfInput(payload) });
   emit({ type: 'tool_ended', ...scope, id, call, tool, outcome: payload.status === 'failed' ? 'error' : 'ok' });
+}
+
+/** Searches are charged for. Opening a page, or looking in one, is not. */
+export function decodeWebSearch(row: Row): void {
+  const { payload, thread } = row;
+  decodeHostedTool(row);
+  const isSearch = (asObject(payload.action)?.type ?? 'search') === 'search';
+  if (isSearch && payload.status !== 'failed') thread.webSearches = (thread.webSearches ?? 0) + 1;
+}
+
+/** A search for tools has a `call_id` only when Codex runs it, and not the provider. */
+export function decodeToolSearch(row: Row): void {
+  (asName(row.payload.call_id) ? decodeToolCall : decodeHostedTool)(row);
+}
+
+export function decodeToolSearchOutput(row: Row): void {
+  if (asName(row.payload.call_id)) decodeToolOutput(row);
+}
+
+function reportsFailure(tool: string | undefined, output: unknown, header: string): boolean {
+  if (NOT_RUN.test(header)) return true;
+  if (!WITH_HEADER.has(tool)) return false;
+  if (header.startsWith('{"output":')) return FAILED_IN_JSON.test(asText(output)?.slice(-HEADER_LENGTH) ?? '');
+  return FAILED.test(header) || asObjects(output).some((part) => FAILED_IN_SCRIPT.test(asText(part.text) ?? ''));
 }
 
 function headerOf(output: unknown): string {
@@ -72,8 +123,8 @@ export function decodeToolOutput(row: Row): void {
   const call = requireName(payload.call_id, "a tool's output has no call_id");
   const open = thread.tools.find((each) => each.call === call);
   thread.tools = thread.tools.filter((each) => each !== open);
-  const header = WITH_HEADER.has(open?.tool) || open?.parked ? headerOf(payload.output) : '';
-  let failed = open?.failed || FAILED.test(header);
+  const header = headerOf(payload.output);
+  let failed = open?.failed || reportsFailure(open?.tool, payload.output, header);
   if (WRAPPERS.has(open?.tool) && thread.innerFailure) {
     failed = true;
     thread.innerFailure = false;
@@ -92,32 +143,17 @@ export function noteFailedItem({ thread }: Row, item: JsonObject): void {
   else if (thread.tools.some((each) => WRAPPERS.has(each.tool))) thread.innerFailure = true;
 }
 
+/** In the legacy layout, only these rows say that a patch or an MCP call failed. */
+export function decodeToolEnd(row: Row): void {
+  const { success, result, call_id: id } = row.payload;
+  const { Ok, Err } = asObject(result) ?? {};
+  if (success === false || Err !== undefined || asObject(Ok)?.isError === true) noteFailedItem(row, { id });
+}
+
 /** A child's turn is not the session's, so its end would otherwise leave these open to excuse the parent's silence. */
 export function abandonTools({ thread, scope, emit }: Row): void {
   for (const { call, tool, parked } of thread.tools) {
     if (parked) emit({ type: 'park_cancelled', ...scope, park: call });
     emit({ type: 'tool_ended', ...scope, call, tool });
   }
-}
-
-/**
- * Only a hook shows that Codex asks for approval, and only the rollout shows that it has moved on. A rollout does not
- * repeat the hook's id for a call, so a thread has one request however many calls wait.
- */
-export function approvalOf(thread: string): string {
-  return `approval:${thread}`;
-}
-
-/** Once all of a thread's calls have returned, none of them waits for a person. */
-function closeApproval({ thread, scope, emit }: Row): void {
-  if (!thread.mayAsk || thread.turn === undefined || thread.tools.length > 0) return;
-  // `activity` goes by time, so a row that is read late cannot close a newer request. But it answers every request.
-  const isAlone = !isChild(thread) && thread.children.length === 0 && thread.questions.length === 0;
-  if (isAlone) emit({ type: 'activity', ...scope, state: 'busy' });
-  else emit({ type: 'input_resolved', ...scope, request: approvalOf(thread.id) });
-}
-
-/** The hook also fires when the automatic reviewer decides, and then nobody is asked. */
-export function noteReview({ thread, scope, emit }: Row): void {
-  if (thread.role === 'auxiliary') emit({ type: 'input_resolved', ...scope, kind: 'permission' });
 }

@@ -1,17 +1,22 @@
 import type { Outcome } from '../../events/event.ts';
-import { asName, asObject, asSeconds } from '../kit/json.ts';
+import { asName, asObject } from '../kit/json.ts';
+import { notePolicy, noteReview } from './approvals.ts';
 import { flushHeldCall, reportWindow } from './calls.ts';
 import { MODES, reportFacts } from './meta.ts';
+import { endQuotaWait, waitForQuota } from './quota.ts';
 import { isChild, type Row } from './state.ts';
-import { abandonTools, noteReview } from './tools.ts';
+import { abandonTools } from './tools.ts';
 
-const QUOTA_PARK = 'quota';
+/** Rows of one input are written within this time of each other. */
+const SAME_INPUT_MS = 2000;
 
 function resetTurn(row: Row): void {
   const { thread, emit } = row;
   flushHeldCall(thread, thread.role, emit);
   if (isChild(thread)) abandonTools(row);
   thread.turn = undefined;
+  thread.unmarkedTurn = undefined;
+  thread.webSearches = undefined;
   thread.tools = [];
   thread.questions = [];
   thread.answered = false;
@@ -19,8 +24,16 @@ function resetTurn(row: Row): void {
   thread.brokenStream = undefined;
 }
 
-export function decodeTurnStart(row: Row): void {
+/** Whether this row came straight after the open turn's latest input, and so begins no turn of its own. */
+export function joinsUnmarkedTurn({ thread, scope }: Row): boolean {
+  const inputAt = thread.unmarkedTurn?.inputAt;
+  return inputAt !== undefined && scope.time !== undefined && scope.time - inputAt <= SAME_INPUT_MS;
+}
+
+export function startTurn(row: Row): void {
   const { payload, thread, scope, emit } = row;
+  const isOpen = joinsUnmarkedTurn(row);
+  const text = thread.unmarkedTurn?.text;
   resetTurn(row);
   thread.turn = asName(payload.turn_id);
   // Another version of Codex, with the other layout, may have resumed the thread.
@@ -31,35 +44,42 @@ export function decodeTurnStart(row: Row): void {
     noteReview(row);
     return;
   }
+  // Said again, because a call that was held back until now has just read as more work.
+  if (text) emit({ type: 'turn_may_be_over', ...scope, time: text.at });
   reportFacts(row);
-  if (thread.waitsForQuota) emit({ type: 'woken', ...scope, id: row.id, park: QUOTA_PARK });
-  thread.waitsForQuota = false;
-  emit({ type: 'turn_started', ...scope, id: thread.turn ?? row.id });
+  endQuotaWait(row, 'woken');
+  if (!isOpen) emit({ type: 'turn_started', ...scope, id: thread.turn ?? row.id });
   // The session may have been dropped since the last turn, and its window with it.
   thread.window = undefined;
   reportWindow(row, payload.model_context_window);
+}
+
+export function decodeTurnStart(row: Row): void {
+  row.thread.marksTurns = true;
+  startTurn(row);
+}
+
+export function decodeTurnComplete(row: Row): void {
+  row.thread.marksTurns = true;
+  endTurn(row, row.payload.error ? 'failed' : 'completed');
 }
 
 export function decodeTurnContext(row: Row): void {
   const { facts } = row.thread;
   facts.model = asName(row.payload.model) ?? facts.model;
   facts.cwd = asName(row.payload.cwd) ?? facts.cwd;
-  row.thread.mayAsk = (row.payload.approval_policy ?? 'never') !== 'never';
+  notePolicy(row);
   if (!isChild(row.thread)) reportFacts(row);
 }
 
 /** A headless process exits with its turn. Any other goes on waiting for its subagents, or for its quota. */
-function parkAfterTurn({ payload, thread, scope, id, emit }: Row): void {
+function parkAfterTurn(row: Row): void {
+  const { payload, thread, scope, emit } = row;
   const children = thread.children.splice(0);
   if (thread.facts.mode === 'headless') return;
   for (const child of children) emit({ type: 'parked', ...scope, id: child, park: child, kind: 'background' });
 
-  if (asObject(payload.error)?.codex_error_info !== 'usage_limit_exceeded') return;
-  if (thread.quotaResetsAt === undefined || scope.time === undefined) return;
-  const remaining = asSeconds(thread.quotaResetsAt - scope.time, 1000);
-  if (remaining === undefined) return;
-  thread.waitsForQuota = true;
-  emit({ type: 'parked', ...scope, id, park: QUOTA_PARK, kind: 'quota', deadline_seconds: remaining });
+  if (asObject(payload.error)?.codex_error_info === 'usage_limit_exceeded') waitForQuota(row);
 }
 
 export function endTurn(row: Row, outcome: Outcome): void {

@@ -18,14 +18,16 @@ it.each([
   expect(inputPrice('claude-sonnet-4-5')).toBe(3);
 });
 
-it('prices a model that was unknown before the refresh, and leaves a faulty entry unpriced', async () => {
+it('prices a model that was unknown or in the supplement before the refresh, and leaves a faulty entry unpriced', async () => {
   const entry = (id, input_mtok) => ({ id, match: { equals: id }, context_window: 5000, prices: { input_mtok } });
-  const models = [entry('claude-new-9', 11), entry('claude-faulty-9', -1)];
+  const models = [entry('claude-new-9', 11), entry('claude-faulty-9', -1), entry('claude-opus-5-6', 7)];
   expect(inputPrice('claude-new-9')).toBeUndefined();
+  expect(inputPrice('claude-opus-5-6')).toBe(4);
 
   await refreshPrices(async () => Response.json([{ id: 'anthropic', model_match: { contains: 'claude' }, models }]));
 
   expect(inputPrice('claude-new-9')).toBe(11);
+  expect(inputPrice('claude-opus-5-6')).toBe(7);
   expect(table.knownWindow('claude-new-9')).toBe(5000);
   expect(inputPrice('claude-faulty-9')).toBeUndefined();
 });

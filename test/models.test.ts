@@ -1,4 +1,4 @@
-import { calcPrice } from '@pydantic/genai-prices';
+import { calcPrice, waitForUpdate } from '@pydantic/genai-prices';
 import fc from 'fast-check';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { createModelTable } from '../src/prices/table.ts';
@@ -7,6 +7,7 @@ const MILLION = 1_000_000;
 const usage = (counts) => ({ input: 0, cache_read: 0, cache_write: 0, cache_write_1h: 0, output: 0, ...counts });
 const table = createModelTable({});
 const inputPrice = (model, from = table) => from.cost(model, usage({ input: MILLION }), 1000);
+const priceOn = (model, terms, from = table) => from.cost(model, usage({ input: MILLION }), 1000, terms);
 
 afterEach(() => vi.useRealTimers());
 
@@ -77,13 +78,89 @@ describe('prices', () => {
     expect(table.cost(model, usage({}), 0)).toBeUndefined();
   });
 
-  it('do not depend on the clock', () => {
+  it('are the newest, with no discount for the hour, for a call with no time, whatever the clock says', () => {
     const pricesAt = (now) => {
       vi.useFakeTimers({ now: new Date(now) });
-      return ['deepseek-chat', 'gemini-3.6-flash'].map((model) => inputPrice(model, createModelTable({})));
+      return ['deepseek-chat', 'gpt-5.6-terra'].map((model) => inputPrice(model, createModelTable({})));
     };
-    expect(pricesAt('2025-01-01T05:00:00Z')).toEqual([0.27, 0.75]);
-    expect(pricesAt('2030-01-01T20:00:00Z')).toEqual([0.27, 0.75]);
+    expect(pricesAt('2025-01-01T05:00:00Z')).toEqual([0.27, 2]);
+    expect(pricesAt('2030-01-01T20:00:00Z')).toEqual([0.27, 2]);
+    expect(priceOn('gpt-5.6-terra', { time: 0 })).toBe(2);
+  });
+
+  // https://github.com/steipete/CodexBar/issues/3037
+  it("are the library's for the call's own day and hour, for every model whose prices vary", async () => {
+    const varying = (await waitForUpdate()).flatMap(({ id, models }) =>
+      models.filter(({ prices }) => Array.isArray(prices)).map((model) => ({ providerId: id, model })),
+    );
+    const hours = ['00:00:00', '00:29:59', '00:30:00', '01:00:00', '04:00:00', '09:59:59', '16:30:00', '23:59:59'];
+    let compared = 0;
+    for (const { providerId, model } of varying) {
+      const starts = model.prices.map(({ constraint }) => constraint?.start_date ?? '2026-06-01');
+      for (const time of starts.flatMap((day) => hours.map((hour) => Date.parse(`${day}T${hour}Z`)))) {
+        for (const timestamp of [new Date(time), new Date(time - 86_400_000)]) {
+          const listed = calcPrice({ input_tokens: 1000 }, model.id, { providerId, timestamp });
+          if (!listed?.total_price) continue;
+          const cost = table.cost(`${providerId}/${model.id}`, usage({ input: 1000 }), 1000, { time: +timestamp });
+          expect(cost, `${model.id} at ${timestamp.toISOString()}`).toBeCloseTo(listed.total_price, 12);
+          compared++;
+        }
+      }
+    }
+    expect(compared).toBeGreaterThan(500);
+  });
+
+  it.each([
+    ['claude-opus-5-6', 1000, [4, 20, 0.2, 5]],
+    ['anthropic/claude-opus-5.6[1m]', 900_000, [4, 20, 0.2, 5]],
+    ['gpt-6.3-astra', 272_000, [8, 40, 0.4, 10]],
+    ['openai/gpt-6.3-astra-2026-12-01', 272_001, [16, 60, 0.8, 20]],
+  ])('of %s, which the library lacks, come from the supplement', (model, prompt, rates) => {
+    const types = ['input', 'output', 'cache_read', 'cache_write'];
+    expect(types.map((type) => table.cost(model, usage({ [type]: MILLION }), prompt))).toEqual(rates);
+  });
+});
+
+describe('tiers, regions and searches', () => {
+  it.each([
+    ['claude-opus-4-6', { tier: 'fast' }, 6],
+    ['anthropic/claude-opus-4.7', { tier: 'fast' }, 6],
+    ['claude-opus-4-8[1m]', { tier: 'fast' }, 2],
+    ['claude-opus-5-6', { tier: 'Fast', region: 'US' }, 2.2],
+    ['claude-sonnet-4-6', { tier: 'fast' }, 1],
+    ['claude-sonnet-4-6', { tier: 'priority' }, 1],
+    ['claude-sonnet-4-6', { tier: 'batch', region: 'us' }, 0.55],
+    ['claude-sonnet-4-6', { region: 'global' }, 1],
+    ['claude-sonnet-4-5-20250929', { region: 'us' }, 1],
+    ['us.anthropic.claude-sonnet-4-6', { region: 'us' }, 1],
+    ['gpt-5.5', { tier: 'priority' }, 2.5],
+    ['gpt-5.5', { tier: 'fast' }, 2.5],
+    ['gpt-5-mini', { tier: 'priority' }, 1.8],
+    ['gpt-5.6-terra', { tier: 'priority' }, 2],
+    ['gpt-5.6-terra', { tier: 'flex' }, 0.5],
+    ['gpt-6.3-astra', { tier: 'priority' }, 2],
+    ['gemini-2.5-pro', { tier: 'batch' }, 0.5],
+    ['gpt-5.5', { tier: 'default' }, 1],
+    ['gpt-5.5', { tier: 'constructor' }, 1],
+  ])('%s with %o costs %d times as much, on any day', (model, terms, multiple) => {
+    for (const time of [Date.parse('2026-07-01'), Date.parse('2026-12-01'), undefined]) {
+      expect(priceOn(model, { ...terms, time }) / priceOn(model, { time })).toBeCloseTo(multiple, 9);
+    }
+  });
+
+  it.each(['claude-opus-4-8', 'claude-opus-5-6', 'gpt-5.3-codex'])('a search by %s is a cent in any tier', (model) => {
+    const terms = { tier: 'fast', region: 'us' };
+    expect(priceOn(model, { ...terms, web_searches: 3 }) - priceOn(model, terms)).toBeCloseTo(0.03, 9);
+  });
+
+  it('apply to configured rates, where the model is known to have them', () => {
+    const configured = createModelTable({ 'gpt-5.5': { input: 4 }, house: { input: 4, web_search: 25 } });
+    expect(priceOn('gpt-5.5', { tier: 'priority' }, configured)).toBeCloseTo(10, 9);
+    expect(priceOn('house', { tier: 'priority', region: 'us', web_searches: 2 }, configured)).toBeCloseTo(4.05, 9);
+  });
+
+  it('give no price to a model that has none', () => {
+    expect(priceOn('claude-opus-9-9', { tier: 'fast', web_searches: 2 })).toBeUndefined();
   });
 });
 

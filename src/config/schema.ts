@@ -56,6 +56,7 @@ const model = section({
   output: price.optional().describe('US dollars per million output tokens, reasoning included.'),
   cache_read: price.optional().describe('US dollars per million tokens read from the prompt cache.'),
   cache_write: price.optional().describe('US dollars per million tokens written to the prompt cache.'),
+  web_search: price.optional().describe('US dollars per thousand web searches that the provider runs.'),
 });
 
 /** Every config key. Relative paths resolve against `folder`, and durations become milliseconds. */
@@ -107,7 +108,7 @@ export function configSchema(folder: string) {
       .record(z.string(), model, { error: 'expected model names, each with its window or prices.' })
       .default(() => ({}))
       .describe(
-        'Windows and prices by model name, which win over the bundled table. A call is unpriced if any type of token that it used has no price.',
+        'Windows and prices by model name, which win over the bundled table. They are the standard rates, which a [tier or region](metrics.md#how-cost-is-worked-out) multiplies. A call is unpriced if any type of token that it used has no price.',
       ),
     refresh_prices: toggle
       .default(false)

@@ -1,4 +1,4 @@
-import type { Usage } from '../events/event.ts';
+import type { EventOf, Usage } from '../events/event.ts';
 import { IdIndex } from './dedupe/id-index.ts';
 import type { InputRequest, OpenTool, Park, Session } from './session.ts';
 import { type KeyValueTable, Table } from './table.ts';
@@ -15,12 +15,15 @@ export interface StatusLimits {
   loop_threshold: number;
 }
 
+/** What sets a call's price besides its model and tokens. */
+export type PriceTerms = Partial<Pick<EventOf<'model_call'>, 'time' | 'tier' | 'region' | 'web_searches'>>;
+
 /** Prices and window sizes. Look-ups are pure. */
 export interface ModelTable {
   configuredWindow(model: string): number | undefined;
   knownWindow(model: string): number | undefined;
-  /** In US dollars, or undefined when the model has no price. `promptTokens` picks the price tier. */
-  cost(model: string, usage: Usage, promptTokens: number): number | undefined;
+  /** In US dollars, or undefined when the model has no price. `promptTokens` picks the rates for a long prompt. */
+  cost(model: string, usage: Usage, promptTokens: number, terms?: PriceTerms): number | undefined;
 }
 
 export interface FoldSettings {

@@ -28,7 +28,7 @@ export function costOf(state: FleetState, session: Session, call: Call): number 
   const model = modelOf(session, call);
   if (model === undefined || !hasTokens) return undefined;
   const usage = { input, cache_read, cache_write, cache_write_1h: Math.min(cache_write_1h, cache_write), output };
-  return state.settings.models.cost(model, usage, call.calls === 0 ? 0 : prompt / (call.calls ?? 1));
+  return state.settings.models.cost(model, usage, call.calls === 0 ? 0 : prompt / (call.calls ?? 1), call);
 }
 
 export function countCall({ state, session, tally }: Step, { whole: call, added, isPriced }: MatchedCall): void {

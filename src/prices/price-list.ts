@@ -2,24 +2,17 @@
 import { createRequire } from 'node:module';
 import type * as GenaiPrices from '@pydantic/genai-prices';
 import { isBedrockName, versionOf, withoutProvider } from './names.ts';
+import { type Listing, type Rate, type Rates, withOwnRates } from './rates.ts';
 
-/** US dollars per million tokens. A tier applies to the whole of a call whose prompt is longer than its start. */
-export type Rate = number | { base: number; tiers: readonly { start: number; price: number }[] };
-
-export interface Listing {
-  window?: number;
-  input?: Rate;
-  output?: Rate;
-  cache_read?: Rate;
-  cache_write?: Rate;
+/** Rates, and when they hold: from a date on, or between two times of each day. Times are in milliseconds. */
+interface Period {
+  rates: Rates;
+  since: number;
+  daily?: { from: number; to: number };
 }
 
 const REFRESH_TIMEOUT_MS = 30_000;
-
-/** Picks among prices that have a start date, so that a log costs the same whenever it is read. */
-let pricesAsOf = '2026-12-25';
-/** Some providers discount their quiet hours. This is an hour at which all of them charge the full price. */
-const FULL_PRICE_TIME = 'T03:00:00Z';
+const DAY_MS = 86_400_000;
 
 let edition = 0;
 let loaded: typeof GenaiPrices | undefined;
@@ -39,17 +32,65 @@ function library(): typeof GenaiPrices {
 export function findListing(name: string): Listing | undefined {
   for (const [model, providerId] of candidatesOf(name)) {
     const found = lookUp(model, providerId);
-    if (!found || !isSameModel(model, found.model)) continue;
-    const prices = found.model_price;
-    return {
-      window: found.model.context_window ?? undefined,
-      input: prices.input_mtok,
-      output: prices.output_mtok,
-      cache_read: prices.cache_read_mtok,
-      cache_write: prices.cache_write_mtok,
-    };
+    if (found && isSameModel(model, found.model)) return listingOf(found.model);
   }
   return undefined;
+}
+
+/** The library's own choice among dated prices searches the whole list, which is too slow to do for each call. */
+function listingOf({ prices, price_variants = [], context_window }: GenaiPrices.ModelInfo): Listing {
+  const periods = (Array.isArray(prices) ? prices : [{ prices }]).map(periodOf);
+  const tiers = price_variants.map((variant) => ({
+    ...periodOf(variant),
+    name: variant.when.service_tier ?? variant.when.processing,
+  }));
+  const ratesAt = (time: number | undefined): Rates =>
+    (periods.findLast((period) => holds(period, time)) ?? periods[0])?.rates ?? {};
+  return {
+    window: context_window ?? undefined,
+    ratesAt,
+    tierAt(name, time) {
+      const named = tiers.filter((tier) => tier.name === name);
+      // A tier's first date is when the library checked it, not when it began, so it stands for earlier days too.
+      const tier = named.find((each) => holds(each, time)) ?? named.at(-1);
+      if (!tier) return undefined;
+      const standard = ratesAt(time === undefined ? time : Math.max(time, tier.since));
+      return { rates: withOwnRates(standard, tier.rates), standard: withOwnRates(standard, {}) };
+    },
+  };
+}
+
+function periodOf({ prices, constraint }: GenaiPrices.ConditionalPrice): Period {
+  const timeOfDay = (text: string): number => Date.parse(`1970-01-02T${text}`) % DAY_MS;
+  const searches = prices.web_searches_kcount;
+  return {
+    rates: {
+      input: rateOf(prices.input_mtok),
+      output: rateOf(prices.output_mtok),
+      cache_read: rateOf(prices.cache_read_mtok),
+      cache_write: rateOf(prices.cache_write_mtok),
+      web_search: typeof searches === 'number' ? searches : undefined,
+    },
+    since: constraint?.type === 'start_date' ? Date.parse(constraint.start_date) : 0,
+    daily:
+      constraint?.type === 'time_of_date'
+        ? { from: timeOfDay(constraint.start_time), to: timeOfDay(constraint.end_time) }
+        : undefined,
+  };
+}
+
+/** A downloaded list may hold anything, and the library has checked only the period that `lookUp` asked for. */
+function rateOf(price: Rate | undefined): Rate | undefined {
+  return typeof price === 'number' || Array.isArray(price?.tiers) ? price : undefined;
+}
+
+/** Every period holds for an unknown time. The last one listed then wins: the newest, or that of the peak hours. */
+function holds({ since, daily }: Period, time: number | undefined): boolean {
+  if (time === undefined) return true;
+  if (!daily) return time >= since;
+  const { from, to } = daily;
+  const now = time % DAY_MS;
+  return to < from ? now >= from || now < to : now >= from && now < to;
 }
 
 /** Who may be selling the model: the provider in its prefix, OpenRouter with its vendor/model names, or its maker. */
@@ -63,7 +104,8 @@ function candidatesOf(name: string): [model: string, providerId?: string][] {
 
 function lookUp(model: string, providerId: string | undefined): GenaiPrices.PriceCalculationResult {
   try {
-    return library().calcPrice({}, model, { providerId, timestamp: new Date(pricesAsOf + FULL_PRICE_TIME) });
+    // Only the entry is wanted, so any time will do but the default, which is the clock's.
+    return library().calcPrice({}, model, { providerId, timestamp: new Date(0) });
   } catch {
     // The library checks an entry only when it is used. A faulty one leaves its model unpriced.
     return null;
@@ -90,6 +132,5 @@ export async function refreshPrices(download: typeof fetch = fetch): Promise<voi
   const providers: unknown = await response.json();
   if (!Array.isArray(providers) || providers.length === 0) throw new Error(`${REMOTE_DATA_JSON_URL} lists no prices`);
   updatePrices(({ setProviderData }) => setProviderData(providers));
-  pricesAsOf = new Date().toISOString().slice(0, 10);
   edition++;
 }

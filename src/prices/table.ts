@@ -1,22 +1,24 @@
 import { AGENTS } from '../agents/index.ts';
 import type { Config } from '../config/schema.ts';
 import type { Usage } from '../events/event.ts';
-import type { ModelTable } from '../fold/state.ts';
-import { apiName, longContextOf, spellingsOf } from './names.ts';
-import { findListing, priceListEdition, type Rate } from './price-list.ts';
+import type { ModelTable, PriceTerms } from '../fold/state.ts';
+import { apiName, isBedrockName, longContextOf, spellingsOf } from './names.ts';
+import { findListing, priceListEdition } from './price-list.ts';
+import { costOfTokens, type Listing, type Rates, withOwnRates } from './rates.ts';
+import { type Surcharges, supplementaryListing, surchargesOf } from './supplement.ts';
 
 type Override = Config['models'][string];
-type Rates = Record<'input' | 'output' | 'cache_read' | 'cache_write', Rate | undefined>;
 
 interface Model {
   configuredWindow: number | undefined;
   knownWindow: number | undefined;
-  rates: Rates;
+  configuredRates: Rates;
+  listing: Listing | undefined;
+  surcharges: Surcharges;
 }
 
 /** Model names come from logs, so their number has no bound. */
 const MAX_CACHED_MODELS = 1000;
-const HOUR_CACHE_WRITE_TIMES_INPUT = 2;
 const OBSERVED_WINDOWS = new Map(AGENTS.flatMap((agent) => Object.entries(agent.models?.windows ?? {})));
 
 export function createModelTable(overrides: Config['models']): ModelTable {
@@ -40,7 +42,7 @@ export function createModelTable(overrides: Config['models']): ModelTable {
   return {
     configuredWindow: (model) => modelNamed(model).configuredWindow,
     knownWindow: (model) => modelNamed(model).knownWindow,
-    cost: (model, usage, promptTokens) => costOf(modelNamed(model).rates, usage, promptTokens),
+    cost: (model, usage, promptTokens, terms = {}) => costOf(modelNamed(model), usage, promptTokens, terms),
   };
 }
 
@@ -53,20 +55,22 @@ function resolveModel(model: string, configured: ReadonlyMap<string, Override>):
   const set = (field: keyof Override, names = [...ownNames, ...spellings]): number | undefined =>
     firstOf(names, (candidate) => configured.get(candidate)?.[field]);
 
-  const listing = findListing(name);
-  const input = set('input') ?? listing?.input;
-  // A listed model with no cache price has no cache discount. For an unlisted one that would be a guess.
-  const undiscounted = listing?.input === undefined ? undefined : input;
+  const listing = findListing(name) ?? supplementaryListing(name);
+  const surcharges = surchargesOf(name);
   const observedWindow = firstOf(spellings, (spelling) => OBSERVED_WINDOWS.get(spelling));
   return {
     configuredWindow: set('window', ownNames),
     knownWindow: longContext?.window ?? observedWindow ?? listing?.window,
-    rates: {
-      input,
-      output: set('output') ?? listing?.output,
-      cache_read: set('cache_read') ?? listing?.cache_read ?? undiscounted,
-      cache_write: set('cache_write') ?? listing?.cache_write ?? undiscounted,
+    configuredRates: {
+      input: set('input'),
+      output: set('output'),
+      cache_read: set('cache_read'),
+      cache_write: set('cache_write'),
+      web_search: set('web_search'),
     },
+    listing,
+    // Bedrock has the region in a model's name, and so in its listed rates.
+    surcharges: isBedrockName(name) ? { ...surcharges, regions: undefined } : surcharges,
   };
 }
 
@@ -75,20 +79,23 @@ function firstOf(names: readonly string[], lookUp: (name: string) => number | un
 }
 
 /** Undefined if the model has no price, or none for a type of token that the call used. */
-function costOf(rates: Rates, usage: Usage, promptTokens: number): number | undefined {
+function costOf(model: Model, usage: Usage, promptTokens: number, terms: PriceTerms): number | undefined {
+  const { listing, surcharges } = model;
+  // A replay of input that has no times at all puts it at the epoch.
+  const time = terms.time !== undefined && terms.time > 0 ? terms.time : undefined;
+  const rates = withOwnRates(listing?.ratesAt(time) ?? {}, model.configuredRates);
   if (rates.input === undefined && rates.output === undefined) return undefined;
-  const hourWrites = Math.min(usage.cache_write_1h, usage.cache_write);
-  const millionths =
-    charge(rates.input, usage.input + hourWrites * HOUR_CACHE_WRITE_TIMES_INPUT, promptTokens) +
-    charge(rates.cache_read, usage.cache_read, promptTokens) +
-    charge(rates.cache_write, usage.cache_write - hourWrites, promptTokens) +
-    charge(rates.output, usage.output, promptTokens);
-  return Number.isNaN(millionths) ? undefined : millionths / 1e6;
-}
 
-/** NaN for tokens with no price, which makes the whole sum NaN. */
-function charge(rate: Rate | undefined, tokens: number, promptTokens: number): number {
-  if (tokens === 0) return 0;
-  if (typeof rate !== 'object') return tokens * (rate ?? Number.NaN);
-  return tokens * (rate.tiers.findLast((tier) => promptTokens > tier.start)?.price ?? rate.base);
+  let cost = costOfTokens(rates, usage, promptTokens);
+  if (terms.tier !== undefined && cost > 0) {
+    // As a ratio, a listed tier also applies to configured rates and to those of earlier days.
+    const tier = terms.tier.toLowerCase();
+    const listed = listing?.tierAt?.(tier, time);
+    const standard = listed ? costOfTokens(listed.standard, usage, promptTokens) : 0;
+    if (listed && standard > 0) cost *= costOfTokens(listed.rates, usage, promptTokens) / standard;
+    else cost *= surcharges.tiers?.get(tier) ?? 1;
+  }
+  if (terms.region !== undefined) cost *= surcharges.regions?.get(terms.region.toLowerCase()) ?? 1;
+  if (terms.web_searches) cost += (terms.web_searches * (rates.web_search ?? surcharges.web_search ?? 0)) / 1000;
+  return cost >= 0 ? cost : undefined;
 }

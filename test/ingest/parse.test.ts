@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { transcript } from '../../src/agents/claude-code/transcript.ts';
+import { StartingWith } from '../../src/agents/kit/agent.ts';
+import { hashOfMembers } from '../../src/agents/kit/json.ts';
 import { parseTime } from '../../src/events/time.ts';
 import { RecordDecoder } from '../../src/ingest/decoder.ts';
 import { MAX_DEPTH, MAX_VALUES, parseJson, readBuffer } from '../../src/ingest/json/parse.ts';
@@ -103,6 +105,27 @@ test('it does drop what is not asked for, look-alikes inside it included', () =>
     message: { content: [{ type: 't', text: 'long' }] },
   });
   expect(parseJson(Buffer.from(line), FIELDS)).toEqual({ type: 'user', message: { content: [{ type: 't' }] } });
+});
+
+test("an object's hash is the same from the scanner as from its value, in any order of members", () => {
+  const fields = { input: { id: true, '#': 'hash' } } as const;
+  const property = fc.property(fc.dictionary(fc.constantFrom(...KEYS), value), (input) => {
+    const reversed = Object.fromEntries(Object.entries(input).reverse());
+    const scanned = parseJson(Buffer.from(JSON.stringify({ input: reversed })), fields);
+    expect(scanned.input['#']).toBe(hashOfMembers(input));
+    expect(hashOfMembers({ ...input, more: 1 })).not.toBe(hashOfMembers({ ...input, more: 2 }));
+  });
+  fc.assert(property, { seed: 7, numRuns: 1000 });
+});
+
+test.each([
+  ['"The user left"', { note: 'The user left' }],
+  ['"The \\u0075ser"', { note: 'The user' }],
+  ['"The use"', {}],
+  ['"The file\\n"', {}],
+  ['["The user"]', {}],
+])('a member that is wanted only with a certain start: %s', (json, kept) => {
+  expect(parseJson(Buffer.from(`{"note":${json}}`), { note: new StartingWith('The user') })).toEqual(kept);
 });
 
 test('a line past a limit is refused by name, and one at the limit is not', () => {

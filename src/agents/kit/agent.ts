@@ -7,8 +7,14 @@ export type Emit = (event: DecodedEvent) => void;
 /**
  * The members of an object to keep: whole, or in part. An array's items are each treated as the array is.
  * A `time` is read only through `parseTime`, so it may be given as the number that this would make of it.
+ * A `hash` is no member of the record: under that key the object may be given what `hashOfMembers` makes of all of it.
  */
-export type Fields = { readonly [key: string]: true | 'time' | Fields | UnusedIf };
+export type Fields = { readonly [key: string]: true | 'time' | 'hash' | Fields | UnusedIf | StartingWith };
+
+/** A member that `decode` reads only if it is a string with this start, in plain ASCII. Any other may be left out. */
+export class StartingWith {
+  constructor(readonly start: string) {}
+}
 
 /** A string member whose value can show that `decode` would ignore the record, which is then validated but not built. */
 export class UnusedIf {

@@ -56,3 +56,25 @@ export function parseObject(value: unknown): JsonObject | undefined {
     return undefined;
   }
 }
+
+/**
+ * A hash of an object's members, in whatever order. The scanner's `wasm/hash.ts` gives the same number for the text
+ * that JSON.stringify writes, without building the object.
+ */
+export function hashOfMembers(object: JsonObject): number {
+  let sum = 0;
+  for (const [key, value] of Object.entries(object)) {
+    const bytes = Buffer.from(`${JSON.stringify(key)}:${JSON.stringify(value)}`);
+    let hash = bytes.length;
+    let at = 0;
+    for (; at + 4 <= bytes.length; at += 4) hash = mix(hash, bytes.readInt32LE(at));
+    for (; at < bytes.length; at++) hash = mix(hash, bytes.readUInt8(at));
+    sum = (sum + mix(hash, 0)) | 0;
+  }
+  return sum;
+}
+
+function mix(hash: number, word: number): number {
+  const product = Math.imul(hash ^ word, 0x85ebca6b);
+  return product ^ (product >>> 15);
+}

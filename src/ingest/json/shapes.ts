@@ -1,5 +1,5 @@
 // Writes a channel's fields into the scanner's memory, as the lists that `wasm/layout.ts` describes.
-import { type Fields, UnusedIf } from '../../agents/kit/agent.ts';
+import { type Fields, StartingWith, UnusedIf } from '../../agents/kit/agent.ts';
 import * as layout from './wasm/layout.ts';
 
 interface Entry {
@@ -7,6 +7,8 @@ interface Entry {
   shape?: number;
   texts?: number;
   isAmong?: boolean;
+  start?: string;
+  isHash?: boolean;
 }
 
 export class ShapeWriter {
@@ -27,6 +29,8 @@ export class ShapeWriter {
   private entryOf(key: string, field: Fields[string]): Entry {
     if (field === true) return { key };
     if (field === 'time') return { key, shape: layout.WHOLE_TIME };
+    if (field === 'hash') return { key, isHash: true };
+    if (field instanceof StartingWith) return { key, start: field.start };
     if (!(field instanceof UnusedIf)) return { key, shape: this.addressOf(field) };
     const texts = this.writeList([...field.texts].map((text) => ({ key: String(text) })));
     return { key, texts, isAmong: field.when === 'among' };
@@ -35,16 +39,21 @@ export class ShapeWriter {
   private writeList(entries: readonly Entry[]): number {
     const { memory } = this;
     const address = this.end;
-    this.end += 4 * (layout.MAX_KEY_BYTES + 1);
-    for (const [number, { key, shape = layout.WHOLE, texts = 0, isAmong = false }] of entries.entries()) {
+    this.end += layout.LIST_HASH_HEAD + 4;
+    for (const [number, { key, shape = layout.WHOLE, texts = 0, isAmong = false, start = '', isHash }] of entries.entries()) {
+      if (isHash) {
+        memory.writeUInt32LE((number << layout.KIND_BITS) + layout.INTEGER, address + layout.LIST_HASH_HEAD);
+        continue;
+      }
       const [entry, first] = [this.end, address + 4 * key.length];
       memory.writeUInt32LE(memory.readUInt32LE(first), entry + layout.ENTRY_NEXT);
       memory.writeUInt32LE(number, entry + layout.ENTRY_NUMBER);
       memory.writeUInt32LE(shape, entry + layout.ENTRY_SHAPE);
       memory.writeUInt32LE(texts, entry + layout.ENTRY_TEXTS);
       memory.writeUInt32LE(Number(isAmong), entry + layout.ENTRY_IS_AMONG);
+      memory.writeUInt32LE(start.length, entry + layout.ENTRY_START_BYTES);
       memory.writeUInt32LE(entry, first);
-      this.end += layout.ENTRY_KEY + memory.write(key, entry + layout.ENTRY_KEY);
+      this.end += layout.ENTRY_KEY + memory.write(key + start, entry + layout.ENTRY_KEY);
     }
     return address;
   }

@@ -1,5 +1,5 @@
 // Builds values from a tape that the scanner wrote, on this thread or on another.
-import { type Fields, UnusedIf } from '../../agents/kit/agent.ts';
+import { type Fields, StartingWith, UnusedIf } from '../../agents/kit/agent.ts';
 import * as layout from './wasm/layout.ts';
 
 const LITERALS = [false, null, true];
@@ -22,7 +22,7 @@ function shapeOf(fields: Fields): Shape {
   let shape = shapes.get(fields);
   if (!shape) {
     const parts = Object.values(fields).map((field) =>
-      typeof field === 'object' && !(field instanceof UnusedIf) ? shapeOf(field) : undefined,
+      typeof field === 'object' && !(field instanceof UnusedIf || field instanceof StartingWith) ? shapeOf(field) : undefined,
     );
     shape = { keys: Object.keys(fields), parts };
     shapes.set(fields, shape);

@@ -8,6 +8,8 @@ export const WHOLE = 1;
 /** As `WHOLE`, but the usual spelling of a time is read as one. */
 export const WHOLE_TIME = 2;
 export const MAX_KEY_BYTES = 63;
+/** After those addresses comes zero, or the tape's head for a hash of the whole object. Then come the entries. */
+export const LIST_HASH_HEAD = 4 * (MAX_KEY_BYTES + 1);
 /** An entry is these words, then the key. */
 export const ENTRY_NEXT = 0;
 export const ENTRY_NUMBER = 4;
@@ -16,7 +18,9 @@ export const ENTRY_SHAPE = 8;
 export const ENTRY_TEXTS = 12;
 /** 1 if a value among those texts makes the record unused, and 0 if any other value does. */
 export const ENTRY_IS_AMONG = 16;
-export const ENTRY_KEY = 20;
+/** Zero, or the length of a text that follows the key. The member is then kept only if it is a string that starts so. */
+export const ENTRY_START_BYTES = 20;
+export const ENTRY_KEY = 24;
 
 /**
  * A tape holds all that was kept, and refers to nothing outside itself. Each value is a head, which is its kind plus the

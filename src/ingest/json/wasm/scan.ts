@@ -1,4 +1,5 @@
 // AssemblyScript. Checks one JSON text, and lists the wanted values on the tape that `layout.ts` describes.
+import { hashOfMember } from './hash';
 import * as layout from './layout';
 import {
   afterDigits,
@@ -35,6 +36,8 @@ import {
 import { putTime, TIME_BYTES } from './time';
 
 const MAX_INTEGER_DIGITS: u32 = 9;
+/** A backslash and `u`, as a little-endian pair. */
+const UNICODE_ESCAPE: u16 = 0x755c;
 
 let maxDepth: i32 = 0;
 let maxValues: u32 = 0;
@@ -94,12 +97,22 @@ function showsUnused(entry: u32, quote: u32): bool {
   return u32(isAmong) === load<u32>(entry + layout.ENTRY_IS_AMONG);
 }
 
+/** An escape within that many bytes could spell the wanted start, so it passes too. */
+function mayStartWith(quote: u32, start: u32, length: u32): bool {
+  if (load<u8>(quote) !== QUOTE) return false;
+  let same: u32 = 0;
+  while (same < length && load<u8>(quote + 1 + same) === load<u8>(start + same)) same++;
+  return same === length || load<u16>(quote + 1 + same) === UNICODE_ESCAPE;
+}
+
 function keepMember(quote: u32, shape: u32, depthLeft: i32): u32 {
   if (load<u8>(quote) !== QUOTE) return FAILED;
   let at = afterPlainText(quote + 1);
+  const keyBytes = at - quote - 1;
   let entry: u32 = 0;
   if (load<u8>(at) === QUOTE) {
-    entry = entryOf(shape, quote + 1, at++ - quote - 1);
+    entry = entryOf(shape, quote + 1, keyBytes);
+    at++;
   } else {
     // No listed key has a byte above ASCII.
     if (load<i8>(at) > 0) hasEscapedKey = true;
@@ -111,6 +124,10 @@ function keepMember(quote: u32, shape: u32, depthLeft: i32): u32 {
   at = afterSpace(at + 1);
   if (entry !== 0 && load<u32>(entry + layout.ENTRY_TEXTS) !== 0 && showsUnused(entry, at)) isUnused = true;
   if (entry === 0 || isUnused) return afterValue(at, depthLeft);
+  const startBytes = load<u32>(entry + layout.ENTRY_START_BYTES);
+  if (startBytes !== 0 && !mayStartWith(at, entry + layout.ENTRY_KEY + keyBytes, startBytes)) {
+    return afterValue(at, depthLeft);
+  }
   const head = load<u32>(entry + layout.ENTRY_NUMBER) << layout.KIND_BITS;
   return keepValue(at, load<u32>(entry + layout.ENTRY_SHAPE), head, depthLeft);
 }
@@ -120,15 +137,20 @@ function keepPart(from: u32, shape: u32, head: u32, depthLeft: i32): u32 {
   const opener = load<u8>(from);
   put(head + (opener === OPEN_BRACE ? layout.OBJECT : layout.ARRAY), 0);
   openArrays += u32(opener === OPEN_BRACKET);
+  const hashHead = opener === OPEN_BRACE ? load<u32>(shape + layout.LIST_HASH_HEAD) : 0;
+  let hash: u32 = 0;
   let at = afterSpace(from + 1);
   for (let hasMore = load<u8>(at) !== opener + TO_CLOSER; hasMore; ) {
+    const start = at;
     at = opener === OPEN_BRACE ? keepMember(at, shape, depthLeft - 1) : keepValue(at, shape, 0, depthLeft - 1);
     if (at === FAILED) return FAILED;
+    if (hashHead !== 0) hash += hashOfMember(start, at);
     at = afterSpace(at);
     hasMore = load<u8>(at) === COMMA;
     if (hasMore) at = afterSpace(at + 1);
   }
   openArrays -= u32(opener === OPEN_BRACKET);
+  if (hashHead !== 0) put(hashHead, hash);
   put(layout.END, 0);
   return load<u8>(at) === opener + TO_CLOSER ? at + 1 : FAILED;
 }

@@ -33,11 +33,12 @@ test('a line is only skipped if decoding it would do nothing', () => {
   const decoy = fc.oneof(
     type,
     fc.record({ type }),
+    fc.record({ hookEvent: fc.constantFrom('Stop', 'PreToolUse', null) }),
     fc.constantFrom(null, true, '","type":"mode', 'a\\', [{ type: 'mode' }]),
     fc.jsonValue({ maxDepth: 1 }),
   );
   const leading = fc.uniqueArray(
-    fc.tuple(fc.constantFrom('parentUuid', 'isSidechain', 'agentId', 'type', 'attachment'), decoy),
+    fc.tuple(fc.constantFrom('parentUuid', 'isSidechain', 'agentId', 'type', 'attachment', 'data'), decoy),
     { selector: ([key]) => key },
   );
   let skipped = 0;

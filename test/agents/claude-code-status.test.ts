@@ -184,6 +184,12 @@ describe('parks', () => {
     `Claude AI usage limit reached|${at(180 * MINUTE) / 1000}`,
     "You've hit your limit · resets 3pm (UTC)",
     "You've hit your weekly limit · resets Mar 2, 7pm (Asia/Tbilisi)",
+    "You're out of extra usage · resets 3pm (UTC)",
+    "You're out of usage credits · resets March 2 at 3:00pm (UTC)",
+    "You've hit your weekly limit · resets Mon 3:00pm (UTC)",
+    '5-hour limit reached ∙ resets 15:00 (UTC)',
+    'Spending cap reached resets 3pm (UTC)',
+    'Claude usage limit reached. Your limit will reset at 3 PM (Etc/UTC).',
   ])('"%s" is a wait until the reset', async (text) => {
     const rows = [prompt(0), row('assistant', 1, { isApiErrorMessage: true, message: limit(text) })];
     const { sessions } = await replayLines(rows, { at: at(170 * MINUTE) });
@@ -192,7 +198,7 @@ describe('parks', () => {
     expect(parksOf(resumed, 'quota')).toEqual([1, 1, 0]);
   });
 
-  test('a limit on a stream gives the quota and a wait, not a failure', async () => {
+  test('a limit on a stream gives the quota, and is a wait until the run exits', async () => {
     const info = { status: 'rejected', rateLimitType: 'five_hour', resetsAt: at(60 * MINUTE) / 1000 };
     const result = await replayLines([
       printed('system', 0, { subtype: 'init' }),

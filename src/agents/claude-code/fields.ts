@@ -1,6 +1,6 @@
 // The fields of a transcript's rows that are read, and readers for those that several channels share.
-// Tool results, thinking and file contents are not among them.
-import { type Fields, UnusedIf } from '../kit/agent.ts';
+// Thinking, file contents and tool results, apart from refusals, are not among them.
+import { type Fields, StartingWith, UnusedIf } from '../kit/agent.ts';
 import { asName, asObjects, asText, type JsonObject } from '../kit/json.ts';
 
 /** Rows that no metric needs. */
@@ -13,19 +13,28 @@ export const IGNORED_TYPES: ReadonlySet<unknown> = new Set([
   'agent-setting',
   'ai-title',
   'atis-latch',
+  'bridge-session',
   'custom-title',
   'declined-call',
+  'file-history-delta',
   'file-history-snapshot',
+  'fork-context-ref',
+  'frame-link',
   'last-prompt',
   'mode',
-  'permission-mode',
-  'progress',
-  'queue-operation',
   'summary',
   'tag',
   'tools-used',
+  // A workflow's journal.
+  'launched',
+  'result',
+  'started',
 ]);
 export const USED_ATTACHMENTS: ReadonlySet<unknown> = new Set(['model', 'queued_command']);
+/** Where the scanner puts the hash of a tool's whole input. */
+export const INPUT_HASH = '#hash';
+/** How the result of a call that a person refused begins. */
+export const REFUSAL_START = 'The user doesn';
 
 function whole(names: string): Fields {
   return Object.fromEntries(names.split(' ').map((name) => [name, true]));
@@ -34,6 +43,7 @@ function whole(names: string): Fields {
 const INPUT: Fields = {
   ...whole('command description reason file_path timeout cron id task_id shell_id'),
   questions: whole('question'),
+  [INPUT_HASH]: 'hash',
 };
 
 const USAGE: Fields = {
@@ -45,24 +55,38 @@ const RESULT: Fields = {
   ...whole(
     'id task_id taskId agentId backgroundTaskId status retrieval_status timeoutMs persistent scheduledFor stopped',
   ),
-  ...whole('nextFireAt recurring maxAgeMs'),
+  ...whole('nextFireAt recurring maxAgeMs resumedAgentId message'),
   task: whole('task_id status'),
+};
+
+const MESSAGE: Fields = {
+  ...whole('id model stop_reason'),
+  usage: USAGE,
+  content: {
+    ...whole('type id name text tool_use_id is_error'),
+    input: INPUT,
+    content: new StartingWith(REFUSAL_START),
+  },
+};
+
+const PROGRESS: Fields = {
+  hookEvent: new UnusedIf('not among', new Set(['Stop'])),
+  ...whole('type agentId output totalLines totalBytes'),
+  message: { ...whole('type requestId'), timestamp: 'time', message: MESSAGE },
 };
 
 export const TRANSCRIPT_FIELDS: Fields = {
   type: new UnusedIf('among', IGNORED_TYPES),
   timestamp: 'time',
   ...whole('uuid sessionId isSidechain agentId cwd gitBranch entrypoint requestId requestedModel'),
-  message: {
-    ...whole('id model stop_reason'),
-    usage: USAGE,
-    content: { ...whole('type id name text tool_use_id is_error'), input: INPUT },
-  },
+  message: MESSAGE,
   toolUseResult: RESULT,
   ...whole('id querySource promptId turnOrigin rowSource isMeta isCompactSummary scheduledTaskId wakeupSource'),
   ...whole('isApiErrorMessage isAbortedMidStream error quotaLimits subtype taskId taskKind prUrl toolUseId name'),
+  ...whole('version permissionMode content operation hookErrors preventedContinuation parentToolUseID'),
   input: INPUT,
-  compactMetadata: whole('postTokens'),
+  data: PROGRESS,
+  compactMetadata: whole('postTokens trigger'),
   attachment: {
     type: new UnusedIf('not among', USED_ATTACHMENTS),
     ...whole('commandMode prompt'),

@@ -57,7 +57,7 @@ export const claudeCode: Agent = {
     title: 'Claude Code',
     checkedAgainst: 'Recordings of 2.1.119 and 2.1.358; 2.1.358 live',
     channels: [
-      'Transcripts, subagent files | None | Calls, tokens, context, tools, turns, compactions, parks, pull requests | Calls that never reach disk, such as titles',
+      'Transcripts, subagent files | None | Calls, tokens, context, tools, turns, compactions, parks, questions, plan approvals, pull requests | Calls that never reach disk, such as titles; permission prompts, which are inferred',
       'Session registry | None | The process, permission prompts |',
       "stream-json | `run` | Turns, tools, calls, tokens | A subagent's output tokens and last call; the compaction call",
       'Hooks, status line | `setup claude-code` | Permission prompts, parks, window size, quota | Calls, tokens; Esc',

@@ -2,7 +2,7 @@
 import type { Emit } from '../kit/agent.ts';
 import { pushBounded, type Scope } from '../kit/decoding.ts';
 import { asName, asObject, type JsonObject } from '../kit/json.ts';
-import { endTask, startTask } from './background.ts';
+import { endTask, startTask, type TaskState } from './background.ts';
 import { asSchedule } from './cron.ts';
 import { cancelTimer, createCron, type ScheduleState, scheduleWakeup } from './schedules.ts';
 
@@ -16,7 +16,7 @@ interface Intent {
   target: string | undefined;
 }
 
-export interface ParkState extends ScheduleState {
+export interface ParkState extends ScheduleState, TaskState {
   intents: Intent[];
 }
 type State = ParkState & Scope;

@@ -138,7 +138,8 @@ function readApiEvent(row: JsonObject, state: State, emit: Emit): void {
 }
 
 function outcomeOf(result: JsonObject, isLimited = false): Outcome {
-  if (isLimited || asName(result.terminal_reason)?.startsWith('aborted')) return 'interrupted';
+  if (isLimited) return 'failed';
+  if (asName(result.terminal_reason)?.startsWith('aborted')) return 'interrupted';
   // An API error is a `success` with `is_error`, and older versions leave `is_error` false on an `error_*`.
   return result.is_error === true || asName(result.subtype)?.startsWith('error') ? 'failed' : 'completed';
 }

@@ -2,35 +2,52 @@
 
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';
-import { objectAt } from '../kit/decoding.ts';
-import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
-import { readNotifications } from './background.ts';
-import { IGNORED_TYPES, TRANSCRIPT_FIELDS, textsOf, USED_ATTACHMENTS } from './fields.ts';
-import { type Conversation, readResponse, readToolResults, readToolUse, retryId } from './messages.ts';
+import { objectAt, requireName } from '../kit/decoding.ts';
+import { asCount, asName, asObject, asObjects, asText, type JsonObject } from '../kit/json.ts';
+import { isAwaitedNotice, readNotifications } from './background.ts';
+import { IGNORED_TYPES, modeOf, TRANSCRIPT_FIELDS, textsOf, USED_ATTACHMENTS } from './fields.ts';
+import { readResponse, readToolUse, retryId } from './messages.ts';
+import { noteCallRunning, type ProgressState, readProgress } from './progress.ts';
 import { fireTimer } from './schedules.ts';
+import type { ToolScope } from './tools.ts';
 import {
   continueTurn,
+  dequeueWake,
   describeSession,
   endTurn,
-  isInterruptMarker,
-  isPrompt,
-  startTurn,
-  type TurnState,
+  endUnmarkedTurn,
+  noteTurnMayBeOver,
+  noteWork,
+  readPermissionMode,
+  readStopSummary,
 } from './turns.ts';
 import { chooseModel, SYNTHETIC_MODEL } from './usage.ts';
-import { parkOnLimit } from './usage-limit.ts';
+import { parkOnLimit, readLimitNotice } from './usage-limit.ts';
+import { endSession, readLocalCommand, readUser, type UserRowState } from './user-rows.ts';
 
 const SUBAGENT_PATH = /([^/]+)\/subagents\/(?:[^/]+\/)*agent-([^/]+)\.jsonl$/;
 const MAIN_QUERY_SOURCE = /^(?:repl_main_thread|sdk)/;
+/** From this version on, a response that is complete has a `stop_reason`. */
+const MARKS_STOPS_FROM = [2, 1, 119];
+/** Print mode. A program that uses the SDK may put a request to a person. */
+const UNATTENDED_ENTRYPOINTS: ReadonlySet<unknown> = new Set(['sdk-cli', 'claude-code-github-action']);
 
-interface State extends Conversation, TurnState {
+interface State extends UserRowState, ProgressState, ToolScope {
   /** The subagent that the file's name gives, for rows that name none. */
   owner?: string | undefined;
   described?: boolean;
-  /** A request has been sent, and neither an answer nor an error has followed. */
-  awaitingAnswer?: boolean;
 }
 type Reader = (row: JsonObject, state: State, emit: Emit) => void;
+
+/** Older versions write a final text just as they write one that a tool call follows. */
+function mayBeFinalText(row: JsonObject, message: JsonObject): boolean {
+  if (message.stop_reason != null || asObjects(message.content).at(-1)?.type !== 'text') return false;
+  const version = (asName(row.version) ?? '0').split('.').map((part) => Number.parseInt(part, 10));
+  const lead = MARKS_STOPS_FROM.map((part, index) => (version[index] ?? 0) - part).find(
+    (difference) => difference !== 0,
+  );
+  return lead !== undefined && lead < 0;
+}
 
 function readAssistant(row: JsonObject, state: State, emit: Emit): void {
   const message = objectAt(row, 'message');
@@ -42,14 +59,19 @@ function readAssistant(row: JsonObject, state: State, emit: Emit): void {
   }
   const id = asName(message.id);
   if (isMain) {
+    state.followsCaveat = false;
+    state.asksForPlans = !UNATTENDED_ENTRYPOINTS.has(row.entrypoint);
     // Every block of a final response says `end_turn`, and the first has ended the turn.
     const isLeftOver = row.isAbortedMidStream === true || (id !== undefined && id === state.call);
-    if (!isLeftOver) continueTurn(id, state, emit);
+    if (!isLeftOver || state.inTurn) continueTurn(id, state, emit);
     chooseModel(asName(row.requestedModel), state, emit);
   }
   readResponse(message, asName(row.requestId), state, emit);
-  if (isMain && (message.stop_reason === 'end_turn' || message.stop_reason === 'stop_sequence')) {
+  if (!isMain) return;
+  if (message.stop_reason === 'end_turn' || message.stop_reason === 'stop_sequence') {
     endTurn('completed', id, state, emit);
+  } else if (mayBeFinalText(row, message)) {
+    noteTurnMayBeOver('completed', state, emit);
   }
 }
 
@@ -58,28 +80,9 @@ function readSynthetic(row: JsonObject, state: State, emit: Emit): void {
   const id = asName(row.uuid);
   const isError = row.isApiErrorMessage === true;
   if (isError) continueTurn(id, state, emit);
-  endTurn(isError && !parkOnLimit(row, state, emit) ? 'failed' : 'interrupted', id, state, emit);
-}
-
-function readUser(row: JsonObject, state: State, emit: Emit): void {
-  const message = objectAt(row, 'message');
-  if (readToolResults(message, row.toolUseResult, state, emit).length > 0) return;
-  const texts = textsOf(message.content);
-  const first = texts[0] ?? '';
-  if (row.turnOrigin !== 'human') for (const text of texts) readNotifications(text, state, emit);
-  if (state.subagent !== undefined) {
-    state.awaitingAnswer = false;
-    emit({ type: 'heartbeat', session: state.session, time: state.time, subagent: state.subagent });
-  } else if (isInterruptMarker(row, first)) {
-    state.awaitingAnswer = false;
-    endTurn('interrupted', asName(row.uuid), state, emit);
-  } else if (isPrompt(row, first, state)) {
-    state.awaitingAnswer = false;
-    if (row.turnOrigin === 'scheduled' && !state.timerFired) {
-      fireTimer({ job: asName(row.scheduledTaskId), isWakeup: row.wakeupSource === 'loop_wakeup' }, state, emit);
-    }
-    startTurn(row, state, emit);
-  }
+  // A usage limit only interrupts a session that a person can resume.
+  const hasFailed = isError && (!parkOnLimit(row, state, emit) || modeOf(row) === 'headless');
+  endTurn(hasFailed ? 'failed' : 'interrupted', id, state, emit);
 }
 
 /** Interactive sessions write no error rows: there a retry shows only as one request after another. */
@@ -98,16 +101,20 @@ function readRequest(row: JsonObject, state: State, emit: Emit): void {
 function readSystem(row: JsonObject, state: State, emit: Emit): void {
   const { session, time, subagent } = state;
   const id = asName(row.uuid);
+  const isMain = subagent === undefined;
   switch (row.subtype) {
     case 'api_error':
       state.awaitingAnswer = false;
+      if (isMain) noteWork(state, emit);
       emit({ type: 'model_retry', session, time, subagent, id: retryId(row, state) });
       break;
     case 'compact_boundary': {
       // The request that overflowed is replaced, not retried.
       state.awaitingAnswer = false;
-      const used = asCount(asObject(row.compactMetadata)?.postTokens);
-      emit({ type: 'compaction', session, time, subagent, id, used });
+      const metadata = asObject(row.compactMetadata);
+      if (isMain && metadata?.trigger === 'manual') endUnmarkedTurn(id, state, emit);
+      else if (isMain) noteWork(state, emit);
+      emit({ type: 'compaction', session, time, subagent, id, used: asCount(metadata?.postTokens) });
       break;
     }
     case 'scheduled_task_fire':
@@ -116,7 +123,20 @@ function readSystem(row: JsonObject, state: State, emit: Emit): void {
       break;
     case 'turn_duration':
       // For turns with no `end_turn`: a hook or a tool stopped the loop, or the version leaves `stop_reason` null.
-      if (subagent === undefined) endTurn('completed', id, state, emit);
+      if (isMain) endTurn(state.possibleEnd?.outcome ?? 'completed', id, state, emit);
+      break;
+    case 'stop_hook_summary':
+      if (isMain) readStopSummary(row, state, emit);
+      break;
+    case 'away_summary':
+      if (isMain) endUnmarkedTurn(id, state, emit);
+      break;
+    case 'local_command':
+      state.followsCaveat = false;
+      if (isMain) readLocalCommand(asText(row.content) ?? '', id, state, emit);
+      break;
+    case 'informational':
+      readLimitNotice(asText(row.content) ?? '', id, state, emit);
       break;
   }
 }
@@ -133,8 +153,21 @@ function readAttachment(row: JsonObject, state: State, emit: Emit): void {
 
 /** The tool begins to run, which may be long after the response that asked for it if a person had to approve. */
 function readCallStarted(row: JsonObject, state: State, emit: Emit): void {
-  readToolUse(row.toolUseId, row, state, emit);
-  emit({ type: 'heartbeat', session: state.session, time: state.time, subagent: state.subagent });
+  const call = requireName(row.toolUseId, 'a tool call has no id');
+  readToolUse(call, row, state, emit);
+  noteCallRunning(call, state, emit);
+}
+
+function readQueueOperation(row: JsonObject, state: State, emit: Emit): void {
+  if (state.subagent !== undefined) return;
+  // A running turn takes a notice up when it can, and a usage limit holds it back.
+  const isHeld = (state.inTurn && !state.possibleEnd) || state.limitedBy !== undefined;
+  if (row.operation !== 'enqueue') {
+    dequeueWake(state, emit);
+  } else if (!isHeld && isAwaitedNotice(asText(row.content) ?? '', state)) {
+    state.isWakeQueued = true;
+    emit({ type: 'wake_queued', session: state.session, time: state.time });
+  }
 }
 
 function readPullRequest(row: JsonObject, { session, time }: State, emit: Emit): void {
@@ -145,10 +178,7 @@ function readPullRequest(row: JsonObject, { session, time }: State, emit: Emit):
 
 /** Written at exit and at `/clear`. Its totals repeat calls that have been counted. */
 function readCostState(_row: JsonObject, state: State, emit: Emit): void {
-  if (state.subagent !== undefined || state.time === undefined) return;
-  state.inTurn = false;
-  state.awaitingAnswer = false;
-  emit({ type: 'session_ended', session: state.session, time: state.time });
+  if (state.subagent === undefined && state.time !== undefined) endSession(undefined, state, emit);
 }
 
 const READERS = new Map<unknown, Reader>([
@@ -158,8 +188,21 @@ const READERS = new Map<unknown, Reader>([
   ['system', readSystem],
   ['attachment', readAttachment],
   ['call-started', readCallStarted],
+  ['progress', readProgress],
+  ['queue-operation', readQueueOperation],
+  ['permission-mode', readPermissionMode],
   ['pr-link', readPullRequest],
   ['cost-state', readCostState],
+]);
+
+/** Rows that can open a file and name no session, each with a field that tells it from another agent's. */
+const SESSIONLESS_ROWS = new Map<unknown, string>([
+  ['file-history-snapshot', 'messageId'],
+  ['file-history-delta', 'messageId'],
+  ['summary', 'leafUuid'],
+  ['fork-context-ref', 'parentSessionId'],
+  ['started', 'agentId'],
+  ['result', 'agentId'],
 ]);
 
 function updateScope(row: JsonObject, state: State, emit: Emit): void {
@@ -179,7 +222,8 @@ function updateScope(row: JsonObject, state: State, emit: Emit): void {
 export const transcript: Channel<State> = {
   name: 'transcript',
   recognises(row) {
-    if (row.type === 'file-history-snapshot') return typeof row.messageId === 'string';
+    const mark = SESSIONLESS_ROWS.get(row.type);
+    if (mark !== undefined && typeof row[mark] === 'string') return true;
     if (typeof row.sessionId === 'string') return READERS.has(row.type) || IGNORED_TYPES.has(row.type);
     return row.type === 'assistant' && row.session_id === undefined && asObject(row.message)?.usage !== undefined;
   },
@@ -192,6 +236,7 @@ export const transcript: Channel<State> = {
     // Checked first, to agree with the scanner: an attachment's row has its own `type` only after the bulk.
     const attachment = asObject(row.attachment);
     if (attachment !== undefined && !USED_ATTACHMENTS.has(attachment.type)) return true;
+    if ((asObject(row.data)?.hookEvent ?? 'Stop') !== 'Stop') return true;
     const read = READERS.get(row.type);
     if (read === undefined) return IGNORED_TYPES.has(row.type);
     updateScope(row, state, emit);

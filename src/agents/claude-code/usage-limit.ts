@@ -7,18 +7,27 @@ import { nextMatch, secondsUntil } from './cron.ts';
 import { textsOf } from './fields.ts';
 
 const PARK = 'usage-limit';
+const WEEKDAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 /** As in `Claude AI usage limit reached|1760000400`. */
 const RESET_EPOCH = /limit reached\|(\d{10})\b/;
-/** As in `resets 8pm (Asia/Tbilisi)`, `resets Jan 18, 11:30am (UTC)` or `will reset at 10am`. */
+/** As in `resets 8pm (Asia/Tbilisi)`, `resets Jan 18, 11:30am (UTC)`, `resets Mon 12:00am` or `will reset at 10am`. */
 const RESET_CLOCK =
-  /\bresets? (?:at )?(?:([a-z]{3}) (\d{1,2})(?:, \d{4})?(?:,| at)? )?(\d{1,2})(?::(\d\d))?\s?([ap])m(?:\s+\(([\w/+-]+)\))?/i;
+  /\bresets? (?:at |on )?(?:([a-z]{3})[a-z]{0,6}(?: (\d{1,2})(?:, \d{4})?)?(?:,| at)? )?(\d{1,2})(?=:\d\d|\s?[ap]m)(?::(\d\d))?(?:\s?([ap])m)?(?:\s+\(([\w/+-]+)\))?/i;
+/** As in `resets in 6d` or `resets in 2h 30m`. */
+const RESET_DELAY = /\bresets? in (?=\d+ ?[dhm])(?:(\d{1,2}) ?d[a-z]* ?)?(?:(\d{1,3}) ?h[a-z]* ?)?(?:(\d{1,3}) ?m)?/i;
+const WILL_CONTINUE = /\bcontinuing automatically\b/i;
+const WILL_NOT_CONTINUE = /^Automatic continue (?:cancell?ed|stopped|was turned off|did not run)/i;
+/** The CLI continues up to about a minute and a half after the reset. */
+const CONTINUE_DELAY_MS = 2 * 60_000;
 /** The message drops seconds, so a time that has only just passed still means today. */
 const RESET_SLACK_MS = 5 * 60_000;
 
 export interface LimitState {
   /** The row that began the open wait. */
   limitedBy?: string | undefined;
+  /** When that wait is over. */
+  limitedUntil?: number;
   /** When the limit that the stream last called `rejected` resets. */
   limitResets?: number | undefined;
 }
@@ -39,12 +48,22 @@ export function readQuota(limits: JsonObject | undefined, state: State, emit: Em
 function resetInText(text: string, now: number | undefined): number | undefined {
   const epoch = RESET_EPOCH.exec(text)?.[1];
   if (epoch) return parseTime(epoch);
-  const clock = /limit/i.test(text) ? RESET_CLOCK.exec(text) : null;
-  if (!clock || now === undefined) return undefined;
-  const [, monthName, day = '*', hour, minute = '0', half, zone] = clock;
-  const month = monthName ? MONTHS.indexOf(monthName.toLowerCase()) + 1 : '*';
-  const hourOfDay = (Number(hour) % 12) + (half?.toLowerCase() === 'p' ? 12 : 0);
-  return nextMatch(`${minute} ${hourOfDay} ${day} ${month} *`, now - RESET_SLACK_MS, zone);
+  if (now === undefined) return undefined;
+  const [delay, days = 0, hours = 0, minutes = 0] = RESET_DELAY.exec(text) ?? [];
+  if (delay) return now + ((Number(days) * 24 + Number(hours)) * 60 + Number(minutes)) * 60_000;
+  const clock = RESET_CLOCK.exec(text);
+  if (!clock) return undefined;
+  const [, name = '', day = '*', hour, minute = '0', half, zone] = clock;
+  const month = MONTHS.indexOf(name.toLowerCase()) + 1 || '*';
+  const weekday = WEEKDAYS.find((each) => each === name.toLowerCase()) ?? '*';
+  const hourOfDay = half ? (Number(hour) % 12) + (half.toLowerCase() === 'p' ? 12 : 0) : hour;
+  return nextMatch(`${minute} ${hourOfDay} ${day} ${month} ${weekday}`, now - RESET_SLACK_MS, zone);
+}
+
+function park(id: string | undefined, until: number, needsResume: boolean, state: State, emit: Emit): void {
+  const { session, time } = state;
+  const wait = { deadline_seconds: secondsUntil(until, state), needs_resume: needsResume };
+  emit({ type: 'parked', session, time, id, park: PARK, kind: 'quota', ...wait });
 }
 
 /** Parks if an API error row is a usage limit with a known reset, and says whether it was. */
@@ -56,9 +75,17 @@ export function parkOnLimit(row: JsonObject, state: State, emit: Emit): boolean 
   if (resets === undefined) return false;
   const id = asName(row.uuid) ?? `${state.session}@${state.time}`;
   state.limitedBy ??= id;
-  const { session, time } = state;
-  emit({ type: 'parked', session, time, id, park: PARK, kind: 'quota', deadline_seconds: secondsUntil(resets, state) });
+  state.limitedUntil = resets;
+  park(id, resets, true, state, emit);
   return true;
+}
+
+/** From 2.1.234 the CLI can go on by itself at the reset. It writes a notice when it means to, and when it no longer does. */
+export function readLimitNotice(text: string, id: string | undefined, state: State, emit: Emit): void {
+  const { limitedBy, limitedUntil } = state;
+  if (limitedBy === undefined || limitedUntil === undefined) return;
+  if (WILL_NOT_CONTINUE.test(text)) park(id, limitedUntil, true, state, emit);
+  else if (WILL_CONTINUE.test(text)) park(id, limitedUntil + CONTINUE_DELAY_MS, false, state, emit);
 }
 
 /** A response proves that the limit has lifted. A new prompt does not: it may only meet the limit again. */

@@ -40,7 +40,10 @@ export class ShapeWriter {
     const { memory } = this;
     const address = this.end;
     this.end += layout.LIST_HASH_HEAD + 4;
-    for (const [number, { key, shape = layout.WHOLE, texts = 0, isAmong = false, start = '', isHash }] of entries.entries()) {
+    for (const [
+      number,
+      { key, shape = layout.WHOLE, texts = 0, isAmong = false, start = '', isHash },
+    ] of entries.entries()) {
       if (isHash) {
         memory.writeUInt32LE((number << layout.KIND_BITS) + layout.INTEGER, address + layout.LIST_HASH_HEAD);
         continue;

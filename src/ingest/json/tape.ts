@@ -22,7 +22,9 @@ function shapeOf(fields: Fields): Shape {
   let shape = shapes.get(fields);
   if (!shape) {
     const parts = Object.values(fields).map((field) =>
-      typeof field === 'object' && !(field instanceof UnusedIf || field instanceof StartingWith) ? shapeOf(field) : undefined,
+      typeof field === 'object' && !(field instanceof UnusedIf || field instanceof StartingWith)
+        ? shapeOf(field)
+        : undefined,
     );
     shape = { keys: Object.keys(fields), parts };
     shapes.set(fields, shape);

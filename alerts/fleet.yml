@@ -10,7 +10,7 @@ groups:
               unless on (instance, agent, session) agent_session_turn_open == 0
               unless on (instance, agent, session) (
                 (
-                  agent_session_stall_info{reason!="hung"} == 1
+                  agent_session_stall_info{reason!~"hung|looping"} == 1
                   or agent_session_park_start_timestamp_seconds{kind=~"wakeup|cron|quota|background"}
                 ) unless on (instance, agent, session) agent_session_turn_open
               )
@@ -29,7 +29,7 @@ groups:
               unless on (instance, agent, session) agent_session_turn_open == 0
               unless on (instance, agent, session) (
                 (
-                  agent_session_stall_info{reason!="hung"} == 1
+                  agent_session_stall_info{reason!~"hung|looping"} == 1
                   or agent_session_park_start_timestamp_seconds{kind=~"wakeup|cron|quota|background"}
                 ) unless on (instance, agent, session) agent_session_turn_open
               )
@@ -70,5 +70,5 @@ groups:
           severity: warning
         annotations:
           summary: Coding agents are spending fast.
-          description: Agents on {{ $labels.instance }} are spending about {{ $value | printf "%.0f" }} US dollars an hour, and have been over 100 for at least 15m.
+          description: Agents on {{ $labels.instance }} are spending about {{ $value | printf "%.0f" }} US dollars an hour, and have been over 100 for at least 15m.{{ if printf "rate(model_unpriced_calls_total{instance=%q}[5m]) > 0" $labels.instance | query }} That leaves out calls that have no price.{{ end }}
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentSpendHigh

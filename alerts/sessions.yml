@@ -16,7 +16,8 @@ groups:
           )
       - record: session:agent_stalled:since_pinned
         expr: |-
-          session:agent_stalled:since_pinned and on (instance, agent, session) session:agent_stalled:since
+          session:agent_stalled:since_pinned * 0 + on (instance, agent, session) group_left () max by (instance, agent, session) (session:agent_stalled:since < time())
+          or session:agent_stalled:since_pinned and on (instance, agent, session) session:agent_stalled:since
           or on (instance, agent, session) session:agent_stalled:since
       - record: session:agent_stalled_urgently:since
         expr: |-
@@ -36,7 +37,7 @@ groups:
           severity: warning
         annotations:
           summary: A coding agent is stalled.
-          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.
+          description: 'The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.{{ $cause := "" }}{{ with printf "agent_session_cause_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }}{{ $cause = . | first | label "cause" }}{{ end }}{{ if eq $cause "usage_limit" }} Its usage limit has reset, and nobody is there to resume it.{{ else if eq $cause "queued_notice" }} A notice that should have woken it was never delivered.{{ else }}{{ end }}{{ if printf "agent_session_status_inferred{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} This is inferred: nothing marked the end of its turn.{{ end }}'
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentStalled
       - alert: AgentStalled
         expr: round(time() - session:agent_stalled_urgently:since)
@@ -45,7 +46,7 @@ groups:
           severity: critical
         annotations:
           summary: A coding agent is stalled.
-          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.
+          description: 'The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.{{ $cause := "" }}{{ with printf "agent_session_cause_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }}{{ $cause = . | first | label "cause" }}{{ end }}{{ if eq $cause "usage_limit" }} Its usage limit has reset, and nobody is there to resume it.{{ else if eq $cause "queued_notice" }} A notice that should have woken it was never delivered.{{ else }}{{ end }}{{ if printf "agent_session_status_inferred{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} This is inferred: nothing marked the end of its turn.{{ end }}'
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentStalled
       - record: session:agent_needs_input:since
         expr: |-
@@ -61,7 +62,8 @@ groups:
           )
       - record: session:agent_needs_input:since_pinned
         expr: |-
-          session:agent_needs_input:since_pinned and on (instance, agent, session) session:agent_needs_input:since
+          session:agent_needs_input:since_pinned * 0 + on (instance, agent, session) group_left () max by (instance, agent, session) (session:agent_needs_input:since < time())
+          or session:agent_needs_input:since_pinned and on (instance, agent, session) session:agent_needs_input:since
           or on (instance, agent, session) session:agent_needs_input:since
       - alert: AgentNeedsInput
         expr: round(time() - session:agent_needs_input:since_pinned)
@@ -70,7 +72,7 @@ groups:
           severity: warning
         annotations:
           summary: A coding agent is waiting for a person.
-          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has waited {{ $value | humanizeDuration }} for an answer or a permission.
+          description: 'The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has waited {{ $value | humanizeDuration }} {{ $cause := "" }}{{ with printf "agent_session_cause_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }}{{ $cause = . | first | label "cause" }}{{ end }}{{ if eq $cause "unseen_prompt" }}for a permission, probably. This is inferred: a tool is open and silent, and a prompt would not show. The tool may have frozen instead.{{ else if eq $cause "usage_limit" }}to be resumed, now that its usage limit has reset.{{ else }}for an answer or a permission.{{ end }}'
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentNeedsInput
       - record: session:agent_no_progress:since
         expr: |-
@@ -86,6 +88,7 @@ groups:
                 and on (instance, agent, session) agent_session_turn_open == 1
                 and on (instance, agent, session) agent_session_park_start_timestamp_seconds{kind=~"wakeup|cron|quota|background"}
               )
+              unless on (instance, agent, session) agent_session_cause_info{cause=~"tool_printing|tool_computing"} == 1
             )
           ) unless on (instance) agent_exporter_ready == 0
           or session:agent_no_progress:since and on (instance) (
@@ -94,7 +97,8 @@ groups:
           )
       - record: session:agent_no_progress:since_pinned
         expr: |-
-          session:agent_no_progress:since_pinned and on (instance, agent, session) session:agent_no_progress:since
+          session:agent_no_progress:since_pinned * 0 + on (instance, agent, session) group_left () max by (instance, agent, session) (session:agent_no_progress:since < time())
+          or session:agent_no_progress:since_pinned and on (instance, agent, session) session:agent_no_progress:since
           or on (instance, agent, session) session:agent_no_progress:since
       - alert: AgentNoProgress
         expr: round(time() - session:agent_no_progress:since_pinned)
@@ -103,7 +107,7 @@ groups:
           severity: warning
         annotations:
           summary: A coding agent is busy but getting nowhere.
-          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} is working, but no model call has landed for {{ $value | humanizeDuration }} (the limit is 1h), and no single wait explains it.
+          description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} is working, but no model call has landed for {{ $value | humanizeDuration }} (the limit is 1h), and {{ $cause := "" }}{{ with printf "agent_session_cause_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }}{{ $cause = . | first | label "cause" }}{{ end }}{{ if eq $cause "tool_printing" }}its tool is still printing{{ else if eq $cause "tool_computing" }}its tool is still computing{{ else }}no single wait explains it{{ end }}.
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentNoProgress
       - alert: AgentContextNearlyFull
         expr: agent_session_context_ratio >= 0.9

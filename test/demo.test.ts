@@ -4,7 +4,7 @@ import { startDemo } from '../src/cli/demo/demo.ts';
 import { loadConfig } from '../src/config/load.ts';
 import { parkKind } from '../src/events/vocabulary.ts';
 import { STATUSES } from '../src/fold/session.ts';
-import { STALL_ADVICE } from '../src/wall/appearance.ts';
+import { CAUSE_ADVICE, STALL_ADVICE } from '../src/wall/appearance.ts';
 import { runCli, spawnCli } from './support/cli.ts';
 import { scratchFolder } from './support/files.ts';
 import { parseMetrics } from './support/metrics.ts';
@@ -27,15 +27,20 @@ async function demoOnTestClock(overrides = {}, sessions?: number) {
 
 const distinct = (values: unknown[]) => new Set(values.filter(Boolean));
 
-test('the first second shows every status, and the first minute every stall reason and kind of park', async () => {
+test('the first second shows every status, and the first minute every stall reason, cause and kind of park', async () => {
   const { after } = await demoOnTestClock();
   const first = after(0);
-  expect(first).toHaveLength(14);
+  expect(first).toHaveLength(19);
   expect(distinct(first.map((session) => session.status))).toEqual(new Set(STATUSES));
   expect(first.map((session) => session.excuse)).toContain('parked');
 
   const seen = Array.from({ length: 11 }, () => after(5)).flat();
   expect(distinct(seen.map((session) => session.stall_reason))).toEqual(new Set(Object.keys(STALL_ADVICE)));
+  // The demo probes no process, so none of its tools is seen to compute.
+  expect(distinct([...seen.map((session) => session.cause), 'tool_computing'])).toEqual(
+    new Set(Object.keys(CAUSE_ADVICE)),
+  );
+  expect(distinct(seen.map((session) => session.inferred && session.status))).toEqual(new Set(['needs_input', 'idle']));
   expect(distinct(seen.map((session) => session.park?.kind))).toEqual(new Set(parkKind.options));
   const building = seen.filter((session) => session.tool?.detail === 'npm run build');
   expect(distinct(building.map((session) => session.output_line)).size).toBeGreaterThan(5);
@@ -44,7 +49,7 @@ test('the first second shows every status, and the first minute every stall reas
 test('hours later the fleet is the same size and mostly healthy, and the counters match what it sent', async () => {
   const { demo, after, scrape } = await demoOnTestClock();
   const moments = Array.from({ length: 60 }, () => after(180));
-  expect(distinct(moments.map((sessions) => sessions.length))).toEqual(new Set([14]));
+  expect(distinct(moments.map((sessions) => sessions.length))).toEqual(new Set([19]));
   const late = moments.slice(40).flat();
   expect(distinct(late.map((session) => session.status))).toEqual(new Set(STATUSES));
   expect(late.filter((session) => session.status === 'working').length).toBeGreaterThan(late.length / 2);
@@ -73,6 +78,9 @@ test('the first scrape already has something for every kind of panel', async () 
     'agent_stalls_suppressed_total',
     'agent_quota_used_ratio',
     'agent_session_pull_request_info',
+    'agent_session_status_inferred',
+    'agent_session_cause_info',
+    'agent_session_unpriced_calls',
     'agent_ci_job_queued_timestamp_seconds',
     'agent_ci_run_awaiting_approval',
     'agent_wake_load_below',

@@ -47,12 +47,23 @@ export const SESSION_GAUGES: readonly Gauge[] = [
   perSession('stall_info', 'Why a stalled session is stalled. Always 1.', ['reason'], (s) =>
     s.stall_reason ? [[1, s.stall_reason]] : [],
   ),
+  perSession('cause_info', 'What lies behind the status, where there is more to say. Always 1.', ['cause'], (s) =>
+    s.cause ? [[1, s.cause]] : [],
+  ),
+  perSession('status_inferred', "1 while the session's status is inferred, else absent.", ['project', 'status'], (s) =>
+    s.inferred ? [[1, s.project, s.status]] : [],
+  ),
   perSession('pull_request_info', "A session's pull requests. Always 1.", ['repo', 'number', 'bucket'], pullRequests),
   sessionValue('turn_open', '1 while a turn is open, else 0.', (s) => Number(s.in_turn)),
   sessionValue('context_tokens', 'The prompt size of the latest main-loop call.', (s) => s.context_tokens),
   sessionValue('context_window_tokens', "The size of the session's context window.", (s) => s.context_window_tokens),
   sessionValue('context_ratio', 'The context as a share of its window.', (s) => s.context_ratio),
   sessionValue('cost_usd', "The cost of the session's priced calls, in US dollars.", (s) => s.cost_usd),
+  sessionValue(
+    'unpriced_calls',
+    "The calls that the session's cost leaves out, if there are any.",
+    (s) => s.unpriced_calls || undefined,
+  ),
   sessionValue('status_since_timestamp_seconds', 'When the current status began.', (s) => s.status_since),
   sessionValue('last_event_timestamp_seconds', "The time of the session's latest event.", (s) => s.last_event),
   sessionValue(

@@ -1,5 +1,6 @@
 // How each status looks and reads. The wall, the terminal and the dashboards all take it from here.
 import type { StallReason, Status } from '../fold/session.ts';
+import type { Cause } from '../fold/status.ts';
 
 /** Each has a sign of its own, so that colour is never the only cue. */
 export const STATUS_LOOKS: Record<Status, { title: string; colour: string; sign: string }> = {
@@ -10,7 +11,12 @@ export const STATUS_LOOKS: Record<Status, { title: string; colour: string; sign:
   idle: { title: 'Idle', colour: '#8b93a3', sign: '○' },
 };
 
-export const STALL_ADVICE: Record<StallReason, { what: string; todo: string }> = {
+export interface Advice {
+  what: string;
+  todo: string;
+}
+
+export const STALL_ADVICE: Record<StallReason, Advice> = {
   hung: { what: 'Hung: silent in mid-turn', todo: 'Interrupt it and prompt it again.' },
   looping: { what: 'Looping: one call fails again and again', todo: 'Interrupt it and tell it what to try instead.' },
   died: { what: 'Died with work open', todo: 'Resume it, or dismiss it.' },
@@ -18,4 +24,13 @@ export const STALL_ADVICE: Record<StallReason, { what: string; todo: string }> =
   never_booted: { what: 'Never booted', todo: 'Check its login, flags and input.' },
   park_overdue: { what: 'Its wake is overdue', todo: 'Prompt it to carry on.' },
   unfinished_pr: { what: 'Unfinished pull request', todo: 'Send it back to finish the job.' },
+};
+
+/** Where a session has a cause, this takes the place of what its status or stall reason would say. */
+export const CAUSE_ADVICE: Record<Cause, Advice> = {
+  unseen_prompt: { what: 'Probably wants permission', todo: 'Answer its prompt. If there is none, the tool froze.' },
+  usage_limit: { what: 'Its usage limit has reset', todo: 'Resume it: it will not go on by itself.' },
+  queued_notice: { what: 'A notice has not been delivered', todo: 'Prompt it to carry on.' },
+  tool_printing: { what: 'Its tool is still printing', todo: 'Interrupt the tool if it will never end.' },
+  tool_computing: { what: 'Its tool is still computing', todo: 'Interrupt the tool if it will never end.' },
 };

@@ -1,8 +1,9 @@
 // What a session is doing, in words. The wall loads this in the browser and `status` in Node, so it imports neither's API.
 import type { Bucket } from '../fold/pull-requests.ts';
 import type { Excuse } from '../fold/session.ts';
+import type { Cause } from '../fold/status.ts';
 import type { SessionView } from '../fold/view.ts';
-import { STALL_ADVICE } from './appearance.ts';
+import { CAUSE_ADVICE, STALL_ADVICE } from './appearance.ts';
 
 export interface Description {
   headline: string;
@@ -13,7 +14,12 @@ export interface Description {
 /** The share of its window from which a context is marked. */
 export const NEARLY_FULL = 0.9;
 export const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
-const EXCUSES: Partial<Record<Excuse, string>> = { tool_output: 'still printing', cpu: 'silent, but computing' };
+const ACTIVITIES: Partial<Record<Cause | Excuse, string>> = {
+  tool_printing: 'still printing',
+  tool_output: 'still printing',
+  tool_computing: 'silent, but computing',
+  cpu: 'silent, but computing',
+};
 
 const two = (value: number): string => String(value).padStart(2, '0');
 
@@ -36,8 +42,17 @@ function stopwatch(seconds: number): string {
   return h > 0 ? `${h}:${two(m)}:${two(s)}` : `${m}:${two(s)}`;
 }
 
-export function money(usd: number): string {
+function money(usd: number): string {
   return usd > 0 && usd < 0.005 ? '<$0.01' : `$${usd.toFixed(2)}`;
+}
+
+/** The sessions' cost with the calls that it leaves out, as in `$1.50 + 3 unpriced calls`. Empty if neither is known. */
+export function costText(sessions: SessionView[]): string {
+  const costs = sessions.flatMap(({ cost_usd }) => cost_usd ?? []);
+  const usd = costs.reduce((sum, cost) => sum + cost, 0);
+  const unpriced = sessions.reduce((sum, { unpriced_calls = 0 }) => sum + unpriced_calls, 0);
+  if (unpriced === 0) return costs.length > 0 ? money(usd) : '';
+  return `${usd > 0 ? `${money(usd)} + ` : ''}${compact.format(unpriced)} unpriced ${unpriced === 1 ? 'call' : 'calls'}`;
 }
 
 const joined = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' · ');
@@ -54,6 +69,10 @@ function parkLine({ park }: SessionView, now: number): string | undefined {
   const { kind, start = now, deadline, detail } = park;
   const isTimed = park.has_deadline && deadline !== undefined;
   if (kind === 'background') return joined('in the background', age(start, now), detail);
+  if (isTimed && park.needs_resume) {
+    const when = deadline > now ? `resets in ${elapsed(Math.ceil(deadline - now))}` : 'has reset';
+    return joined(`limit ${when}`, 'then needs resuming', detail);
+  }
   if (isTimed && isScheduled(kind)) {
     const when = deadline > now ? `wakes in ${elapsed(Math.ceil(deadline - now))}` : 'wake is due';
     return joined(when, detail ?? (kind === 'quota' && 'usage limit'));
@@ -79,21 +98,29 @@ function pullName({ pull_requests }: SessionView, bucket: Bucket): string | unde
   return pull && (pull.number === undefined ? 'A pull request' : `${pull.repo}#${pull.number}`);
 }
 
-/** `now` is in epoch seconds, by the collector's clock. */
-export function describe(session: SessionView, now: number): Description {
-  const { status, stall_reason, excuse, request, tool, output_line: output } = session;
+function working(session: SessionView, now: number): Description {
+  const { cause, excuse, status_since, output_line: output } = session;
+  if (cause === 'queued_notice') return { headline: joined('wakes for a notice', age(status_since, now)) };
+  const activity = (cause && ACTIVITIES[cause]) ?? (excuse && ACTIVITIES[excuse]);
+  return { headline: workingLine(session, now), output, advice: activity };
+}
+
+function byStatus(session: SessionView, now: number): Description {
+  const { status, stall_reason, cause, request, tool } = session;
+  if (status === 'working') return working(session, now);
   const since = age(session.status_since, now);
-  if (status === 'working') return { headline: workingLine(session, now), output, advice: excuse && EXCUSES[excuse] };
+  const advice = cause ? CAUSE_ADVICE[cause] : stall_reason && STALL_ADVICE[stall_reason];
+  if (advice) {
+    // These begin some minutes into a silence, and the whole of it is what a person wants to know.
+    const isSilent = stall_reason === 'hung' || cause === 'unseen_prompt';
+    const headline = joined(advice.what, isSilent ? age(session.last_event, now) : since);
+    const output = isSilent || stall_reason === 'looping' ? toolLine(session, now) : undefined;
+    return { headline, output, advice: advice.todo };
+  }
   if (status === 'needs_input') {
     const isPermission = request?.kind === 'permission';
     const subject = request?.detail ?? (isPermission && tool && joined(tool.name, tool.detail));
     return { headline: joined(isPermission ? 'Wants permission' : 'Has a question', since, subject) };
-  }
-  if (stall_reason) {
-    const { what, todo } = STALL_ADVICE[stall_reason];
-    const isHung = stall_reason === 'hung';
-    const headline = joined(what, isHung ? age(session.last_event, now) : since);
-    return { headline, output: isHung ? toolLine(session, now) : undefined, advice: todo };
   }
   if (status === 'ready') return { headline: joined(`${pullName(session, 'clean') ?? 'It'} is ready`, since) };
   const merged = pullName(session, 'merged');
@@ -105,4 +132,10 @@ export function describe(session: SessionView, now: number): Description {
       merged && `${merged} merged`,
     ),
   };
+}
+
+/** `now` is in epoch seconds, by the collector's clock. */
+export function describe(session: SessionView, now: number): Description {
+  const description = byStatus(session, now);
+  return { ...description, headline: joined(description.headline, session.inferred && 'inferred') };
 }

@@ -2,6 +2,7 @@ import { type Case, HOST, series } from './support.ts';
 
 const codex = { agent: 'codex' };
 const cost = (values, labels = {}) => series('model_cost_usd_total', values, { ...codex, model: 'a', ...labels });
+const unpriced = (values, labels = {}) => series('model_unpriced_calls_total', values, { ...codex, ...labels });
 const disk = (mount, freeGb, sizeGb) => [
   series('agent_host_disk_free_bytes', freeGb * 1e9, { mount }),
   series('agent_host_disk_size_bytes', sizeGb * 1e9, { mount }),
@@ -30,7 +31,12 @@ export const HOST_CASES: Record<string, Case[]> = {
   AgentSpendHigh: [
     {
       name: "fires when a host's models together cost $120 an hour",
-      series: [cost((m) => m), cost((m) => m, { model: 'b' })],
+      series: [
+        cost((m) => m),
+        cost((m) => m, { model: 'b' }),
+        unpriced(7),
+        unpriced((m) => m, { instance: 'runner:9464' }),
+      ],
       firing: { 15: [], 25: ['warning'] },
       says: {
         at: 25,
@@ -38,6 +44,18 @@ export const HOST_CASES: Record<string, Case[]> = {
         summary: 'Coding agents are spending fast.',
         description:
           'Agents on devbox:9464 are spending about 120 US dollars an hour, and have been over 100 for at least 15m.',
+      },
+    },
+    {
+      name: 'says when its figure leaves out unpriced calls',
+      series: [cost((m) => m * 2), unpriced((m) => m)],
+      firing: { 25: ['warning'] },
+      says: {
+        at: 25,
+        labels: { ...HOST, severity: 'warning' },
+        summary: 'Coding agents are spending fast.',
+        description:
+          'Agents on devbox:9464 are spending about 120 US dollars an hour, and have been over 100 for at least 15m. That leaves out calls that have no price.',
       },
     },
     {

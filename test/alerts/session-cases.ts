@@ -4,6 +4,24 @@ const ofSession = { ...HOST, agent: 'codex', session: 'a"1', project: 'shop', mo
 const hung = { status: 'stalled', reason: 'hung' };
 const wedged = { status: 'working', progress: 0 };
 const several = (prefix, count, facts) => Array.from({ length: count }, (_, i) => session(prefix + i, facts)).flat();
+const SUMMARIES = {
+  stalled: 'A coding agent is stalled.',
+  needs_input: 'A coding agent is waiting for a person.',
+  working: 'A coding agent is busy but getting nowhere.',
+};
+
+/** A session whose one warning has `text` after the session's name at minute `at`. */
+const saying = (name, facts, at, text): Case => ({
+  name,
+  series: session('a"1', facts),
+  firing: { [at]: ['warning'] },
+  says: {
+    at,
+    labels: { ...ofSession, severity: 'warning' },
+    summary: SUMMARIES[facts.status],
+    description: `The codex session a"1 in shop on devbox:9464 ${text}`,
+  },
+});
 
 export const SESSION_CASES: Record<string, Case[]> = {
   AgentStalled: [
@@ -33,6 +51,45 @@ export const SESSION_CASES: Record<string, Case[]> = {
         description: 'The codex session a"1 in shop on devbox:9464 has been stalled (died) for 4m 0s.',
       },
     },
+    {
+      ...saying(
+        'restarts the age that it shows when the reason changes, but neither hold',
+        { status: 'stalled', reason: (m) => (m < 8 ? 'hung' : 'died'), since: (m) => (m < 8 ? 0 : 8) },
+        10,
+        'has been stalled (died) for 2m 0s.',
+      ),
+      firing: { 7.5: ['warning'], 8: ['warning'], 8.5: ['warning'], 10.5: ['warning'], 11: ['warning', 'critical'] },
+    },
+    {
+      name: 'is critical for a headless loop, and only warns of an interactive one',
+      series: ['headless', 'interactive'].flatMap((mode) =>
+        session(mode, { status: 'stalled', reason: 'looping', mode }),
+      ),
+      firing: { 0.5: [], 1: ['warning', 'warning'], 11: ['warning', 'warning', 'critical'] },
+    },
+    {
+      name: 'is silent for a loop that the agent leaves within a minute',
+      series: session('a', { status: (m) => (m >= 1 && m < 2 ? 'stalled' : 'working'), reason: 'looping' }),
+      silentUntil: 5,
+    },
+    saying(
+      'tells of a notice that was never delivered',
+      { status: 'stalled', reason: 'park_overdue', cause: 'queued_notice' },
+      2,
+      'has been stalled (park_overdue) for 2m 0s. A notice that should have woken it was never delivered.',
+    ),
+    saying(
+      'tells of a usage limit that nobody can resume from, and only warns',
+      { status: 'stalled', reason: 'failed', cause: 'usage_limit' },
+      15,
+      'has been stalled (failed) for 15m 0s. Its usage limit has reset, and nobody is there to resume it.',
+    ),
+    saying(
+      'says when the stall is inferred',
+      { status: 'stalled', reason: 'failed', inferred: 1 },
+      2,
+      'has been stalled (failed) for 2m 0s. This is inferred: nothing marked the end of its turn.',
+    ),
     {
       name: 'is never critical for an interactive session, a failure or an unfinished pull request',
       series: [
@@ -91,6 +148,23 @@ export const SESSION_CASES: Record<string, Case[]> = {
         description: 'The codex session a"1 in shop on devbox:9464 has waited 6m 0s for an answer or a permission.',
       },
     },
+    saying(
+      'says when the prompt is inferred',
+      { status: 'needs_input', cause: 'unseen_prompt', inferred: 1 },
+      6,
+      'has waited 6m 0s for a permission, probably. This is inferred: a tool is open and silent, and a prompt would not show. The tool may have frozen instead.',
+    ),
+    saying(
+      'tells of a usage limit that has reset',
+      { status: 'needs_input', cause: 'usage_limit' },
+      6,
+      'has waited 6m 0s to be resumed, now that its usage limit has reset.',
+    ),
+    {
+      name: 'is silent for an inferred prompt whose tool returns in time',
+      series: session('a', { status: (m) => (m < 4.5 ? 'needs_input' : 'working'), cause: 'unseen_prompt' }),
+      silentUntil: 10,
+    },
     {
       name: 'is silent for questions that are each answered in time',
       series: session('a', { status: (m) => (m % 5 === 4.5 ? 'working' : 'needs_input') }),
@@ -119,6 +193,26 @@ export const SESSION_CASES: Record<string, Case[]> = {
       name: "fires for a retry storm behind tomorrow's cron",
       series: session('a', { ...wedged, inTurn: 1, lastEvent: (m) => m, park: { kind: 'cron', start: 0 } }),
       firing: { 76: ['warning'] },
+    },
+    ...['printing', 'computing'].map((activity) =>
+      saying(
+        `says that a tool is still ${activity}, even behind a background task`,
+        {
+          ...wedged,
+          inTurn: 1,
+          lastEvent: 0,
+          tool: 0,
+          cause: `tool_${activity}`,
+          park: { kind: 'background', start: 0 },
+        },
+        76,
+        `is working, but no model call has landed for 1h 16m 0s (the limit is 1h), and its tool is still ${activity}.`,
+      ),
+    ),
+    {
+      name: 'is silent for a build that prints for 70 minutes',
+      series: session('a', { status: 'working', progress: (m) => (m < 70 ? 0 : 70), tool: 0, cause: 'tool_printing' }),
+      silentUntil: 100,
     },
     {
       name: 'is silent while one park covers the time',
@@ -173,6 +267,15 @@ export const SESSION_CASES: Record<string, Case[]> = {
     {
       name: 'is silent for half of a fleet',
       series: [...several('stuck', 3, wedged), ...several('fine', 3, { status: 'working', progress: (m) => m })],
+      silentUntil: 30,
+    },
+    {
+      name: 'is silent for half of a fleet whose other half loops',
+      series: [
+        ...several('stuck', 3, wedged),
+        ...several('loop', 3, { ...hung, reason: 'looping', progress: (m) => m }),
+      ],
+      besides: ['AgentStalled'],
       silentUntil: 30,
     },
     ...Object.entries({

@@ -30,7 +30,18 @@ const valueAt = (values, minute: number) => (typeof values === 'function' ? valu
 
 /** A session's series. Each fact is a constant or a function of the minute, and moments are in minutes. */
 export function session(id: string, facts): Series[] {
-  const { status, reason, park = {}, tool, inTurn, project = 'shop', mode = 'headless', labels: more } = facts;
+  const {
+    status,
+    reason,
+    cause,
+    inferred,
+    park = {},
+    tool,
+    inTurn,
+    project = 'shop',
+    mode = 'headless',
+    labels: more,
+  } = facts;
   const labels = { agent: 'codex', session: id, ...more };
   const listed = (values) => (minute) => (valueAt(status, minute) === undefined ? undefined : valueAt(values, minute));
   const moment = (name, values, extra = {}) =>
@@ -53,13 +64,15 @@ export function session(id: string, facts): Series[] {
         }),
       ),
     ),
-    ...['hung', 'died', 'failed', 'unfinished_pr'].map((each) =>
+    ...['hung', 'looping', 'park_overdue', 'died', 'failed', 'unfinished_pr'].map((each) =>
       series(
         'agent_session_stall_info',
         only(reason, each, (minute) => oneHot('stalled')(minute) || undefined),
         { ...labels, reason: each },
       ),
     ),
+    series('agent_session_cause_info', listed(cause && 1), { ...labels, cause }),
+    series('agent_session_status_inferred', listed(inferred), labels),
     series('agent_session_turn_open', listed(inTurn), labels),
     moment('status_since', facts.since),
     moment('progress', facts.progress),

@@ -31,6 +31,19 @@ test("it shows what the wall does, the most urgent first, by the collector's clo
   expect(sessions).toMatchObject([{ id: 'b' }, { id: 'a', tool: { detail: 'npm run build' } }]);
 });
 
+test('it says what is inferred, and what a cost leaves out', async () => {
+  const clock = testClock(Date.UTC(2026, 4, 4));
+  const { url, post } = await startCollector({ clock });
+  await post([
+    ...building('a', 'shop', 'make').slice(0, -1),
+    { type: 'session_info', session: 'a', may_ask: true },
+    { type: 'model_call', session: 'a', model: 'in-house', input: 10 },
+  ]);
+  clock.advance(960_000);
+  const { stdout } = await runCli(['status', '--url', url]);
+  expect(stdout).toMatch(/\$1\.50 \+ 1 unpriced call.*\n +Probably wants permission · 16m 00s · inferred\n/);
+});
+
 test('wide characters fit any width, in colour too, and columns line up', async () => {
   const { post, sessions } = await startCollector();
   await post([...building('a', '支払いサービス', 'ビルド👩‍💻'.repeat(15)), ...building('b', 'shop', 'make')]);

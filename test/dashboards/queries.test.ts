@@ -99,6 +99,9 @@ const figure = async (name, choices) => (await run(panelNamed(name), choices))[0
 const draw = async (name, choices, options) =>
   drawTable(panelNamed(name), await run(panelNamed(name), choices), options);
 const sum = (values) => values.reduce((total, value) => total + (value ?? 0), 0);
+const titleOf = ({ status, inferred }) => `${STATUS_LOOKS[status].title}${inferred ? ' (inferred)' : ''}`;
+const statusShown = (name, { Status }) =>
+  overrideOf(panelNamed(name), 'Status', 'mappings').find(({ options }) => options[Status]).options[Status].text;
 const ids = (rows) => rows.map((row) => row.Session ?? row.id).sort();
 
 test.each(PANELS)('$name has data for every query, legend and column', async ({ panel }) => {
@@ -166,13 +169,15 @@ test("the five counts and the timeline repeat the collectors' statuses", async (
   const [lines] = await run(timeline, {});
   expect(lines.map(({ labels }) => labels.session).sort()).toEqual(ids(sessions));
   const now = await prometheus.query(interpolate(timeline.targets[0].expr));
-  const words = timeline.fieldConfig.defaults.mappings[0].options;
+  const words = Object.assign({}, ...timeline.fieldConfig.defaults.mappings.map(({ options }) => options));
   for (const [status, { title }] of Object.entries(STATUS_LOOKS)) {
     const expected = sessions.filter((session) => session.status === status);
     expect(await figure(`fleet: ${title}`)).toBe(expected.length);
-    const drawn = now.filter(({ value }) => words[value].text === title);
-    expect(drawn.map(({ labels }) => labels.session).sort()).toEqual(ids(expected));
   }
+  expect(sessions.some(({ inferred }) => inferred)).toBe(true);
+  expect(Object.fromEntries(now.map(({ labels, value }) => [labels.session, words[value].text]))).toEqual(
+    Object.fromEntries(sessions.map((session) => [session.id, titleOf(session)])),
+  );
 });
 
 test('the sessions that need a person have one row each, with reason, advice and age', async () => {
@@ -180,9 +185,11 @@ test('the sessions that need a person have one row each, with reason, advice and
   const expected = sessions.filter(({ status }) => status === 'needs_input' || status === 'stalled');
   expect(columns).toEqual(['Status', 'For', 'Reason', 'What to do', 'Project', 'Agent', 'Host', 'Session']);
   expect(ids(rows)).toEqual(ids(expected));
-  for (const { id, status, stall_reason, project } of expected) {
+  for (const session of expected) {
+    const { id, status, stall_reason, cause, project } = session;
     const row = rows.find(({ Session }) => Session === id);
-    expect(row).toMatchObject({ Status: status, Reason: stall_reason ?? status, Project: project });
+    expect(row).toMatchObject({ Reason: cause ?? stall_reason ?? status, Project: project });
+    expect(statusShown('fleet: Needs a person', row)).toBe(titleOf(session));
     expect(row.For).toBeGreaterThan(0);
     for (const column of ['Reason', 'What to do']) {
       const [{ options }] = overrideOf(panelNamed('fleet: Needs a person'), column, 'mappings');
@@ -194,9 +201,11 @@ test('the sessions that need a person have one row each, with reason, advice and
 test.each([true, false])('every session has one row, with empty frames kept: %s', async (keepsEmptyFrames) => {
   const { rows } = await draw('fleet: All sessions', {}, { keepsEmptyFrames });
   expect(ids(rows)).toEqual(ids(sessions));
-  for (const { id, cost_usd, context_ratio } of sessions) {
+  for (const session of sessions) {
+    const { id, cost_usd, unpriced_calls, context_ratio } = session;
     const row = rows.find(({ Session }) => Session === id);
-    expect([row.Cost, row.Context]).toEqual([cost_usd, context_ratio]);
+    expect([row.Cost, row['Unpriced calls'], row.Context]).toEqual([cost_usd, unpriced_calls, context_ratio]);
+    expect(statusShown('fleet: All sessions', row)).toBe(titleOf(session));
   }
   // No session here has a known window, so one query is empty.
   const sparse = await draw('fleet: All sessions', { instance: otherHost }, { keepsEmptyFrames });

@@ -108,6 +108,16 @@ test('a stall that goes with its session is pushed as 0 until that arrives, and 
   await until(() => expect(flags()).toEqual([undefined, undefined]));
 });
 
+test('a cause that goes is pushed as 0, so that no alert goes on telling of it', async () => {
+  const receiver = await startOtlpReceiver();
+  const { post } = await startPushing(receiver);
+  const causes = () => receiver.pushes.map((push) => push.value('agent_session_cause_info'));
+  await post([...WORK, event('turn_ended'), event('wake_queued')]);
+  await until(() => expect(causes()).toContain(1));
+  await post([event('wake_dequeued')]);
+  await until(() => expect(causes()).toContain(0));
+});
+
 test.each(['dead', 'hung', 'refusing'])('a %s endpoint is counted, logged once and disturbs nothing', async (kind) => {
   const receiver = await startOtlpReceiver(kind === 'hung' ? 0 : 401);
   if (kind === 'dead') receiver.close();

@@ -1,11 +1,17 @@
 import { expect, test } from 'vitest';
-import { describe, elapsed } from '../../src/wall/describe.ts';
+import { costText, describe, elapsed } from '../../src/wall/describe.ts';
 import { replayLines } from '../support/replay.ts';
 
 const START = Date.UTC(2026, 4, 4);
 const TURN = { type: 'turn_started' };
 const BUILD = { type: 'tool_started', call: 'c', tool: 'Bash', detail: 'npm run build' };
 const WAKEUP = { type: 'parked', kind: 'wakeup', deadline_seconds: 600 };
+const END = { type: 'turn_ended' };
+const LIMIT = { type: 'parked', kind: 'quota', deadline_seconds: 600, needs_resume: true };
+const failure = (call: number) => [
+  { ...BUILD, call },
+  { type: 'tool_ended', call, outcome: 'error' },
+];
 
 test.each([
   ['Bash · 7m 12s · npm run build', 432, [TURN, BUILD]],
@@ -25,6 +31,14 @@ test.each([
     60,
     [TURN, BUILD, { type: 'input_requested', kind: 'permission' }],
   ],
+  ['Probably wants permission · 16m 00s · inferred', 960, [TURN, { ...BUILD, may_ask: true }]],
+  ['Idle · 12m 00s · inferred', 720, [TURN, { type: 'turn_may_be_over' }]],
+  ['limit resets in 4m 12s · then needs resuming', 348, [TURN, LIMIT, END]],
+  ['Its usage limit has reset · 1m 00s', 720, [TURN, LIMIT, END]],
+  ['Its usage limit has reset · 2m 00s', 780, [{ type: 'session_info', mode: 'headless' }, TURN, LIMIT, END]],
+  ['wakes for a notice · 9s', 9, [TURN, END, { type: 'wake_queued' }]],
+  ['A notice has not been delivered · 30s', 90, [TURN, WAKEUP, END, { type: 'wake_queued' }]],
+  ['Looping: one call fails again and again · 5s', 5, [TURN, ...[...Array(10).keys()].flatMap(failure)]],
   ['Hung: silent in mid-turn · 12m 00s', 720, [TURN]],
   [
     'acme/app#7 is ready · 30s',
@@ -43,6 +57,16 @@ test.each([
   if (session.tool) session.tool.detail = BUILD.detail;
   if (session.park) session.park.detail = events.at(-1)?.detail;
   expect(describe(session, at / 1000).headline).toBe(headline);
+});
+
+test.each([
+  ['', [{}]],
+  ['$0.00', [{ cost_usd: 0 }]],
+  ['1 unpriced call', [{ unpriced_calls: 1 }]],
+  ['2 unpriced calls', [{ cost_usd: 0, unpriced_calls: 2 }]],
+  ['$1.75 + 5 unpriced calls', [{ cost_usd: 1.5, unpriced_calls: 2 }, { cost_usd: 0.25 }, { unpriced_calls: 3 }]],
+])('a cost reads "%s"', (text, sessions) => {
+  expect(costText(sessions)).toBe(text);
 });
 
 test('clocks roll past an hour and a day, and never run backwards', () => {

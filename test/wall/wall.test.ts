@@ -58,6 +58,21 @@ test("a status change moves the card and counts in the tab's title, and only Wor
   expect([await page.title(), await animations()]).toEqual(['(1) agent-state-metrics', 0]);
 });
 
+test('an inferred prompt says so and can be dismissed, and each cost names the calls that it leaves out', async () => {
+  const clock = testClock();
+  const calls = [
+    { type: 'model_call', session: 's', model: 'in-house', input: 10 },
+    { type: 'model_call', session: 'priced', input: 10, cost_usd: 2 },
+  ];
+  const { page, shows } = await openWall([TURN, ...calls, { ...BUILD, may_ask: true }], { clock });
+  await shows('#totals', '$2.00 + 1 unpriced call');
+  expect(await page.locator('#working .cost').innerText()).toBe('1 unpriced call');
+  clock.advance(960_000);
+  await shows('#needs_input .headline', 'inferred');
+  expect(await page.locator('#needs_input .runbook').getAttribute('href')).toBe('runbooks/AgentNeedsInput');
+  expect(await page.locator('#needs_input .dismiss').isVisible()).toBe(true);
+});
+
 test('hostile text stays text', async () => {
   const text = '<img src=x onerror="document.title=1"><b>';
   const events = [

@@ -73,6 +73,11 @@ export const BUILD: Job = {
     `[${percent}%] transforming (${percent * 23 + random.between(0, 22)}) ${random.pick(FILES)}`,
 };
 
+export const MIGRATION: Job = {
+  command: 'make backfill-invoices',
+  line: (percent, random) => `[${percent}%] ${percent * 4100 + random.between(0, 4000)} rows copied`,
+};
+
 const SUITES = ['cart', 'checkout', 'refunds', 'search', 'sessions', 'invoices'];
 
 export const JOBS: Job[] = [

@@ -1,6 +1,7 @@
 // What happens to the simulated sessions. With the default thresholds, the first minute after the demo opens shows
-// every status, stall reason and kind of park. Each scenario starts with a launched session and ends between turns.
-import { BUILD, PROFILES, type Profile } from './samples.ts';
+// every status, stall reason, cause and kind of park. Each scenario starts with a launched session and ends between
+// turns.
+import { BUILD, MIGRATION, PROFILES, type Profile } from './samples.ts';
 import type { Script } from './script.ts';
 
 export interface Scenario {
@@ -50,9 +51,10 @@ function opensCleanPull(script: Script): void {
   script.pullRequest({ state: 'merged' }).wait(MINUTE);
 }
 
+/** Its agent marks no end of a turn. */
 function rests(script: Script): void {
   script.begin().work(5 * MINUTE);
-  script.finish().openIn(6 * MINUTE);
+  script.emit({ type: 'turn_may_be_over' }).openIn(11 * MINUTE);
   script.wait(18 * MINUTE);
 }
 
@@ -133,6 +135,45 @@ function neverBoots(script: Script): void {
     .wait(7 * MINUTE);
 }
 
+function loops(script: Script): void {
+  script.begin().work(4 * MINUTE);
+  for (let attempt = 1; attempt <= 30; attempt++) {
+    script.think().attempt('npm run db:migrate', 6, 'error');
+    if (attempt === 14) script.openIn(1);
+  }
+  script.work(4 * MINUTE).finish();
+}
+
+/** Its agent does not record the prompt, so all that shows is a silent tool. */
+function waitsAtUnseenPrompt(script: Script): void {
+  script.emit({ type: 'session_info', may_ask: true });
+  script.begin().work(4 * MINUTE);
+  script.openIn(17 * MINUTE).attempt('rm -rf node_modules', 24 * MINUTE, 'ok');
+  script.work(5 * MINUTE).finish();
+}
+
+function outlastsItsLimit(script: Script): void {
+  script.begin().work(6 * MINUTE);
+  script.emit({ type: 'parked', kind: 'quota', deadline_seconds: 15 * MINUTE, needs_resume: true });
+  script.finish('interrupted').openIn(18 * MINUTE);
+  script.wait(24 * MINUTE).emit({ type: 'park_cancelled' });
+}
+
+function missesItsNotice(script: Script): void {
+  script.begin().work(5 * MINUTE);
+  script.park('background', 10 * MINUTE, 'npm run test:e2e').finish();
+  script.wakeAfter(3 * MINUTE).emit({ type: 'wake_queued' });
+  script.openIn(25).wait(6 * MINUTE);
+  script.begin().think().finish();
+}
+
+function printsForOverAnHour(script: Script): void {
+  script.begin().work(3 * MINUTE);
+  script.consultLocalModel().consultLocalModel().think();
+  script.openIn(62 * MINUTE).run(MIGRATION, 85 * MINUTE, 10);
+  script.think().finish();
+}
+
 export const SCENARIOS: readonly Scenario[] = [
   { profile: PROFILES.opus, mode: 'interactive', write: longBuild },
   { profile: PROFILES.sonnet, mode: 'interactive', write: wantsPermission },
@@ -148,4 +189,9 @@ export const SCENARIOS: readonly Scenario[] = [
   { profile: PROFILES.codex, mode: 'interactive', write: leavesPullUnfinished },
   { profile: PROFILES.opus, mode: 'interactive', write: runsOnSchedule },
   { profile: PROFILES.gemini, mode: 'headless', write: neverBoots },
+  { profile: PROFILES.sonnet, mode: 'headless', write: loops },
+  { profile: PROFILES.codex, mode: 'interactive', write: waitsAtUnseenPrompt },
+  { profile: PROFILES.opus, mode: 'interactive', write: outlastsItsLimit },
+  { profile: PROFILES.sonnet, mode: 'interactive', write: missesItsNotice },
+  { profile: PROFILES.codex, mode: 'headless', write: printsForOverAnHour },
 ];

@@ -1,6 +1,6 @@
 // One simulated session, written out in advance as native events.
 import type { DecodedEvent, EventOf, ParkKind } from '../../events/event.ts';
-import { FILES, JOBS, type Job, type Profile, type Random } from './samples.ts';
+import { FILES, JOBS, type Job, PROFILES, type Profile, type Random } from './samples.ts';
 
 type EventBody<Event> = Event extends unknown ? Omit<Event, 'session' | 'agent' | 'time'> : never;
 type PullFacts = Pick<EventOf<'pull_request'>, 'state' | 'draft' | 'ci' | 'review' | 'merge'>;
@@ -105,13 +105,30 @@ export class Script {
     return this;
   }
 
-  run({ command, line }: Job, seconds: number): this {
+  run({ command, line }: Job, seconds: number, outputEvery = OUTPUT_EVERY_SECONDS): this {
     const call = this.startTool(this.profile.tools.shell, command);
-    for (let spent = 0; spent < seconds; spent += OUTPUT_EVERY_SECONDS) {
+    for (let spent = 0; spent < seconds; spent += outputEvery) {
       const detail = line(Math.floor((100 * spent) / seconds), this.random);
-      this.emit({ type: 'tool_output', call, detail }).wait(OUTPUT_EVERY_SECONDS);
+      this.emit({ type: 'tool_output', call, detail }).wait(outputEvery);
     }
     return this.emit({ type: 'tool_ended', call, outcome: this.random.oneIn(5) ? 'error' : 'ok' });
+  }
+
+  /** A command that prints nothing. */
+  attempt(command: string, seconds: number, outcome: 'ok' | 'error'): this {
+    const call = this.startTool(this.profile.tools.shell, command);
+    return this.wait(seconds).emit({ type: 'tool_ended', call, outcome });
+  }
+
+  /** A subagent's call to a model that has no price. */
+  consultLocalModel(): this {
+    return this.wait(4).emit({
+      type: 'model_call',
+      model: PROFILES.local.model,
+      role: 'subagent',
+      input: 9000,
+      output: 300,
+    });
   }
 
   ask(kind: 'permission' | 'question', detail: string, seconds: number): this {

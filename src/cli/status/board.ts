@@ -5,7 +5,7 @@ import { UNKNOWN } from '../../fold/labels.ts';
 import { STATUSES } from '../../fold/session.ts';
 import type { SessionView } from '../../fold/view.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
-import { compact, describe, money, NEARLY_FULL } from '../../wall/describe.ts';
+import { compact, costText, describe, NEARLY_FULL } from '../../wall/describe.ts';
 import { type Display, paint, printable } from '../kit/terminal.ts';
 
 export interface Fleet {
@@ -83,13 +83,13 @@ function headings(sessions: SessionView[], { width }: Display): Map<SessionView,
   const isWide = width >= NARROW;
   const nameWidth = Math.min(MAX_NAME_WIDTH, Math.max(SHORT_ID, Math.floor(width / 4)));
   const rows = sessions.map((session): Piece[] => {
-    const { id, project, agent, model, cost_usd: cost, context_ratio: ratio = 0 } = session;
+    const { id, project, agent, model, context_ratio: ratio = 0 } = session;
     return [
       [clip(printable(project === UNKNOWN ? '' : project), nameWidth), 'bold'],
       [isWide ? clip(printable(agent), nameWidth) : ''],
       [clip(printable(ids.get(id) ?? id), 2 * nameWidth), 'dim'],
       [contextText(session, isWide), ratio >= NEARLY_FULL ? STATUS_LOOKS.needs_input.colour : undefined],
-      [cost === undefined ? '' : money(cost)],
+      [costText([session])],
       [isWide && model !== UNKNOWN ? model : '', 'dim'],
     ];
   });

@@ -10,8 +10,8 @@ import { BAD, PLAIN, STATUS_BY_CODE, valueMappings, WARNING, whenAbsent } from '
 import { table } from './table.ts';
 
 const MEANINGS: Record<Status, string> = {
-  needs_input: 'Sessions with an unanswered question or permission.',
-  stalled: 'Sessions that hung, died, failed, never booted, missed a wake or left a pull request unfinished.',
+  needs_input: 'Sessions with an unanswered question or permission, or a usage limit that has reset.',
+  stalled: 'Sessions that hung, loop, died, failed, never booted, missed a wake or left a pull request unfinished.',
   ready: 'Sessions whose pull request is ready for a person.',
   working: 'Sessions in a turn, or waiting on purpose.',
   idle: 'Sessions with nothing to do and nothing owed.',
@@ -24,7 +24,7 @@ function statusTile(scope: Scope, status: Status): AnyPanel {
   const sum = (metric: string): string => `sum(${scope.project(metric, `status="${status}"`)})`;
   return tile({
     title,
-    description: `${MEANINGS[status]} Unknown, and not 0, while a chosen collector is not reporting.`,
+    description: `${MEANINGS[status]} Inferred ones count, and are marked below. Unknown, and not 0, while a chosen collector is not reporting.`,
     unit: 'short',
     // The first also counts sessions past the series limit. It has no project, so it matches only "All".
     query: orZero(scope, `(${sum('agent_sessions')} or ${sum('agent_session_status')})`),

@@ -47,14 +47,17 @@ export const total = (series: string, by?: string): string => `${grouped(by)}(in
 export const count = (series: string, by?: string): string => `round(${total(series, by)})`;
 export const ratio = (part: string, whole: string): string => `${part} / (${whole} > 0)`;
 
-export const statusCode = (status: Status): number => STATUSES.indexOf(status) + 1;
+/** An inferred status has a code of its own, above all the others. */
+export function statusCode(status: Status, isInferred = false): number {
+  return STATUSES.indexOf(status) + 1 + (isInferred ? STATUSES.length : 0);
+}
 
 /** One series a session, whose value is its status' code. */
 export function statusCodes(select: Select): string {
-  const coded = STATUSES.map(
-    (status) => `(${select('agent_session_status', `status="${status}"`)} == 1) * ${statusCode(status)}`,
-  );
-  return `max by (${SESSION}, project) (${coded.join(' or ')})`;
+  const coded = (metric: string, isInferred: boolean): string[] =>
+    STATUSES.map((status) => `(${select(metric, `status="${status}"`)} == 1) * ${statusCode(status, isInferred)}`);
+  const all = [...coded('agent_session_status_inferred', true), ...coded('agent_session_status', false)];
+  return `max by (${SESSION}, project) (${all.join(' or ')})`;
 }
 
 /** One series a collector, whose value is from HEALTH. One that pushes has no `up`, and is judged by its samples' age. */

@@ -1,14 +1,15 @@
 // Tables with one row a session.
-import { STALL_ADVICE } from '../../wall/appearance.ts';
+import { CAUSE_ADVICE, STALL_ADVICE } from '../../wall/appearance.ts';
 import { SESSION, type Select } from '../rules/promql.ts';
 import { AGENT, HOST, LINKED_SESSION } from './layout.ts';
 import type { AnyPanel, PanelOptions } from './panels.ts';
 import type { Scope } from './queries.ts';
 import { AMOUNT, BAD, STATUS_BY_NAME, type Steps, valueMappings } from './styles.ts';
-import { type Column, gaugeColumn, table } from './table.ts';
+import { type Column, countColumn, gaugeColumn, table } from './table.ts';
 
 const ADVICE = Object.entries({
   ...STALL_ADVICE,
+  ...CAUSE_ADVICE,
   needs_input: { what: 'Waits for an answer or a permission', todo: 'Answer it.' },
 });
 
@@ -17,7 +18,7 @@ export const contextSteps = ({ config }: Scope): Steps => [AMOUNT, [config.conte
 const STATUS: Column = {
   title: 'Status',
   label: 'status',
-  width: 110,
+  width: 180,
   mappings: STATUS_BY_NAME,
   cell: 'color-background',
 };
@@ -40,10 +41,20 @@ function joined(sessions: string, info: string, label: string): string {
   return `(${sessions}) * on (${SESSION}) group_left (${label}) ${lookup}\nor on (${SESSION}) (${sessions})`;
 }
 
+/** One series a session, whose `status` is a key of `STATUS_BY_NAME`. */
+function currentStatus(select: Select, ...matchers: string[]): string {
+  const inferred = `${select('agent_session_status_inferred', ...matchers)} == 1`;
+  const marked = `label_replace(${inferred}, "status", "inferred_$1", "status", "(.+)")`;
+  return `${marked} or on (${SESSION}) ${select('agent_session_status', ...matchers)} == 1`;
+}
+
 function withReasons(scope: Scope, select: Select, ...matchers: string[]): string {
-  const current = `${select('agent_session_status', ...matchers)} == 1`;
-  const stalls = joined(current, scope.agent('agent_session_stall_info'), 'reason');
-  const reasons = `label_replace(${stalls}, "reason", "$1", "status", "(needs_input)")`;
+  const causes = `label_replace(${scope.agent('agent_session_cause_info')} == 1, "reason", "$1", "cause", "(.+)")`;
+  const known = `(${causes} or on (${SESSION}) ${scope.agent('agent_session_stall_info')})`;
+  const explained = joined(currentStatus(select, ...matchers), known, 'reason');
+  // A session that needs input for no particular cause has its status as its reason.
+  const both = `label_join(${explained}, "advice", "", "status", "reason")`;
+  const reasons = `label_replace(${both}, "reason", "$1", "advice", "(needs_input)")`;
   return `label_replace(${reasons}, "advice", "$1", "reason", "(.+)")`;
 }
 
@@ -62,10 +73,10 @@ export function allSessionsTable(scope: Scope): AnyPanel {
   const { agent, project } = scope;
   return table({
     title: 'All sessions',
-    description: 'Every listed session. A dash means that the agent has not said.',
+    description: 'Every listed session. A dash means that the agent has not said. Cost leaves out the unpriced calls.',
     empty: 'No collector reports a session',
     size: [24, 10],
-    rows: joined(`${project('agent_session_status')} == 1`, agent('agent_session_info'), 'model'),
+    rows: joined(currentStatus(project), agent('agent_session_info'), 'model'),
     key: SESSION,
     columns: [
       STATUS,
@@ -75,6 +86,7 @@ export function allSessionsTable(scope: Scope): AnyPanel {
       { title: 'Model', label: 'model' },
       gaugeColumn('Context', agent('agent_session_context_ratio'), contextSteps(scope)),
       { title: 'Cost', query: agent('agent_session_cost_usd'), unit: 'currencyUSD', width: 90 },
+      countColumn('Unpriced calls', agent('agent_session_unpriced_calls')),
       age(scope, 'Silent for', 'last_event'),
       HOST,
       LINKED_SESSION,

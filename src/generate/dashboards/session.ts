@@ -15,6 +15,8 @@ const BUCKETS = valueMappings([
   ['closed', 'Closed', WARNING],
 ]);
 
+const NARROW: [width: number, height: number] = [3, 4];
+
 export function session(scope: Scope): Page {
   const gauge = (name: string, label?: string): string =>
     `max by (${label ? `${SESSION}, ${label}` : SESSION}) (${scope.session(`agent_session_${name}`)})`;
@@ -36,6 +38,7 @@ export function session(scope: Scope): Page {
       stat({
         title: 'Silent for',
         description: 'The time since its latest event. Silence alone is not a stall: see its tool and its park.',
+        size: NARROW,
         unit: 's',
         query: since('last_event'),
       }),
@@ -58,16 +61,28 @@ export function session(scope: Scope): Page {
       stat({
         title: 'Context',
         description: "The latest prompt as a share of the model's window.",
+        size: NARROW,
         unit: 'percentunit',
         query: gauge('context_ratio'),
         steps: contextSteps(scope),
       }).decimals(0),
       stat({
         title: 'Cost',
-        description: "An estimate over the session's whole life. Calls with no known price are missing.",
+        description: "An estimate over the session's whole life. It leaves out the unpriced calls.",
+        size: NARROW,
         unit: 'currencyUSD',
         query: gauge('cost_usd'),
       }).decimals(2),
+      stat({
+        title: 'Unpriced calls',
+        description:
+          'Calls with no known price, which the cost leaves out. Add the model under "models" in the config.',
+        empty: 'None reported',
+        size: NARROW,
+        unit: 'short',
+        query: gauge('unpriced_calls'),
+        steps: [PLAIN, [1, WARNING]],
+      }),
       collectorsTile(scope),
       timeline({
         title: 'Status history',
@@ -90,7 +105,8 @@ export function session(scope: Scope): Page {
       }),
       graph({
         title: 'Cost so far',
-        description: "The estimated cost of the session's priced calls, subagents included.",
+        description:
+          "The estimated cost of the session's priced calls, subagents included. Unpriced calls are left out.",
         empty: 'No priced call',
         unit: 'currencyUSD',
         queries: [[gauge('cost_usd'), '{{session}}']],

@@ -39,10 +39,18 @@ export function whenAbsent(text: string, color: string): ValueMapping {
   return { type: MappingType.SpecialValue, options: { match: SpecialValueMatch.Null, result: { text, color } } };
 }
 
-const statusMappings = (key: (status: Status) => string | number): ValueMapping[] =>
-  valueMappings(STATUSES.map((status) => [key(status), STATUS_LOOKS[status].title, STATUS_LOOKS[status].colour]));
+function statusMappings(key: (status: Status, isInferred: boolean) => string | number): ValueMapping[] {
+  return [false, true].flatMap((isInferred) =>
+    valueMappings(
+      STATUSES.map((status) => {
+        const { title, colour } = STATUS_LOOKS[status];
+        return [key(status, isInferred), isInferred ? `${title} (inferred)` : title, colour];
+      }),
+    ),
+  );
+}
 
-export const STATUS_BY_NAME = statusMappings((status) => status);
+export const STATUS_BY_NAME = statusMappings((status, isInferred) => (isInferred ? `inferred_${status}` : status));
 export const STATUS_BY_CODE = statusMappings(statusCode);
 
 export const HEALTH_MAPPINGS = valueMappings([

@@ -22,7 +22,7 @@ function totals(scope: Scope): AnyPanel[] {
   const cost = total(scope.project('model_cost_usd_total'));
   const unpriced = 'Calls with no known price, which the cost leaves out. Add the model under "models" in the config.';
   return [
-    figure('Estimated cost', `Of the priced calls. ${ESTIMATE}`, 'currencyUSD', cost).decimals(2),
+    figure('Estimated cost', `It leaves out the unpriced calls. ${ESTIMATE}`, 'currencyUSD', cost).decimals(2),
     figure('Unpriced calls', unpriced, 'short', counted('model_unpriced_calls_total'), [PLAIN, [1, WARNING]]),
     figure('Model calls', `Responses that landed. ${ESTIMATE}`, 'short', counted('model_calls_total')),
     figure('Tokens', `Of all four types. ${ESTIMATE}`, 'short', counted('model_tokens_total')),
@@ -37,7 +37,7 @@ function breakdown(scope: Scope, label: string, title: string): AnyPanel {
   const tokens = (type: string): string => count(project('model_tokens_total', `type="${type}"`), label);
   return table({
     title: `By ${label}`,
-    description: `Totals over the range. Input is uncached, and output includes reasoning. ${ESTIMATE}`,
+    description: `Totals over the range. Cost leaves out the unpriced calls. Input is uncached, and output includes reasoning. ${ESTIMATE}`,
     empty: 'No calls reported in this range',
     size: [24, 7],
     rows: calls,
@@ -63,7 +63,7 @@ function trends(scope: Scope): AnyPanel[] {
   return [
     graph({
       title: 'Cost an hour',
-      description: 'The estimated rate of spending, by project.',
+      description: 'The estimated rate of spending, by project. Unpriced calls are left out.',
       empty: 'No priced calls reported',
       size: [8, 8],
       unit: 'currencyUSD',
@@ -161,7 +161,7 @@ function time({ agent }: Scope): AnyPanel[] {
       steps: [STATUS_LOOKS[status].colour],
     });
   return [
-    spent('Time waiting on people', 'needs_input', 'on an unanswered question or permission'),
+    spent('Time waiting on people', 'needs_input', 'needing input'),
     spent('Time stalled', 'stalled', 'stalled'),
     byStatus,
   ];

@@ -12,7 +12,7 @@ function wedged(config: AlertsConfig, select: Select): Rule[] {
   const parkStart = 'agent_session_park_start_timestamp_seconds';
   // Without the turn gauge, the stall reason and the kind of park tell whether a turn is open.
   const looksBetweenTurns = nested(
-    `${select('agent_session_stall_info', 'reason!="hung"')} == 1`,
+    `${select('agent_session_stall_info', 'reason!~"hung|looping"')} == 1`,
     `or ${select(parkStart, BETWEEN_TURNS)}`,
   );
   const inTurn = (statuses: string): string =>
@@ -70,6 +70,7 @@ function quota(config: AlertsConfig, select: Select): Rule {
 function spend(config: AlertsConfig, select: Select): Rule[] {
   const { usd_per_hour, for: hold } = config.spend;
   const record = 'instance:model_cost_usd_per_hour:rate5m';
+  const unpriced = 'printf "rate(model_unpriced_calls_total{instance=%q}[5m]) > 0" $labels.instance | query';
   return [
     { record, expr: `sum without (agent, project, model) (rate(${select('model_cost_usd_total')}[5m])) * 3600` },
     alert(config, {
@@ -78,7 +79,7 @@ function spend(config: AlertsConfig, select: Select): Rule[] {
       expr: `${select(record)} > ${usd_per_hour}`,
       hold,
       summary: 'Coding agents are spending fast.',
-      description: `Agents on ${HOST} are spending about {{ $value | printf "%.0f" }} US dollars an hour, and have been over ${usd_per_hour} for at least ${span(hold)}.`,
+      description: `Agents on ${HOST} are spending about {{ $value | printf "%.0f" }} US dollars an hour, and have been over ${usd_per_hour} for at least ${span(hold)}.{{ if ${unpriced} }} That leaves out calls that have no price.{{ end }}`,
     }),
   ];
 }

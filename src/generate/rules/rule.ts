@@ -76,13 +76,18 @@ export function heldOverRestart(config: AlertsConfig, record: string, expr: stri
 }
 
 /**
- * Repeats each session of `source` with the labels and value that it first had. An alert's labels are its identity,
- * so a session whose project changed would otherwise be a new alert.
+ * Repeats each session of `source`, whose values are moments, with the labels that it first had. An alert's labels are
+ * its identity, so a session whose project changed would otherwise be a new alert.
  */
 export function withStableLabels(select: Select, source: string): RecordingRule {
   const record = `${source}_pinned`;
   return {
     record,
-    expr: lines(`${select(record)} and on (${SESSION}) ${select(source)}`, `or on (${SESSION}) ${select(source)}`),
+    expr: lines(
+      // A source that does not know the moment gives the present, and then the first such value stands.
+      `${select(record)} * 0 + on (${SESSION}) group_left () max by (${SESSION}) (${select(source)} < time())`,
+      `or ${select(record)} and on (${SESSION}) ${select(source)}`,
+      `or on (${SESSION}) ${select(source)}`,
+    ),
   };
 }

@@ -2,6 +2,7 @@
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { PARK_RULES } from '../../fold/parks.ts';
+import type { Cause } from '../../fold/status.ts';
 import { lines, nested, SESSION, type Select } from './promql.ts';
 import { alert, heldOverRestart, type Rule, type RuleGroup, THE_SESSION, withStableLabels } from './rule.ts';
 
@@ -13,10 +14,21 @@ export const BETWEEN_TURNS = `kind=~"${Object.entries(PARK_RULES)
   .map(([kind]) => kind)
   .join('|')}"`;
 
+/** A template pipeline for the series of `metric` that the alert's session has at 1. */
+function ofSession(metric: string): string {
+  return `printf "${metric}{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query`;
+}
+
 /** A template that prints `text` with `LABEL` replaced by that label of the session's `metric`, if it has one. */
 function lookUp(metric: string, label: string, text: string): string {
-  const query = `printf "${metric}{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session`;
-  return `{{ with ${query} | query }}${text.replace('LABEL', `{{ . | first | label "${label}" }}`)}{{ end }}`;
+  return `{{ with ${ofSession(metric)} }}${text.replace('LABEL', `{{ . | first | label "${label}" }}`)}{{ end }}`;
+}
+
+/** A template that prints the text for the session's cause, or else `otherwise`. */
+function byCause(texts: Partial<Record<Cause, string>>, otherwise = ''): string {
+  const read = `{{ $cause := "" }}{{ with ${ofSession('agent_session_cause_info')} }}{{ $cause = . | first | label "cause" }}{{ end }}`;
+  const branches = Object.entries(texts).map(([cause, text]) => `if eq $cause "${cause}" }}${text}`);
+  return `${read}{{ ${branches.join('{{ else ')}{{ else }}${otherwise}{{ end }}`;
 }
 
 /** The sessions in a status, valued at when it began. */
@@ -38,15 +50,21 @@ function stalled(config: AlertsConfig, select: Select): Rule[] {
   const stall = withStableLabels(select, since.record);
   // The reason is looked up for the text only. As a label, each change of it would restart the timer.
   const reason = lookUp('agent_session_stall_info', 'reason', ' (LABEL)');
+  const cause = byCause({
+    usage_limit: ' Its usage limit has reset, and nobody is there to resume it.',
+    queued_notice: ' A notice that should have woken it was never delivered.',
+  });
+  const inferred = `{{ if ${ofSession('agent_session_status_inferred')} }} This is inferred: nothing marked the end of its turn.{{ end }}`;
   const text = {
     name: 'AgentStalled',
     summary: 'A coding agent is stalled.',
-    description: `${THE_SESSION} has been stalled${reason} for ${ELAPSED}.`,
+    description: `${THE_SESSION} has been stalled${reason} for ${ELAPSED}.${cause}${inferred}`,
   };
   const warning = alert(config, { ...text, severity: 'warning', expr: elapsedSince(select(stall.record)), hold });
   if (critical_modes.length === 0) return [since, stall, warning];
 
   const modes = `mode=~"${critical_modes.join('|')}"`;
+  // A loop escalates as a hang does: nobody is watching a headless session, and each attempt costs money.
   const urgent = heldOverRestart(
     config,
     'session:agent_stalled_urgently:since',
@@ -65,6 +83,14 @@ function stalled(config: AlertsConfig, select: Select): Rule[] {
 function needsInput(config: AlertsConfig, select: Select): Rule[] {
   const since = heldOverRestart(config, 'session:agent_needs_input:since', statusSince(select, 'needs_input'));
   const wait = withStableLabels(select, since.record);
+  const awaited = byCause(
+    {
+      unseen_prompt:
+        'for a permission, probably. This is inferred: a tool is open and silent, and a prompt would not show. The tool may have frozen instead.',
+      usage_limit: 'to be resumed, now that its usage limit has reset.',
+    },
+    'for an answer or a permission.',
+  );
   return [
     since,
     wait,
@@ -74,7 +100,7 @@ function needsInput(config: AlertsConfig, select: Select): Rule[] {
       expr: elapsedSince(select(wait.record)),
       hold: config.needs_input.for,
       summary: 'A coding agent is waiting for a person.',
-      description: `${THE_SESSION} has waited ${ELAPSED} for an answer or a permission.`,
+      description: `${THE_SESSION} has waited ${ELAPSED} ${awaited}`,
     }),
   ];
 }
@@ -95,6 +121,8 @@ function noProgress(config: AlertsConfig, select: Select): Rule[] {
   const isCovered = nested(
     `${afterProgress(select(parkStart))} < ${park_within / 1000}`,
     `unless on (${SESSION}) ${isBusyDespitePark}`,
+    // A tool that only a probe sees at work makes no events, so a background task would cover it for ever.
+    `unless on (${SESSION}) ${select('agent_session_cause_info', 'cause=~"tool_printing|tool_computing"')} == 1`,
   );
   const working = `${select('agent_session_status', 'status="working"')} == 1`;
   const since = heldOverRestart(
@@ -107,6 +135,10 @@ function noProgress(config: AlertsConfig, select: Select): Rule[] {
     ),
   );
   const episode = withStableLabels(select, since.record);
+  const cause = byCause(
+    { tool_printing: 'its tool is still printing', tool_computing: 'its tool is still computing' },
+    'no single wait explains it',
+  );
   return [
     since,
     episode,
@@ -116,7 +148,7 @@ function noProgress(config: AlertsConfig, select: Select): Rule[] {
       expr: elapsedSince(select(episode.record)),
       hold,
       summary: 'A coding agent is busy but getting nowhere.',
-      description: `${THE_SESSION} is working, but no model call has landed for ${ELAPSED} (the limit is ${span(after)}), and no single wait explains it.`,
+      description: `${THE_SESSION} is working, but no model call has landed for ${ELAPSED} (the limit is ${span(after)}), and ${cause}.`,
     }),
   ];
 }

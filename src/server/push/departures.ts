@@ -1,8 +1,13 @@
 // A pushed series gets no staleness marker, so its last value stands for five minutes. A stall that ended with its
-// session would go on to page. So a status or stall reason that goes is pushed as 0, until one such push arrives.
+// session would go on to page. So a status, reason or cause that goes is pushed as 0, until one such push arrives.
 import { DataPointType, type GaugeMetricData, type MetricData } from '@opentelemetry/sdk-metrics';
 
-const FLAGS = ['agent_session_status', 'agent_session_stall_info'];
+const FLAGS = [
+  'agent_session_status',
+  'agent_session_status_inferred',
+  'agent_session_stall_info',
+  'agent_session_cause_info',
+];
 /** Prometheus' look-back, after which a series ends by itself. */
 const LOOK_BACK_SECONDS = 300;
 

@@ -1,9 +1,9 @@
 import type { SessionView } from '../../fold/view.ts';
-import { compact, describe, money, NEARLY_FULL } from '../describe.ts';
+import { compact, costText, describe, NEARLY_FULL } from '../describe.ts';
 import { fromTemplate, mark, part, show, write, writePhrases } from './dom.ts';
 
 const PARTS = ['project', 'agent', 'headline', 'output', 'advice', 'meter', 'fill', 'context', 'cost'] as const;
-const MORE_PARTS = ['facts', 'pull', 'actions', 'dismiss'] as const;
+const MORE_PARTS = ['facts', 'pull', 'actions', 'runbook', 'dismiss'] as const;
 
 function contextText({ context_tokens: used, context_window_tokens: window }: SessionView): string {
   if (used === undefined) return 'context unknown';
@@ -28,17 +28,19 @@ export class Card {
 
   update(session: SessionView, now: number): void {
     const { parts, element } = this;
-    const { id, agent, project, model, mode, context_ratio: ratio, cost_usd: cost } = session;
+    const { id, agent, project, model, mode, status, context_ratio: ratio } = session;
     const { headline, output, advice } = describe(session, now);
     mark(element, 'data-session', id);
-    mark(element, 'data-waiting', String(/^(?:parked|wakes? |in the background)/.test(headline)));
+    mark(element, 'data-waiting', String(/^(?:parked|wakes? |limit |in the background)/.test(headline)));
     write(parts.project, project === 'unknown' ? shortId(id) : project);
     write(parts.agent, agent);
     writePhrases(parts.headline, headline);
     write(parts.output, output);
     mark(parts.output, 'title', output ?? '');
     write(parts.advice, advice);
-    show(parts.actions, session.status === 'stalled');
+    // A request that the agent reported ends with its answer. One with a cause may have nothing to answer.
+    show(parts.actions, status === 'stalled' || (status === 'needs_input' && session.cause !== undefined));
+    mark(parts.runbook, 'href', `runbooks/${status === 'needs_input' ? 'AgentNeedsInput' : 'AgentStalled'}`);
 
     show(parts.meter, ratio !== undefined);
     const percent = Math.min(100, Math.round((ratio ?? 0) * 100));
@@ -46,7 +48,7 @@ export class Card {
     mark(parts.meter, 'aria-valuenow', String(percent));
     mark(element, 'data-full', String((ratio ?? 0) >= NEARLY_FULL));
     write(parts.context, contextText(session));
-    write(parts.cost, cost === undefined ? undefined : money(cost));
+    write(parts.cost, costText([session]));
     const facts = [project === 'unknown' ? project : shortId(id), mode === 'headless' ? mode : 'unknown', model];
     write(parts.facts, facts.filter((fact) => fact !== 'unknown').join(' · '));
     mark(parts.facts, 'title', id);

@@ -1,7 +1,7 @@
 // Asks the collector for its sessions once a second, and keeps the clocks running in between.
 import type { SessionView } from '../../fold/view.ts';
 import { STATUS_LOOKS } from '../appearance.ts';
-import { elapsed, money } from '../describe.ts';
+import { costText, elapsed } from '../describe.ts';
 import { Board, moveFocus } from './board.ts';
 import { mark, part, show, write } from './dom.ts';
 
@@ -45,9 +45,9 @@ function draw(): void {
   const shown = all.filter(matches);
   drawTab(needing);
   write(part(document, '#verdict'), verdict(needing.length));
-  const cost = all.reduce((sum, session) => sum + (session.cost_usd ?? 0), 0);
+  const cost = costText(all);
   const count = shown.length === all.length ? all.length : `${shown.length} of ${all.length}`;
-  write(part(document, '#totals'), all.length > 0 ? `${count} listed${cost > 0 ? ` · ${money(cost)}` : ''}` : '');
+  write(part(document, '#totals'), all.length > 0 ? `${count} listed${cost && ` · ${cost}`}` : '');
   write(part(document, '#trouble'), trouble);
   write(
     part(document, '#stale'),

@@ -114,8 +114,7 @@ function byStatus(session: SessionView, now: number): Description {
     // These begin some minutes into a silence, and the whole of it is what a person wants to know.
     const isSilent = stall_reason === 'hung' || cause === 'unseen_prompt';
     const headline = joined(advice.what, isSilent ? age(session.last_event, now) : since);
-    const output = isSilent || stall_reason === 'looping' ? toolLine(session, now) : undefined;
-    return { headline, output, advice: advice.todo };
+    return { headline, output: isSilent ? toolLine(session, now) : undefined, advice: advice.todo };
   }
   if (status === 'needs_input') {
     const isPermission = request?.kind === 'permission';

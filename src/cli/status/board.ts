@@ -20,6 +20,7 @@ const MAX_NAME_WIDTH = 24;
 /** Below this, the meter and the agent give way to the project, the id and the figures. */
 const NARROW = 64;
 const SHORT_ID = 8;
+const COST_COLUMN = 4;
 
 const EMPTY = [
   'No sessions yet. Start a coding agent on this host, and it shows up here.',
@@ -82,6 +83,9 @@ function headings(sessions: SessionView[], { width }: Display): Map<SessionView,
   const ids = shortIds(sessions);
   const isWide = width >= NARROW;
   const nameWidth = Math.min(MAX_NAME_WIDTH, Math.max(SHORT_ID, Math.floor(width / 4)));
+  // A note of unpriced calls overruns the column. Widening it would push every other session's model off the line.
+  const priced = sessions.filter((session) => !session.unpriced_calls);
+  const costWidth = priced.reduce((most, session) => Math.max(most, costText([session]).length), 0);
   const rows = sessions.map((session): Piece[] => {
     const { id, project, agent, model, context_ratio: ratio = 0 } = session;
     return [
@@ -89,7 +93,7 @@ function headings(sessions: SessionView[], { width }: Display): Map<SessionView,
       [isWide ? clip(printable(agent), nameWidth) : ''],
       [clip(printable(ids.get(id) ?? id), 2 * nameWidth), 'dim'],
       [contextText(session, isWide), ratio >= NEARLY_FULL ? STATUS_LOOKS.needs_input.colour : undefined],
-      [costText([session])],
+      [costText([session]).padEnd(costWidth)],
       [isWide && model !== UNKNOWN ? model : '', 'dim'],
     ];
   });
@@ -100,7 +104,8 @@ function headings(sessions: SessionView[], { width }: Display): Map<SessionView,
   const aligned = (row: Piece[]): Piece[] =>
     row.flatMap(([text, style], column): Piece[] => {
       const size = widths[column] ?? 0;
-      return size === 0 ? [] : [[` ${column === row.length - 1 ? text : `${pad(text, size)} `}`, style]];
+      const padded = column < COST_COLUMN ? pad(text, size) : text;
+      return size === 0 ? [] : [[column === row.length - 1 ? ` ${padded}` : ` ${padded} `, style]];
     });
   return new Map(sessions.map((session, index) => [session, aligned(rows[index] ?? [])]));
 }

@@ -102,9 +102,12 @@ export const eventSchema = z.discriminatedUnion('type', [
     tier: text.describe('The service tier or speed that sets its price, such as `fast`, `priority`, `flex` or `batch`'),
     region: text.describe('Where it had to run, such as `us`, if that sets its price'),
     web_searches: count.describe('Searches that the provider ran, and charges for'),
+    last_prompt: count.describe('Where the counts add up several passes, the prompt of the last. It is the context'),
     duration_seconds: seconds,
     calls: count.describe('Marks a total over this many calls (0 if not known). A total never moves the context'),
     alias: key.describe('A second id, by which another channel knows the call'),
+    instance: key.describe('Tells apart calls that share an `id` and differ in their prompts. A copy repeats it'),
+    sole_report: z.boolean().describe('No other channel has this call, so its `cost_usd` holds even if `delayed`'),
     unjoined: z
       .boolean()
       .describe("Lacks the id that `delayed` reports use, so they add only the session's auxiliary calls"),

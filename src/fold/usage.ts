@@ -28,10 +28,14 @@ export function costOf(state: FleetState, session: Session, call: Call): number 
   const model = modelOf(session, call);
   if (model === undefined || !hasTokens) return undefined;
   const usage = { input, cache_read, cache_write, cache_write_1h: Math.min(cache_write_1h, cache_write), output };
-  return state.settings.models.cost(model, usage, call.calls === 0 ? 0 : prompt / (call.calls ?? 1), call);
+  const promptOfOneCall = call.last_prompt ?? (call.calls === 0 ? 0 : prompt / (call.calls ?? 1));
+  return state.settings.models.cost(model, usage, promptOfOneCall, call);
 }
 
-export function countCall({ state, session, tally }: Step, { whole: call, added, isPriced }: MatchedCall): void {
+export function countCall(
+  { state, session, tally }: Step,
+  { whole: call, added, isPriced, callsToPrice }: MatchedCall,
+): void {
   const { agent } = session;
   const project = state.totals.label('project', session.project);
   const model = state.totals.label('model', modelOf(session, call));
@@ -44,9 +48,9 @@ export function countCall({ state, session, tally }: Step, { whole: call, added,
   if (isPriced) {
     tally.add('model_cost_usd_total', [agent, project, model], added.cost);
     session.costUsd = (session.costUsd ?? 0) + added.cost;
-  } else if (added.calls > 0) {
-    tally.add('model_unpriced_calls_total', [agent, project, model], added.calls);
-    session.unpricedCalls = (session.unpricedCalls ?? 0) + added.calls;
+  } else if (callsToPrice > 0) {
+    tally.add('model_unpriced_calls_total', [agent, project, model], callsToPrice);
+    session.unpricedCalls = (session.unpricedCalls ?? 0) + callsToPrice;
   }
   if (added.calls > 0 && call.calls === undefined && call.duration_seconds !== undefined) {
     tally.observe('model_call_duration_seconds', [agent], call.duration_seconds);
@@ -58,7 +62,7 @@ export function noteCall(step: Step, { whole: call, repeatsPrompt }: MatchedCall
   const { session } = step;
   session.progressAt = later(call.time, session.progressAt);
   if (roleOf(call) !== 'main' || call.subagent !== undefined) return;
-  const prompt = promptOf(call);
+  const prompt = call.last_prompt ?? promptOf(call);
   const reading = newerReading(session, call, prompt);
   if (!reading) return;
   if (prompt > 0 || !session.model) setModel(session, call.model);

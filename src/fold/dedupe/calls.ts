@@ -3,6 +3,7 @@
 import type { EventOf } from '../../events/event.ts';
 import { type Hash, hash64, memoize } from '../../events/hash.ts';
 import { type Amounts, amountsOf, isZero, least, promptOf, sum, TOKEN_TYPES } from './amounts.ts';
+import { addToRequest, rowsOfCall } from './call-rows.ts';
 import type { IdIndex } from './id-index.ts';
 
 type Call = EventOf<'model_call'>;
@@ -24,6 +25,8 @@ export interface MatchedCall {
   whole: Call;
   /** What no earlier report, on any channel, has counted. */
   added: Amounts;
+  /** How many calls are newly unpriced, if this report has no price. */
+  callsToPrice: number;
   addsUsage: boolean;
   isPriced: boolean;
   /** This session reported it before, and no amount has grown. */
@@ -36,12 +39,12 @@ const threadOf = memoize((scope: Hash) => memoize((owner: number) => hash64(`thr
 
 /** Compares a call with all earlier reports, and adds it to them. */
 export function matchCall(ids: IdIndex, call: Call, { agent, scope, owner, price }: Reporter): MatchedCall {
-  const row = rowOfCall(ids, call, scope, owner);
+  const { row, request } = rowsOfCall(ids, call, scope, owner);
   const earlier = row === undefined ? undefined : ids.read(row);
   const whole = earlier ? withEarlierCounts(call, earlier) : call;
   // A counter cannot fall, so the order of channels would show in the cost unless all priced a call alike.
   // Transcripts give no cost, so a delayed report's own figure is used only where the price table has none.
-  const tableCost = call.delayed ? price({ ...whole, cost_usd: undefined }) : undefined;
+  const tableCost = call.delayed && !call.sole_report ? price({ ...whole, cost_usd: undefined }) : undefined;
   const cost = tableCost ?? price(whole);
   const amounts = amountsOf(whole, cost);
 
@@ -49,25 +52,29 @@ export function matchCall(ids: IdIndex, call: Call, { agent, scope, owner, price
   if (row !== undefined && earlier) {
     // The price table prices a call once. Only more usage, or the agent's own figure, can add to that.
     const mayCostMore = hasMoreUsage(amounts, earlier) || (call.cost_usd && tableCost === undefined);
-    growth = ids.raise(row, mayCostMore ? amounts : { ...amounts, cost: 0 });
+    // A response's last row may be the first to give its tier, region or searches.
+    const hasTerms = call.tier ?? call.region ?? call.web_searches;
+    growth = ids.raise(row, mayCostMore || hasTerms ? amounts : { ...amounts, cost: 0 });
   }
   const firstOwner = row === undefined ? owner : ids.owner(row);
   const isOwn = row !== undefined && firstOwner === owner;
 
-  let added = growth;
+  const uncounted = request ? addToRequest(ids, request, growth) : growth;
+  let added = uncounted;
   if (call.channel !== undefined) {
     // A call that a fork copied stays in the thread of the session that first reported it.
     const threadOwner = call.thread === undefined ? firstOwner : hash64(`${agent}\n${call.thread}`)[0];
     const thread = threadOf(scope)(threadOwner);
     // An auxiliary call may be reported under two threads. It is counted once, but belongs in the sums of both.
     const isShared = call.role === 'auxiliary' && call.id !== undefined;
-    const inThread = isShared ? ids.raise(ids.rowOf(hash64(`call\n${call.id}`, thread), 0), amounts) : growth;
+    const inThread = isShared ? ids.raise(ids.rowOf(hash64(`call\n${call.id}`, thread), 0), amounts) : uncounted;
     const addToSum = call.whole_prompt ? addToChannelByWholePrompt : addToChannel;
-    added = least(growth, addToSum(ids, thread, call.channel, inThread));
+    added = least(uncounted, addToSum(ids, thread, call.channel, inThread));
   }
   return {
     whole,
     added,
+    callsToPrice: callsToPrice(ids, whole, row, earlier ? tokensOf(earlier) : 0, added),
     addsUsage: !isZero(added),
     isPriced: cost !== undefined,
     isRepeat: isOwn && isZero(growth),
@@ -75,24 +82,26 @@ export function matchCall(ids: IdIndex, call: Call, { agent, scope, owner, price
   };
 }
 
-/** The row that the call's id or alias leads to. Afterwards both lead to one. */
-function rowOfCall(ids: IdIndex, { id, alias }: Call, scope: Hash, owner: number): number | undefined {
-  const name = id ?? alias;
-  if (name === undefined) return undefined;
-  const hash = hash64(name, scope);
-  if (alias === undefined || alias === name) return ids.rowOf(hash, owner);
-  const aliasHash = hash64(alias, scope);
-  const byName = ids.get(hash);
-  const byAlias = ids.get(aliasHash);
-  const row = byName ?? byAlias ?? ids.addRow(owner);
-  if (byName === undefined) ids.add(hash, row);
-  if (byAlias === undefined) ids.add(aliasHash, row);
-  return row;
+/**
+ * A row of zeros is a placeholder, whose counts may follow. It costs nothing at any price, so the call needs one only
+ * when they do. A total over an unknown number of calls stands for at least one.
+ */
+function callsToPrice(ids: IdIndex, call: Call, row: number | undefined, before: number, added: Amounts): number {
+  if (call.calls === 0) return Math.min(1, tokensOf(added));
+  const hasCounts = (call.input ?? call.cache_read ?? call.cache_write ?? call.output) !== undefined;
+  if (call.calls === undefined && hasCounts && tokensOf(call) === 0) {
+    if (row !== undefined && added.calls > 0) ids.add(hash64(`placeholder\n${row}`), 0);
+    return 0;
+  }
+  const mayFill = added.calls === 0 && before === 0 && tokensOf(call) > 0;
+  return mayFill && ids.get(hash64(`placeholder\n${row}`)) !== undefined ? 1 : added.calls;
 }
+
+const tokensOf = (amounts: Partial<Amounts>): number => promptOf(amounts) + (amounts.output ?? 0);
 
 /** A later report may leave out counts that an earlier one gave, but price and context need the whole call. */
 function withEarlierCounts(call: Call, earlier: Amounts): Call {
-  if (promptOf(earlier) + earlier.output === 0) return call;
+  if (tokensOf(earlier) === 0) return call;
   let whole = call;
   for (const type of TOKEN_TYPES) if (earlier[type] > (call[type] ?? 0)) whole = { ...whole, [type]: earlier[type] };
   return whole;

@@ -133,6 +133,9 @@ export const eventSchema = z.discriminatedUnion('type', [
       expects_prompt: z
         .boolean()
         .describe('It usually asks first, and returns within its timeout. If it stays open, it is taken as asking'),
+      placeholder: z
+        .boolean()
+        .describe('Stands in for calls that are reported only once they are over. It is open, but counts as no call'),
     },
     { call: key },
   ),

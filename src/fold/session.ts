@@ -19,6 +19,8 @@ export interface OpenTool {
   signature?: string;
   mayAsk?: boolean;
   expectsPrompt?: boolean;
+  /** It is no call of its own, so it neither counts nor breaks a run of failures. */
+  isPlaceholder?: boolean;
   /** When it last began to run or wrote output. */
   outputAt?: number;
 }

@@ -9,7 +9,6 @@ import { addBounded, type Step } from './state.ts';
 export function startTool(step: Step, event: EventOf<'tool_started'>): void {
   const { state, session, tally } = step;
   if (session.tools.some((tool) => tool.call === event.call)) return;
-  tally.add('agent_tool_calls_total', [session.agent, state.totals.label('tool', event.tool)]);
   const tool: OpenTool = {
     call: event.call,
     tool: labelValue(event.tool ?? UNKNOWN),
@@ -19,8 +18,12 @@ export function startTool(step: Step, event: EventOf<'tool_started'>): void {
     signature: event.input_hash === undefined ? undefined : shortHash(`${event.tool}\n${event.input_hash}`),
     mayAsk: event.expects_prompt || event.may_ask,
     expectsPrompt: event.expects_prompt,
+    isPlaceholder: event.placeholder,
   };
-  if (session.failures && session.failures.signature !== tool.signature) session.failures = undefined;
+  if (!tool.isPlaceholder) {
+    tally.add('agent_tool_calls_total', [session.agent, state.totals.label('tool', event.tool)]);
+    if (session.failures && session.failures.signature !== tool.signature) session.failures = undefined;
+  }
   keepDetail(state, tool, event.detail);
   addBounded(step, session.tools, tool);
 }
@@ -42,7 +45,7 @@ export function endTool(step: Step, event: EventOf<'tool_ended'>): void {
   if (event.outcome === 'error') {
     tally.add('agent_tool_failures_total', [session.agent, state.totals.label('tool', open?.tool ?? event.tool)]);
   }
-  if (open) countFailure(session, open, event);
+  if (open && !open.isPlaceholder) countFailure(session, open, event);
   answerRequests(session, event.time, (request) => request.call === event.call);
 }
 

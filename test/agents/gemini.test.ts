@@ -1,10 +1,11 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { gemini } from '../../src/agents/gemini/index.ts';
 import { BadRecord } from '../../src/agents/kit/agent.ts';
 import { eventSchema } from '../../src/events/vocabulary.ts';
+import { startCollector } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
 import { filesBelow, fixture } from '../support/recordings.ts';
 import { replay, replayLines } from '../support/replay.ts';
@@ -85,7 +86,6 @@ test.each(['', 'I will look.'])('a response %j that is read before its tool call
 });
 
 test.each([
-  ['an empty last response', response('a', 2, { content: '' }), 'idle'],
   ['a cancelled request', { id: 'i', timestamp: at(2), type: 'info', content: 'Request cancelled.' }, 'idle'],
   ['a refused tool call', response('a', 2, calling('write_file', 'cancelled')), 'idle'],
   ['a question', response('a', 2, calling('ask_user', 'scheduled')), 'needs_input'],
@@ -148,4 +148,187 @@ test.each([
     channel.flush?.(state, emit);
   });
   fc.assert(property, { seed: 6, numRuns: 150 });
+});
+
+const MINUTE = 60_000;
+const statusAt = async (rows, ms) => {
+  const [{ status, stall_reason }] = (await rowByRow([header, prompt, ...rows], { at: T0 + ms })).sessions;
+  return stall_reason ?? status;
+};
+const hook = (hook_event_name, seconds, more = {}) => ({
+  session_id: 's',
+  hook_event_name,
+  timestamp: at(seconds),
+  cwd: '/shop',
+  ...more,
+});
+const replayAll = (files, options) =>
+  replay(
+    files.map((rows) => append(join(scratchFolder(), 'log.jsonl'), rows)),
+    options,
+  );
+
+describe('a response with no text', () => {
+  const empty = response('a', 2, { content: '' });
+
+  test("has a tool's grace, and then reads as a permission prompt, without counting as a tool call", async () => {
+    expect([await statusAt([empty], 12 * MINUTE), await statusAt([empty], HOUR)]).toEqual(['working', 'needs_input']);
+    expect((await rowByRow([header, prompt, empty])).sum('agent_tool_calls_total')).toBe(0);
+  });
+
+  test('excuses nothing once its tools are over', async () => {
+    expect(await statusAt([empty, { ...empty, ...calling('glob', 'success') }], 12 * MINUTE)).toBe('hung');
+  });
+
+  test('is over when it is cancelled', async () => {
+    const cancelled = { id: 'i', timestamp: at(5), type: 'info', content: 'Request cancelled.' };
+    expect(await statusAt([empty, cancelled], HOUR)).toBe('idle');
+  });
+
+  test.each([
+    ['idle', [hook('BeforeAgent', 1), hook('AfterAgent', 3)]],
+    ['stalled', [hook('BeforeAgent', 1)]],
+  ])('is %s if the hooks say so', async (status, hooks) => {
+    const got = await replayAll([[header, prompt, empty], hooks], { at: T0 + HOUR });
+    expect(got.sessions).toMatchObject([{ status }]);
+  });
+});
+
+test.each([
+  ['run_shell_command', 'needs_input'],
+  ['read_file', 'hung'],
+])('an open %s that follows text has its grace, and is then %s', async (name, status) => {
+  const rows = [response('a', 2), response('a', 2, calling(name, 'scheduled'))];
+  expect([await statusAt(rows, 12 * MINUTE), await statusAt(rows, HOUR)]).toEqual(['working', status]);
+});
+
+describe('ten failures in a row', () => {
+  const tries = (step) => Array.from({ length: 10 }, (_, i) => step(i, 2 + i * 2)).flat();
+  const result = [{ functionResponse: { response: { output: 'no\nExit Code: 1' } } }];
+  const shell = (i, seconds, args, status = 'success') =>
+    response(`r${i}`, seconds, {
+      toolCalls: [{ id: `c${i}`, name: 'run_shell_command', args, status, result, timestamp: at(seconds + 1) }],
+    });
+  const init = { type: 'init', timestamp: at(0), session_id: 's' };
+  const streamResult = (i, seconds, status) => ({
+    type: 'tool_result',
+    timestamp: at(seconds + 1),
+    tool_id: `c${i}`,
+    status,
+  });
+
+  test.each([
+    ['looping', (i) => (i % 2 ? { command: 'make', description: `${i}` } : { description: 'Again', command: 'make' })],
+    ['working', (i) => ({ command: `make ${i}` })],
+  ])('are %s in a chat', async (status, args) => {
+    const rows = tries((i, seconds) => [response(`r${i}`, seconds, { content: '' }), shell(i, seconds, args(i))]);
+    expect(await statusAt(rows, MINUTE)).toBe(status);
+  });
+
+  test('are looping in the output stream', async () => {
+    const rows = tries((i, seconds) => [
+      {
+        type: 'tool_use',
+        timestamp: at(seconds),
+        tool_id: `c${i}`,
+        tool_name: 'read_file',
+        parameters: { file_path: 'a' },
+      },
+      streamResult(i, seconds, 'error'),
+    ]);
+    const got = await replayLines([init, { type: 'message', role: 'user', timestamp: at(1) }, ...rows]);
+    expect(got.sessions).toMatchObject([{ stall_reason: 'looping' }]);
+  });
+
+  test('are looping though the stream calls each command a success first', async () => {
+    const home = scratchFolder();
+    const path = append(join(home, '.gemini/tmp/shop/chats/session-1.jsonl'), [header, prompt]);
+    const collector = await startCollector({ home, clock: () => T0 + MINUTE });
+    for (const [i, seconds] of tries((i, seconds) => [[i, seconds]])) {
+      append(path, [shell(i, seconds, { command: 'make' }, 'scheduled')]);
+      await collector.catchUp();
+      await collector.post([init, streamResult(i, seconds, 'success')], 'format=gemini');
+      append(path, [shell(i, seconds, { command: 'make' })]);
+      await collector.catchUp();
+    }
+    expect(await collector.sessions()).toMatchObject([{ stall_reason: 'looping' }]);
+  });
+});
+
+// https://github.com/mag123c/toktrack/issues/145
+test('prompt that a built-in tool added is input, once, whichever channels report it', async () => {
+  const chat = [header, prompt, response('a', 2, { tokens: { input: 1000, output: 50, tool: 300 } })];
+  const usageMetadata = { promptTokenCount: 1000, candidatesTokenCount: 50, toolUsePromptTokenCount: 300 };
+  const hooks = [hook('AfterModel', 2, { llm_response: { usageMetadata, candidates: [{ finishReason: 'STOP' }] } })];
+  const attributes = [
+    ...Object.entries({ 'event.name': 'gemini_cli.api_response', 'session.id': 's' }).map(([key, stringValue]) => ({
+      key,
+      value: { stringValue },
+    })),
+    ...Object.entries({ input: 1000, output: 50, tool: 300 }).map(([type, intValue]) => ({
+      key: `${type}_token_count`,
+      value: { intValue },
+    })),
+  ];
+  const otlp = [
+    { resourceLogs: [{ scopeLogs: [{ logRecords: [{ timeUnixNano: `${T0 + 2000}000000`, attributes }] }] }] },
+  ];
+  for (const files of [[chat], [hooks], [otlp], [hooks, otlp, chat]]) {
+    const got = await replayAll(files);
+    expect([got.sum('model_tokens_total', { type: 'input' }), got.sum('model_tokens_total')]).toEqual([1300, 1350]);
+  }
+});
+
+// https://github.com/axsaucedo/agent_data_duckdb/issues/13
+describe('a chat that is one document', () => {
+  const NAME = '.gemini/tmp/shop/chats/session-2026-01-05T10-00-s.json';
+  const write = (home, messages) => {
+    mkdirSync(dirname(join(home, NAME)), { recursive: true });
+    writeFileSync(join(home, NAME), JSON.stringify({ ...header, messages }, null, 2));
+  };
+  const totals = (got) => ['model_calls', 'agent_turns', 'agent_tool_calls'].map((name) => got.sum(`${name}_total`));
+  const first = [prompt, response('a', 2, { content: '', ...calling('glob', 'success') }), response('b', 4)];
+  const second = [{ ...prompt, id: 'q', timestamp: at(10) }, response('c', 11)];
+
+  test('counts once as it is rewritten, across a restart and a rewind', async () => {
+    const home = scratchFolder();
+    const start = () => startCollector({ home, clock: () => T0 + MINUTE });
+    let collector = await start();
+    const statusAfter = async (messages) => {
+      write(home, messages);
+      await collector.catchUp();
+      return (await collector.sessions())[0].status;
+    };
+    expect(await statusAfter([prompt])).toBe('working');
+    expect(await statusAfter([prompt, response('a', 2, { content: '', tokens: null })])).toBe('working');
+    expect(await statusAfter(first)).toBe('idle');
+    await collector.stop();
+    collector = await start();
+    expect(await statusAfter([second[0]])).toBe('working');
+    expect(await statusAfter(second)).toBe('idle');
+    expect(totals(await collector.metrics())).toEqual([3, 2, 1]);
+  });
+
+  test.each(['document', 'successor'])('counts once beside its successor, with the %s first', async (order) => {
+    const home = scratchFolder();
+    const collector = await startCollector({ home, clock: () => T0 + MINUTE });
+    const steps = [() => write(home, first), () => append(join(home, `${NAME}l`), [header, ...first, ...second])];
+    for (const step of order === 'document' ? steps : steps.reverse()) {
+      step();
+      await collector.catchUp();
+    }
+    expect(await collector.sessions()).toMatchObject([{ status: 'idle' }]);
+    expect([totals(await collector.metrics()), totals(await replay(home))]).toEqual([
+      [3, 2, 1],
+      [3, 2, 1],
+    ]);
+  });
+
+  test('loses only the message that is damaged, and still shows a hang', async () => {
+    const home = scratchFolder();
+    write(home, [prompt, response('x', 2, { tokens: { input: -1 } }), ...first.slice(1), second[0]]);
+    const got = await replay(join(home, NAME), { at: T0 + HOUR });
+    expect(totals(got)).toEqual([2, 1, 1]);
+    expect(got.sessions).toMatchObject([{ stall_reason: 'hung' }]);
+  });
 });

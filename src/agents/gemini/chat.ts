@@ -1,13 +1,24 @@
 // Chat files: a log of upserts, in which a response is written again whenever one of its tool calls changes.
+// Older versions keep the same messages in one JSON document, which they rewrite whole.
 import type { DecodedEvent } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import type { Channel, Emit } from '../kit/agent.ts';
+import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
 import { requireName } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../kit/json.ts';
-import { type Chat, continueTurn, describe, endTurn, flushAnswer, flushPrompt, scopeOf } from './chat-turns.ts';
+import {
+  afterEnd,
+  type Chat,
+  continueTurn,
+  describe,
+  endTurn,
+  flushAnswer,
+  flushPrompt,
+  scopeOf,
+} from './chat-turns.ts';
 import { scopedId, startTool, toolName, usageOf } from './shared.ts';
 
 const CHAT_PATH = /(?:^|\/)([^/]+)\/chats\/(?:([^/]+)\/)?[^/]+$/;
+const DOCUMENT = /(?:^|\/)(?:chats\/(?:session-|[0-9a-f-]{36}\/)|session-\d{4}-\d\d-\d\dT\d\d-\d\d-)[^/]+\.json$/;
 /** Older versions name the project's folder by a hash. */
 const HASH = /^[0-9a-f]{64}$/;
 const WORKSPACE = /\*\*Workspace Directories:\*\*\r?\n\s*- ([^\r\n]+)/;
@@ -59,6 +70,7 @@ function callOf({ row, id, time }: Message, chat: Chat): DecodedEvent | undefine
     cached: tokensOf(tokens, 'cached'),
     output: tokensOf(tokens, 'output'),
     thoughts: tokensOf(tokens, 'thoughts'),
+    toolPrompt: tokensOf(tokens, 'tool'),
   });
   chat.lastPromptTokens = prompt;
   return { type: 'model_call', ...scopeOf(chat, time), id, model: asName(row.model), ...usage };
@@ -71,7 +83,7 @@ function hasFailed(tool: JsonObject): boolean {
 }
 
 function reportTool(tool: JsonObject, call: string, { time }: Message, chat: Chat, emit: Emit): void {
-  startTool(scopeOf(chat, time), call, tool.name, tool.args, emit);
+  startTool(scopeOf(chat, afterEnd(chat, time)), call, tool.name, tool.args, emit);
   if (!FINAL_STATUSES.has(tool.status)) return;
   const scope = scopeOf(chat, parseTime(tool.timestamp) ?? time);
   const outcome = hasFailed(tool) ? 'error' : 'ok';
@@ -128,29 +140,57 @@ function decodeMessage(message: Message, chat: Chat, emit: Emit): void {
 
   if (row.type === 'user') decodeUser(message, chat);
   else if (row.type === 'gemini') decodeResponse(message, chat, emit);
-  else if (chat.answer) flushAnswer(chat, emit);
+  else if (chat.answer && !chat.answer.isEmpty) flushAnswer(chat, emit);
   else if (row.type === 'error') endTurn(chat, message, 'failed', emit);
   else if (textOf(row) === 'Request cancelled.') endTurn(chat, message, 'interrupted', emit);
 }
 
 const MESSAGE_TYPES: ReadonlySet<unknown> = new Set(['user', 'gemini', 'info', 'warning', 'error']);
 
+function decodeRow(row: JsonObject, chat: Chat, emit: Emit): boolean {
+  if (!MESSAGE_TYPES.has(row.type)) return '$set' in row || '$patch' in row || '$rewindTo' in row;
+  const id = requireName(row.id, 'a message has no id');
+  decodeMessage({ row, id, time: parseTime(row.timestamp) }, chat, emit);
+  return true;
+}
+
+/** Of the messages that were read before, only the last can have changed, and only if it is a response. */
+function unreadOf(messages: JsonObject[], { lastRead }: Chat): JsonObject[] {
+  if (lastRead === undefined) return messages;
+  const last = messages.findLastIndex(({ id }) => id === lastRead.id);
+  if (last >= 0) return messages.slice(messages[last]?.type === 'gemini' ? last : last + 1);
+  // The chat was rewound to before that message.
+  return messages.filter(({ timestamp }) => (parseTime(timestamp) ?? Number.POSITIVE_INFINITY) > (lastRead.time ?? 0));
+}
+
+/** A message that cannot be used is passed over. The document is one record, so refusing it would lose all the others. */
+function decodeUnread(messages: JsonObject[], chat: Chat, emit: Emit): boolean {
+  const unread = unreadOf(messages, chat);
+  let isUnderstood = unread.length === 0;
+  for (const row of unread) {
+    try {
+      if (decodeRow(row, chat, emit)) isUnderstood = true;
+    } catch (error) {
+      if (!(error instanceof BadRecord)) throw error;
+    }
+    const id = asName(row.id);
+    if (id !== undefined) chat.lastRead = { id, time: parseTime(row.timestamp) };
+  }
+  return isUnderstood;
+}
+
 export const chat: Channel<Chat> = {
   name: 'chat',
-  recognises: (row) => (isHeader(row) && !('messages' in row)) || (row.type === 'gemini' && 'id' in row),
+  document: DOCUMENT,
+  recognises: (row) => isHeader(row) || (row.type === 'gemini' && 'id' in row),
   start({ path = '', session }) {
     const [, folder, parent] = CHAT_PATH.exec(path) ?? [];
     return { session, parent, project: folder === undefined || HASH.test(folder) ? undefined : folder };
   },
   decode(row, state, emit) {
-    if (isHeader(row)) {
-      decodeHeader(row, state, emit);
-      return true;
-    }
-    if (!MESSAGE_TYPES.has(row.type)) return '$set' in row || '$patch' in row || '$rewindTo' in row;
-    const id = requireName(row.id, 'a message has no id');
-    decodeMessage({ row, id, time: parseTime(row.timestamp) }, state, emit);
-    return true;
+    if (!isHeader(row)) return decodeRow(row, state, emit);
+    decodeHeader(row, state, emit);
+    return decodeUnread(asObjects(row.messages), state, emit);
   },
   flush(state, emit) {
     flushPrompt(state, emit);

@@ -53,6 +53,12 @@ function onPrompt(hook: Hook): void {
   openTurn(undefined, hook.state, hook.emit);
 }
 
+function onAnswer(hook: Hook): void {
+  finishTurn(hook, 'completed');
+  // No fallback: in the chat file, a last response with no text looks like one whose tools are still running.
+  hook.emit({ type: 'activity', ...hook.scope, state: 'idle' });
+}
+
 function onToolStart({ payload, state, scope, emit }: Hook): void {
   state.tool = asName(payload.tool_name);
   openTurn(undefined, state, emit);
@@ -88,6 +94,7 @@ function onChunk({ payload, scope, emit }: Hook): void {
     cached: tokensOf(counts, 'cachedContentTokenCount'),
     output: tokensOf(counts, 'candidatesTokenCount'),
     thoughts: tokensOf(counts, 'thoughtsTokenCount'),
+    toolPrompt: tokensOf(counts, 'toolUsePromptTokenCount'),
   });
   const id = scope.time === undefined ? undefined : scopedId(scope, `hook:${scope.time}`);
   const model = asName(asObject(payload.llm_request)?.model);
@@ -98,7 +105,7 @@ const READERS: ReadonlyMap<string, (hook: Hook) => void> = new Map<string, (hook
   ['SessionStart', onSessionStart],
   ['SessionEnd', onSessionEnd],
   ['BeforeAgent', onPrompt],
-  ['AfterAgent', (hook) => finishTurn(hook, 'completed')],
+  ['AfterAgent', onAnswer],
   ['BeforeTool', onToolStart],
   ['Notification', onNotification],
   ['AfterTool', onToolEnd],

@@ -19,6 +19,7 @@ function onResponse(log: LogRecord, scope: Scope, emit: Emit): void {
     cached: tokensIn(log, 'cached_content_token_count'),
     output: tokensIn(log, 'output_token_count'),
     thoughts: tokensIn(log, 'thoughts_token_count'),
+    toolPrompt: tokensIn(log, 'tool_token_count'),
   };
   const role = roleOf(attributes.role);
   const call = {

@@ -1,7 +1,8 @@
 // The ids, tool calls and usage that Gemini's channels must report alike, so that together they count each once.
+import { shortHash } from '../../events/hash.ts';
 import type { Emit } from '../kit/agent.ts';
 import type { Scope } from '../kit/decoding.ts';
-import { asName, asObject, asObjects, asText } from '../kit/json.ts';
+import { asName, asObject, asObjects, asText, type JsonObject } from '../kit/json.ts';
 
 export function scopedId({ session, subagent }: Scope, name: string | number): string {
   return `${subagent ?? session}:${name}`;
@@ -11,10 +12,30 @@ export function toolName(name: unknown): string | undefined {
   return asName(name)?.replace(/^mcp_(?!_)/, 'mcp__');
 }
 
+/** The tools that the default approval mode asks about. No channel says which mode a session is in. */
+const NEEDS_APPROVAL =
+  /^(?:run_shell_command|write_file|replace|web_fetch|save_memory|activate_skill|(?:enter|exit)_plan_mode|mcp_.+)$/;
+
+/** The model orders a call's arguments freely, and words a command's description anew each time. */
+function inputHash(input: JsonObject): string {
+  const names = Object.keys(input).filter((name) => name !== 'description' || !('command' in input));
+  return shortHash(JSON.stringify(names.sort().map((name) => [name, input[name]])));
+}
+
 export function startTool(scope: Scope, call: string, name: unknown, args: unknown, emit: Emit): void {
   const id = scopedId(scope, call);
   const input = asObject(args);
-  emit({ type: 'tool_started', ...scope, id, call, tool: toolName(name), detail: asText(input?.command) });
+  const tool = toolName(name);
+  emit({
+    type: 'tool_started',
+    ...scope,
+    id,
+    call,
+    tool,
+    detail: asText(input?.command),
+    input_hash: input && inputHash(input),
+    may_ask: NEEDS_APPROVAL.test(tool ?? ''),
+  });
   if (name !== 'ask_user') return;
   const detail = asText(asObjects(input?.questions)[0]?.question);
   emit({ type: 'input_requested', ...scope, id, request: call, call, kind: 'question', detail });
@@ -26,6 +47,8 @@ interface Counts {
   cached: number;
   output: number;
   thoughts: number;
+  /** Prompt that a built-in tool added, which `prompt` leaves out. The output stream does not give it. */
+  toolPrompt?: number;
 }
 
 export interface Usage {
@@ -38,6 +61,7 @@ export interface Usage {
 
 /** No id joins a call across channels, so each keeps its own sum for the session, and the highest sum is used. */
 export function usageOf(channel: 'chat' | 'hooks' | 'otlp' | 'stream', thread: string, counts: Counts): Usage {
-  const { prompt, cached, output, thoughts } = counts;
-  return { input: Math.max(0, prompt - cached), cache_read: cached, output: output + thoughts, channel, thread };
+  const { prompt, cached, output, thoughts, toolPrompt = 0 } = counts;
+  const input = Math.max(0, prompt - cached) + toolPrompt;
+  return { input, cache_read: cached, output: output + thoughts, channel, thread };
 }

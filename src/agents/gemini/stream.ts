@@ -1,5 +1,5 @@
 // The output of `gemini --output-format stream-json`. The chat file takes over if it is read.
-import type { Outcome } from '../../events/event.ts';
+import type { DecodedEvent, Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';
 import { requireName, type Scope, tryTotals } from '../kit/decoding.ts';
@@ -33,6 +33,15 @@ function reportTotals(stats: JsonObject, id: string, scope: Scope, emit: Emit): 
     emit({ type: 'model_call', ...scope, id: `${id}:${share.model}`, ...share, calls: 0, delayed: true });
   }
   emit({ type: 'session_info', ...scope, model: shares[0]?.model, fallback: true });
+}
+
+/**
+ * A command that fails is a `success` here, and only the chat file shows otherwise. So a success has an id of its own,
+ * which leaves the call for the chat file to close, if that is read.
+ */
+function toolEnd({ status }: JsonObject, call: string, scope: Scope): DecodedEvent {
+  if (status === 'error') return { type: 'tool_ended', ...scope, call, outcome: 'error' };
+  return { type: 'tool_ended', ...scope, id: scopedId(scope, `stream:${call}`), call, outcome: 'ok' };
 }
 
 function outcomeOf({ status, error }: JsonObject): Outcome {
@@ -74,8 +83,7 @@ export const stream: Channel<Run> = {
         startTool(scope, call(), record.tool_name, record.parameters, fallback);
         return true;
       case 'tool_result':
-        // With no id, since only the chat file shows that a command failed.
-        fallback({ type: 'tool_ended', ...scope, call: call(), outcome: record.status === 'error' ? 'error' : 'ok' });
+        fallback(toolEnd(record, call(), scope));
         return true;
       case 'error':
         // A warning. Only `result` ends the run.

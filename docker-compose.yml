@@ -39,6 +39,7 @@ services:
       - .codex/sessions
       - .codex/archived_sessions
       - .gemini/tmp
+      - .cache/.gemini/tmp
       - .stella/sessions
       # End of generated
     healthcheck:
@@ -61,6 +62,7 @@ services:
       - ~/.codex/sessions:/home/agent/.codex/sessions:ro
       - ~/.codex/archived_sessions:/home/agent/.codex/archived_sessions:ro
       - ~/.gemini/tmp:/home/agent/.gemini/tmp:ro
+      - ~/.cache/.gemini/tmp:/home/agent/.cache/.gemini/tmp:ro
       - ~/.stella/sessions:/home/agent/.stella/sessions:ro
       # End of generated
     restart: unless-stopped

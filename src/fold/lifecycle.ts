@@ -26,7 +26,8 @@ export function noteFacts({ session, tally }: Step, event: EventOf<'session_star
   if (event.mode && (isParent || !session.mode)) session.mode = event.mode;
   if (!isParent) return;
   session.branch = event.branch ?? session.branch;
-  session.lockFile = event.lock_file ?? session.lockFile;
+  // A copy of the session's log, in a copy of the agent's home, names a lock that nobody holds.
+  if (!session.lockFile || event.time >= session.lastEventAt) session.lockFile = event.lock_file ?? session.lockFile;
   session.mayAsk = event.may_ask ?? session.mayAsk;
   session.showsPrompts = event.shows_prompts ?? session.showsPrompts;
   setModel(session, event.model);

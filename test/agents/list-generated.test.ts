@@ -7,9 +7,10 @@ import { expectGeneratedParts } from '../support/generated.ts';
 
 const DOCUMENTED = AGENTS.filter(({ docs }) => docs).sort((a, b) => a.name.localeCompare(b.name));
 
-/** The folders that are searched in the agent's usual home, relative to the user's. */
+/** The folders that are searched in the agent's usual homes, relative to the user's. */
 function sessionFolders({ discovery }: Agent) {
-  return discovery?.folders.map((folder) => posix.relative('~', posix.join(discovery.homes('~', {})[0], folder))) ?? [];
+  const homes = discovery?.homes('~', {}).slice(0, discovery.mountedHomes ?? 1) ?? [];
+  return homes.flatMap((home) => discovery.folders.map((folder) => posix.relative('~', posix.join(home, folder))));
 }
 
 /** The default paths, then the one that each environment variable adds. The variables are those that `paths` reads. */

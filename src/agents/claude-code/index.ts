@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Agent, Environment } from '../kit/agent.ts';
+import { type Agent, type Environment, profilesOf } from '../kit/agent.ts';
 import { sessionIdOf } from '../kit/hooks.ts';
 import { taskOutput } from './background.ts';
 import { callRecord } from './call-record.ts';
@@ -22,6 +22,14 @@ function homes(userHome: string, env: Environment): string[] {
   return [...new Set([...configured, ...defaults])];
 }
 
+/** Where Claude Desktop keeps its data: on Linux, on macOS, on Windows, and as a Windows Store app. */
+const APP_DATA = [
+  '.config',
+  'Library/Application Support',
+  'AppData/Roaming',
+  'AppData/Local/Packages/*Claude_*/LocalCache/Roaming',
+];
+
 export const claudeCode: Agent = {
   name: 'claude-code',
   // The call record's rows would pass for a transcript's, so it is asked first.
@@ -38,6 +46,13 @@ export const claudeCode: Agent = {
   toolOutput: taskOutput,
   discovery: {
     homes,
+    otherHomes: [...profilesOf('claude'), 'Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig'],
+    // Cowork's tasks. Their registries are left out, since a pid in its virtual machine means nothing on the host.
+    taskHomes: {
+      apps: APP_DATA.map((folder) => `${folder}/Claude{,-3p}/local-agent-mode-sessions`),
+      homes: ['*/*/local_*/.claude', '*/*/agent/local_*/.claude'],
+      folders: ['projects'],
+    },
     folders: ['projects', 'sessions'],
     // Beside each registry entry lies a `.key` file, which is a secret.
     files:

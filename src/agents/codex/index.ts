@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Agent } from '../kit/agent.ts';
+import { type Agent, profilesOf } from '../kit/agent.ts';
 import { sessionIdOf } from '../kit/hooks.ts';
 import { exec } from './exec.ts';
 import { HOOK_EVENTS, hooks } from './hooks.ts';
@@ -18,6 +18,8 @@ export const codex: Agent = {
   },
   discovery: {
     homes: (userHome, env) => [join(userHome, '.codex'), ...(env.CODEX_HOME ? [env.CODEX_HOME] : [])],
+    otherHomes: [...profilesOf('codex'), 'Library/Developer/Xcode/CodingAssistant/codex'],
+    otherFiles: /\/rollout-[^/]+$/,
     folders: ['sessions', 'archived_sessions'],
     files: /^(?:sessions|archived_sessions)\/.+\.jsonl(?:\.zst)?$/,
   },

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Agent } from '../kit/agent.ts';
+import { type Agent, profilesOf } from '../kit/agent.ts';
 import { sessionIdOf } from '../kit/hooks.ts';
 import { chat } from './chat.ts';
 import { HOOK_EVENTS, hooks } from './hooks.ts';
@@ -19,9 +19,15 @@ export const gemini: Agent = {
   discovery: {
     // The variable replaces the user's home, not the `.gemini` folder.
     homes: (userHome, env) =>
-      [userHome, ...(env.GEMINI_CLI_HOME ? [env.GEMINI_CLI_HOME] : [])].map((home) => join(home, '.gemini')),
+      [userHome, ...(env.GEMINI_CLI_HOME ? [env.GEMINI_CLI_HOME] : [])].flatMap((home) => [
+        join(home, '.gemini'),
+        // The macOS sandbox lets it write only here.
+        join(home, '.cache', '.gemini'),
+      ]),
+    mountedHomes: 2,
+    otherHomes: profilesOf('gemini').flatMap((profile) => [profile, `${profile}/.gemini`]),
     folders: ['tmp'],
-    files: /^tmp\/[^/]+\/chats\/(?:[^/]+\/)?[^/]+\.jsonl$/,
+    files: /^tmp\/[^/]+\/chats\/(?:(?:[^/]+\/)?[^/]+\.jsonl|(?:session-|[0-9a-f-]{36}\/)[^/]+\.json)$/,
   },
   models: {
     windows: {
@@ -34,9 +40,9 @@ export const gemini: Agent = {
     title: 'Gemini CLI',
     checkedAgainst: 'Recordings of 0.72.0, and live',
     channels: [
-      'Chat files (`.jsonl`) | None | Calls, tokens, context, tools, turns, subagents, compactions | Approvals, retries, router and compressor calls, the process. A headless run that fails or is cancelled in a model call reads as hung',
-      'stream-json | `run` | The turn, tools, failure, token totals | The number of calls, roles, context',
-      "Hooks | `setup gemini` | Approvals, turns | An approval's answer, failures, tool counts",
+      'Chat files (`.jsonl`, and the older `.json`) | None | Calls, tokens, context, tools, turns, subagents, compactions | Approvals, which are inferred; retries, router and compressor calls, the process. Where tool calls are written only once they are over, one that follows text reads as idle. A headless run that fails or is cancelled in a model call reads as hung',
+      'stream-json | `run` | The turn, tools, failure, token totals | The number of calls, roles, context. Prompt that a built-in tool adds counts as output',
+      "Hooks | `setup gemini` | Approvals, turns | An approval's answer, failures, tool counts, loops",
       "OTLP logs | `telemetry` in its settings | Every call by role, context, compactions | A headless run's status, tools, stalls",
     ],
   },

@@ -63,12 +63,29 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** Where an agent keeps its files. */
 export interface Discovery {
-  /** The agent's own folders, given a user's home and environment. They need not exist. Compose mounts the first. */
+  /** The agent's own folders, given a user's home and environment. They need not exist. */
   homes(userHome: string, env: Environment): string[];
+  /** How many of those Compose mounts. Default: the first. */
+  readonly mountedHomes?: number;
+  /** Where more homes may be, or may appear: globs below a user's home, one folder for each step. */
+  readonly otherHomes?: readonly string[];
+  /** What a file in one of those must match too, if `files` could match another program's. */
+  readonly otherFiles?: RegExp;
+  /** For an app that gives each task a home: globs of the app's folder, and of homes below it, and what to search. */
+  readonly taskHomes?: {
+    readonly apps: readonly string[];
+    readonly homes: readonly string[];
+    readonly folders: readonly string[];
+  };
   /** The subfolders of a home to search, at any depth. */
   readonly folders: readonly string[];
   /** The files to read, by path below the home with forward slashes. Nothing else is ever opened. */
   readonly files: RegExp;
+}
+
+/** The globs of the names that people give the home of a second account, such as `.NAME-work` and `.NAME2`. */
+export function profilesOf(name: string): string[] {
+  return [`.${name}[-_.0-9]*`, `.${name}-{profiles,accounts}/*`, `.config/${name}[-_.0-9]*`];
 }
 
 /** Where running tools' output lies, for an agent that keeps it in files. */

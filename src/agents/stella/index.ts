@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Agent, Environment } from '../kit/agent.ts';
+import { type Agent, type Environment, profilesOf } from '../kit/agent.ts';
 import { frames } from './frames.ts';
 import { journal } from './journal.ts';
 import { registry } from './registry.ts';
@@ -17,6 +17,7 @@ export const stella: Agent = {
   channels: [registry, journal, frames, serverLog, stream],
   discovery: {
     homes,
+    otherHomes: profilesOf('stella'),
     folders: ['sessions'],
     files: /^sessions\/(?:ses-[^/]+\.json|[^/]+\/(?:journal\.jsonl|stdout\.log))$/,
   },

@@ -7,7 +7,7 @@ import { abbreviate } from '../../base/paths.ts';
 import { stateDirOf } from '../../config/runtime.ts';
 import { isServer } from '../../config/values.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
-import type { Root } from '../../ingest/files/roots.ts';
+import type { Root } from '../../ingest/files/finder.ts';
 import { readDisk } from '../../probes/host/host.ts';
 import { elapsed } from '../../wall/describe.ts';
 import { counted } from '../kit/terminal.ts';

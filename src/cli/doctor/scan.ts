@@ -8,9 +8,9 @@ import { FileList } from '../../collector/sources/files.ts';
 import type { Batch } from '../../collector/sources/source.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { NO_TALLY } from '../../fold/totals.ts';
-import { Finder } from '../../ingest/files/finder.ts';
+import { Finder, type Root } from '../../ingest/files/finder.ts';
 import { stemOf } from '../../ingest/files/fingerprint.ts';
-import { configuredRoots, type Root } from '../../ingest/files/roots.ts';
+import { configuredRoots } from '../../ingest/files/roots.ts';
 import type { Setting } from './finding.ts';
 
 export interface Lines {
@@ -37,10 +37,14 @@ export const RECENT_DAYS = 7;
 
 function findFiles(scan: Scan): void {
   const found = new Map<string, Root>();
-  new Finder(scan.roots, {
+  const finder = new Finder(scan.roots, {
     found: (path, root) => void found.set(path, found.get(path) ?? root),
     unreadable: (path, _root, error) => void (error && scan.unreadable.set(path, reasonOf(error))),
-  }).checkAll();
+  });
+  finder.checkAll();
+  // A folder that only has the name of an agent's home is not worth a mention.
+  const used = new Set(found.values());
+  scan.roots = finder.roots.filter((root) => used.has(root) || scan.roots.includes(root));
   for (const [path, root] of found) {
     try {
       const stats = statIfThere(path);

@@ -5,11 +5,12 @@ import { AGENTS, FORMATS } from '../../agents/index.ts';
 import { reasonOf, UserError } from '../../base/errors.ts';
 import { withSlashes } from '../../base/paths.ts';
 import { type Decoded, RecordDecoder } from '../../ingest/decoder.ts';
-import { Finder } from '../../ingest/files/finder.ts';
+import { Finder, type Root } from '../../ingest/files/finder.ts';
 import { stemOf } from '../../ingest/files/fingerprint.ts';
+import { knownHomes, searchesOf } from '../../ingest/files/homes.ts';
 import { isDocument } from '../../ingest/files/read-file.ts';
 import { oldestFirst } from '../../ingest/files/read-queue.ts';
-import { folderRoot, globRoot, type Root } from '../../ingest/files/roots.ts';
+import { folderRoot, globRoot } from '../../ingest/files/roots.ts';
 import { FileList, type ListedFile } from '../sources/files.ts';
 import { decodeStream, pipeSource } from '../sources/pipe.ts';
 import type { Source } from '../sources/source.ts';
@@ -40,10 +41,11 @@ function statOf(path: string, given: string): Stats {
   }
 }
 
-function filesBelow(root: Root, given: string): ReplayInput[] {
+function filesBelow(roots: Root[], given: string, format?: string): ReplayInput[] {
   const inputs: ReplayInput[] = [];
-  const finder = new Finder([root], {
-    found(path) {
+  const finder = new Finder(roots, {
+    found(path, root) {
+      if (format !== undefined && root.format !== format) return;
       const stats = statSync(path, { throwIfNoEntry: false });
       if (stats?.isFile()) inputs.push({ path, given, stats });
     },
@@ -52,6 +54,11 @@ function filesBelow(root: Root, given: string): ReplayInput[] {
     },
   });
   finder.checkAll();
+  return inputs;
+}
+
+function logsBelow(root: Root, given: string): ReplayInput[] {
+  const inputs = filesBelow([root], given);
   // In an agent's home, the logs that are not its sessions are caches, plug-ins and copies.
   const start = join(root.folder, sep).length;
   const isSession = ({ path }: ReplayInput): boolean =>
@@ -60,12 +67,26 @@ function filesBelow(root: Root, given: string): ReplayInput[] {
   return inputs.some(isSession) ? inputs.filter((input) => isSession(input) || isOnTop(input)) : inputs;
 }
 
+/** Where programs keep their own data in a user's home. */
+const PROGRAM_DATA = /^(?:\.|(?:Library|AppData)$)/;
+
+/** In a user's home, the sessions that `serve` would find stand for all that lies in programs' own folders. */
+function logsOfFolder(folder: string, given: string, format: string | undefined): ReplayInput[] {
+  const user = { home: folder, env: {} };
+  const homes = [...knownHomes([user], folder), ...searchesOf(user, folder)];
+  const sessions = filesBelow(homes, given, format);
+  const root = folderRoot(folder, format);
+  if (sessions.length === 0) return logsBelow(root, given);
+  const enters = (below: string): boolean => !PROGRAM_DATA.test(below) && root.enters(below);
+  return [...sessions, ...logsBelow({ ...root, enters }, given)];
+}
+
 function expand(given: string, format: string | undefined): ReplayInput[] {
   if (given === '-') return [{ path: given, given }];
   const path = resolve(given);
-  const root = globRoot(path, format) ?? (statOf(path, given).isDirectory() ? folderRoot(path, format) : undefined);
-  if (!root) return [{ path, given, stats: statOf(path, given) }];
-  const inputs = filesBelow(root, given);
+  const glob = globRoot(path, format);
+  if (!glob && !statOf(path, given).isDirectory()) return [{ path, given, stats: statOf(path, given) }];
+  const inputs = glob ? logsBelow(glob, given) : logsOfFolder(path, given, format);
   if (inputs.length === 0) throw unrecognised(given, format);
   return oldestFirst(inputs, ({ stats }) => stats?.mtimeMs ?? 0);
 }

@@ -3,28 +3,31 @@
 import { reasonOf } from '../../base/errors.ts';
 import type { Runtime } from '../../config/runtime.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
+import type { Root } from '../../ingest/files/finder.ts';
 import { type Cursor, newCursor, type ReadJob, readBatch } from '../../ingest/files/read-file.ts';
 import { type FileQueue, type FileRead, readFiles } from '../../ingest/files/read-loop.ts';
 import type { Prefetched } from '../../ingest/files/read-pool.ts';
-import { configuredRoots, type Root } from '../../ingest/files/roots.ts';
+import { configuredRoots } from '../../ingest/files/roots.ts';
 import { Tailer, type TailerOptions } from '../../ingest/files/tailer.ts';
 import type { SourceHealth } from '../../metrics/snapshot.ts';
 import type { FollowedSource, Source, Take } from './source.ts';
 
 export class FollowedFiles implements FollowedSource {
-  readonly roots: Root[];
   readonly tailer: Tailer;
   private take?: Take;
 
   constructor({ config, home, env, log }: Runtime, state: Pick<TailerOptions, 'cursors' | 'liveSessions'>) {
-    this.roots = configuredRoots(config, home, env);
     this.tailer = new Tailer({
       ...state,
-      roots: this.roots,
+      roots: configuredRoots(config, home, env),
       onRead: ({ path, root }, decoded) =>
         this.take?.({ decoded, place: path, writtenAt: decoded.modified, profile: root.profile }),
       onUnreadable: (file, error) => log.warn({ file, cause: reasonOf(error) }, 'Cannot read a source'),
     });
+  }
+
+  get roots(): Root[] {
+    return this.tailer.roots;
   }
 
   read(take: Take): Promise<void> {
@@ -43,12 +46,15 @@ export class FollowedFiles implements FollowedSource {
   }
 
   health(): SourceHealth[] {
-    const byRoot = new Map(
-      this.roots.map((root) => [root, { format: root.format ?? UNKNOWN, files: 0, unreadable: 0 }]),
-    );
-    for (const { root } of this.tailer.files) (byRoot.get(root) as SourceHealth).files++;
-    for (const root of this.tailer.unreadable.values()) (byRoot.get(root) as SourceHealth).unreadable++;
-    return [...byRoot.values()];
+    const byFormat = new Map<string, SourceHealth>();
+    const healthOf = ({ format = UNKNOWN }: Root): SourceHealth => {
+      if (!byFormat.has(format)) byFormat.set(format, { format, files: 0, unreadable: 0 });
+      return byFormat.get(format) as SourceHealth;
+    };
+    for (const root of this.roots) healthOf(root);
+    for (const { root } of this.tailer.files) healthOf(root).files++;
+    for (const root of this.tailer.unreadable.values()) healthOf(root).unreadable++;
+    return [...byFormat.values()];
   }
 }
 

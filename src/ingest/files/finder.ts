@@ -5,8 +5,21 @@ import { sep } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { statIfThere } from '../../base/paths.ts';
 import { inodeOf } from './fingerprint.ts';
-import type { Root } from './roots.ts';
 import { RoundRobin } from './round-robin.ts';
+
+export interface Root {
+  /** What the user would call it. */
+  name: string;
+  folder: string;
+  format?: string;
+  /** The agent's home, for the `profile` label. */
+  profile?: string;
+  /** These three take a path below the folder, with forward slashes. */
+  enters(folder: string): boolean;
+  accepts(file: string): boolean;
+  /** Makes this a search for agents' homes, with no files of its own. Gives the root that starts at a folder, if any. */
+  rootAt?(folder: string): Root | undefined;
+}
 
 export interface FinderEvents {
   /** Called again for a known file whenever its folder changes. */
@@ -39,6 +52,8 @@ const TIME_GRAIN_MS = 2000;
 export class Finder {
   private readonly folders = new Set<Folder>();
   private readonly byPath = new Map<string, Folder>();
+  /** The top folders of agents' homes, by `identityOf`. */
+  private readonly byIdentity = new Map<string, Folder>();
   private readonly turns = new RoundRobin(this.folders);
   private readonly tops: Folder[];
   private watched?: Folder[];
@@ -48,6 +63,11 @@ export class Finder {
     private readonly events: FinderEvents,
   ) {
     this.tops = roots.map((root) => this.add(root.folder, '', root));
+  }
+
+  /** The roots that can hold files: those given, and those that searches have found. */
+  get roots(): Root[] {
+    return [...this.folders].flatMap(({ below, root }) => (below === '' && !root.rootAt ? root : []));
   }
 
   checkAll(): void {
@@ -78,7 +98,8 @@ export class Finder {
   }
 
   private add(path: string, below: string, root: Root, parent?: Folder): Folder {
-    const depth = parent ? parent.depth + 1 : 0;
+    // The few folders on the way to a home are polled as often as its top.
+    const depth = parent && !parent.root.rootAt ? parent.depth + 1 : 0;
     const folder: Folder = { path, below, root, parent, children: new Map(), depth, activeAt: 0 };
     this.folders.add(folder);
     this.byPath.set(path, folder);
@@ -93,6 +114,7 @@ export class Finder {
       folder.children.delete(name);
       this.folders.delete(child);
       this.byPath.delete(child.path);
+      if (this.byIdentity.get(identityOf(child)) === child) this.byIdentity.delete(identityOf(child));
       this.events.unreadable(child.path, child.root);
       this.watched = undefined;
     }
@@ -113,7 +135,7 @@ export class Finder {
       if (stats && stats.ctimeMs === folder.listed) return;
       folder.listed = undefined;
       folder.inode = stats && `${stats.dev}:${inodeOf(stats)}`;
-      if (stats?.isDirectory() && !isLoop(folder)) {
+      if (stats?.isDirectory() && !isLoop(folder) && this.claim(folder)) {
         const isFresh = Math.abs(Date.now() - stats.ctimeMs) < TIME_GRAIN_MS;
         this.list(folder);
         if (!isFresh) folder.listed = stats.ctimeMs;
@@ -124,8 +146,27 @@ export class Finder {
       this.events.unreadable(folder.path, folder.root);
     } catch (error) {
       const isGone = (error as NodeJS.ErrnoException).code === 'ENOENT';
-      this.events.unreadable(folder.path, folder.root, isGone ? undefined : error);
+      // A folder that is closed to a search is not known to hold any agent's files.
+      this.events.unreadable(folder.path, folder.root, isGone || folder.root.rootAt ? undefined : error);
     }
+  }
+
+  /** Profiles often share folders through links. Only the first path to one is followed, while it leads there. */
+  private claim(folder: Folder): boolean {
+    if (folder.root.profile === undefined || folder.depth > SHALLOW_DEPTH) return true;
+    const identity = identityOf(folder);
+    const owner = this.byIdentity.get(identity);
+    if (owner && owner !== folder && this.folders.has(owner) && owner.inode === folder.inode) return false;
+    this.byIdentity.set(identity, folder);
+    return true;
+  }
+
+  /** `key` names the child in its parent. */
+  private enter(parent: Folder, key: string, path: string, below: string, root: Root): void {
+    if (parent.children.has(key) || parent.depth >= MAX_DEPTH) return;
+    const child = this.add(path, below, root, parent);
+    parent.children.set(key, child);
+    this.check(child);
   }
 
   private list(folder: Folder): void {
@@ -136,12 +177,15 @@ export class Finder {
       const path = folder.path.endsWith(sep) ? folder.path + entry.name : folder.path + sep + entry.name;
       if (!entry.isFile() && root.enters(below) && isFolder(entry, path)) {
         subfolders.add(entry.name);
-        if (folder.children.has(entry.name) || folder.depth >= MAX_DEPTH) continue;
-        const child = this.add(path, below, root, folder);
-        folder.children.set(entry.name, child);
-        this.check(child);
+        this.enter(folder, entry.name, path, below, root);
       } else if (!entry.isDirectory() && root.accepts(below)) {
         this.events.found(path, root);
+      }
+      const home = entry.isFile() ? undefined : root.rootAt?.(below);
+      if (home && isFolder(entry, path)) {
+        // Under a key of its own, since a folder can be both a home and on the way to others.
+        subfolders.add(`${entry.name}/`);
+        this.enter(folder, `${entry.name}/`, path, '', home);
       }
     }
     this.dropChildren(folder, subfolders);
@@ -150,6 +194,10 @@ export class Finder {
 
 function isFolder(entry: Dirent, path: string): boolean {
   return entry.isSymbolicLink() ? attempt(() => statIfThere(path))?.isDirectory() === true : entry.isDirectory();
+}
+
+function identityOf({ root, below, inode }: Folder): string {
+  return `${root.format}\n${below}\n${inode}`;
 }
 
 function isLoop(folder: Folder): boolean {

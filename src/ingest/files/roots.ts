@@ -3,25 +3,15 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, parse, resolve, sep } from 'node:path';
 import picomatch from 'picomatch';
-import { AGENTS, agentNamed } from '../../agents/index.ts';
-import type { Agent, Environment } from '../../agents/kit/agent.ts';
+import { agentNamed } from '../../agents/index.ts';
+import type { Environment } from '../../agents/kit/agent.ts';
 import { attempt } from '../../base/errors.ts';
-import { abbreviate, withSlashes } from '../../base/paths.ts';
+import { withSlashes } from '../../base/paths.ts';
 import type { Config } from '../../config/schema.ts';
 import { isServer, type Source } from '../../config/values.ts';
+import type { Root } from './finder.ts';
+import { homeRoot, knownHomes, searchesOf } from './homes.ts';
 import { isDocument } from './read-file.ts';
-
-export interface Root {
-  /** What the user would call it. */
-  name: string;
-  folder: string;
-  format?: string;
-  /** The agent's home, for the `profile` label. */
-  profile?: string;
-  /** Both take a path below the folder, with forward slashes. */
-  enters(folder: string): boolean;
-  accepts(file: string): boolean;
-}
 
 const LOG_FILE = /\.(?:jsonl|ndjson|log|sse)(?:\.(?:zst|record))?$/i;
 const NEVER_SEARCHED = /(?:^|\/)(?:node_modules|\.git)$/;
@@ -49,27 +39,6 @@ function otherHomes(patterns: string[], userHome: string): string[] {
   const byRealPath = new Map(patterns.flatMap(expandGlob).map((home) => [realPath(home), home]));
   byRealPath.delete(realPath(userHome));
   return [...byRealPath.values()];
-}
-
-function homeRoot({ name: format, discovery }: Agent, folder: string, userHome: string): Root {
-  const name = abbreviate(folder, userHome);
-  return {
-    name,
-    folder,
-    format,
-    profile: name,
-    enters: (below) => discovery?.folders.some((top) => `${below}/`.startsWith(`${top}/`)) ?? false,
-    accepts: (file) => discovery?.files.test(file) ?? false,
-  };
-}
-
-function discoveredRoots(userHome: string, env: Environment, others: string[] = []): Root[] {
-  return AGENTS.flatMap((agent) => {
-    // The collector's variables say nothing of where other users keep their agents.
-    const theirs = others.flatMap((home) => agent.discovery?.homes(home, {}) ?? []);
-    const homes = new Set([...(agent.discovery?.homes(userHome, env) ?? []), ...theirs].map((home) => resolve(home)));
-    return [...homes].map((home) => homeRoot(agent, home, userHome));
-  });
 }
 
 /** Every log below a folder. Other JSON files are never opened, since agents keep credentials in them. */
@@ -114,6 +83,10 @@ function sourceRoots({ format, path }: Source, userHome: string): Root[] {
 /** Everywhere that a collector with this config looks. */
 export function configuredRoots({ discover, homes, sources }: Config, userHome: string, env: Environment): Root[] {
   const named = sources.filter((source) => source.path !== '-' && !isServer(source));
-  const discovered = discover ? discoveredRoots(userHome, env, otherHomes(homes, userHome)) : [];
-  return [...discovered, ...named.flatMap((each) => sourceRoots(each, userHome))];
+  const sourced = named.flatMap((each) => sourceRoots(each, userHome));
+  if (!discover) return sourced;
+  // The collector's variables say nothing of where other users keep their agents.
+  const users = [{ home: userHome, env }, ...otherHomes(homes, userHome).map((home) => ({ home, env: {} }))];
+  // Searches come last, so that a home that they find too keeps the name that it was given.
+  return [...knownHomes(users, userHome), ...sourced, ...users.flatMap((user) => searchesOf(user, userHome))];
 }

@@ -1,6 +1,6 @@
 // Decides which files to look at: those of live sessions on every poll, and cold ones about once a minute.
 import { ChecksumIndex, checksumOf } from './checksum-index.ts';
-import type { Root } from './roots.ts';
+import type { Root } from './finder.ts';
 import { RoundRobin } from './round-robin.ts';
 
 export interface Followed {

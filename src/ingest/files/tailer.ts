@@ -9,13 +9,12 @@ import { shortHash } from '../../events/hash.ts';
 import { sessionKey } from '../../fold/session.ts';
 import type { KeyValueTable } from '../../fold/table.ts';
 import { Cursors, wasTruncatedUnder } from './cursors.ts';
-import { Finder } from './finder.ts';
+import { Finder, type Root } from './finder.ts';
 import { inodeOf, stemOf } from './fingerprint.ts';
 import { type Batch, type Cursor, decoderFor, isDocument, newCursor, type ReadJob, readBatch } from './read-file.ts';
 import { type FileQueue, type FileRead, readFiles } from './read-loop.ts';
 import type { Prefetched } from './read-pool.ts';
 import { ReadQueue } from './read-queue.ts';
-import type { Root } from './roots.ts';
 import { type Followed, newFollowed, POLL_MS, ROUND_MS, Schedule } from './schedule.ts';
 
 export interface TailerOptions {
@@ -72,6 +71,10 @@ export class Tailer implements FileQueue<Followed> {
     return this.schedule.files.values();
   }
 
+  get roots(): Root[] {
+    return this.finder.roots;
+  }
+
   /** Of the files that wait to be read. */
   get unreadBytes(): number {
     const left = ({ path, size = 0 }: Followed): number => Math.max(0, size - (this.cursors.get(path)?.offset ?? 0));
@@ -82,7 +85,8 @@ export class Tailer implements FileQueue<Followed> {
   catchUp(): Promise<void> {
     for (const file of this.files) this.check(file, true);
     this.finder.checkAll();
-    for (const path of this.cursors.paths()) if (!this.schedule.files.has(path)) this.followFormer(path);
+    const { roots } = this;
+    for (const path of this.cursors.paths()) if (!this.schedule.files.has(path)) this.followFormer(path, roots);
     this.queue.sortBacklog();
     return this.read();
   }
@@ -133,10 +137,10 @@ export class Tailer implements FileQueue<Followed> {
   }
 
   /** A file that an earlier run knew, and that may have been rotated or deleted since. */
-  private followFormer(path: string): void {
+  private followFormer(path: string, roots: Root[]): void {
     const covers = (root: Root): boolean =>
       path.startsWith(root.folder + sep) && root.accepts(withSlashes(relative(root.folder, path)));
-    const root = this.options.roots.find(covers);
+    const root = roots.find(covers);
     if (root) this.follow(path, root);
   }
 

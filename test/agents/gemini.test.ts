@@ -195,7 +195,8 @@ describe('a response with no text', () => {
 });
 
 test.each([
-  ['run_shell_command', 'needs_input'],
+  ['replace', 'needs_input'],
+  ['run_shell_command', 'hung'],
   ['read_file', 'hung'],
 ])('an open %s that follows text has its grace, and is then %s', async (name, status) => {
   const rows = [response('a', 2), response('a', 2, calling(name, 'scheduled'))];

@@ -85,7 +85,7 @@ const calls = async (collector) => (await collector.metrics()).sum('model_calls_
 test('sessions that appear in any of the places are found, and nothing beside them', async () => {
   const collector = await startCollector();
   fill(collector.home);
-  await until(() => calls(collector)).toBe(Object.keys(SESSIONS).length);
+  await until(async () => expect(await calls(collector)).toBe(Object.keys(SESSIONS).length));
   expect(followed(collector, collector.home)).toEqual(Object.keys(SESSIONS).sort());
   expect((await collector.metrics()).sum('agent_exporter_files')).toBe(Object.keys(SESSIONS).length);
 });

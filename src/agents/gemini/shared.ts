@@ -12,9 +12,11 @@ export function toolName(name: unknown): string | undefined {
   return asName(name)?.replace(/^mcp_(?!_)/, 'mcp__');
 }
 
-/** The tools that the default approval mode asks about. No channel says which mode a session is in. */
-const NEEDS_APPROVAL =
-  /^(?:run_shell_command|write_file|replace|web_fetch|save_memory|activate_skill|(?:enter|exit)_plan_mode|mcp_.+)$/;
+/**
+ * Tools that ask by default and then take no time, so that one that stays open is asking. A command may ask too, but
+ * no channel gives the approval mode, and an open command is also all that a killed agent leaves.
+ */
+const ONLY_WAITS_TO_ASK = /^(?:write_file|replace|save_memory|activate_skill|(?:enter|exit)_plan_mode)$/;
 
 /** The model orders a call's arguments freely, and words a command's description anew each time. */
 function inputHash(input: JsonObject): string {
@@ -34,7 +36,7 @@ export function startTool(scope: Scope, call: string, name: unknown, args: unkno
     tool,
     detail: asText(input?.command),
     input_hash: input && inputHash(input),
-    may_ask: NEEDS_APPROVAL.test(tool ?? ''),
+    may_ask: ONLY_WAITS_TO_ASK.test(tool ?? ''),
   });
   if (name !== 'ask_user') return;
   const detail = asText(asObjects(input?.questions)[0]?.question);

@@ -1,50 +1,85 @@
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { DEFAULT_SEED, generatedTimelines } from '../bench/paging/generated.ts';
-import { agentStalled, PAGERS } from '../bench/paging/pagers.ts';
+import { casesOf, LIMITS, unexplained } from '../bench/paging/limits.ts';
 import { recordings } from '../bench/paging/recorded.ts';
-import { score } from '../bench/paging/score.ts';
+import { againstTimers, bySet, headline, knownLimits } from '../bench/paging/report.ts';
+import { everyCaseOf, runBenchmark } from '../bench/paging/run.ts';
+import { scoreTimeline } from '../bench/paging/score.ts';
 import { MINUTE } from '../bench/paging/timeline.ts';
 import { scratchFolder } from './support/files.ts';
+import { expectGeneratedParts } from './support/generated.ts';
 import { RECORDINGS } from './support/recordings.ts';
 
+let run: Awaited<ReturnType<typeof runBenchmark>>;
+beforeAll(async () => {
+  run = await runBenchmark(DEFAULT_SEED);
+});
+
 const generated = generatedTimelines(DEFAULT_SEED);
-const promised = (timelines) => timelines.filter(({ isKnownLimit }) => !isKnownLimit);
-const ofKind = (kind) => generated.filter((timeline) => timeline.kind === kind);
-const NO_MISTAKES = { falsePages: [], missed: [] };
+const ofKind = (kind) => run.generated.filter((result) => result.kind === kind);
 
-describe('AgentStalled pages for every stall and nothing else', () => {
-  test('in the generated timelines', () => {
-    expect(promised(generated).length).toBeGreaterThanOrEqual(200);
-    expect(score(agentStalled, promised(generated))).toMatchObject(NO_MISTAKES);
-  });
+test('the alerts make no mistake that a known limit does not explain', () => {
+  expect(unexplained(everyCaseOf(run))).toEqual([]);
+  expect(run.skipped).toEqual(['opencode/acp']);
+});
 
-  test('in the recordings', () => {
-    const { timelines, skipped } = recordings(RECORDINGS);
-    expect(score(agentStalled, promised(timelines))).toMatchObject(NO_MISTAKES);
-    expect(skipped).toEqual(['opencode/acp']);
+test('every known limit names only cases that do go wrong', () => {
+  const all = everyCaseOf(run);
+  const stale = LIMITS.flatMap((limit) =>
+    limit.cases.filter((name) => casesOf({ ...limit, cases: [name] }, all).length === 0),
+  );
+  expect(stale).toEqual([]);
+});
+
+test('the manual and the README give the figures of this run', () => {
+  const lines = (part) => part(run).replace(/ +\|/g, ' |').replace(/-{4,}/g, '---').split('\n');
+  expectGeneratedParts('README.md', { headline: lines(headline) });
+  expectGeneratedParts('docs/paging.md', {
+    headline: lines(headline),
+    sets: lines(bySet),
+    limits: lines(knownLimits),
+    timers: lines(againstTimers),
   });
 });
 
+test.each([
+  ['Silent server', 'AgentStalled', 11],
+  ['Frozen tool', 'AgentStalled', 16],
+  ['Notice that is never delivered', 'AgentStalled', 2],
+  ['Frozen tool, where a prompt would not show', 'AgentNeedsInput', 20],
+  ['Permission prompt of up to 3 h, seen only as an open tool', 'AgentNeedsInput', 20],
+  ['Tool that spins for ever', 'AgentNoProgress', 75],
+  ['Tool that prints for ever', 'AgentNoProgress', 75],
+])('%s: %s tells a person after %i minutes', (kind, alert, minutes) => {
+  const delays = ofKind(kind).flatMap(({ told }) => told.get(alert) ?? []);
+  expect(new Set(delays.map((delay) => Math.floor(delay / MINUTE)))).toEqual(new Set([minutes]));
+});
+
 describe('the benchmark', () => {
-  test('lists as known limits only cases that do go wrong', () => {
-    const limits = generated.filter(({ isKnownLimit }) => isKnownLimit);
-    const { falsePages, missed } = score(agentStalled, limits);
-    expect([...falsePages, ...missed].sort()).toEqual(limits.map(({ name }) => name).sort());
+  test.each([
+    ['a page in a healthy case', 'Silent server', { stuckAt: undefined }, 'false AgentStalled'],
+    ['a stall with no page', 'Finished and exited', { stuckAt: 0 }, 'no alert'],
+    ['a stall that only another alert tells of', 'Question, up to 3 h', { stuckAt: 0 }, 'only AgentNeedsInput'],
+    ['a late page', 'Silent server', { stuckAt: 0 }, 'slow page'],
+    ['a wait that nobody is told of', 'Finished and exited', { blocked: [0, Infinity] }, 'no alert'],
+    [
+      "a known limit's case that goes wrong in another way",
+      'Tool that spins for ever',
+      { stuckAt: undefined },
+      'false AgentNoProgress',
+    ],
+  ])('fails on %s', (_what, kind, truth, mistake) => {
+    const timeline = generated.find((each) => each.kind === kind);
+    const result = scoreTimeline({ ...timeline, truth: { ...timeline.truth, ...truth } });
+    expect(unexplained([result])).toEqual([`${timeline.name}: ${mistake}`]);
   });
 
   test("counts a silence timer's false pages and misses", () => {
-    const [, threeMinutes, tenMinutes] = PAGERS;
-    const slowCalls = ofKind('Model call silent for 405 s');
-    expect(score(threeMinutes, slowCalls).falsePages).toHaveLength(15);
-    expect(score(tenMinutes, slowCalls).falsePages).toEqual([]);
-    expect(score(threeMinutes, ofKind('Endless heartbeats')).missed).toHaveLength(5);
-  });
-
-  test('counts the hang timeout and the hold in the time to detect', () => {
-    const { delays } = score(agentStalled, ofKind('Silent server'));
-    expect(new Set(delays.map((delay) => Math.floor(delay / MINUTE)))).toEqual(new Set([11]));
+    const falseAlarms = ofKind('Model call silent for 405 s').map((result) => [...result.falseAlarms]);
+    expect(falseAlarms).toEqual(Array(15).fill(['3 min timer']));
+    expect(ofKind('Endless heartbeats').map(({ told }) => told.has('3 min timer'))).toEqual(Array(5).fill(false));
   });
 
   test.each([

@@ -17,6 +17,11 @@ const LIKELIER = {
   'ended-mid-turn': 'stalled:hung',
   'timer-left-behind': 'stalled:park_overdue',
   'cut-in-tool-with-text': 'idle',
+  // Its permission mode never asks.
+  'claude-code-permission-prompt-1': 'stalled:hung',
+  // These end in a tool that may have asked.
+  'claude-code-ended-mid-turn-2': 'needs_input',
+  'claude-code-ended-mid-turn-4': 'needs_input',
 };
 
 test.each(named(false))('%s, which files cannot decide, has the likelier status', async (name, silence) => {

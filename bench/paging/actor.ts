@@ -15,9 +15,10 @@ export abstract class Actor {
 
   /** Starts the process. */
   abstract boot(): void;
-  /** The model asks for a shell command. Gives the call's id. */
-  abstract startTool(timeout?: number): string;
+  /** The model asks for a shell command, by default one that it has not run before. Gives the call's id. */
+  abstract startTool(timeout?: number, command?: string): string;
   abstract endTool(call: string): void;
+  abstract failTool(call: string): void;
   protected abstract writePrompt(): void;
   protected abstract writeAnswer(): void;
   protected abstract writeInterrupt(): void;
@@ -74,6 +75,13 @@ export abstract class Actor {
     this.truth.outputs.push(this.now);
   }
 
+  /** Can do nothing until a person comes, after a random time. */
+  waitForPerson(shortest: number, longest: number): void {
+    const from = this.now;
+    this.wait(shortest, longest);
+    this.truth.blocked = [from, this.now];
+  }
+
   burnCpu(duration: number): void {
     this.truth.cpu.push([this.now, this.now + duration]);
     this.pass(duration);
@@ -114,6 +122,10 @@ export abstract class Actor {
 
   protected newId(): string {
     return `id-${++this.ids}`;
+  }
+
+  protected newCommand(): string {
+    return `make ${this.newId()}`;
   }
 
   protected get timestamp(): string {

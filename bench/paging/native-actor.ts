@@ -16,15 +16,19 @@ export class NativeActor extends Actor {
     this.send('session_started', { mode: 'headless', pid: 4242, expects_signal: true });
   }
 
-  startTool(timeout?: number): string {
+  startTool(timeout?: number, command = this.newCommand()): string {
     const call = this.newId();
     this.send('model_call');
-    this.send('tool_started', { call, tool: 'shell', timeout_seconds: seconds(timeout) });
+    this.send('tool_started', { call, tool: 'shell', detail: command, timeout_seconds: seconds(timeout) });
     return call;
   }
 
   endTool(call: string): void {
     this.send('tool_ended', { call, outcome: 'ok' });
+  }
+
+  failTool(call: string): void {
+    this.send('tool_ended', { call, outcome: 'error' });
   }
 
   override print(call: string): void {

@@ -31,8 +31,6 @@ export interface Recorded {
   skipped: string[];
 }
 
-/** These agents' files show a pending approval as a running tool. */
-const NEED_HOOKS = new Set(['codex/approval-waiting', 'gemini/approval-waiting']);
 /** How many cases the repository holds. With fewer, a fixture has been lost and the figures would mislead. */
 const LEAST_CASES = 187;
 
@@ -57,6 +55,7 @@ function timelineOf(name: string, format: string, unsorted: Write[], ending: End
   if (ending.process_alive === false) truth.goneAt = stoppedAt;
   if (ending.state === 'idle' || ending.state === 'ready') truth.rests.push([lastAt, Number.POSITIVE_INFINITY]);
   if (ending.state === 'stalled') truth.stuckAt = stuckSince(ending, writes, lastAt);
+  if (ending.state === 'needs_input') truth.blocked = [Math.min(lastAt, stoppedAt), Number.POSITIVE_INFINITY];
   // Claude Code parks once its turn has ended.
   if (ending.situation === 'parked') truth.rests.push([lastAt, Number.POSITIVE_INFINITY]);
   // An agent that was left at work is known to be healthy only for the wait that it declared.
@@ -98,8 +97,7 @@ function casesOf(root: string, name: string, agent: Agent): Timeline[] {
     name: `${name}, with hooks`,
     writes: inOrder([...writes, ...hooks]),
   };
-  const limit = { ...plain, kind: `Recorded ${name}, without hooks`, isKnownLimit: true };
-  return [NEED_HOOKS.has(name) ? limit : plain, ...(hooks.length > 0 ? [hooked] : [])];
+  return [plain, ...(hooks.length > 0 ? [hooked] : [])];
 }
 
 /** Throws if a fixture is missing. */

@@ -1,7 +1,7 @@
 import type { Random } from '../support/random.ts';
 import type { Actor } from './actor.ts';
-import { ClaudeActor } from './claude-actor.ts';
-import { CodexActor } from './codex-actor.ts';
+import { ClaudeActor, OlderClaudeActor, UnregisteredClaudeActor } from './claude-actor.ts';
+import { CodexActor, OlderCodexActor } from './codex-actor.ts';
 import { NativeActor } from './native-actor.ts';
 import { SECOND } from './timeline.ts';
 
@@ -12,6 +12,11 @@ export const CLAUDE: Cast<ClaudeActor> = [ClaudeActor];
 export const CODEX: Cast<CodexActor> = [CodexActor];
 export const NATIVE_AND_CLAUDE: Cast<NativeActor | ClaudeActor> = [NativeActor, ClaudeActor];
 export const EVERY_AGENT: Cast<Actor> = [NativeActor, ClaudeActor, CodexActor];
+export const CLAUDE_AND_CODEX: Cast<ClaudeActor | CodexActor> = [ClaudeActor, CodexActor];
+export const UNREGISTERED_CLAUDE: Cast<ClaudeActor> = [UnregisteredClaudeActor];
+export const OLDER_CLAUDE: Cast<ClaudeActor> = [OlderClaudeActor];
+/** Versions that do not mark the end of a turn. */
+export const OLDER_AGENTS: Cast<ClaudeActor | CodexActor> = [OlderClaudeActor, OlderCodexActor];
 
 export interface Scenario {
   kind: string;
@@ -66,4 +71,11 @@ export function runTool(agent: Actor, during: (call: string) => void, timeout?: 
   const call = agent.startTool(timeout);
   during(call);
   agent.endTool(call);
+}
+
+/** One round in which the model runs `command`, and it fails. */
+export function failCommand(agent: Actor, command: string): void {
+  const call = agent.startTool(undefined, command);
+  agent.wait(SECOND, 10 * SECOND);
+  agent.failTool(call);
 }

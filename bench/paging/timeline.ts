@@ -20,6 +20,8 @@ export interface Truth {
   /** From then on a page is right. Before then, or with none, a page is false. */
   stuckAt?: number;
   goneAt?: number;
+  /** When it could not go on without a person. */
+  blocked?: Span;
   /** From a turn that ended well, or was cancelled, to the next. */
   rests: Span[];
   hostSleeps: Span[];
@@ -27,6 +29,8 @@ export interface Truth {
   cpu: Span[];
   /** When a tool printed. */
   outputs: number[];
+  /** When a background task printed whose output goes to the model. */
+  monitorOutputs: number[];
   /** When a background shell printed, which the output probe leaves out. */
   backgroundOutputs: number[];
 }
@@ -36,8 +40,6 @@ export interface Timeline {
   kind: string;
   name: string;
   format: string;
-  /** Set where nothing that the collector sees can tell this case from its opposite. */
-  isKnownLimit?: boolean;
   /** Set for a fixture that was written from the agent's format, not recorded. */
   isWritten?: boolean;
   /** Oldest first. */
@@ -47,7 +49,7 @@ export interface Timeline {
 }
 
 export function emptyTruth(): Truth {
-  return { rests: [], hostSleeps: [], cpu: [], outputs: [], backgroundOutputs: [] };
+  return { rests: [], hostSleeps: [], cpu: [], outputs: [], monitorOutputs: [], backgroundOutputs: [] };
 }
 
 export function isWithin(spans: readonly Span[], time: number): boolean {

@@ -46,9 +46,16 @@ const INPUT: Fields = {
   [INPUT_HASH]: 'hash',
 };
 
-const USAGE: Fields = {
+const COUNTS: Fields = {
   ...whole('input_tokens output_tokens cache_read_input_tokens cache_creation_input_tokens'),
   cache_creation: whole('ephemeral_1h_input_tokens'),
+};
+
+const USAGE: Fields = {
+  ...COUNTS,
+  ...whole('speed service_tier inference_geo'),
+  server_tool_use: whole('web_search_requests'),
+  iterations: { ...COUNTS, ...whole('type model speed') },
 };
 
 const RESULT: Fields = {

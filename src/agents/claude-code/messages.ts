@@ -3,6 +3,7 @@ import { BadRecord, type Emit } from '../kit/agent.ts';
 import { requireName, type Scope } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, type JsonObject } from '../kit/json.ts';
 import { noteParkCall, type ParkState, readParkResult, takeIntent } from './parks.ts';
+import { noteInput, responseOf } from './responses.ts';
 import { endTool, startTool } from './tools.ts';
 import { noteServedModel, reportCall, type UsageState } from './usage.ts';
 import { type LimitState, liftLimit } from './usage-limit.ts';
@@ -15,14 +16,14 @@ export interface Conversation extends Scope, UsageState, ParkState, LimitState {
 
 /** Reports a real response, or one block of it: the call, and the tools that it starts. */
 export function readResponse(message: JsonObject, request: string | undefined, state: Conversation, emit: Emit): void {
-  const id = asName(message.id) ?? request;
+  const { messageId: id, name } = responseOf(message, request, state) ?? {};
   const model = asName(message.model);
   const isMain = state.subagent === undefined;
   if (isMain) {
     liftLimit(state, emit);
     noteServedModel(model, state, emit);
-    if (id !== state.answered) state.retries = 0;
-    state.answered = id;
+    if (name !== state.answered) state.retries = 0;
+    state.answered = name;
   }
   const usage = asObject(message.usage);
   if (usage !== undefined) {
@@ -54,6 +55,7 @@ export function readToolUse(id: unknown, use: JsonObject, state: Conversation, e
 
 /** Reports the tool results in a user message, and returns their calls. */
 export function readToolResults(message: JsonObject, result: unknown, state: Conversation, emit: Emit): string[] {
+  noteInput(state);
   const calls: string[] = [];
   for (const block of asObjects(message.content)) {
     if (block.type !== 'tool_result') continue;

@@ -34,6 +34,9 @@ function decodeRequest(log: LogRecord, emit: Emit): void {
     cache_write_1h: tokensIn(log, 'cache_creation_1h_tokens'),
     output: tokensIn(log, 'output_tokens'),
     cost_usd: asAmount(numberOf(attributes.cost_usd)),
+    tier: attributes.speed === 'fast' ? 'fast' : undefined,
+    // The WebSearch tool makes a call of its own, and only the CLI's figure includes the searches that it ran.
+    sole_report: attributes.query_source === 'web_search_tool' || undefined,
     duration_seconds: asSeconds(numberOf(attributes.duration_ms), 1000),
     // A gateway may drop the request's id. The main loop is then compared by its sums, and the rest left to the files.
     ...(role === 'main' ? { channel: request ? 'responses' : 'otlp', thread: session } : { fallback: !request }),

@@ -42,7 +42,9 @@ function readToolProgress(call: string, data: JsonObject, state: State, emit: Em
 function readSubagentRow(subagent: string, row: JsonObject | undefined, parent: State, emit: Emit): void {
   const time = parseTime(row?.timestamp) ?? parent.time;
   // A state of its own, so that the parent's latest response stays the latest.
-  const state: Conversation = { session: parent.session, subagent, time, timers: [], intents: [] };
+  parent.responses ??= [];
+  const { session, responses } = parent;
+  const state: Conversation = { session, subagent, time, responses, timers: [], intents: [] };
   const message = asObject(row?.message);
   emit({ type: 'heartbeat', ...scopeOf(state) });
   if (message === undefined || message.model === SYNTHETIC_MODEL) return;

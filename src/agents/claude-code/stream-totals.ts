@@ -3,7 +3,8 @@ import type { Usage } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
 import type { Scope } from '../kit/decoding.ts';
 import type { JsonObject } from '../kit/json.ts';
-import { countsOf, type UsageState, withoutWindowSuffix } from './usage.ts';
+import { latestResponse } from './responses.ts';
+import { countsOf, termsOf, type UsageState, withoutWindowSuffix } from './usage.ts';
 
 type State = UsageState & Scope;
 
@@ -34,6 +35,8 @@ export function reportTurnTotal(
 ): void {
   const total = countsOf(usage);
   if (Object.values(total).every((count) => count === 0)) return;
+  const last = latestResponse(state);
+  const { tier = last?.tier, region = last?.region, web_searches } = termsOf(usage);
   emit({
     type: 'model_call',
     session: state.session,
@@ -41,6 +44,9 @@ export function reportTurnTotal(
     id,
     model: state.servedModel ?? (state.chosenModel && withoutWindowSuffix(state.chosenModel)),
     calls: turn?.calls ?? 0,
+    tier,
+    region,
+    web_searches,
     channel: 'results',
     fallback: true,
     ...(turn?.counts ?? total),

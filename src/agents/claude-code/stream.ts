@@ -7,6 +7,7 @@ import { objectAt, pushBounded } from '../kit/decoding.ts';
 import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
 import { endTask } from './background.ts';
 import { type Conversation, readResponse, readToolResults, retryId } from './messages.ts';
+import { noteInput, responseOf } from './responses.ts';
 import { fireTimer } from './schedules.ts';
 import { addResponse, reportTurnTotal, type TurnUsage } from './stream-totals.ts';
 import { chooseModel, reportCall, SYNTHETIC_MODEL } from './usage.ts';
@@ -50,6 +51,7 @@ function heartbeat(_row: JsonObject, { session, time, subagent }: State, emit: E
 function readInit(row: JsonObject, state: State, emit: Emit): void {
   emit({ type: 'session_info', session: state.session, time: state.time, cwd: asName(row.cwd), mode: 'headless' });
   openTurn(row, state, emit);
+  noteInput(state);
   chooseModel(asName(row.model), state, emit);
 }
 
@@ -107,7 +109,8 @@ function readAssistant(row: JsonObject, state: State, emit: Emit): void {
     return;
   }
   const usage = asObject(message.usage);
-  if (turn && usage && asName(message.id) !== state.answered) addResponse(turn, usage);
+  const response = responseOf(message, asName(row.request_id), state);
+  if (turn && usage && response?.name !== state.answered) addResponse(turn, usage);
   // Older versions give a response no time, so it cannot be placed among those that the files have shown.
   const fallback = state.time === undefined;
   readResponse(message, asName(row.request_id), state, (event) => {

@@ -8,6 +8,7 @@ import { isAwaitedNotice, readNotifications } from './background.ts';
 import { IGNORED_TYPES, modeOf, TRANSCRIPT_FIELDS, textsOf, USED_ATTACHMENTS } from './fields.ts';
 import { readResponse, readToolUse, retryId } from './messages.ts';
 import { noteCallRunning, type ProgressState, readProgress } from './progress.ts';
+import { responseOf, turnIdOf } from './responses.ts';
 import { fireTimer } from './schedules.ts';
 import type { ToolScope } from './tools.ts';
 import {
@@ -57,12 +58,13 @@ function readAssistant(row: JsonObject, state: State, emit: Emit): void {
     if (isMain) readSynthetic(row, state, emit);
     return;
   }
-  const id = asName(message.id);
+  const response = responseOf(message, asName(row.requestId), state);
+  const id = response && turnIdOf(response);
   if (isMain) {
     state.followsCaveat = false;
     state.asksForPlans = !UNATTENDED_ENTRYPOINTS.has(row.entrypoint);
     // Every block of a final response says `end_turn`, and the first has ended the turn.
-    const isLeftOver = row.isAbortedMidStream === true || (id !== undefined && id === state.call);
+    const isLeftOver = row.isAbortedMidStream === true || (response !== undefined && response.name === state.call);
     if (!isLeftOver || state.inTurn) continueTurn(id, state, emit);
     chooseModel(asName(row.requestedModel), state, emit);
   }

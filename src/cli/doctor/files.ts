@@ -72,7 +72,10 @@ export function checkPrices({ unpricedModels, hasCalls }: Scan, elsewhere: strin
   const remarks: Remark[] = [];
   if (models.delete(UNKNOWN)) {
     remarks.push(
-      note('Some calls name no model, so their cost is unknown.', 'In your own events, send "model" or "cost_usd".'),
+      note(
+        'Some calls name no model, so their cost is unknown.',
+        'Give "run" a --model. In your own events, send "model" or "cost_usd".',
+      ),
     );
   }
   const [first] = models;

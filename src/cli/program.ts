@@ -77,12 +77,13 @@ withClientFlags(program.command('run'))
   .option('--format <format>', 'read the output as this format and do not detect it')
   .option('--session <id>', "the session's name, unless the agent gives its own (default: run-RANDOM)")
   .option('--project <name>', 'the project label (default: the repository of the working folder)')
+  .option('--model <name>', 'the model, for output that names none, so that its tokens are priced')
   .passThroughOptions()
   .addHelpText(
     'after',
     examples(
       'run -- claude -p "Fix the build" --output-format stream-json --verbose',
-      'run --project shop -- codex exec --json "Fix the build"',
+      'run --project shop --model gpt-5.5 -- codex exec --json -m gpt-5.5 "Fix the build"',
     ),
   )
   .action(async (command, flags) => (await import('./run/command.ts')).runCommand(command, flags));

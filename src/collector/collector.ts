@@ -4,6 +4,7 @@ import { FORMATS } from '../agents/index.ts';
 import { VERSION } from '../base/package.ts';
 import type { Runtime } from '../config/runtime.ts';
 import type { Limit } from '../events/limits.ts';
+import { foldDue } from '../fold/fold.ts';
 import type { Moment, ProbeFacts } from '../fold/moment.ts';
 import { type Notice, review } from '../fold/review.ts';
 import type { Session } from '../fold/session.ts';
@@ -131,6 +132,12 @@ export class Collector {
     this.commit();
   }
 
+  /** Ends every wait for a better channel, for a last push that no scrape will follow. */
+  countAllWaiting(): void {
+    foldDue(this.ledger.state, Number.POSITIVE_INFINITY);
+    this.commit();
+  }
+
   /** Saves what has changed. */
   commit(): void {
     this.ledger.commit();
@@ -236,6 +243,7 @@ export class Collector {
   private review(dropHistory?: boolean): Moment {
     const moment = this.time.moment();
     if (!this.isReady && dropHistory === undefined) return moment;
+    foldDue(this.ledger.state, moment.now);
     const probes = (session: Session): ProbeFacts => this.factsOf(session);
     const notices = review(this.ledger.state, moment, { probes, previousAt: this.reviewedAt, dropHistory });
     this.reviewedAt = moment.now;

@@ -125,7 +125,7 @@ export class Intake {
     const { decoded, writtenAt = now } = batch;
     const events = completeLive(decoded, writtenAt, now, batch.profile);
     if (batch.isFromElsewhere) disownProcesses(events);
-    const entry = { events, counts: countsOf(decoded), stream: batch.cursor };
+    const entry = { events, arrivedAt: now, counts: countsOf(decoded), stream: batch.cursor };
     if (batch.isOnlyCopy) this.ledger.post(entry);
     else this.ledger.foldRead(entry, now - writtenAt > OLD_MS);
     this.logDamage(batch);

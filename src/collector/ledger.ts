@@ -9,6 +9,7 @@ import type { Session } from '../fold/session.ts';
 import type { FleetState } from '../fold/state.ts';
 import { type KeyValueTable, Table } from '../fold/table.ts';
 import { NO_TALLY, type Total } from '../fold/totals.ts';
+import { countWaiting } from '../fold/waiting.ts';
 import type { Cursor } from '../ingest/files/read-file.ts';
 import type { CiReading } from '../probes/github/ci.ts';
 import { Checkpoint } from '../store/checkpoint.ts';
@@ -22,6 +23,8 @@ import { countLines, type LineCounts, type StreamCursor } from './sources/source
 /** Events, and what goes with them. It is also the shape of a journal entry in the checkpoint. */
 interface Entry {
   events: AgentEvent[];
+  /** Without it, none of the events waits for a better channel. */
+  arrivedAt?: number;
   counts?: LineCounts;
   stream?: [key: string, cursor: StreamCursor];
 }
@@ -36,6 +39,8 @@ export interface PushIdentity {
 }
 
 const MAX_STREAMS = 2000;
+/** Past this, a batch counts at once. */
+const MAX_WAITING = 10_000;
 const IDLE_CURSOR_MS = 3_600_000;
 /** Few enough that packing them holds nothing else up. */
 const PACKED_AT_ONCE = 1024;
@@ -179,10 +184,11 @@ export class Ledger {
     return { tables: { ...this.state.tables, ...this.tables }, ids: this.state.ids };
   }
 
-  private apply({ events, counts, stream }: Entry): void {
+  private apply({ events, arrivedAt, counts, stream }: Entry): void {
     if (counts) countLines(this.state, counts);
     if (stream) this.tables.streams.setNewest(...stream, MAX_STREAMS);
-    for (const event of events) fold(this.state, event);
+    const mayWait = this.state.tally !== NO_TALLY && countWaiting(this.state) < MAX_WAITING;
+    for (const event of events) fold(this.state, event, mayWait ? arrivedAt : undefined);
   }
 
   private noteSaved(keys: Iterable<string>): void {

@@ -75,8 +75,12 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('session_withdrawn', 'The session only stood in for another, and is no longer listed', {}),
   event('turn_started', 'Work on a prompt began', {
     silent: z.boolean().describe('The source says nothing inside a turn, so silence is not a hang'),
+    only: z.boolean().describe('The session has no other turn, so a `fallback` that ended one has counted this one'),
   }),
-  event('turn_ended', 'Work on a prompt stopped', { outcome }),
+  event('turn_ended', 'Work on a prompt stopped', {
+    outcome,
+    channel: text.describe('Tells one `fallback` from another: the count follows whichever has ended more turns'),
+  }),
   event(
     'turn_may_be_over',
     'The source marks no end, but this is how a turn ends. It is taken as over after `hang_timeout` with no more work',
@@ -99,6 +103,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     cache_write_1h: count.describe('The part of `cache_write` that is kept for an hour, which costs more'),
     output: count.describe('Includes reasoning'),
     cost_usd: z.number().min(0).max(1e6),
+    cost_follows: z.boolean().describe('A `cost` event will include it, so the price table waits up to 5 minutes'),
     tier: text.describe('The service tier or speed that sets its price, such as `fast`, `priority`, `flex` or `batch`'),
     region: text.describe('Where it had to run, such as `us`, if that sets its price'),
     web_searches: count.describe('Searches that the provider ran, and charges for'),
@@ -115,6 +120,12 @@ export const eventSchema = z.discriminatedUnion('type', [
     whole_prompt: z.boolean().describe('The channels split a prompt differently, so they are compared by its sum'),
     thread: key.describe('What the channels are compared over. Default: the session'),
   }),
+  event(
+    'cost',
+    "The agent's own figure for all the session's calls since the last one. It adds what their prices fall short of",
+    {},
+    { usd_by_model: z.record(text, z.number().min(0).max(1e6)) },
+  ),
   event('model_retry', 'An attempt failed and will be made again', {}),
   event('heartbeat', 'A sign of life, such as streamed text', {}),
   event('stage', 'A stage of a pipeline began', {}),

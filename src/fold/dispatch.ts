@@ -98,6 +98,7 @@ export function dispatch(step: Step, event: SessionEvent): void {
       break;
     case 'heartbeat':
     case 'model_call':
+    case 'cost':
     case 'turn_may_be_over':
       break;
     default:

@@ -2,39 +2,86 @@
 
 import type { AgentEvent, EventOf, SessionEvent } from '../events/event.ts';
 import { memoize } from '../events/hash.ts';
-import { type Decision, decide, IGNORE, isResent } from './dedupe/decide.ts';
-import { settleCount } from './dedupe/handover.ts';
+import { type Decision, decide, IGNORE, isResent, WAIT } from './dedupe/decide.ts';
+import { isRepeatedCounter, settleCount } from './dedupe/handover.ts';
 import { dispatch } from './dispatch.ts';
 import { later, newSession, type Session, sessionKey } from './session.ts';
 import { noteHeartbeat } from './silence.ts';
-import type { FleetState, Step } from './state.ts';
+import type { FleetState, Step, Waiting } from './state.ts';
 import { isDismissed } from './status.ts';
 import { countIfTruncated, NO_TALLY, type Tally } from './totals.ts';
 import { notePossibleEnd } from './turns.ts';
-import { costOf, countCall, noteCall } from './usage.ts';
+import { costOf, countCall, countStatedCost, countUnpriced, noteCall } from './usage.ts';
+import { addWaiting, takeDue, takeWaiting } from './waiting.ts';
 
 const keyOf = memoize((agent: string) => memoize((session: string) => sessionKey(agent, session)));
 
-export function fold(state: FleetState, event: AgentEvent): void {
+/**
+ * With `arrivedAt`, a poorer channel's report may wait for a better one, and the caller must call `foldDue` later.
+ * Without it, everything counts at once.
+ */
+export function fold(state: FleetState, event: AgentEvent, arrivedAt?: number): void {
   const agent = state.totals.label('agent', event.agent);
   const { type } = event;
   if (type === 'quota') noteQuota(state, agent, event);
   else if (type === 'session_withdrawn') state.sessions.delete(sessionKey(agent, event.session));
-  else foldIntoSession(state, agent, event);
+  else foldIntoSession(state, agent, event, arrivedAt);
 }
 
-function foldIntoSession(state: FleetState, agent: string, event: SessionEvent): void {
+/** Counts what has waited long enough at `now`, or has nothing left to wait for. */
+export function foldDue(state: FleetState, now: number): void {
+  for (const key of [...state.waiting.keys()]) {
+    const known = state.sessions.get(key) ?? state.forgotten.get(key);
+    for (const item of takeDue(state, key, known ?? newSession('', '', now), now)) {
+      if (item.kind !== 'count') fold(state, item.call);
+      if (item.kind !== 'call') changeSession(state, key, (session) => countLate(state, session, item));
+    }
+  }
+}
+
+function changeSession(state: FleetState, key: string, change: (session: Session) => void): void {
+  const table = state.sessions.has(key) ? state.sessions : state.forgotten;
+  const session = table.get(key);
+  if (!session) return;
+  change(session);
+  table.set(key, session);
+}
+
+function countLate(state: FleetState, session: Session, item: Exclude<Waiting, { kind: 'call' }>): void {
+  if (item.kind === 'count') tallyFor(state.tally, session, 'ahead').add(item.name, item.labels, item.amount);
+  else if (item.calls > 0 && costOf(state, session, item.call) === undefined) {
+    countUnpriced({ state, session, tally: state.tally }, item.call, item.calls);
+  }
+}
+
+function foldIntoSession(state: FleetState, agent: string, event: SessionEvent, arrivedAt?: number): void {
   const key = keyOf(agent)(event.session);
   const listed = state.sessions.get(key);
   const session = listed ?? state.forgotten.get(key) ?? newSession(agent, event.session, event.time);
-  const decision = decide(state.ids, key, session, event, (call) => costOf(state, session, call));
-  if (decision === IGNORE) return;
+  const mayWait = arrivedAt !== undefined;
+  const decision = decide(state.ids, key, session, event, (call) => costOf(state, session, call), mayWait);
+  if (decision === WAIT && mayWait && event.type === 'model_call') {
+    addWaiting(state, key, { kind: 'call', since: arrivedAt, call: event });
+  }
+  if (decision === IGNORE || decision === WAIT) return;
 
-  const { counts, moves, life, lists, call } = decision;
-  const step: Step = { state, session, tally: tallyFor(state.tally, session, counts) };
+  const { counts, moves, life, lists, call, costs } = decision;
+  const tally =
+    counts === 'ahead' && mayWait ? waitingTally(state, key, arrivedAt) : tallyFor(state.tally, session, counts);
+  const step: Step = { state, session, tally };
+  const { fullyReported } = session;
   if (call && counts !== 'no') countCall(step, call);
+  if (call?.awaitsCost && mayWait) {
+    addWaiting(state, key, { kind: 'cost', since: arrivedAt, call: call.whole, calls: call.added.calls });
+  }
+  if (costs) {
+    for (const [model, usd] of costs) countStatedCost(step, model, usd);
+    takeWaiting(state, key, ({ kind }) => kind === 'cost');
+  }
   if (call && moves) noteCall(step, call);
   if (!call && moves) dispatch(step, event);
+  // The full channel has come in time, and counts the same work under its own names.
+  if (session.fullyReported && !fullyReported) takeWaiting(state, key, ({ kind }) => kind === 'count');
   if (moves) notePossibleEnd(session, event);
   if (life === 'itself') noteLife(session, event);
   if (life === 'heartbeat') noteLife(session, { type: 'heartbeat', agent, session: session.id, time: event.time });
@@ -50,6 +97,17 @@ function tallyFor(tally: Tally, session: Session, counts: Decision['counts']): T
   return {
     add: (name, labels, amount = 1) => tally.add(name, labels, settleCount(session, counts, name, amount)),
     observe: (name, labels, value) => tally.observe(name, labels, value),
+  };
+}
+
+/** Holds back the counts that a full channel would repeat. */
+function waitingTally(state: FleetState, key: string, since: number): Tally {
+  return {
+    add(name, labels, amount = 1) {
+      if (isRepeatedCounter(name)) addWaiting(state, key, { kind: 'count', since, name, labels, amount });
+      else state.tally.add(name, labels, amount);
+    },
+    observe: (name, labels, value) => state.tally.observe(name, labels, value),
   };
 }
 

@@ -69,6 +69,8 @@ export function endSession(step: Step, event: EventOf<'session_ended'>): void {
     session.goneAt ??= time;
   } else if (session.ended) {
     session.ended.outcome = outcome ?? session.ended.outcome;
+    // The turn's start was read after the first report of this end.
+    if (session.turn && outcome) closeTurn(step, time, outcome);
   } else if (outcome !== undefined || time - (session.goneAt ?? time) < TIDIED_UP_AFTER_MS) {
     session.ended = { at: time, outcome };
     dropOpenWork(step, time, outcome);

@@ -1,4 +1,5 @@
 import type { EventOf, Usage } from '../events/event.ts';
+import type { TotalName } from './counters.ts';
 import { IdIndex } from './dedupe/id-index.ts';
 import type { InputRequest, OpenTool, Park, Session } from './session.ts';
 import { type KeyValueTable, Table } from './table.ts';
@@ -42,6 +43,14 @@ export interface Quota {
   at: number;
 }
 
+/** What has yet to be counted, and when it arrived. Checkpoints hold it. */
+export type Waiting = { since: number } & (
+  | { kind: 'call'; call: EventOf<'model_call'> }
+  /** The cost of a call whose tokens are counted. `calls` is how many calls it added. */
+  | { kind: 'cost'; call: EventOf<'model_call'>; calls: number }
+  | { kind: 'count'; name: TotalName; labels: readonly string[]; amount: number }
+);
+
 /** Everything that events have built. */
 export class FleetState {
   readonly sessions = new Table<Session>();
@@ -50,6 +59,8 @@ export class FleetState {
   readonly quotas = new Table<Quota>();
   /** Windows that agents reported, by agent and model. */
   readonly windows = new Table<number>();
+  /** By session. */
+  readonly waiting = new Table<Waiting[]>();
   readonly ids = new IdIndex();
   readonly totals: Totals;
   /** The agents' own text. It is kept outside the sessions, so that it can never be saved. */
@@ -71,8 +82,8 @@ export class FleetState {
 
   /** What a checkpoint holds besides `ids`, by the name it is saved under. */
   get tables(): Record<string, KeyValueTable<unknown>> {
-    const { sessions, forgotten, quotas, windows, totals } = this;
-    return { sessions, forgotten, quotas, windows, series: totals.series, labelValues: totals.labelValues };
+    const { sessions, forgotten, quotas, windows, waiting, totals } = this;
+    return { sessions, forgotten, quotas, windows, waiting, series: totals.series, labelValues: totals.labelValues };
   }
 }
 

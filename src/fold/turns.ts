@@ -49,8 +49,9 @@ export function closeTurn(step: Step, closedAt: number, given?: Outcome): void {
   const { session, tally } = step;
   const { turn, possibleEnd } = session;
   const { at: time, outcome } = (!given && possibleEnd) || { at: closedAt, outcome: given ?? 'interrupted' };
-  tally.add('agent_turns_total', [session.agent, outcome]);
-  if (turn) tally.observe('agent_turn_duration_seconds', [session.agent], Math.max(0, time - turn.startedAt) / 1000);
+  if (!turn?.isCounted) tally.add('agent_turns_total', [session.agent, outcome]);
+  if (turn && !turn.isCounted)
+    tally.observe('agent_turn_duration_seconds', [session.agent], Math.max(0, time - turn.startedAt) / 1000);
   noteTurnClosed(session);
   session.lastTurn = { startedAt: time, ...turn, endedAt: time, outcome };
   session.turn = undefined;

@@ -32,10 +32,8 @@ export function costOf(state: FleetState, session: Session, call: Call): number 
   return state.settings.models.cost(model, usage, promptOfOneCall, call);
 }
 
-export function countCall(
-  { state, session, tally }: Step,
-  { whole: call, added, isPriced, callsToPrice }: MatchedCall,
-): void {
+export function countCall({ state, session, tally }: Step, match: MatchedCall): void {
+  const { whole: call, added, isPriced, awaitsCost, callsToPrice } = match;
   const { agent } = session;
   const project = state.totals.label('project', session.project);
   const model = state.totals.label('model', modelOf(session, call));
@@ -48,13 +46,28 @@ export function countCall(
   if (isPriced) {
     tally.add('model_cost_usd_total', [agent, project, model], added.cost);
     session.costUsd = (session.costUsd ?? 0) + added.cost;
-  } else if (callsToPrice > 0) {
+  } else if (callsToPrice > 0 && !awaitsCost) {
     tally.add('model_unpriced_calls_total', [agent, project, model], callsToPrice);
     session.unpricedCalls = (session.unpricedCalls ?? 0) + callsToPrice;
   }
   if (added.calls > 0 && call.calls === undefined && call.duration_seconds !== undefined) {
     tally.observe('model_call_duration_seconds', [agent], call.duration_seconds);
   }
+}
+
+function costLabels({ state, session }: Step, model: string | undefined): string[] {
+  return [session.agent, state.totals.label('project', session.project), state.totals.label('model', model)];
+}
+
+export function countStatedCost(step: Step, model: string, usd: number): void {
+  step.tally.add('model_cost_usd_total', costLabels(step, model), usd);
+  step.session.costUsd = (step.session.costUsd ?? 0) + usd;
+}
+
+/** For calls that were counted ahead of a cost which never came. */
+export function countUnpriced(step: Step, call: Call, calls: number): void {
+  step.tally.add('model_unpriced_calls_total', costLabels(step, modelOf(step.session, call)), calls);
+  step.session.unpricedCalls = (step.session.unpricedCalls ?? 0) + calls;
 }
 
 /** A call is progress, and the latest call of the main thread gives the session's model and context. */

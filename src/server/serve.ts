@@ -35,6 +35,7 @@ export async function serve(runtime: CollectorRuntime): Promise<Running> {
     const shutDown = async (): Promise<void> => {
       await close(server);
       await collector.stop();
+      if (pusher && collector.isReady) collector.countAllWaiting();
       await pusher?.stop();
       await unlock();
     };

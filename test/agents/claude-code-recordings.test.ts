@@ -18,8 +18,6 @@ const PARKS = {
   'schedule-wakeup-print': ['wakeup', 1, 1],
   'subagent-background': ['background', 1, 1],
 };
-/** Output of an attempt that broke off. Only a stream's result has it, in a total that cannot be taken apart. */
-const BROKEN_OUTPUT = { 'retry-then-success': 8 };
 
 const linesOf = (path) => readFileSync(path, 'utf8').split('\n').filter(Boolean);
 const sessionOf = (result, id) => result.sessions.find((session) => session.id === id);
@@ -83,8 +81,6 @@ describe.each(scenariosOf('claude-code'))('the recording %s', (name) => {
     }
   });
 
-  const brokenOutput = BROKEN_OUTPUT[name] ?? 0;
-
   test('its stream alone gives the parks, the context and the window', async () => {
     const result = await replay(streams);
     expectParks(result, name);
@@ -98,19 +94,22 @@ describe.each(scenariosOf('claude-code'))('the recording %s', (name) => {
     const contextsOf = (result) => Object.fromEntries(result.sessions.map((s) => [s.id, s.context_tokens]));
     const output = (result) => result.sum('model_tokens_total', { type: 'output' });
     const hasFork = name.endsWith('-fork');
+    const hasPlaceholder = name === 'older-subagent';
+    const missingCost = hasPlaceholder ? 0.0026 : 0;
     const lastTime = (path) => Math.max(...linesOf(path).map((line) => Date.parse(JSON.parse(line).timestamp) || 0));
     const oldestFirst = logs.toSorted((a, b) => lastTime(a) - lastTime(b));
     for (const files of [oldestFirst, oldestFirst.toReversed()]) {
       for (const paths of [streams.concat(files), files.concat(streams)]) {
         const both = await replay(paths);
         const isStreamFirst = paths[0] === streams[0];
-        const extra = isStreamFirst ? brokenOutput : 0;
         const isCompared = ({ name, labels }) => {
-          if (extra > 0 && (labels.type === 'output' || name.includes('cost'))) return false;
+          // The transcript leaves out some of this subagent's output, which the stream's own figure includes.
+          if (hasPlaceholder && name.includes('cost') && labels.model.includes('haiku')) return false;
           // A stream's turns have ids of their own, so a fork that is read before its parent counts its copies of them.
           return !(hasFork && isStreamFirst && files !== oldestFirst && name === 'agent_turns_total');
         };
-        expect(output(both)).toBe(output(alone) + extra);
+        expect(output(both)).toBe(output(alone));
+        expect(both.sum('model_cost_usd_total')).toBeCloseTo(alone.sum('model_cost_usd_total') + missingCost, 8);
         expect(countersOf(both.samples.filter(isCompared))).toEqual(countersOf(alone.samples.filter(isCompared)));
         expect(contextsOf(both)).toEqual(contextsOf(alone));
       }

@@ -93,11 +93,9 @@ describe.each(cases)('the OTLP logs of %s %s', (agent, name) => {
     });
     await running.catchUp();
     await send();
+    clock.advance(10_000);
     const metrics = await running.metrics();
-    // Only a rollout shows that a call was a compaction's.
-    if (agent === 'codex' && name.startsWith('compaction'))
-      expect(added(usageOf(metrics))).toEqual(added(usageOf(both)));
-    else expect(usageOf(metrics)).toEqual(usageOf(both));
+    expect(usageOf(metrics)).toEqual(usageOf(both));
     for (const { labels } of both.find('model_calls_total')) {
       for (const family of ['model_calls_total', 'model_cost_usd_total']) {
         expect(metrics.sum(family, { model: labels.model }), family).toBeCloseTo(

@@ -83,7 +83,7 @@ describe('counts', () => {
   });
 
   it('gives the same metrics and state for logs that differ only in prose', async () => {
-    const log = (text: string) => [s.stage(), { type: 'text', text }, s.toolStart('c1', { command: text })];
+    const log = (text: string) => [s.stage(), { type: 'text', text }, s.toolStart('c1', { command: 'ls' })];
     const [one, other] = [await run(log('rate limited, parked')), await run(log('error: done'))];
     expect(one.text).toBe(other.text);
     expect([...one.state.sessions.values()]).toEqual([...other.state.sessions.values()]);

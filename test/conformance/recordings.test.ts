@@ -72,6 +72,8 @@ async function metricsAfterRestarts({ agent, folder, truth }: Scenario, { files 
     collector = await startCollector({ home, clock, config });
   }
   await collector.catchUp();
+  // What waited for a better channel has to outlast the restarts too.
+  clock.advance(HOUR);
   return collector.metrics();
 }
 

@@ -7,9 +7,9 @@ import { call, Fleet, type Line, parked, START, tool, turnEnded } from './suppor
 class DirectFleet extends Fleet {
   override post(...lines: Line[]) {
     for (const line of lines) {
-      const { at = this.now, ...fields } = typeof line === 'string' ? { type: line } : line;
+      const { at = this.now, arrivedAt, ...fields } = typeof line === 'string' ? { type: line } : line;
       this.now = Math.max(this.now, at);
-      fold(this.state, { session: 's', agent: 'native', time: (START + at) * 1000, ...fields });
+      fold(this.state, { session: 's', agent: 'native', time: (START + at) * 1000, ...fields }, arrivedAt);
     }
     return this;
   }
@@ -19,6 +19,9 @@ const fleet = (...lines: Line[]) => new DirectFleet().post(...lines);
 type Event = Exclude<Line, string>;
 const fallback = (event: Event) => ({ ...event, fallback: true });
 const delayed = (event: Event) => ({ ...event, delayed: true });
+const mayWait = (event: Event) => ({ ...event, arrivedAt: 0 });
+const stated = (usd: number) => ({ type: 'cost', usd_by_model: { listed: usd } });
+const named = { type: 'session_info', project: 'shop' };
 const inFork = (event: Event) => ({ ...event, session: 'other' });
 const started = (fields = {}) => ({ type: 'turn_started', ...fields });
 const toolEnded = (fields = {}) => ({ type: 'tool_ended', call: 'c', outcome: 'error', ...fields });
@@ -41,6 +44,7 @@ function effectsOf(before: Line[], event: Event) {
       heartbeat: session.lastHeartbeatAt,
       life: session.lastSolidAt,
       lists: state.sessions.has(key),
+      waits: state.waiting.size,
     };
   };
   const earlier = look();
@@ -56,53 +60,76 @@ const UNCOUNTED = 'moves life lists';
 const NOTHING = '';
 
 const ROWS: [row: number, name: string, before: Line[], event: Event, effects: string][] = [
-  [1, "a fallback's repeat", [started(), fallback(tool({ id: '1' }))], fallback(tool({ id: '1' })), NOTHING],
-  [2, 'a delayed answer with nothing asked', [], delayed(answer), NOTHING],
-  [3, 'a delayed event beside a full channel', [started()], delayed(tool()), NOTHING],
-  [3, "a fallback's delayed call beside a full channel", [started()], delayed(fallback(call())), NOTHING],
-  [4, 'a fallback between turns', FULL_TURN, fallback(tool()), NOTHING],
-  [5, 'a fallback ends its tool', [fallback(tool()), started()], fallback(toolEnded()), 'moves heartbeat lists'],
+  [1, 'a delayed call with no project', [], mayWait(delayed(call())), 'waits'],
+  [1, 'a delayed call that the full channel may yet tell of', [named, started()], mayWait(delayed(call())), 'waits'],
+  [1, "a fallback's call with no model", [], mayWait(fallback(call())), 'waits'],
+  [1, "a call with no model in a fallback's turn", [fallback(started())], mayWait(call()), 'waits'],
+  [2, "a fallback's repeat", [started(), fallback(tool({ id: '1' }))], fallback(tool({ id: '1' })), NOTHING],
+  [3, 'a delayed answer with nothing asked', [], delayed(answer), NOTHING],
+  [4, 'a delayed event beside a full channel', [started()], delayed(tool()), NOTHING],
+  [4, "a fallback's delayed call beside a full channel", [started()], delayed(fallback(call())), NOTHING],
+  [5, 'a fallback between turns', FULL_TURN, fallback(tool()), NOTHING],
+  [6, 'a fallback ends its tool', [fallback(tool()), started()], fallback(toolEnded()), 'moves heartbeat lists'],
   [
-    5,
+    6,
     'a fallback ends its park',
     [fallback(parked({ park: 'p' })), started()],
     fallback({ type: 'woken', park: 'p' }),
     'moves heartbeat lists',
   ],
-  [6, "a fallback's call within a turn", [started()], fallback(call()), 'heartbeat lists'],
-  [6, "a fallback's end that has an id", [started(), tool()], fallback(toolEnded({ id: '1' })), 'heartbeat lists'],
-  [7, 'a delayed call that no id can join', [call({ unjoined: true })], delayed(call({ id: '1' })), NOTHING],
-  [8, 'a repeated call', [call({ id: '1', output: 5 })], call({ id: '1', output: 5 }), NOTHING],
+  [7, "a fallback's call within a turn", [started()], fallback(call()), 'heartbeat lists'],
+  [7, "a fallback's end that has an id", [started(), tool()], fallback(toolEnded({ id: '1' })), 'heartbeat lists'],
+  [8, 'a delayed call that no id can join', [call({ unjoined: true })], delayed(call({ id: '1' })), NOTHING],
+  [9, 'a repeated call', [call({ id: '1', output: 5 })], call({ id: '1', output: 5 }), NOTHING],
   [
-    9,
+    10,
     'a delayed call that is known by its alias',
     [call({ id: '1', alias: '2' })],
     delayed(call({ id: '2' })),
     NOTHING,
   ],
-  [10, 'a delayed call beside a full channel', [started()], delayed(call({ id: '1' })), 'counts'],
+  [11, 'a delayed call beside a full channel', [started()], delayed(call({ id: '1' })), 'counts'],
   [
-    10,
+    11,
     'a delayed auxiliary call, though others cannot be joined',
     [started(), call({ unjoined: true })],
     delayed(call({ id: '1', role: 'auxiliary' })),
     'counts',
   ],
-  [11, 'a call that another session counted', [inFork(call({ id: '1' }))], call({ id: '1' }), UNCOUNTED],
-  [11, 'a call that a delayed report counted', [delayed(call({ id: '1' }))], call({ id: '1' }), UNCOUNTED],
-  [11, 'a call that another channel counted', [call({ channel: 'a' })], call({ channel: 'b' }), UNCOUNTED],
-  [12, 'a new call', [], call({ id: '1' }), ALL],
-  [12, 'a call that has grown', [call({ id: '1', output: 5 })], call({ id: '1', output: 6 }), ALL],
-  [12, 'a delayed call with no full channel', [], delayed(call({ id: '1' })), ALL],
-  [12, 'a call whose id only row 6 has met', [started(), fallback(call({ id: '1' }))], call({ id: '1' }), ALL],
-  [13, 'a repeated event', [tool({ id: '1' }), toolEnded()], tool({ id: '1' }), NOTHING],
-  [14, 'an event that another session counted', [inFork(tool({ id: '1' }))], tool({ id: '1' }), UNCOUNTED],
-  [15, 'a fallback with no full channel', [], fallback(tool()), ALL],
-  [16, 'the full channel repeats a fallback', [fallback(tool()), started()], tool({ call: 'd' }), UNCOUNTED],
-  [16, 'the full channel passes a fallback', [fallback(tool()), tool({ call: 'd' })], tool({ call: 'e' }), ALL],
-  [17, 'a new event', [], tool({ id: '1' }), ALL],
-  [17, "a fallback's event with an id", [], fallback(tool({ id: '1' })), ALL],
-  [17, 'a delayed answer to an open request', [started(), 'input_requested'], delayed(answer), UNCOUNTED],
+  [
+    11,
+    'a delayed auxiliary call, which need not wait',
+    [named, started()],
+    mayWait(delayed(call({ role: 'auxiliary', model: 'm' }))),
+    'counts',
+  ],
+  [
+    11,
+    'a delayed call that has grown, though others cannot be joined',
+    [started(), call({ unjoined: true }), call({ id: '1' })],
+    delayed(call({ id: '1', output: 5 })),
+    'counts',
+  ],
+  [12, 'a call that another session counted', [inFork(call({ id: '1' }))], call({ id: '1' }), UNCOUNTED],
+  [12, 'a call that a delayed report counted', [delayed(call({ id: '1' }))], call({ id: '1' }), UNCOUNTED],
+  [12, 'a call that another channel counted', [call({ channel: 'a' })], call({ channel: 'b' }), UNCOUNTED],
+  [13, 'a new call', [], call({ id: '1' }), ALL],
+  [13, 'a call that has grown', [call({ id: '1', output: 5 })], call({ id: '1', output: 6 }), ALL],
+  [13, 'a delayed call with no full channel', [], delayed(call({ id: '1' })), ALL],
+  [13, 'a call whose id only row 7 has met', [started(), fallback(call({ id: '1' }))], call({ id: '1' }), ALL],
+  [13, "a full channel's call with no model, which does not wait", [], mayWait(call()), ALL],
+  [14, 'a repeated event', [tool({ id: '1' }), toolEnded()], tool({ id: '1' }), NOTHING],
+  [15, 'an event that another session counted', [inFork(tool({ id: '1' }))], tool({ id: '1' }), UNCOUNTED],
+  [16, 'a stated cost', [], stated(1), 'counts lists'],
+  [16, 'a stated cost that the calls have covered', [call({ model: 'listed', input: 1024 })], stated(1), 'lists'],
+  [17, 'a fallback with no full channel', [], fallback(tool()), ALL],
+  [17, 'a fallback whose count waits', [], mayWait(fallback(tool())), `${UNCOUNTED} waits`],
+  [17, "a fallback's tally", [], mayWait(fallback({ type: 'tally', id: '1', tool_calls: 1 })), 'life lists waits'],
+  [18, 'the full channel repeats a fallback', [fallback(tool()), started()], tool({ call: 'd' }), UNCOUNTED],
+  [18, 'the full channel passes a fallback', [fallback(tool()), tool({ call: 'd' })], tool({ call: 'e' }), ALL],
+  [19, 'a new event', [], tool({ id: '1' }), ALL],
+  [19, "a fallback's event with an id", [], fallback(tool({ id: '1' })), ALL],
+  [19, 'a delayed answer to an open request', [started(), 'input_requested'], delayed(answer), UNCOUNTED],
 ];
 
 describe('the decision table', () => {
@@ -138,6 +165,12 @@ describe('a handover', () => {
     ['the full channel knows an earlier turn too', [...early(11, 19), ...turn(2, 8), ...turn(12, 18)], 2],
     ['the full channel goes on to a new turn', [...early(1, 9), ...turn(2, 8), ...turn(12, 18)], 2],
     ['a silent fallback repeats another fallback', [...early(1, 9), ...early(2, 9, { silent: true })], 1],
+    ['a fallback repeats a silent one', [...early(1, 9, { silent: true }), ...early(2, 8)], 1],
+    [
+      "a fallback's earlier run is read late",
+      [...early(11, 19), ...early(1, 9)].map((each, id) => ({ ...each, id: `${id}` })),
+      2,
+    ],
     ['an earlier turn is read late', [...turn(11, 19), ...turn(1, 9)], 2],
     ['an end is reported twice', [...turn(1, 9), turnEnded()], 1],
     ['a source reports only ends', [turnEnded(), turnEnded()], 2],

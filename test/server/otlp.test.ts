@@ -47,8 +47,13 @@ async function start(options = {}) {
   const running = await startCollector({ clock, ...options });
   const send = (body, headers = {}, path = '/v1/logs') =>
     fetch(running.url + path, { method: 'POST', body, headers: { 'content-type': 'application/json', ...headers } });
-  const calls = async (labels?) => (await running.metrics()).sum('model_calls_total', labels);
-  return { ...running, clock, send, calls };
+  /** Once the calls have waited for a better channel. */
+  const metrics = () => {
+    clock.advance(10_000);
+    return running.metrics();
+  };
+  const calls = async (labels?) => (await metrics()).sum('model_calls_total', labels);
+  return { ...running, metrics, clock, send, calls };
 }
 
 describe('the OTLP routes', () => {

@@ -81,6 +81,7 @@ export interface Truth {
   compactions?: number;
   counters?: Record<string, number>;
   checkpoints: Checkpoint[];
+  processes?: { stdout?: string; started_at: string; ended_at?: string; exit_code?: number; signal?: string }[];
 }
 
 export interface Channel {

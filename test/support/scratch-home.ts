@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
 
-const KEPT = /^(PATH|CI|TMPDIR|NODE_ENV|VITEST.*|DOCKER_.*|TESTCONTAINERS_.*|UPDATE_GENERATED|CHROMIUM)$/;
+const KEPT = /^(PATH|CI|TMPDIR|NODE_ENV|VITEST.*|DOCKER_.*|TESTCONTAINERS_.*|UPDATE_GENERATED|FUZZ_ROUNDS|CHROMIUM)$/;
 for (const name of Object.keys(process.env)) if (!KEPT.test(name)) delete process.env[name];
 
 const home = mkdtempSync(join(tmpdir(), 'asm-test-'));

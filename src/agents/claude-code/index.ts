@@ -74,7 +74,7 @@ export const claudeCode: Agent = {
     channels: [
       'Transcripts, subagent files | None | Calls, tokens, context, tools, turns, compactions, parks, questions, plan approvals, pull requests | Calls that never reach disk, such as titles; permission prompts, which are inferred',
       'Session registry | None | The process, permission prompts |',
-      "stream-json | `run` | Turns, tools, calls, tokens | A subagent's output tokens and last call; the compaction call",
+      "stream-json | `run` | Turns, tools, calls, tokens, its own cost | A subagent's output tokens and last call; the compaction call",
       'Hooks, status line | `setup claude-code` | Permission prompts, parks, window size, quota | Calls, tokens; Esc',
       'OTLP logs | Four variables | Every completed call, context | Status, project, tools, compactions',
     ],

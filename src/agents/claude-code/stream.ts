@@ -9,7 +9,8 @@ import { endTask } from './background.ts';
 import { type Conversation, readResponse, readToolResults, retryId } from './messages.ts';
 import { noteInput, responseOf } from './responses.ts';
 import { fireTimer } from './schedules.ts';
-import { addResponse, reportTurnTotal, type TurnUsage } from './stream-totals.ts';
+import { type CostState, leavingCost } from './stream-cost.ts';
+import { addResponse, reportTotals, type TurnUsage } from './stream-totals.ts';
 import { chooseModel, reportCall, SYNTHETIC_MODEL } from './usage.ts';
 import { parkOnLimit, readQuota } from './usage-limit.ts';
 
@@ -23,7 +24,7 @@ const IGNORED_TYPES: ReadonlySet<unknown> = new Set([
   'tool_use_summary',
 ]);
 
-interface State extends Conversation {
+interface State extends Conversation, CostState {
   turn?: (TurnUsage & { isLimited?: boolean }) | undefined;
   /** The main loop's response that is being streamed: the event with its final usage names neither of these. */
   streaming?: { id: string | undefined; model: string | undefined };
@@ -33,7 +34,7 @@ interface State extends Conversation {
 type Reader = (row: JsonObject, state: State, emit: Emit) => void;
 
 function startStream(session: string): State {
-  return { session, timers: [], intents: [], youngTasks: [] };
+  return { session, timers: [], intents: [], youngTasks: [], cost: { last: [], served: [] } };
 }
 
 function openTurn(row: JsonObject, state: State, emit: Emit): NonNullable<State['turn']> {
@@ -114,7 +115,7 @@ function readAssistant(row: JsonObject, state: State, emit: Emit): void {
   // Older versions give a response no time, so it cannot be placed among those that the files have shown.
   const fallback = state.time === undefined;
   readResponse(message, asName(row.request_id), state, (event) => {
-    emit(fallback && event.type === 'model_call' ? { ...event, fallback } : event);
+    leavingCost(state, emit)(fallback && event.type === 'model_call' ? { ...event, fallback } : event);
   });
 }
 
@@ -136,7 +137,7 @@ function readApiEvent(row: JsonObject, state: State, emit: Emit): void {
     const message = asObject(event.message);
     state.streaming = { id: asName(message?.id), model: asName(message?.model) };
   } else if (event?.type === 'message_delta' && usage !== undefined && state.streaming?.id !== undefined) {
-    reportCall({ ...state.streaming, alias: undefined, role: 'main' }, usage, state, emit);
+    reportCall({ ...state.streaming, alias: undefined, role: 'main' }, usage, state, leavingCost(state, emit));
   }
 }
 
@@ -154,8 +155,7 @@ function readResult(row: JsonObject, state: State, emit: Emit): void {
   const main = asObject(models?.[state.chosenModel ?? ''] ?? models?.[state.servedModel ?? '']);
   const window = asCount(main?.contextWindow);
   if (window) emit({ type: 'context', session, time, window });
-  const usage = asObject(row.usage);
-  if (usage !== undefined) reportTurnTotal(id, turn, usage, state, emit);
+  reportTotals(row, turn, state, emit);
   state.turn = undefined;
   emit({ type: 'turn_ended', session, time, id, outcome: outcomeOf(row, turn?.isLimited), fallback: true });
 }

@@ -1,5 +1,5 @@
 import type { Channel, Emit } from '../kit/agent.ts';
-import { objectAt, pushBounded, requireName, tryTotals } from '../kit/decoding.ts';
+import { hashOfInput, objectAt, pushBounded, requireName, tryTotals } from '../kit/decoding.ts';
 import { asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { readTokens } from './tokens.ts';
 
@@ -52,7 +52,9 @@ function decodeItem(item: JsonObject, completed: boolean, run: Run, emit: Emit):
   // Some tools are reported only when they are over.
   if (!run.openItems.includes(call)) {
     pushBounded(run.openItems, call);
-    emit({ type: 'tool_started', ...scope, call, tool, detail: asText(item.command) });
+    // A `file_change` shows its paths but not its patch, so two of them cannot be known for the same call.
+    const input_hash = hashOfInput(item.command ?? item.arguments ?? item.query);
+    emit({ type: 'tool_started', ...scope, call, tool, detail: asText(item.command), input_hash });
     if (waits) emit({ type: 'parked', ...scope, park: call, kind: 'poll' });
   } else if (!completed) {
     emit({ type: 'tool_output', ...scope, call, tool });

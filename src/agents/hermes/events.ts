@@ -1,6 +1,6 @@
 // The gateway's events, in both dialects.
 import type { DecodedEvent, Outcome } from '../../events/event.ts';
-import { pushBounded, requireName, tryTotals } from '../kit/decoding.ts';
+import { hashOfInput, pushBounded, requireName, tryTotals } from '../kit/decoding.ts';
 import { asName, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 import {
   closeTurn,
@@ -66,6 +66,7 @@ export function toolStarted(session: string, call: string, name: unknown, input:
     tool: asName(name)?.replace(/^mcp_(?!_)/, 'mcp__'),
     timeout_seconds: asSeconds(timeout),
     detail: asText(command) ?? asText(path),
+    input_hash: hashOfInput(input),
   };
 }
 

@@ -1,4 +1,5 @@
 // Small pieces that most decoders need.
+import { shortHash } from '../../events/hash.ts';
 import { BadRecord } from './agent.ts';
 import { asName, asObject, type JsonObject } from './json.ts';
 
@@ -24,6 +25,11 @@ export function objectAt(record: JsonObject, field: string): JsonObject {
   const value = asObject(record[field]);
   if (value === undefined) throw new BadRecord(`${field} is not an object`);
   return value;
+}
+
+/** A tool call's `input_hash`. With no input shown, calls cannot be told apart, and none is taken for a repeat. */
+export function hashOfInput(input: unknown): string | undefined {
+  return input == null ? undefined : shortHash(JSON.stringify(input));
 }
 
 /** Drops the oldest item past the limit. State must stay small even if the records that close items are lost. */

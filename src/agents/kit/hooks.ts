@@ -83,7 +83,7 @@ export function closeTurn(outcome: Outcome | undefined, state: HookedSession, em
     const name = turn.id ?? turn.startedAt;
     const id = name === undefined ? undefined : `hook:${session}:${name}`;
     emit({ type: 'turn_started', session, time: turn.startedAt, id, silent: true, fallback: true });
-    emit({ type: 'turn_ended', session, time, id, outcome, fallback: true });
+    emit({ type: 'turn_ended', session, time, id, outcome, channel: 'hooks', fallback: true });
   }
   emit({ type: 'activity', session, time, state: 'idle', fallback: true });
 }

@@ -1,7 +1,7 @@
 // The parts of a message, which the server's stream and `run` both report under the same ids.
 import type { DecodedEvent, Outcome } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
-import { requireName, type Scope } from '../kit/decoding.ts';
+import { hashOfInput, requireName, type Scope } from '../kit/decoding.ts';
 import { asAmount, asName, asObject, asSeconds, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 
 export type Call = Extract<DecodedEvent, { type: 'model_call' }>;
@@ -44,7 +44,7 @@ export function decodeTool(part: JsonObject, scope: Scope, emit: Emit): void {
   const metadata = asObject(state.metadata);
   const timeout = part.tool === 'bash' ? asSeconds(input?.timeout, 1000) : undefined;
   const detail = asText(input?.command) ?? asText(input?.description) ?? asText(input?.filePath);
-  emit({ type: 'tool_started', ...named, id, timeout_seconds: timeout, detail });
+  emit({ type: 'tool_started', ...named, id, timeout_seconds: timeout, detail, input_hash: hashOfInput(input) });
   if (state.status === 'running') {
     const output = asText(metadata?.output);
     if (output) emit({ type: 'tool_output', ...named, detail: output });

@@ -56,7 +56,7 @@ export const run: Channel<Run> = {
     const id = required(part.id, 'part.id');
     const call = record.type === 'step_finish' ? callOf(part, scope) : undefined;
     if (asObject(part.metadata)?.compaction_continue === true) {
-      if (state.last) emit({ ...state.last, role: 'auxiliary' });
+      if (state.last) emit({ ...state.last, role: 'auxiliary', delayed: true });
       emit({ type: 'compaction', ...scope, id: state.last?.id ?? id, fallback: true });
       state.last = undefined;
     }

@@ -53,7 +53,10 @@ export const frames: Channel<State> = {
     if (frame.type === 'event') return typeof asObject(frame.event)?.type === 'string' && !('agent' in frame);
     return frame.type === 'turn_complete' ? asObject(frame.outcome) !== undefined : READERS.has(frame.type);
   },
-  start: ({ session }) => newRun(TURN_ID.exec(session)?.[1] ?? session, false),
+  start({ session }) {
+    const turn = TURN_ID.exec(session)?.[1];
+    return { ...newRun(turn ?? session, false), isOneTurn: turn !== undefined };
+  },
   decode(frame, run, emit) {
     const reader = READERS.get(frame.type);
     if (!reader && frame.type !== 'event') return false;

@@ -11,6 +11,8 @@ export interface Run {
   session: string;
   /** The session is Stella's own, and not a name that we gave to a stream. */
   isNamed: boolean;
+  /** The session is one turn of a server. */
+  isOneTurn?: boolean;
   /** Absent before the first turn. */
   turn?: 'open' | Outcome;
   isPaused?: boolean;

@@ -45,12 +45,20 @@ function reportTally(tally: JsonObject, scope: Scope, emit: Emit): void {
   const of = (field: string): number => tokensOf(tally, field);
   const id = idOf(scope);
   if (of('model_calls') > 0)
-    emit({ type: 'model_call', ...scope, id, calls: of('model_calls'), channel: 'server-log' });
+    emit({
+      type: 'model_call',
+      ...scope,
+      id,
+      calls: of('model_calls'),
+      channel: 'server-log',
+      thread: scope.session,
+      delayed: true,
+    });
   emit({
     type: 'tally',
     ...scope,
     id,
-    // Frames forwarded for this turn have counted all of this already.
+    // Frames that are forwarded for this turn count all of this, and name the tools.
     fallback: true,
     retries: of('retries'),
     tool_calls: of('tool_calls'),

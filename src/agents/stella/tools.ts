@@ -1,5 +1,5 @@
 // Tool calls, and the questions that a tool's result answers.
-import { requireName } from '../kit/decoding.ts';
+import { hashOfInput, requireName } from '../kit/decoding.ts';
 import { asName, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 import { addOnce, type DecodeContext, LEAD, nextId, remove, scopeOf } from './run.ts';
 import { beginWork, openTurn, SCOPE_REVIEW } from './turns.ts';
@@ -25,6 +25,7 @@ export function readToolStart(event: JsonObject, ctx: DecodeContext): void {
     tool: asName(name),
     timeout_seconds: asSeconds(timeout_secs),
     detail: asText(command) ?? asText(path),
+    input_hash: hashOfInput(input),
   });
 }
 

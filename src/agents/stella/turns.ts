@@ -15,7 +15,7 @@ export function openTurn(ctx: DecodeContext): void {
   const { run, time, lane, emit } = ctx;
   if (lane !== undefined || run.turn === 'open') return;
   run.turn = 'open';
-  emit({ type: 'turn_started', session: run.session, time, id: turnId(ctx, 'start') });
+  emit({ type: 'turn_started', session: run.session, time, id: turnId(ctx, 'start'), only: run.isOneTurn });
 }
 
 /** For events that only come once the agent is under way again. */

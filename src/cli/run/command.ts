@@ -17,6 +17,7 @@ export interface RunFlags extends ClientFlags {
   format?: string;
   session?: string;
   project?: string;
+  model?: string;
 }
 
 /** An exit this long after a signal is no longer counted as an interruption. */
@@ -52,8 +53,8 @@ export async function runCommand([file = '', ...args]: string[], flags: RunFlags
   process.exit(exit.code || Number(isOutputLost));
 }
 
-async function checkFlags({ format, session, project }: RunFlags): Promise<void> {
-  for (const [flag, value] of Object.entries({ session, project })) {
+async function checkFlags({ format, session, project, model }: RunFlags): Promise<void> {
+  for (const [flag, value] of Object.entries({ session, project, model })) {
     if (value === '' || (value?.length ?? 0) > MAX_NAME_LENGTH) {
       throw new UserError(`--${flag}: expected 1 to ${MAX_NAME_LENGTH} characters.`);
     }
@@ -81,11 +82,11 @@ function start(file: string, args: string[], stdout?: number): { child?: ChildPr
   }
 }
 
-function launchOf(pid: number | undefined, startedAt: number, { session, project }: RunFlags): RunReport {
+function launchOf(pid: number | undefined, startedAt: number, { session, project, model }: RunFlags): RunReport {
   const { start, namespace } = pid === undefined ? {} : identityOf(pid);
   const folder = attempt(process.cwd);
   const cwd = folder && folder.length <= MAX_NAME_LENGTH ? folder : undefined;
-  return { session, project, cwd, pid, pid_start: start, pid_namespace: namespace, started_at: startedAt };
+  return { session, project, model, cwd, pid, pid_start: start, pid_namespace: namespace, started_at: startedAt };
 }
 
 /** Not through `process.stderr`, which would make the descriptor that we share with the agent non-blocking. */

@@ -1,6 +1,6 @@
 // Folds finished logs with no clock, so events that carry no time are dated from those around them.
 import type { AgentEvent, DecodedEvent } from '../../events/event.ts';
-import { fold } from '../../fold/fold.ts';
+import { fold, foldDue } from '../../fold/fold.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { sessionKey } from '../../fold/session.ts';
 import type { FleetState } from '../../fold/state.ts';
@@ -14,6 +14,8 @@ interface Timeline {
   previous?: number;
   /** While the input has shown no time, its events wait until it, or the other inputs, have said what time it is. */
   waiting: Decoded[];
+  /** When each of its sessions had last ended a turn, in the inputs that came before it. */
+  follows: Map<string, number | undefined>;
 }
 
 export class OfflineFold {
@@ -30,12 +32,18 @@ export class OfflineFold {
   ) {}
 
   take({ decoded, place, writtenAt }: Batch): void {
-    const timeline = this.timelines.get(place) ?? { modified: writtenAt, waiting: [] };
+    const timeline = this.timelines.get(place) ?? { modified: writtenAt, waiting: [], follows: new Map() };
     this.timelines.set(place, timeline);
     countLines(this.state, decoded);
     timeline.previous ??= decoded.events.find((event) => event.time !== undefined)?.time;
     timeline.waiting.push(decoded);
-    if (timeline.previous === undefined) return;
+    if (timeline.previous === undefined) {
+      for (const { agent = decoded.format ?? UNKNOWN, session } of decoded.events) {
+        const key = sessionKey(agent, session);
+        timeline.follows.set(key, this.state.sessions.get(key)?.lastTurn?.endedAt);
+      }
+      return;
+    }
     for (const { events, format = UNKNOWN } of timeline.waiting.splice(0)) {
       for (const event of events) {
         timeline.previous = event.time ?? timeline.previous;
@@ -49,18 +57,26 @@ export class OfflineFold {
     const { at, latest, state } = this;
     // Undated events are put just before a session's end or its reported activity, so that they do not override it.
     const known = new Map<string, number>();
-    for (const [key, { lastEventAt, ended, activity }] of state.sessions) {
+    const lastRuns = new Map<string, number | undefined>();
+    for (const [key, { lastEventAt, ended, activity, turn, lastTurn, fullyReported }] of state.sessions) {
+      if (!fullyReported) lastRuns.set(key, (turn ?? lastTurn)?.startedAt);
       known.set(key, ended || activity ? lastEventAt - 1 : lastEventAt);
     }
-    for (const { modified, waiting } of this.timelines.values()) {
+    for (const { modified, waiting, follows } of this.timelines.values()) {
       const written = at === undefined ? latest : Math.min(at, modified ?? at);
       for (const { events, format = UNKNOWN } of waiting) {
         for (const event of events) {
-          this.fold(event, format, known.get(sessionKey(event.agent ?? format, event.session)) ?? written);
+          const key = sessionKey(event.agent ?? format, event.session);
+          const [before, next] = [follows.get(key), lastRuns.get(key)];
+          // A run that was given between two others of its session keeps that place.
+          const isBetween = before !== undefined && next !== undefined && before < next;
+          this.fold(event, format, isBetween ? before : (known.get(key) ?? written));
         }
       }
     }
-    for (const event of this.delayed.splice(0)) fold(state, event);
+    for (const event of this.delayed.splice(0)) fold(state, event, 0);
+    // There is no clock, so whatever waits for a better channel does so until every input has been read.
+    foldDue(state, Number.POSITIVE_INFINITY);
     return at ?? latest;
   }
 
@@ -69,6 +85,6 @@ export class OfflineFold {
     if (time > this.latest) this.latest = time;
     const whole = complete(event, format, time);
     if (whole.delayed) this.delayed.push(whole);
-    else fold(this.state, whole);
+    else fold(this.state, whole, 0);
   }
 }

@@ -9,6 +9,8 @@ export const runReportSchema = z.object({
   /** For output that names no session. Default: the stream's name. */
   session: text.optional(),
   project: text.optional(),
+  /** For output that names no model. */
+  model: text.optional(),
   cwd: text.optional(),
   /** Absent if the command could not be started. */
   pid: z.int().positive().optional(),

@@ -113,7 +113,7 @@ function underFiledName(event: AgentEvent, { filed }: RunState, { standIn, known
   return [{ ...event, session: filed.session, fallback: true }];
 }
 
-function adopt(run: RunState, name: Name, { report, standIn, now }: RunPost, firstSeenAt = now): AgentEvent[] {
+function adopt(run: RunState, name: Name, { report, standIn, known, now }: RunPost, firstSeenAt = now): AgentEvent[] {
   // Records under the name that the user chose make it a real session, which only the files can rename.
   const givesWay = run.isStandIn && (!run.hasRecords || name === run.filed);
   const replaced = givesWay ? run.sessions.splice(0) : [];
@@ -123,7 +123,9 @@ function adopt(run: RunState, name: Name, { report, standIn, now }: RunPost, fir
 
   const time = Math.min(isFirst ? report.started_at : firstSeenAt, firstSeenAt);
   const { project, cwd, pid, pid_start, pid_namespace } = report;
-  const facts = { project, project_fixed: project !== undefined, cwd, pid, pid_start, pid_namespace };
+  // The agent's files know the model better than the flag does.
+  const model = known.get(keyOf(name))?.fullyReported ? undefined : report.model;
+  const facts = { project, project_fixed: project !== undefined, model, cwd, pid, pid_start, pid_namespace };
   return [
     ...replaced.map((former): AgentEvent => ({ type: 'session_withdrawn', ...former, time })),
     { type: 'session_started', ...name, time, ...facts, mode: 'headless', expects_signal: isFirst },

@@ -5,6 +5,8 @@ export const TOKEN_TYPES = ['input', 'cache_read', 'cache_write', 'output'] as c
 /** What one model call, or several, came to. The cost is in US dollars. */
 export type Amounts = Readonly<Record<'calls' | (typeof TOKEN_TYPES)[number] | 'cost', number>>;
 
+export const NO_AMOUNTS: Amounts = { calls: 0, input: 0, cache_read: 0, cache_write: 0, output: 0, cost: 0 };
+
 export function amountsOf(call: EventOf<'model_call'>, cost = 0): Amounts {
   const { calls = 1, input = 0, cache_read = 0, cache_write = 0, output = 0 } = call;
   return { calls, input, cache_read, cache_write, output, cost };

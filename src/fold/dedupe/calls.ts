@@ -4,6 +4,7 @@ import type { EventOf } from '../../events/event.ts';
 import { type Hash, hash64, memoize } from '../../events/hash.ts';
 import { type Amounts, amountsOf, isZero, least, promptOf, sum, TOKEN_TYPES } from './amounts.ts';
 import { addToRequest, rowsOfCall } from './call-rows.ts';
+import { matchCallCost, mergeAccounts } from './costs.ts';
 import type { IdIndex } from './id-index.ts';
 
 type Call = EventOf<'model_call'>;
@@ -17,7 +18,10 @@ interface Reporter {
   scope: Hash;
   /** The hash of the session that reports. */
   owner: number;
+  /** The same for its reports that are not delayed. */
+  session: number;
   price: Pricer;
+  mayWait: boolean;
 }
 
 export interface MatchedCall {
@@ -29,6 +33,8 @@ export interface MatchedCall {
   callsToPrice: number;
   addsUsage: boolean;
   isPriced: boolean;
+  /** It has no cost yet, because the agent's own figure is to follow. */
+  awaitsCost: boolean;
   /** This session reported it before, and no amount has grown. */
   isRepeat: boolean;
   /** This session reported it before, and its prompt has not grown. */
@@ -36,26 +42,32 @@ export interface MatchedCall {
 }
 
 const threadOf = memoize((scope: Hash) => memoize((owner: number) => hash64(`thread\n${owner}`, scope)));
+/** Marks a call whose tokens were counted ahead of its cost. */
+const awaitedKey = (row: number): Hash => hash64(`awaited\n${row}`);
 
 /** Compares a call with all earlier reports, and adds it to them. */
-export function matchCall(ids: IdIndex, call: Call, { agent, scope, owner, price }: Reporter): MatchedCall {
+export function matchCall(ids: IdIndex, call: Call, reporter: Reporter): MatchedCall {
+  const { agent, scope, owner, price } = reporter;
   const { row, request } = rowsOfCall(ids, call, scope, owner);
   const earlier = row === undefined ? undefined : ids.read(row);
   const whole = earlier ? withEarlierCounts(call, earlier) : call;
   // A counter cannot fall, so the order of channels would show in the cost unless all priced a call alike.
   // Transcripts give no cost, so a delayed report's own figure is used only where the price table has none.
   const tableCost = call.delayed && !call.sole_report ? price({ ...whole, cost_usd: undefined }) : undefined;
-  const cost = tableCost ?? price(whole);
+  const awaitsCost = reporter.mayWait && call.cost_follows === true;
+  const cost = awaitsCost ? undefined : (tableCost ?? price(whole));
   const amounts = amountsOf(whole, cost);
 
   let growth = amounts;
   if (row !== undefined && earlier) {
+    const isYetToBePriced = earlier.cost === 0 && ids.get(awaitedKey(row)) !== undefined;
     // The price table prices a call once. Only more usage, or the agent's own figure, can add to that.
-    const mayCostMore = hasMoreUsage(amounts, earlier) || (call.cost_usd && tableCost === undefined);
+    const mayCostMore = isYetToBePriced || hasMoreUsage(amounts, earlier) || (call.cost_usd && tableCost === undefined);
     // A response's last row may be the first to give its tier, region or searches.
     const hasTerms = call.tier ?? call.region ?? call.web_searches;
     growth = ids.raise(row, mayCostMore || hasTerms ? amounts : { ...amounts, cost: 0 });
   }
+  if (awaitsCost && row !== undefined && ids.get(awaitedKey(row)) === undefined) ids.add(awaitedKey(row), 0);
   const firstOwner = row === undefined ? owner : ids.owner(row);
   const isOwn = row !== undefined && firstOwner === owner;
 
@@ -71,12 +83,18 @@ export function matchCall(ids: IdIndex, call: Call, { agent, scope, owner, price
     const addToSum = call.whole_prompt ? addToChannelByWholePrompt : addToChannel;
     added = least(uncounted, addToSum(ids, thread, call.channel, inThread));
   }
+  if (firstOwner !== owner) mergeAccounts(ids, reporter.session, firstOwner);
+  if (added.cost > 0) {
+    const uncovered = matchCallCost(ids, reporter.session, call.model, added.cost);
+    if (uncovered < added.cost) added = { ...added, cost: uncovered };
+  }
   return {
     whole,
     added,
     callsToPrice: callsToPrice(ids, whole, row, earlier ? tokensOf(earlier) : 0, added),
     addsUsage: !isZero(added),
     isPriced: cost !== undefined,
+    awaitsCost,
     isRepeat: isOwn && isZero(growth),
     repeatsPrompt: isOwn && promptOf(growth) === 0,
   };
@@ -95,6 +113,10 @@ function callsToPrice(ids: IdIndex, call: Call, row: number | undefined, before:
   }
   const mayFill = added.calls === 0 && before === 0 && tokensOf(call) > 0;
   return mayFill && ids.get(hash64(`placeholder\n${row}`)) !== undefined ? 1 : added.calls;
+}
+
+export function isKnownCall(ids: IdIndex, { id }: Call, scope: Hash): boolean {
+  return id !== undefined && ids.get(hash64(id, scope)) !== undefined;
 }
 
 const tokensOf = (amounts: Partial<Amounts>): number => promptOf(amounts) + (amounts.output ?? 0);

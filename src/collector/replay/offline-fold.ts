@@ -32,7 +32,7 @@ export class OfflineFold {
   ) {}
 
   take({ decoded, place, writtenAt }: Batch): void {
-    const timeline = this.timelines.get(place) ?? { modified: writtenAt, waiting: [], follows: new Map() };
+    const timeline: Timeline = this.timelines.get(place) ?? { modified: writtenAt, waiting: [], follows: new Map() };
     this.timelines.set(place, timeline);
     countLines(this.state, decoded);
     timeline.previous ??= decoded.events.find((event) => event.time !== undefined)?.time;

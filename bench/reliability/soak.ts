@@ -111,7 +111,10 @@ class Soak {
   }
 
   private async scrape(): Promise<Pick<Reading, 'calls' | 'listed' | 'series'>> {
-    const { samples, sum } = parseMetrics(prometheusText(this.collector.snapshot()));
+    const snapshot = this.collector.snapshot();
+    const { samples, sum } = parseMetrics(prometheusText(snapshot));
+    // Empties the cache of series' names, which swings between one and three times the live ones and would hide a slow leak.
+    prometheusText({ ...snapshot, sessions: [] });
     return { calls: sum('model_calls_total'), listed: sum('agent_sessions'), series: samples.length };
   }
 }

@@ -104,7 +104,7 @@ describe.each(scenariosOf('claude-code'))('the recording %s', (name) => {
         const isStreamFirst = paths[0] === streams[0];
         const isCompared = ({ name, labels }) => {
           // The transcript leaves out some of this subagent's output, which the stream's own figure includes.
-          if (hasPlaceholder && name.includes('cost') && labels.model.includes('haiku')) return false;
+          if (hasPlaceholder && name.includes('cost') && (labels.model ?? 'haiku').includes('haiku')) return false;
           // A stream's turns have ids of their own, so a fork that is read before its parent counts its copies of them.
           return !(hasFork && isStreamFirst && files !== oldestFirst && name === 'agent_turns_total');
         };

@@ -10,7 +10,7 @@ test('--model prices output that names no model', async () => {
     { type: 'turn.started' },
     { type: 'turn.completed', usage: { input_tokens: 1_000_000, output_tokens: 100_000 } },
   ];
-  await runScript(url, PRINT, output, ['--model', 'mine']).exited;
+  await runScript(url, PRINT, output, ['--model', 'mine']).finished;
   clock.advance(5000);
   const { sum } = await metrics();
   expect([sum('model_cost_usd_total', { model: 'mine' }), sum('model_unpriced_calls_total')]).toEqual([3, 0]);

@@ -28,7 +28,7 @@ interface State {
 
 function startSession(scope: Scope, emit: Emit): void {
   emit({ type: 'session_info', ...scope, mode: 'headless' });
-  emit({ type: 'turn_started', ...scope, silent: true, fallback: true });
+  emit({ type: 'turn_started', ...scope, silent: true, fallback: true, only: true });
 }
 
 function endSession(scope: Scope, outcome: Outcome, emit: Emit): void {

@@ -88,8 +88,8 @@ export function matchTurnStart(
   if (isHandover && turn) return { turn: { startedAt: Math.min(time, turn.startedAt), silent, only }, isNew: false };
   // The session's one turn is over, but the full channel has no times, and so seems to start another.
   if (isHandover && only) return { turn: { startedAt: time, silent, only, isCounted: true }, isNew: true };
-  // The start of an earlier turn, read late.
-  if (latest && time < latest.startedAt) return undefined;
+  // The start of an earlier turn, read late, or that of the session's one turn, told again.
+  if (latest && (time < latest.startedAt || (only && fallback && time < lastEndAt))) return undefined;
   // A silent fallback reports a turn only when it is over, by when another fallback may have told of the same one.
   if (fallback && silent && latest?.provisional && !latest.silent && (turn || time < lastEndAt)) return undefined;
   // The same turn, the other way round.

@@ -90,6 +90,13 @@ test('the first scrape already has something for every kind of panel', async () 
   expect(names.filter((name) => sum(name) === 0)).toEqual([]);
 });
 
+test('the first scrape shows a loop, and each cause that needs no probe', async () => {
+  const { sum } = await (await demoOnTestClock()).scrape();
+  const causes = ['unseen_prompt', 'usage_limit', 'queued_notice', 'tool_printing'];
+  expect(causes.filter((cause) => sum('agent_session_cause_info', { cause }) === 0)).toEqual([]);
+  expect(sum('agent_session_stall_info', { reason: 'looping' })).toBe(1);
+});
+
 test('it says that it is simulated, ignores real state and sources, and leaves nothing behind', async () => {
   const real = { state_dir: '/nonexistent/state', sources: ['native=/nonexistent/log'], github: {} };
   const { demo, scrape } = await demoOnTestClock({ ...real, allowed_hosts: ['collector'] }, 40);

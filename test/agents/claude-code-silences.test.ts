@@ -43,7 +43,17 @@ const WAIT = `${REFUSED} STOP what you are doing and wait for the user.`;
 const start = prompt(0, 'Go', { permissionMode: 'bypassPermissions' });
 
 describe('the end of a turn', () => {
+  const ESC = '[Request interrupted by user for tool use]';
+  const stoppedCall = { type: 'tool_result', tool_use_id: 'call_1', is_error: true };
+  const ofSubagent = (each) => [{ ...each, agentId: 'a' }];
   const ENDS = [
+    ['end_turn', [answer(2)]],
+    ['a stop sequence', [response(2, { stop_reason: 'stop_sequence' })]],
+    ["a turn's duration", [system(2, 'turn_duration')]],
+    ['Esc', [prompt(3, ESC)]],
+    ["Esc in the row of a call's result", [toolUse(1, 'Bash'), prompt(3, [stoppedCall, { type: 'text', text: ESC }])]],
+    ['the filler of a resumed session', [response(2, { model: '<synthetic>' })]],
+    ['the totals written at exit', [row('cost-state', 2)]],
     ['text with no stop reason', [block(2, 'text')]],
     ['Stop hooks that have begun', [hook(2, 'Stop')]],
     ['Stop hooks that have run', [hook(2, 'Stop'), stopSummary(3)]],
@@ -83,6 +93,20 @@ describe('the end of a turn', () => {
     ['text in a version that marks stops', [block(2, 'text', '2.1.119')]],
     ['text with a tool open', [toolUse(1, 'Bash'), block(2, 'text')]],
     ["a subagent's text", [{ ...block(2, 'text'), agentId: 'a' }]],
+    ['a response that ran out of tokens', [response(2, { stop_reason: 'max_tokens' })]],
+    ['a retry', [system(2, 'api_error')]],
+    ["a subagent's end_turn", ofSubagent(answer(2))],
+    ["a subagent's duration", ofSubagent(system(2, 'turn_duration'))],
+    ["a subagent's Stop hooks", [...ofSubagent(hook(2, 'Stop')), ...ofSubagent(stopSummary(3))]],
+    ["a subagent's error", ofSubagent(apiError(2))],
+    ["a subagent's Esc marker", ofSubagent(prompt(2, ESC))],
+    ['a prompt that quotes the Esc marker', [prompt(3, `${ESC} means what?`)]],
+    ['output that is the Esc marker', [toolUse(1, 'Bash'), result(3, 'call_1', ESC, false)]],
+    ['a refusal with another call open', [toolUse(1, 'Edit'), toolUse(2, 'Bash'), result(3, 'call_1', WAIT)]],
+    ['a skill', [answer(1), prompt(3, '<command-message>tidy</command-message><command-name>/tidy</command-name>')]],
+    ['a prompt after an untagged local command', [caveat(1), prompt(2, 'Unknown skill: tidy'), prompt(3)]],
+    ['a command whose name begins with exit', [toolUse(1, 'Bash'), command(3, 'exit-plan')]],
+    ['a prompt after an error', [apiError(2), prompt(3)]],
     ['another hook', [hook(2, 'PostToolUse')]],
     ['a Stop hook that blocks', [block(1, 'text'), hook(2, 'Stop'), stopSummary(3, ['The tests fail.'])]],
     ['a Stop hook that blocks a marked end', [answer(1), feedback(2), stopSummary(3)]],

@@ -39,6 +39,40 @@ describe('a turn', () => {
   });
 
   test.each([
+    ['completed', complete(1)],
+    ['failed', complete(1, { error: { codex_error_info: 'other' } })],
+    ['was interrupted', message(1, 'turn_aborted')],
+  ])('can hang after one that %s', async (_, end) => {
+    expect(await verdict([...opening(), end, ...turn(60, 'turn-2')], 30 * MINUTE)).toBe('hung');
+  });
+
+  test.each([
+    ['reasoning', message(60, 'agent_reasoning')],
+    ['a reasoning item', message(60, 'item_completed', { turn_id: 'turn-1', item: { type: 'Reasoning' } })],
+    ['commentary', item(60, 'AgentMessage', { phase: 'commentary' })],
+    ['a call', call(60, 'c', 'exec_command')],
+  ])('opens again for %s after its end, until it ends once more', async (_, work) => {
+    const end = (time) => complete(time, { turn_id: 'turn-1' });
+    const rows = [...opening(), end(1), work];
+    expect(await verdict(rows, 30 * MINUTE)).toBe('hung');
+    expect(await verdict([...rows, end(70)], 71)).toBe('idle');
+    expect(await verdict([...rows, output(65, 'c'), ...response(70, 'r', usage(9))], 30 * MINUTE)).toBe('idle');
+  });
+
+  test.each([
+    ["a command's late result", [complete(1), item(60, 'CommandExecution'), output(60, 'c')]],
+    ['input that starts no task', [complete(1), message(60, 'user_message')]],
+    ['output that was in flight at Esc', [message(1, 'turn_aborted'), message(1, 'agent_reasoning')]],
+  ])('stays over after %s', async (_, rows) => {
+    expect(await verdict([...opening(), ...rows], 30 * MINUTE)).toBe('idle');
+  });
+
+  test('that has a marked start is not ended by text', async () => {
+    const text = [message(5, 'agent_message'), row(5, 'response_item', { type: 'message', role: 'assistant' })];
+    expect(await verdict([...opening(), complete(1), ...turn(2, 'turn-2'), ...text], 30 * MINUTE)).toBe('hung');
+  });
+
+  test.each([
     ['called directly', call(1, 'c', 'exec_command', { cmd: 'make', yield_time_ms: 1_800_000 })],
     ['in a script', script(1, 'c', 'await tools.exec_command({cmd: "make", yield_time_ms: 1_800_000})')],
   ])('is excused for as long as a command %s was allowed', async (_, command) => {
@@ -110,6 +144,10 @@ describe('a subagent', () => {
   test("hides no hang with a tool that its own turn's end left open", async () => {
     const child = [call(2, 'c', 'sleep', { duration_ms: 3_600_000 }), message(3, 'turn_aborted')];
     expect(await statusWith([], child, 11 * MINUTE)).toEqual(['stalled']);
+  });
+
+  test("does not end its parent's turn with its own", async () => {
+    expect(await statusWith([], [complete(3)], 11 * MINUTE)).toEqual(['stalled']);
   });
 
   test("that outlives its parent's turn is background work until it finishes", async () => {

@@ -48,6 +48,9 @@ describe('a rollout with no task_started rows', () => {
     ['commentary', [...text(5, 'commentary'), tokenCount(5, 100, 100)]],
     ['text and a tool call', [...text(5), call(5, 'c', 'shell'), tokenCount(5, 100, 100)]],
     ["a tool's result", [...text(5), call(5, 'c', 'shell'), output(6, 'c'), tokenCount(6, 100, 100)]],
+    ['commentary that follows the answer', [...answer(5, 100), message(60, 'agent_message', { phase: 'commentary' })]],
+    ['a prompt that follows Esc', [message(5, 'turn_aborted'), ...prompt(60)]],
+    ['work that follows a review', [message(5, 'exited_review_mode'), message(60, 'agent_reasoning')]],
     ['a response that follows the answer', [...answer(5, 100), message(60, 'agent_reasoning')]],
   ])('is hung if it falls silent after %s', async (_, rows) => {
     expect(await verdict([...asked, ...rows], 30 * MINUTE)).toBe('hung');

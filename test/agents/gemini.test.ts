@@ -168,6 +168,35 @@ const replayAll = (files, options) =>
     options,
   );
 
+describe("a chat's turn", () => {
+  const notice = (content, type = 'info') => ({ id: 'i', timestamp: at(4), type, content });
+  const nextPrompt = { ...prompt, id: 'p2', timestamp: at(60) };
+  const nextCall = response('b', 60, { toolCalls: [{ id: 'd', name: 'glob', status: 'success', timestamp: at(61) }] });
+
+  test.each([
+    ['a response with text', response('a', 2), 'idle'],
+    ['Esc', notice('Request cancelled.'), 'idle'],
+    ['a cancelled stream', notice('User cancelled the request.'), 'idle'],
+    ['a hook that stops the agent', notice('Agent execution stopped: over budget'), 'idle'],
+    ['a refusal', response('a', 2, calling('write_file', 'cancelled')), 'idle'],
+    ['an error', notice('[API Error: 500]', 'error'), 'failed'],
+  ])('ends at %s, and a later prompt or response can still hang', async (_name, end, status) => {
+    expect(await statusAt([end], HOUR)).toBe(status);
+    expect([await statusAt([end, nextPrompt], HOUR), await statusAt([end, nextCall], HOUR)]).toEqual(['hung', 'hung']);
+  });
+
+  const oneRefused = ['cancelled', 'success'].map((status) => ({ id: status, name: 'glob', status, timestamp: at(3) }));
+  test.each([
+    ['text whose call has returned', [response('a', 2), response('a', 2, calling('glob', 'success'))]],
+    ['a call that failed', [response('a', 2, calling('glob', 'error'))]],
+    ['a refusal of only one call', [response('a', 2, { toolCalls: oneRefused })]],
+    ['any other notice', [notice('Update available.')]],
+    ['a warning', [notice('Slow response.', 'warning')]],
+  ])('is hung if it falls silent after %s', async (_name, rows) => {
+    expect(await statusAt(rows, HOUR)).toBe('hung');
+  });
+});
+
 describe('a response with no text', () => {
   const empty = response('a', 2, { content: '' });
 

@@ -40,10 +40,15 @@ function tellsModelToWait(block: JsonObject): boolean {
   return text.includes('STOP what you are doing and wait') && !text.includes('the user said');
 }
 
+/** The marker usually has a row of its own, but may share one with the results of the calls that it stopped. */
+function isEscMarker(block: JsonObject): boolean {
+  return block.type === 'text' && INTERRUPT_MARKER.test(asText(block.text) ?? '');
+}
+
 function afterToolResults(message: JsonObject, state: State, emit: Emit): void {
   noteWork(state, emit);
   // The results of the response's other calls may come after the refusal.
-  state.isRefused ||= asObjects(message.content).some(tellsModelToWait);
+  state.isRefused ||= asObjects(message.content).some((block) => tellsModelToWait(block) || isEscMarker(block));
   if (state.isRefused) noteTurnMayBeOver('interrupted', state, emit);
 }
 

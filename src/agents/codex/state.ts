@@ -61,6 +61,8 @@ export interface Thread {
   turn?: string;
   /** The file has `task_started` or `task_complete` rows. */
   marksTurns?: boolean;
+  /** The latest of those rows is a `task_complete`. */
+  isPastComplete?: boolean;
   unmarkedTurn?: UnmarkedTurn;
   /** The turn's policy lets it stop for an approval. */
   mayAsk?: boolean;

@@ -56,12 +56,14 @@ export function startTurn(row: Row): void {
 
 export function decodeTurnStart(row: Row): void {
   row.thread.marksTurns = true;
+  row.thread.isPastComplete = false;
   startTurn(row);
 }
 
 export function decodeTurnComplete(row: Row): void {
   row.thread.marksTurns = true;
   endTurn(row, row.payload.error ? 'failed' : 'completed');
+  row.thread.isPastComplete = true;
 }
 
 export function decodeTurnContext(row: Row): void {
@@ -84,7 +86,9 @@ function parkAfterTurn(row: Row): void {
 
 export function endTurn(row: Row, outcome: Outcome): void {
   const { payload, thread, scope, emit } = row;
-  const id = asName(payload.turn_id) ?? thread.turn ?? row.id;
+  // A turn that went on after its end would repeat that end's id.
+  const isReopened = thread.isPastComplete && thread.unmarkedTurn;
+  const id = isReopened ? row.id : (asName(payload.turn_id) ?? thread.turn ?? row.id);
   resetTurn(row);
   if (isChild(thread)) {
     emit({ type: 'woken', ...scope, park: thread.id });

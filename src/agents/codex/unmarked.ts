@@ -1,5 +1,6 @@
 // Older versions write no `task_started` or `task_complete` rows, so turns are inferred from prompts and responses.
-import { asObject } from '../kit/json.ts';
+// So is a turn of any version that goes on after its `task_complete`.
+import { asObject, type JsonObject } from '../kit/json.ts';
 import { endQuotaWait, waitForQuota } from './quota.ts';
 import { isChild, type Row, type Thread } from './state.ts';
 import { endTurn, joinsUnmarkedTurn, startTurn } from './turns.ts';
@@ -21,16 +22,30 @@ const INPUT: ReadonlySet<unknown> = new Set([
   'tool_search_output',
 ]);
 
+/** The items of the newer layout, by the rows that they replace. */
+const ITEM_TYPES: ReadonlyMap<unknown, string> = new Map([
+  ['Reasoning', 'agent_reasoning'],
+  ['AgentMessage', 'agent_message'],
+]);
+
 export function infersTurns(thread: Thread): boolean {
-  return !thread.marksTurns && thread.turn === undefined && !isChild(thread);
+  return (!thread.marksTurns || thread.isPastComplete === true) && thread.turn === undefined && !isChild(thread);
+}
+
+function kindOf(payload: JsonObject): { type: unknown; isCommentary: boolean } {
+  const item = payload.type === 'item_completed' ? asObject(payload.item) : undefined;
+  const type = item ? ITEM_TYPES.get(item.type) : payload.type;
+  return { type, isCommentary: type === 'agent_message' && (item ?? payload).phase === 'commentary' };
 }
 
 /** Decodes a row, and reports the start or end of a turn that it implies. */
 export function decodeUnmarked(decode: (row: Row) => void, row: Row): void {
   const { payload, thread, scope, emit } = row;
-  const { type } = payload;
-  if (type === 'user_message' ? !joinsUnmarkedTurn(row) : WORK.has(type) && !thread.unmarkedTurn) {
-    startTurn(row);
+  const { type, isCommentary } = kindOf(payload);
+  const isPrompt = type === 'user_message' && !thread.marksTurns && !joinsUnmarkedTurn(row);
+  if (isPrompt || ((WORK.has(type) || isCommentary) && !thread.unmarkedTurn)) {
+    // No payload, since an item's `turn_id` would be that of the turn which has ended.
+    startTurn({ ...row, payload: {} });
     thread.unmarkedTurn = {};
   }
   const { answered } = thread;
@@ -42,7 +57,7 @@ export function decodeUnmarked(decode: (row: Row) => void, row: Row): void {
     turn.text = undefined;
     turn.inputAt = INPUT.has(type) ? scope.time : undefined;
   } else if (type === 'agent_message' || type === 'exited_review_mode') {
-    turn.text = payload.phase === 'commentary' ? undefined : {};
+    turn.text = isCommentary ? undefined : {};
     turn.inputAt = undefined;
     endQuotaWait(row, 'park_cancelled');
   } else if (type === 'token_count') {

@@ -24,6 +24,8 @@ const HASH = /^[0-9a-f]{64}$/;
 const WORKSPACE = /\*\*Workspace Directories:\*\*\r?\n\s*- ([^\r\n]+)/;
 /** What Gemini adds to the history in the user's name, with no response to follow. */
 const INJECTED = /^\s*(?:<state_snapshot>|I ran the following shell command:)/;
+/** The notices of a turn that a person or a hook has stopped. */
+const STOPPED = /^(?:Request cancelled\.$|User cancelled the request\.$|Agent execution stopped: )/;
 const SUMMARY_ACCEPTED = 'Got it. Thanks for the additional context!';
 /** Follows the command's own output, and only when the code is not zero. */
 const FAILED_COMMAND =
@@ -142,7 +144,7 @@ function decodeMessage(message: Message, chat: Chat, emit: Emit): void {
   else if (row.type === 'gemini') decodeResponse(message, chat, emit);
   else if (chat.answer && !chat.answer.isEmpty) flushAnswer(chat, emit);
   else if (row.type === 'error') endTurn(chat, message, 'failed', emit);
-  else if (textOf(row) === 'Request cancelled.') endTurn(chat, message, 'interrupted', emit);
+  else if (STOPPED.test(textOf(row))) endTurn(chat, message, 'interrupted', emit);
 }
 
 const MESSAGE_TYPES: ReadonlySet<unknown> = new Set(['user', 'gemini', 'info', 'warning', 'error']);

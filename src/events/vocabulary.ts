@@ -117,6 +117,7 @@ export const eventSchema = z.discriminatedUnion('type', [
       .boolean()
       .describe("Lacks the id that `delayed` reports use, so they add only the session's auxiliary calls"),
     channel: text.describe('For channels that no id joins: the counters follow whichever has reported more'),
+    input_as_output: count.describe('The part of `input` that another channel reports as output. It counts once'),
     whole_prompt: z.boolean().describe('The channels split a prompt differently, so they are compared by its sum'),
     thread: key.describe('What the channels are compared over. Default: the session'),
   }),

@@ -161,6 +161,17 @@ describe('responses with one message id', () => {
     expect(countsOf(await replayLines(rows))).toEqual([1, 100]);
   });
 
+  test.each([
+    ['relay', false, [2, 200]],
+    ['relay', true, [2, 200]],
+    ['msg_01CopiedWithANewTime9', false, [1, 100]],
+  ])('and one prompt, in two sessions (%s, request ids: %s), come to %j', async (id, hasRequests, counts) => {
+    const run = (sessionId, second) => [
+      block(second, 100, 'end_turn', id, { sessionId, requestId: hasRequests ? `req_${second}` : undefined }),
+    ];
+    expect(countsOf(await replay(homeWith({ 'a.jsonl': run('a', 1), 'b.jsonl': run('b', 60) })))).toEqual(counts);
+  });
+
   test('count apart in a stream, and once beside the transcript', async () => {
     const rows = [prompt(0), block(1, 100, 'tool_use'), result(2), block(3, 200, 'end_turn')];
     const stream = rows.slice(1).map(({ type, message, timestamp }, i) => printed(type, i, { message, timestamp }));

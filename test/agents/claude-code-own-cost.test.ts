@@ -46,6 +46,19 @@ describe('a stream alone', () => {
     expect(sum(COST)).toBe(usd);
   });
 
+  test.each([
+    ['an interrupt', [result('2', { m: share(3, 1500) }, { subtype: 'error_during_execution' })]],
+    ['a retry', [line('system', 'retry', { subtype: 'api_retry' }), result('2', { m: share(3, 1500) })]],
+  ])('does not take totals for restarted when %s leaves a response out of them', async (_name, end) => {
+    const { sum } = await replayLines([response('1', 'm'), result('1', { m: share(2) }), response('2', 'm'), ...end]);
+    expect(sum(COST)).toBe(3);
+  });
+
+  test("adds the price of a turn that has no figure to the earlier turns' figures", async () => {
+    const lines = [response('1', 'm'), result('1', { m: share(2) }), response('2', 'm')];
+    expect((await replayLines(lines, { config: pricedAt(1000, 'm') })).sum(COST)).toBe(3);
+  });
+
   test('leaves out what a resumed or forked session carries over', async () => {
     const end = result('1', { m: share(9, 8000) }, { model_usage_since_last_result: { m: share(2) } });
     expect((await replayLines([response('1', 'm'), end])).sum(COST)).toBe(2);
@@ -72,6 +85,19 @@ describe('a stream alone', () => {
     expect([later.sum(COST), later.sum('model_unpriced_calls_total')]).toEqual([1, 1]);
     await post([result('1', { m: share(3) })], 'format=claude-code&stream=run');
     expect((await metrics()).sum(COST)).toBe(3);
+  });
+
+  test('follows the totals across a restart in the middle of a turn', async () => {
+    const options = { clock: testClock(), config: { models: { m: { input: 9000, output: 9000 } } } };
+    const query = 'format=claude-code&stream=run';
+    const first = await startCollector(options);
+    await first.post([response('1', 'm'), result('1', { m: share(2) }), response('2', 'm')], query);
+    await first.stop();
+    const { post, metrics } = await startCollector({ ...options, stateDir: first.stateDir });
+    await post([result('2', { m: share(5, 2000) })], query);
+    options.clock.advance(300_000);
+    const { sum } = await metrics();
+    expect([sum(COST), sum('model_calls_total')]).toEqual([5, 2]);
   });
 
   test('keeps to the price table in a state that was saved before figures were read', () => {

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { gemini } from '../../src/agents/gemini/index.ts';
 import { BadRecord } from '../../src/agents/kit/agent.ts';
 import { eventSchema } from '../../src/events/vocabulary.ts';
-import { startCollector } from '../support/collector.ts';
+import { startCollector, testClock } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
 import { filesBelow, fixture } from '../support/recordings.ts';
 import { replay, replayLines } from '../support/replay.ts';
@@ -307,6 +307,33 @@ test('prompt that a built-in tool added is input, once, whichever channels repor
     const got = await replayAll(files);
     expect([got.sum('model_tokens_total', { type: 'input' }), got.sum('model_tokens_total')]).toEqual([1300, 1350]);
   }
+});
+
+test("a run's total, which has a tool's prompt among the thoughts, adds only the router's call to the chat", async () => {
+  const [model, router] = ['gemini-2.5-pro', 'gemini-2.5-flash-lite'];
+  const chat = [header, prompt, response('a', 2, { model, tokens: { ...tokens, tool: 300 } })];
+  const models = {
+    [model]: { input_tokens: 1000, cached: 600, output_tokens: 50, total_tokens: 1370 },
+    [router]: { input_tokens: 100, output_tokens: 10, total_tokens: 110 },
+  };
+  const streamOf = (models) => [
+    { type: 'init', timestamp: at(0), session_id: 's' },
+    { type: 'result', timestamp: at(3), status: 'success', stats: { models } },
+  ];
+  const both = await replayAll([streamOf(models), chat]);
+  const [alone, routed] = [await replayAll([chat]), await replayAll([streamOf({ [router]: models[router] })])];
+  expect(['input', 'output'].map((type) => both.sum('model_tokens_total', { type }))).toEqual([800, 80]);
+  const cost = (got) => got.sum('model_cost_usd_total');
+  expect(cost(alone)).toBeCloseTo((700 * 1.25 + 600 * 0.125 + 70 * 10) / 1e6, 10);
+  expect(cost(both)).toBeCloseTo(cost(alone) + cost(routed), 10);
+
+  const clock = testClock();
+  const { post, metrics } = await startCollector({ clock });
+  await post(streamOf({ [model]: models[model] }), 'format=gemini&stream=run');
+  clock.advance(60_000);
+  expect((await metrics()).sum('model_tokens_total')).toBe(1370);
+  await post(chat, 'format=gemini&stream=late');
+  expect((await metrics()).sum('model_tokens_total')).toBe(1370);
 });
 
 // https://github.com/axsaucedo/agent_data_duckdb/issues/13

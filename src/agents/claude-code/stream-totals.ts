@@ -13,6 +13,8 @@ type State = UsageState & CostState & Scope;
 export interface TurnUsage {
   calls: number;
   counts?: Usage;
+  /** It was interrupted, failed or retried, perhaps in the middle of a response. */
+  isCutOff?: boolean;
 }
 
 export function addResponse(turn: TurnUsage, usage: JsonObject): void {
@@ -24,7 +26,8 @@ export function addResponse(turn: TurnUsage, usage: JsonObject): void {
 
 export function reportTotals(result: JsonObject, turn: TurnUsage | undefined, state: State, emit: Emit): void {
   const { input = 0, cache_read = 0, cache_write = 0 } = turn?.counts ?? {};
-  const usd_by_model = takeTurnCost(result, input + cache_read + cache_write, state);
+  // The running totals lack a response that was cut off, so a turn that has one says nothing of how much they must grow.
+  const usd_by_model = takeTurnCost(result, turn?.isCutOff ? 0 : input + cache_read + cache_write, state);
   reportTurnTotal(result, turn, state, (event) => emit({ ...event, ...(usd_by_model && { cost_follows: true }) }));
   if (usd_by_model)
     emit({ type: 'cost', session: state.session, time: state.time, id: asName(result.uuid), usd_by_model });

@@ -76,6 +76,7 @@ function readSystem(row: JsonObject, state: State, emit: Emit): void {
       readInit(row, state, emit);
       break;
     case 'api_retry':
+      if (state.turn) state.turn.isCutOff = true;
       emit({ type: 'model_retry', session, time, subagent, id: retryId(row, state), fallback: true });
       break;
     case 'compact_boundary': {
@@ -155,9 +156,11 @@ function readResult(row: JsonObject, state: State, emit: Emit): void {
   const main = asObject(models?.[state.chosenModel ?? ''] ?? models?.[state.servedModel ?? '']);
   const window = asCount(main?.contextWindow);
   if (window) emit({ type: 'context', session, time, window });
+  const outcome = outcomeOf(row, turn?.isLimited);
+  if (turn && outcome !== 'completed') turn.isCutOff = true;
   reportTotals(row, turn, state, emit);
   state.turn = undefined;
-  emit({ type: 'turn_ended', session, time, id, outcome: outcomeOf(row, turn?.isLimited), fallback: true });
+  emit({ type: 'turn_ended', session, time, id, outcome, fallback: true });
 }
 
 function readLifecycle(row: JsonObject, state: State, emit: Emit): void {

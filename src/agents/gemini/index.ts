@@ -41,7 +41,7 @@ export const gemini: Agent = {
     checkedAgainst: 'Recordings of 0.72.0, and live',
     channels: [
       'Chat files (`.jsonl`, and the older `.json`) | None | Calls, tokens, context, tools, turns, subagents, compactions | Approvals, which are inferred for an edit and read as hung for a command. Retries, router and compressor calls, the process. Where tool calls are written only once they are over, one that follows text reads as idle. A headless run that fails or is cancelled in a model call reads as hung',
-      'stream-json | `run` | The turn, tools, failure, token totals | The number of calls, roles, context. Prompt that a built-in tool adds counts as output',
+      'stream-json | `run` | The turn, tools, failure, token totals | The number of calls, roles, context. Prompt that a built-in tool adds counts as output, unless another channel reports it',
       "Hooks | `setup gemini` | Approvals, turns | An approval's answer, failures, tool counts, loops",
       "OTLP logs | `telemetry` in its settings | Every call by role, context, compactions | A headless run's status, tools, stalls",
     ],

@@ -49,7 +49,7 @@ interface Counts {
   cached: number;
   output: number;
   thoughts: number;
-  /** Prompt that a built-in tool added, which `prompt` leaves out. The output stream does not give it. */
+  /** Prompt that a built-in tool added, which `prompt` leaves out. The output stream cannot tell it from thoughts. */
   toolPrompt?: number;
 }
 
@@ -57,6 +57,7 @@ export interface Usage {
   input: number;
   cache_read: number;
   output: number;
+  input_as_output: number | undefined;
   channel: string;
   thread: string;
 }
@@ -65,5 +66,12 @@ export interface Usage {
 export function usageOf(channel: 'chat' | 'hooks' | 'otlp' | 'stream', thread: string, counts: Counts): Usage {
   const { prompt, cached, output, thoughts, toolPrompt = 0 } = counts;
   const input = Math.max(0, prompt - cached) + toolPrompt;
-  return { input, cache_read: cached, output: output + thoughts, channel, thread };
+  return {
+    input,
+    cache_read: cached,
+    output: output + thoughts,
+    input_as_output: toolPrompt || undefined,
+    channel,
+    thread,
+  };
 }

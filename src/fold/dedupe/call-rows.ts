@@ -47,7 +47,10 @@ export function rowsOfCall(ids: IdIndex, call: Call, scope: Hash, owner: number)
   return { row, request: { counted, responses } };
 }
 
-/** A known id with a new instance or request is a copy if it has the first one's prompt, and else another call. */
+/**
+ * A known id with a new instance or request is a copy if it has the first one's prompt, and else another call.
+ * A job that runs again has the same prompt too, so an id with no serial number, such as `relay`, never joins two sessions.
+ */
 function rowOfInstance(ids: IdIndex, call: Call, instance: string, scope: Hash, owner: number): number {
   const hash = hash64(`${call.id}@${instance}`, scope);
   const known = ids.get(hash);
@@ -59,10 +62,9 @@ function rowOfInstance(ids: IdIndex, call: Call, instance: string, scope: Hash, 
   const takenHash = hash64(`taken\n${call.id}`, scope);
   const isTaken = ids.get(takenHash) !== undefined;
   if (!isTaken) ids.add(takenHash, 0);
-  const isOther =
-    (isTaken || (byId >= OF_RESPONSE && call.alias !== undefined)) &&
-    promptOf(earlier) > 0 &&
-    !hasSamePrompt(call, earlier);
+  const isOfOtherInstance = isTaken || (byId >= OF_RESPONSE && call.alias !== undefined);
+  const hasOtherPrompt = promptOf(earlier) > 0 && !hasSamePrompt(call, earlier);
+  const isOther = isOfOtherInstance && (hasOtherPrompt || (ids.owner(first) !== owner && !/[1-9]/.test(`${call.id}`)));
   const row = isOther ? ids.addRow(owner) : first;
   ids.add(hash, row);
   return row;

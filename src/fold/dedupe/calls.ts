@@ -2,7 +2,7 @@
 // Channels that share no id each keep a sum for the thread, and only what passes the highest sum is new.
 import type { EventOf } from '../../events/event.ts';
 import { type Hash, hash64, memoize } from '../../events/hash.ts';
-import { type Amounts, amountsOf, isZero, least, promptOf, sum, TOKEN_TYPES } from './amounts.ts';
+import { type Amounts, amountsOf, isZero, least, NO_AMOUNTS, promptOf, sum, TOKEN_TYPES } from './amounts.ts';
 import { addToRequest, rowsOfCall } from './call-rows.ts';
 import { matchCallCost, mergeAccounts } from './costs.ts';
 import type { IdIndex } from './id-index.ts';
@@ -81,11 +81,13 @@ export function matchCall(ids: IdIndex, call: Call, reporter: Reporter): Matched
     const isShared = call.role === 'auxiliary' && call.id !== undefined;
     const inThread = isShared ? ids.raise(ids.rowOf(hash64(`call\n${call.id}`, thread), 0), amounts) : uncounted;
     const addToSum = call.whole_prompt ? addToChannelByWholePrompt : addToChannel;
-    added = least(uncounted, addToSum(ids, thread, call.channel, inThread));
+    const shift = call.input_as_output ? shiftToOutput(whole, inThread, price) : undefined;
+    const rise = addToSum(ids, thread, call.channel, shift ? sum(inThread, shift) : inThread);
+    added = least(uncounted, shift ? shiftBack(rise, shift) : rise);
   }
   if (firstOwner !== owner) mergeAccounts(ids, reporter.session, firstOwner);
   if (added.cost > 0) {
-    const uncovered = matchCallCost(ids, reporter.session, call.model, added.cost);
+    const uncovered = matchCallCost(ids, reporter.session, call, added.cost);
     if (uncovered < added.cost) added = { ...added, cost: uncovered };
   }
   return {
@@ -148,4 +150,20 @@ function addToChannelByWholePrompt(ids: IdIndex, thread: Hash, channel: string, 
   const input = Math.min(amounts.input, rise.input);
   const cache_read = Math.min(amounts.cache_read, rise.input - input);
   return { ...rise, input, cache_read, cache_write: Math.min(amounts.cache_write, rise.input - input - cache_read) };
+}
+
+/** What to add to a call's new amounts, so that they read as the channel that takes some input for output has them. */
+function shiftToOutput(call: Call, { input }: Amounts, price: Pricer): Amounts | undefined {
+  const tokens = Math.min(call.input_as_output ?? 0, input);
+  if (tokens === 0) return undefined;
+  const shifted = { ...call, input: (call.input ?? 0) - tokens, output: (call.output ?? 0) + tokens };
+  const cost = (price({ ...shifted, last_prompt: call.last_prompt ?? promptOf(call) }) ?? 0) - (price(call) ?? 0);
+  return { ...NO_AMOUNTS, input: -tokens, output: tokens, cost: Math.max(0, cost) };
+}
+
+/** Those of the shifted tokens that are new count as input after all, at the price of input. */
+function shiftBack(rise: Amounts, shift: Amounts): Amounts {
+  const tokens = Math.min(rise.output, shift.output);
+  const cost = Math.max(0, rise.cost - (shift.cost * tokens) / shift.output);
+  return { ...rise, input: rise.input + tokens, output: rise.output - tokens, cost };
 }

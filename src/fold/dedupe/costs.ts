@@ -1,6 +1,7 @@
 // An agent may state what a session has cost, apart from its calls, which the price table prices one by one.
 // Both are summed in the session's account, and the counter follows the higher sum. The sums by model only share out
 // a rise, because channels may spell one model in different ways. A session is known here by its hash.
+import type { EventOf } from '../../events/event.ts';
 import { type Hash, hash64, memoize } from '../../events/hash.ts';
 import { NO_AMOUNTS } from './amounts.ts';
 import type { IdIndex } from './id-index.ts';
@@ -12,7 +13,7 @@ const ROUNDING = 1e-9;
 const keysOf = memoize((session: number) => ({
   priced: hash64(`priced\n${session}`),
   stated: hash64(`stated\n${session}`),
-  /** What had been counted when a cost was last stated, or another account was last merged into this one. */
+  /** What had been counted when a cost was last stated or overdue, or another account was last merged into this one. */
   counted: hash64(`counted\n${session}`),
   mergedInto: hash64(`merged\n${session}`),
 }));
@@ -57,9 +58,16 @@ export function mergeAccounts(ids: IdIndex, session: number, other: number): voi
 }
 
 /** Adds to what the session's calls have cost. Returns the part that no stated cost has covered. */
-export function matchCallCost(ids: IdIndex, session: number, model: string | undefined, usd: number): number {
-  const { priced, counted } = keysOf(holderOf(ids, session));
-  addToSum(ids, hash64(model ?? '', priced), usd);
+export function matchCallCost(ids: IdIndex, session: number, call: EventOf<'model_call'>, usd: number): number {
+  const account = keysOf(holderOf(ids, session));
+  const { priced, counted } = account;
+  addToSum(ids, hash64(call.model ?? '', priced), usd);
+  if (call.cost_follows) {
+    // Its own figure is late or will never come, and those stated so far are for earlier turns.
+    raiseSum(ids, counted, countedIn(ids, account) + usd);
+    addToSum(ids, priced, usd);
+    return usd;
+  }
   const rise = addToSum(ids, priced, usd) - readSum(ids, counted);
   if (rise > usd - ROUNDING) return usd;
   return rise < ROUNDING ? 0 : rise;

@@ -5,6 +5,7 @@ import { loadConfig } from '../config/load.ts';
 import { suggest } from '../config/values.ts';
 import { parseTime } from '../events/time.ts';
 import type { Problem } from '../ingest/decoder.ts';
+import { loadPriceList } from '../prices/price-list.ts';
 import { Progress } from './kit/progress.ts';
 import { printable } from './kit/terminal.ts';
 
@@ -36,7 +37,8 @@ export async function replayCommand(paths: string[], flags: ReplayFlags): Promis
   const progress = new Progress('Replaying');
   const onProgress = progress.update.bind(progress);
   const replaying = replay(paths, { config, format, at, onDamage: reportDamage, onProgress });
-  // It loads while the reading gets under way.
+  // These load while a thread starts to read.
+  loadPriceList();
   const text = flags.json ? undefined : import('../metrics/text.ts');
   const { snapshot } = await replaying.finally(() => progress.clear());
   if (text) process.stdout.write((await text).prometheusText(snapshot));

@@ -44,11 +44,7 @@ export function memoize<Key, Value>(work: (key: Key) => Value): (key: Key) => Va
   };
 }
 
-/** `toString(16)` of a large number takes longer than the hash does, and every tool call needs one. */
-const HEX_BYTES = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
-
 /** Eight hex digits that keep two shortened names apart. */
 export function shortHash(text: string): string {
-  const hash = hash64(text)[0];
-  return `${HEX_BYTES[hash >>> 24]}${HEX_BYTES[(hash >>> 16) & 255]}${HEX_BYTES[(hash >>> 8) & 255]}${HEX_BYTES[hash & 255]}`;
+  return hash64(text)[0].toString(16).padStart(8, '0');
 }

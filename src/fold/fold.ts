@@ -88,7 +88,8 @@ function foldIntoSession(state: FleetState, agent: string, event: SessionEvent, 
 
   if (lists) countIfTruncated(state.tally, session.id);
   if (lists && !listed) state.forgotten.delete(key);
-  (lists || listed ? state.sessions : state.forgotten).set(key, session);
+  if (listed) state.sessions.changed.add(key);
+  else (lists ? state.sessions : state.forgotten).set(key, session);
 }
 
 function tallyFor(tally: Tally, session: Session, counts: Decision['counts']): Tally {

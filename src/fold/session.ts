@@ -16,7 +16,7 @@ export interface OpenTool {
   timeoutMs?: number;
   subagent?: string;
   /** A hash of the tool's name and input, where the input is known. */
-  signature?: string;
+  signature?: number;
   mayAsk?: boolean;
   expectsPrompt?: boolean;
   /** It is no call of its own, so it neither counts nor breaks a run of failures. */
@@ -96,7 +96,7 @@ export interface Session extends ReportedSession {
   /** The open turn ended here, unless more work follows. */
   possibleEnd?: { at: number; outcome: Outcome };
   /** The open turn's latest calls, which all had one signature and failed. */
-  failures?: { signature: string; count: number; at: number };
+  failures?: { signature: number; count: number; at: number };
   /** Since when a notice has waited to start a turn. */
   wakeQueuedAt?: number;
   activity?: { state: EventOf<'activity'>['state']; at: number };
@@ -123,8 +123,56 @@ export interface Session extends ReportedSession {
   crossing?: { quietAt: number; excuses: Excuse[] };
 }
 
+/** Every key is here from the start, so that all sessions have one shape, which V8 reads faster. */
 export function newSession(agent: string, id: string, time: number): Session {
-  return { agent, id, lastEventAt: time, lastSolidAt: time, tools: [], parks: [], requests: [], pulls: [] };
+  return {
+    agent,
+    id,
+    lastEventAt: time,
+    lastSolidAt: time,
+    tools: [],
+    parks: [],
+    requests: [],
+    pulls: [],
+    project: undefined,
+    isProjectFixed: undefined,
+    cwd: undefined,
+    branch: undefined,
+    mode: undefined,
+    model: undefined,
+    process: undefined,
+    lockFile: undefined,
+    mayAsk: undefined,
+    showsPrompts: undefined,
+    lastHeartbeatAt: undefined,
+    longestGap: undefined,
+    lastOutputAt: undefined,
+    progressAt: undefined,
+    answeredAt: undefined,
+    launchedAt: undefined,
+    signalled: undefined,
+    lastTurn: undefined,
+    possibleEnd: undefined,
+    failures: undefined,
+    wakeQueuedAt: undefined,
+    activity: undefined,
+    ended: undefined,
+    goneAt: undefined,
+    dismissedAt: undefined,
+    window: undefined,
+    peakPrompt: undefined,
+    costUsd: undefined,
+    unpricedCalls: undefined,
+    judged: undefined,
+    crossing: undefined,
+    turn: undefined,
+    context: undefined,
+    fullyReported: undefined,
+    provisionalEnds: undefined,
+    fallbackEnds: undefined,
+    countedAhead: undefined,
+    hasUnjoinedCalls: undefined,
+  };
 }
 
 export function sessionKey(agent: string, id: string): string {

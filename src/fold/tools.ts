@@ -1,5 +1,5 @@
 import type { EventOf } from '../events/event.ts';
-import { shortHash } from '../events/hash.ts';
+import { hash64 } from '../events/hash.ts';
 import { keepDetail, lastPlainLine } from './details.ts';
 import { labelValue, UNKNOWN } from './labels.ts';
 import { answerRequests } from './requests.ts';
@@ -15,7 +15,7 @@ export function startTool(step: Step, event: EventOf<'tool_started'>): void {
     startedAt: event.time,
     timeoutMs: event.timeout_seconds === undefined ? undefined : event.timeout_seconds * 1000,
     subagent: event.subagent,
-    signature: event.input_hash === undefined ? undefined : shortHash(`${event.tool}\n${event.input_hash}`),
+    signature: event.input_hash === undefined ? undefined : hash64(event.input_hash, hash64(event.tool ?? ''))[0],
     mayAsk: event.expects_prompt || event.may_ask,
     expectsPrompt: event.expects_prompt,
     isPlaceholder: event.placeholder,
@@ -52,5 +52,6 @@ export function endTool(step: Step, event: EventOf<'tool_ended'>): void {
 /** Counts how often one call has failed in a row. Any other call, or a success, starts the count again. */
 function countFailure(session: Session, { signature }: OpenTool, { outcome, time }: EventOf<'tool_ended'>): void {
   const before = session.failures?.signature === signature ? (session.failures?.count ?? 0) : 0;
-  session.failures = outcome === 'error' && signature ? { signature, count: before + 1, at: time } : undefined;
+  session.failures =
+    outcome === 'error' && signature !== undefined ? { signature, count: before + 1, at: time } : undefined;
 }

@@ -77,6 +77,7 @@ export class RecordDecoder implements LineSink {
     const [agent] = agentsOf(detected?.format ?? format ?? '');
     const [only, second] = agent?.channels ?? [];
     this.channel = agent?.channels.find((channel) => channel.name === detected?.channel);
+    if (detected && this.channel?.resume) detected.state = this.channel.resume(detected.state);
     if (this.channel) this.detected = detected;
     else if (agent && only && !second) this.adopt(agent, only);
   }

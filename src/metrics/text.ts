@@ -43,11 +43,6 @@ function nodeOf(root: SeriesNode, sample: Sample): SeriesNode {
   return node;
 }
 
-/** V8 keeps a whole string alive for the sake of a slice of it, so what is cached is copied. */
-function copyOf(text: string): string {
-  return Buffer.from(text).toString();
-}
-
 /** Writes one gauge. The serializer is asked once for each series' name and labels, which halves a large scrape's time. */
 class GaugeWriter {
   private head = '';
@@ -69,10 +64,10 @@ class GaugeWriter {
   private cachePrefixes(samples: Sample[]): void {
     if (samples.length === 0) return;
     const lines = serialize([gaugeData(this.gauge, samples, point)]).split('\n');
-    this.head = copyOf(`${lines.splice(0, HEAD_LINES).join('\n')}\n`);
+    this.head = `${lines.splice(0, HEAD_LINES).join('\n')}\n`;
     for (const [i, sample] of samples.entries()) {
       const line = lines[i] as string;
-      nodeOf(this.root, sample).prefix = copyOf(line.slice(0, line.lastIndexOf(' ') + 1));
+      nodeOf(this.root, sample).prefix = line.slice(0, line.lastIndexOf(' ') + 1);
     }
     this.cached += samples.length;
   }

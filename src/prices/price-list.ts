@@ -28,6 +28,11 @@ function library(): typeof GenaiPrices {
   return loaded;
 }
 
+/** For a caller that would otherwise be waiting. */
+export function loadPriceList(): void {
+  library();
+}
+
 /** Slow, so callers cache the result. `name` is in lower case. */
 export function findListing(name: string): Listing | undefined {
   for (const [model, providerId] of candidatesOf(name)) {

@@ -3,7 +3,7 @@ import { BadRecord, type Emit } from '../kit/agent.ts';
 import { requireName, type Scope } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, type JsonObject } from '../kit/json.ts';
 import { noteParkCall, type ParkState, readParkResult, takeIntent } from './parks.ts';
-import { noteInput, responseOf } from './responses.ts';
+import { noteInput, type Response } from './responses.ts';
 import { endTool, startTool } from './tools.ts';
 import { noteServedModel, reportCall, type UsageState } from './usage.ts';
 import { type LimitState, liftLimit } from './usage-limit.ts';
@@ -15,8 +15,13 @@ export interface Conversation extends Scope, UsageState, ParkState, LimitState {
 }
 
 /** Reports a real response, or one block of it: the call, and the tools that it starts. */
-export function readResponse(message: JsonObject, request: string | undefined, state: Conversation, emit: Emit): void {
-  const { messageId: id, name } = responseOf(message, request, state) ?? {};
+export function readResponse(
+  message: JsonObject,
+  response: Response | undefined,
+  state: Conversation,
+  emit: Emit,
+): void {
+  const { messageId: id, name, request } = response ?? {};
   const model = asName(message.model);
   const isMain = state.subagent === undefined;
   if (isMain) {

@@ -5,6 +5,7 @@ import type { Emit } from '../kit/agent.ts';
 import { pushBounded, scopeOf } from '../kit/decoding.ts';
 import { asCount, asName, asObject, asText, type JsonObject } from '../kit/json.ts';
 import { type Conversation, readResponse, readToolResults } from './messages.ts';
+import { responseOf } from './responses.ts';
 import { noteTurnMayBeOver, type TurnState } from './turns.ts';
 import { SYNTHETIC_MODEL } from './usage.ts';
 
@@ -48,7 +49,7 @@ function readSubagentRow(subagent: string, row: JsonObject | undefined, parent: 
   const message = asObject(row?.message);
   emit({ type: 'heartbeat', ...scopeOf(state) });
   if (message === undefined || message.model === SYNTHETIC_MODEL) return;
-  if (row?.type === 'assistant') readResponse(message, asName(row.requestId), state, emit);
+  if (row?.type === 'assistant') readResponse(message, responseOf(message, asName(row.requestId), state), state, emit);
   else readToolResults(message, undefined, state, emit);
 }
 

@@ -55,7 +55,7 @@ function promptOf(usage: JsonObject = {}): number {
   return (asCount(usage.input_tokens) ?? 0) + cached;
 }
 
-/** Undefined for a row with no id at all. Asking again for the same row gives the same answer. */
+/** Undefined for a row with no id at all. */
 export function responseOf(message: JsonObject, request: string | undefined, state: State): Response | undefined {
   const messageId = asName(message.id) ?? request;
   if (messageId === undefined) return undefined;
@@ -65,11 +65,15 @@ export function responseOf(message: JsonObject, request: string | undefined, sta
   const last = latestResponse(state);
   const isReused = last?.messageId === messageId;
   if (isReused && !isNext(last, { request, prompt, stopReason }, time)) {
-    return Object.assign(last, { request, prompt, stopReason, inputAt: undefined });
+    last.request = request;
+    last.prompt = prompt;
+    last.stopReason = stopReason;
+    last.inputAt = undefined;
+    return last;
   }
   const name = isReused ? `${messageId}@${request !== last.request ? (request ?? time) : (time ?? prompt)}` : messageId;
   const since = request === undefined && !isReused ? time : undefined;
-  const response = { subagent, messageId, request, name, since, prompt, stopReason };
+  const response = { subagent, messageId, request, name, since, prompt, stopReason, inputAt: undefined };
   state.responses ??= [];
   if (last) state.responses[state.responses.indexOf(last)] = response;
   else pushBounded(state.responses, response, MAX_LOOPS);

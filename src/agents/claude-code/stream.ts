@@ -115,7 +115,7 @@ function readAssistant(row: JsonObject, state: State, emit: Emit): void {
   if (turn && usage && response?.name !== state.answered) addResponse(turn, usage);
   // Older versions give a response no time, so it cannot be placed among those that the files have shown.
   const fallback = state.time === undefined;
-  readResponse(message, asName(row.request_id), state, (event) => {
+  readResponse(message, response, state, (event) => {
     leavingCost(state, emit)(fallback && event.type === 'model_call' ? { ...event, fallback } : event);
   });
 }

@@ -68,7 +68,7 @@ function readAssistant(row: JsonObject, state: State, emit: Emit): void {
     if (!isLeftOver || state.inTurn) continueTurn(id, state, emit);
     chooseModel(asName(row.requestedModel), state, emit);
   }
-  readResponse(message, asName(row.requestId), state, emit);
+  readResponse(message, response, state, emit);
   if (!isMain) return;
   if (message.stop_reason === 'end_turn' || message.stop_reason === 'stop_sequence') {
     endTurn('completed', id, state, emit);
@@ -221,6 +221,46 @@ function updateScope(row: JsonObject, state: State, emit: Emit): void {
   describeSession(row, state, emit);
 }
 
+/** Every key is here from the start, so that all files' states have one shape, which V8 reads faster. */
+function newState(session: string, owner?: string): State {
+  return {
+    session,
+    timers: [],
+    intents: [],
+    owner,
+    time: undefined,
+    subagent: undefined,
+    described: undefined,
+    awaitingAnswer: undefined,
+    followsCaveat: undefined,
+    asksForPlans: undefined,
+    inTurn: undefined,
+    prompt: undefined,
+    endedBy: undefined,
+    endedAt: undefined,
+    timerFired: undefined,
+    workedAt: undefined,
+    possibleEnd: undefined,
+    isRefused: undefined,
+    isStopBlocked: undefined,
+    hasFailed: undefined,
+    isWakeQueued: undefined,
+    mayAsk: undefined,
+    answered: undefined,
+    retries: undefined,
+    responses: undefined,
+    call: undefined,
+    callTokens: undefined,
+    chosenModel: undefined,
+    servedModel: undefined,
+    limitedBy: undefined,
+    limitedUntil: undefined,
+    limitResets: undefined,
+    running: undefined,
+    awaitedTasks: undefined,
+  };
+}
+
 export const transcript: Channel<State> = {
   name: 'transcript',
   recognises(row) {
@@ -231,8 +271,9 @@ export const transcript: Channel<State> = {
   },
   start(origin) {
     const [, parent, owner] = SUBAGENT_PATH.exec(origin.path ?? '') ?? [];
-    return { session: parent ?? origin.session, timers: [], intents: [], owner };
+    return newState(parent ?? origin.session, owner);
   },
+  resume: (saved) => Object.assign(newState(saved.session), saved),
   fields: TRANSCRIPT_FIELDS,
   decode(row, state, emit) {
     // Checked first, to agree with the scanner: an attachment's row has its own `type` only after the bulk.

@@ -61,11 +61,14 @@ export function termsOf(usage: JsonObject): Terms {
   };
 }
 
+const NO_PASSES = { own: [], others: [] };
+
 /**
  * A response that ran a server tool lists its passes in `iterations`. Its own are those that `usage` adds up.
  * The others are billed apart: an advisor's, a compaction's, and those of a model that declined before another took over.
  */
 function passesOf(usage: JsonObject): { own: JsonObject[]; others: JsonObject[] } {
+  if (usage.iterations === undefined) return NO_PASSES;
   const passes = asObjects(usage.iterations);
   const ownType = passes.some(({ type }) => type === 'fallback_message') ? 'fallback_message' : 'message';
   const isBilledApart = ({ type, output_tokens }: JsonObject): boolean =>
@@ -114,7 +117,12 @@ export function reportCall(call: Call, usage: JsonObject, state: State, emit: Em
     model: call.model,
     role: call.role,
     channel: call.role === 'main' ? 'responses' : undefined,
-    ...counts,
+    // One by one, since a spread is slow.
+    input: counts.input,
+    cache_read: counts.cache_read,
+    cache_write: counts.cache_write,
+    cache_write_1h: counts.cache_write_1h,
+    output: counts.output,
     last_prompt: last && asCount(last.input + last.cache_read + last.cache_write),
     tier,
     region,

@@ -47,6 +47,8 @@ export interface Channel<State = unknown> {
   /** Whether this record identifies the format. Asked of each record of a stream until some channel says yes. */
   recognises(record: JsonObject, origin: Origin): boolean;
   start(origin: Origin): State;
+  /** Readies a saved state for use. */
+  resume?(saved: State): State;
   /** Sees a line's bytes first. True declines to parse it, and must imply that `decode` would do nothing. */
   skips?(line: Buffer, state: State): boolean;
   /** All that `decode` reads of a record. The rest is then checked but never built, which is much faster. Keys are ASCII. */

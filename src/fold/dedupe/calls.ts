@@ -60,7 +60,7 @@ export function matchCall(ids: IdIndex, call: Call, reporter: Reporter): Matched
 
   let growth = amounts;
   if (row !== undefined && earlier) {
-    const isYetToBePriced = earlier.cost === 0 && ids.get(awaitedKey(row)) !== undefined;
+    const isYetToBePriced = earlier.cost === 0 && !isZero(earlier) && ids.get(awaitedKey(row)) !== undefined;
     // The price table prices a call once. Only more usage, or the agent's own figure, can add to that.
     const mayCostMore = isYetToBePriced || hasMoreUsage(amounts, earlier) || (call.cost_usd && tableCost === undefined);
     // A response's last row may be the first to give its tier, region or searches.

@@ -37,10 +37,7 @@ function raiseSum(ids: IdIndex, sum: Hash, cost: number): void {
 
 /** Returns the new sum. */
 function addToSum(ids: IdIndex, sum: Hash, usd: number): number {
-  const row = ids.rowOf(sum, 0);
-  const cost = ids.read(row).cost + usd;
-  ids.raise(row, { ...NO_AMOUNTS, cost });
-  return cost;
+  return ids.addCost(ids.rowOf(sum, 0), usd);
 }
 
 const countedIn = (ids: IdIndex, { priced, counted }: Account): number =>

@@ -147,6 +147,15 @@ export class IdIndex {
     return growth;
   }
 
+  /** Returns the row's new cost. */
+  addCost(row: number, usd: number): number {
+    const page = this.rows.pageOf(row);
+    const at = this.rows.placeOf(row) + 6;
+    page[at] = (page[at] as number) + usd;
+    if (row < this.savedRows) this.changedRows.add(row);
+    return page[at];
+  }
+
   /** Everything, or only what changed since `markSaved`. Valid until the index next changes. */
   export(everything: boolean): IdChanges {
     const { keys, rows } = this;

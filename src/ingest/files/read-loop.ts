@@ -71,6 +71,9 @@ class Prefetch<File> {
   }
 
   refill(): void {
+    // Waking a thread costs as much as a small file does, so it gets several jobs at a time.
+    const [next] = this.queue.upcoming(1);
+    if (next && this.pending.has(next) && this.pending.size > READ_AHEAD / 2) return;
     const upcoming = new Set(this.queue.upcoming(READ_AHEAD));
     for (const file of this.pending.keys()) if (!upcoming.delete(file)) this.pending.delete(file);
     for (const file of upcoming) {

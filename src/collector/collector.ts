@@ -15,7 +15,7 @@ import { byUrgency, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts'
 import { refreshPrices } from '../prices/price-list.ts';
 import { GitHubProbe } from '../probes/github/probe.ts';
 import { type HostFacts, readHost } from '../probes/host/host.ts';
-import { hostProcessTable } from '../probes/process/process-table.ts';
+import { hostProcessTable } from '../probes/process/host-table.ts';
 import { ProcessProbe } from '../probes/process/processes.ts';
 import { ToolOutputProbe } from '../probes/process/tool-output.ts';
 import { ProbeRunner } from '../probes/runner.ts';

@@ -1,5 +1,6 @@
 import { later, type Session } from '../fold/session.ts';
-import { hostProcessTable, ownNamespace } from '../probes/process/process-table.ts';
+import { hostProcessTable } from '../probes/process/host-table.ts';
+import { ownNamespace } from '../probes/process/process-table.ts';
 
 function lastToolAt(session: Session): number {
   return session.tools.reduce((latest, tool) => later(tool.startedAt, latest), 0);

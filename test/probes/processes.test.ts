@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { portableTable } from '../../src/probes/process/host-table.ts';
 import { livenessOf, lockState } from '../../src/probes/process/liveness.ts';
-import { identityOf, portableTable, procTable } from '../../src/probes/process/process-table.ts';
+import { identityOf, procTable } from '../../src/probes/process/process-table.ts';
 import { CpuMeter } from '../../src/probes/process/tool-cpu.ts';
 import { type CollectorOptions, startCollector, testClock } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';

@@ -1,4 +1,4 @@
-// The host's processes: from /proc on Linux, and from systeminformation elsewhere.
+// What is known of the host's processes, and how Linux shows it in /proc.
 import { readdirSync, readlinkSync, readSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { withFile } from '../../base/paths.ts';
@@ -27,7 +27,6 @@ export interface ProcessTable {
 /** The kernel reports ticks to programs at this rate on every architecture that Node runs on. */
 const TICKS_PER_SECOND = 100;
 const PF_KTHREAD = 0x200000;
-const LISTING_MAX_AGE_MS = 10_000;
 const NOT_VISIBLE = new Set(['ENOENT', 'ESRCH', 'EACCES', 'EPERM']);
 
 const statBytes = Buffer.allocUnsafe(1024);
@@ -74,32 +73,6 @@ export function procTable(): ProcessTable {
     all: () =>
       readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) && readProcess(Number(name), bootedAt)) || []),
   };
-}
-
-/** Listing costs a child process and some 80 ms, so a listing is kept for a while. */
-export function portableTable(): ProcessTable {
-  let listed = new Map<number, ProcessInfo>();
-  let listedAt = Number.NEGATIVE_INFINITY;
-  return {
-    async refresh() {
-      if (performance.now() - listedAt < LISTING_MAX_AGE_MS) return;
-      const { list } = (await (await import('systeminformation/processes')).processes()) ?? {};
-      if (!list?.length) throw new Error('the list of processes is empty');
-      listedAt = performance.now();
-      listed = new Map();
-      for (const { pid, parentPid: parent, started, cpuTime, state } of list) {
-        const startedAt = Date.parse(started) || undefined;
-        const isDead = state === 'zombie';
-        listed.set(pid, { pid, parent, startedAt, cpuSeconds: cpuTime ?? 0, reapedCpuSeconds: 0, isDead });
-      }
-    },
-    get: (pid) => (exists(pid) ? listed.get(pid) : undefined),
-    all: () => [...listed.values()],
-  };
-}
-
-export function hostProcessTable(): ProcessTable {
-  return process.platform === 'linux' ? procTable() : portableTable();
 }
 
 /** Signal 0 sends nothing. It also finds a process that /proc hides from us. */

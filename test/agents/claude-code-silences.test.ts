@@ -119,6 +119,7 @@ describe('the end of a turn', () => {
     ],
     ['output that quotes a refusal', [toolUse(1, 'Bash'), result(3, 'call_1', WAIT, false)]],
     ['a local command with a tool open', [toolUse(1, 'Bash'), command(3, 'usage')]],
+    ['a local command after a result', [toolUse(1, 'Bash'), result(2, 'call_1', 'ok', false), command(3, 'usage')]],
     ['a prompt after a local command', [caveat(1), command(2, 'clear'), prompt(3)]],
     ['a prompt that mentions /exit', [prompt(3, 'Why does <command-name>/exit</command-name> fail?')]],
     ['an automatic compaction', [block(2, 'text'), compacted(3, 'auto')]],

@@ -62,6 +62,7 @@ function readAssistant(row: JsonObject, state: State, emit: Emit): void {
   const id = response && turnIdOf(response);
   if (isMain) {
     state.followsCaveat = false;
+    state.isUnanswered = false;
     state.asksForPlans = !UNATTENDED_ENTRYPOINTS.has(row.entrypoint);
     // Every block of a final response says `end_turn`, and the first has ended the turn.
     const isLeftOver = row.isAbortedMidStream === true || (response !== undefined && response.name === state.call);
@@ -241,6 +242,7 @@ function newState(session: string, owner?: string): State {
     timerFired: undefined,
     workedAt: undefined,
     possibleEnd: undefined,
+    isUnanswered: undefined,
     isRefused: undefined,
     isStopBlocked: undefined,
     hasFailed: undefined,

@@ -22,6 +22,8 @@ export interface TurnState {
   workedAt?: number | undefined;
   /** Where the open turn ended, if nothing more follows. */
   possibleEnd?: { at: number | undefined; outcome: Outcome } | undefined;
+  /** The model has yet to respond to the latest prompt. */
+  isUnanswered?: boolean;
   /** A person has refused a call of the latest response, and told the model to wait. */
   isRefused?: boolean;
   /** A Stop hook has sent the model back to work, and it has yet to respond. */
@@ -70,6 +72,7 @@ export function noteWork(state: State, emit: Emit): void {
 export function startTurn(row: JsonObject, state: State, emit: Emit): void {
   const prompt = asName(row.promptId);
   state.timerFired = false;
+  state.isUnanswered = true;
   state.isRefused = false;
   state.isStopBlocked = false;
   // One submission can be several rows.

@@ -60,9 +60,9 @@ function isPrompt(row: JsonObject, state: State): boolean {
   return row.rowSource === undefined && (row.isMeta !== true || state.timerFired === true);
 }
 
-/** A person is at the terminal, so a turn that has gone quiet was most likely cancelled with no marker. */
+/** A person is at the terminal, so a prompt with no response was most likely cancelled with no marker. */
 export function readLocalCommand(text: string, id: string | undefined, state: State, emit: Emit): void {
-  noteTurnMayBeOver('interrupted', state, emit);
+  if (state.isUnanswered) noteTurnMayBeOver('interrupted', state, emit);
   if (!EXIT_COMMAND.test(text)) return;
   // Older rows name no entry point, and an error that a person has seen before quitting is no stall.
   emit({ type: 'session_info', session: state.session, time: state.time, mode: 'interactive' });

@@ -227,7 +227,8 @@ export class Collector {
   }
 
   private factsOf(session: Session): ProbeFacts {
-    return { ...this.processes.factsOf(session), ...this.toolOutput.factsOf(session) };
+    const reported = this.sources.runs.factsOf(session, this.runtime.clock());
+    return { ...this.processes.factsOf(session), ...reported, ...this.toolOutput.factsOf(session) };
   }
 
   private views(moment: Moment, withDetails: boolean): SessionView[] {

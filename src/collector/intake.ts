@@ -16,7 +16,8 @@ import { logBatches } from './sources/otlp.ts';
 import { decodeStream, pipeSource } from './sources/pipe.ts';
 import { type PostOptions, postedBatch } from './sources/posts.ts';
 import { runBatch } from './sources/run.ts';
-import type { RunReport } from './sources/run-report.ts';
+import { RunEvidence } from './sources/run-evidence.ts';
+import type { RunAnswer, RunReport } from './sources/run-report.ts';
 import { type Batch, completeLive, countsOf, type FollowedSource, type Take } from './sources/source.ts';
 
 /** The longest that a sender waits for files to be read first. */
@@ -27,6 +28,7 @@ const OLD_MS = 86_400_000;
 export class Intake {
   readonly files: FollowedFiles;
   readonly feeds: FollowedFeed[];
+  readonly runs: RunEvidence;
   private readonly followed: FollowedSource[];
 
   constructor(
@@ -43,6 +45,7 @@ export class Intake {
       const feed = agentNamed(source.format)?.feed;
       return feed ? new FollowedFeed(source, feed, { sessions, cursors: ledger.tables.streams }, runtime) : [];
     });
+    this.runs = new RunEvidence(runtime.config.status);
     this.followed = [this.files, ...this.feeds];
   }
 
@@ -86,13 +89,16 @@ export class Intake {
     return batch.decoded;
   }
 
-  /** As `post`, for what `run` sends. `isNamed` is whether the agent's own session has been found. */
-  postRun(body: Buffer, options: PostOptions & { stream: string }, report: RunReport): Decoded & { isNamed: boolean } {
+  /** As `post`, for what `run` sends. */
+  postRun(body: Buffer, options: PostOptions & { stream: string }, report: RunReport): [Decoded, RunAnswer] {
     const { state, tables } = this.ledger;
     const context = { sessions: state.sessions, cursors: tables.streams, now: this.runtime.clock() };
     const { batch, outcome } = runBatch(body, options, report, context);
     if (batch) this.take(batch);
-    return outcome;
+    const named = outcome.isNamed;
+    if (!this.runtime.config.watch_processes) return [outcome, { named }];
+    const sessions = outcome.sessions.flatMap((key) => state.sessions.get(key) ?? []);
+    return [outcome, { named, measure: this.runs.exchange(sessions, report, options, context.now) }];
   }
 
   /**

@@ -36,8 +36,8 @@ async function takeRun({ sources }: Collector, body: Buffer, options: PostOption
   const { stream = refuse(400, 'run: expected a stream too.'), offset } = options;
   // With its first words, the agent's files are too new to be among the live ones.
   await sources.readLiveFiles(offset === 0 && body.length > 0);
-  const decoded = sources.postRun(body, { ...options, stream }, report);
-  return { ...outcomeOf(decoded), named: decoded.isNamed };
+  const [decoded, answer] = sources.postRun(body, { ...options, stream }, report);
+  return { ...outcomeOf(decoded), ...answer };
 }
 
 function outcomeOf({ lines, badLines, unknownRecords, problems }: Decoded): Outcome {

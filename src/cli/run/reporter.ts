@@ -1,10 +1,11 @@
-// Posts a run's records and exit to the collector. Nothing here ever makes the agent wait.
+// Posts a run's records, evidence and exit to the collector. Nothing here ever makes the agent wait.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Ending, RunReport } from '../../collector/sources/run-report.ts';
+import type { Ending, Evidence, RunAnswer, RunReport } from '../../collector/sources/run-report.ts';
 import { LineSplitter } from '../../ingest/lines.ts';
 import { type Client, RequestFailed } from '../kit/client.ts';
 import { Backlog } from './backlog.ts';
+import { Sampler } from './sampler.ts';
 
 const OPEN_BRACE = 0x7b;
 const STARTS_AS_PROSE = /^\s*[^\s{\ufffd]/;
@@ -26,6 +27,9 @@ export class Reporter {
     { line: (line) => this.takeLine(line), tooLong: () => this.backlog.skip() },
   );
   private readonly sending: Promise<void>;
+  private readonly sampler: Sampler;
+  /** The latest sample, until it is posted. One that does not get through is not sent again, as it would be old. */
+  private evidence?: Evidence;
   private wake?: () => void;
   private abortRequest?: () => void;
   private isOutOfTime = false;
@@ -41,6 +45,10 @@ export class Reporter {
     private readonly format: string | undefined,
     private readonly launch: RunReport,
   ) {
+    this.sampler = new Sampler(launch.pid, (evidence) => {
+      this.evidence = evidence;
+      this.wake?.();
+    });
     this.sending = this.sendAll();
   }
 
@@ -100,26 +108,28 @@ export class Reporter {
 
   /** Resolves to whether the exit has been delivered. */
   private async sendNext(): Promise<boolean> {
-    const { backlog, hasProse } = this;
+    const { backlog, hasProse, evidence } = this;
+    this.evidence = undefined;
     const [batch, later] = backlog.batches;
     if (batch) batch.isSealed = true;
     const exit = later ? undefined : this.exit;
-    const report: RunReport = { ...this.launch, printed_at: batch?.printedAt, prose: hasProse, exit };
+    const report: RunReport = { ...this.launch, printed_at: batch?.printedAt, prose: hasProse, evidence, exit };
     const query = new URLSearchParams({
       ...(this.format && { format: this.format }),
       stream: this.stream,
       offset: String(batch?.offset ?? backlog.end),
       run: JSON.stringify(report),
     });
-    const { named } = await this.post(query, batch?.buffer.subarray(0, batch.length));
+    const { named, measure } = await this.post(query, batch?.buffer.subarray(0, batch.length));
     this.wasAnswered = true;
     this.isNamed = named === true;
+    this.sampler.ask(this.exit ? undefined : measure);
     if (hasProse) this.hasProse = false;
     if (batch) backlog.batches.shift();
     return exit !== undefined;
   }
 
-  private async post(query: URLSearchParams, body: Buffer | undefined): Promise<{ named?: boolean }> {
+  private async post(query: URLSearchParams, body: Buffer | undefined): Promise<RunAnswer> {
     const request = new AbortController();
     const abort = (): void => request.abort(new Error('it took too long'));
     this.abortRequest = abort;
@@ -134,7 +144,10 @@ export class Reporter {
 
   private async waitForWork(): Promise<void> {
     const hasWork = (): boolean =>
-      this.exit !== undefined || this.backlog.batches.length > 0 || (this.hasProse && !this.isNamed);
+      this.exit !== undefined ||
+      this.evidence !== undefined ||
+      this.backlog.batches.length > 0 ||
+      (this.hasProse && !this.isNamed);
     if (!hasWork()) {
       let timer: NodeJS.Timeout | undefined;
       await new Promise<void>((resolve) => {

@@ -39,19 +39,26 @@ const MAX_SESSIONS = 256;
 
 const keyOf = ({ agent, session }: Name): string => sessionKey(agent, session);
 
+export interface RunOutcome extends Decoded {
+  /** Whether the agent's own session has been found. */
+  isNamed: boolean;
+  /** The keys of the sessions that the command is running. */
+  sessions: string[];
+}
+
 /** The batch to fold, if there is any news, and what to tell the sender. */
 export function runBatch(
   body: Buffer,
   options: PostOptions & { stream: string },
   report: RunReport,
   { sessions, cursors, now }: { sessions: RunPost['known']; cursors: SavedCursors; now: number },
-): { batch?: Batch; outcome: Decoded & { isNamed: boolean } } {
+): { batch?: Batch; outcome: RunOutcome } {
   const session = report.session ?? options.stream;
   const posted = postedBatch(body, { ...options, session }, cursors);
   const { decoded } = posted;
   const cursor: StreamCursor & { run?: RunState } = posted.cursor[1];
   cursor.run ??= { sessions: [] };
-  if (cursor.run.isOver) return { outcome: { ...decoded, isNamed: true } };
+  if (cursor.run.isOver) return { outcome: { ...decoded, isNamed: true, sessions: [] } };
 
   const writtenAt = report.printed_at;
   const events = runEvents(cursor.run, {
@@ -66,7 +73,8 @@ export function runBatch(
   const lines = decoded.format === undefined ? nothingDecoded() : decoded;
   const batch = { ...posted, decoded: { ...lines, events }, place: options.stream, writtenAt };
   const hasNews = decoded.lines + events.length > 0;
-  return { batch: hasNews ? batch : undefined, outcome: { ...decoded, isNamed: !cursor.run.isStandIn } };
+  const outcome = { ...decoded, isNamed: !cursor.run.isStandIn, sessions: cursor.run.sessions.map(keyOf) };
+  return { batch: hasNews ? batch : undefined, outcome };
 }
 
 /** Returns the events to fold, and updates `run`. */

@@ -1,7 +1,20 @@
 // The CPU that a session's open tools use. The agent's own does not count: its spinner turns while it hangs.
-import type { OpenTool } from '../../fold/session.ts';
+import type { OpenTool, Session } from '../../fold/session.ts';
+import type { StatusLimits } from '../../fold/state.ts';
 import { START_SLACK_MS } from './liveness.ts';
 import type { ProcessInfo } from './process-table.ts';
+
+const CPU_WINDOW_MS = 30_000;
+export const SAMPLES_PER_WINDOW = 6;
+
+export type MeteredTool = Pick<OpenTool, 'tool' | 'startedAt'>;
+
+export const cpuWindowMs = (limits: StatusLimits): number => Math.min(CPU_WINDOW_MS, limits.hang_timeout / 2);
+
+/** Walking every process is the costly part, so it begins only as a silence nears the timeout. */
+export function isNearHang({ lastSolidAt }: Session, limits: StatusLimits, now: number): boolean {
+  return now - lastSolidAt >= limits.hang_timeout - 2 * cpuWindowMs(limits);
+}
 
 export class ProcessTree {
   private readonly children = new Map<number, ProcessInfo[]>();
@@ -26,7 +39,7 @@ export class CpuMeter {
   private readonly samples: [time: number, total: number][] = [];
 
   /** Returns the cores used over the last `windowMs`. */
-  sample(descendants: ProcessInfo[], tools: readonly OpenTool[], now: number, windowMs: number): number {
+  sample(descendants: ProcessInfo[], tools: readonly MeteredTool[], now: number, windowMs: number): number {
     const since = Math.min(...tools.map((tool) => tool.startedAt)) - START_SLACK_MS;
     // An older process is a wrapper, a dev server or an MCP server, and only the last can be doing a tool's work.
     const hasMcpTool = tools.some((tool) => tool.tool.startsWith('mcp__'));

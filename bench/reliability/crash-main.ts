@@ -3,9 +3,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
+import { wholeNumber } from '../support/options.ts';
 import { table } from '../support/table.ts';
 import { CrashTrial } from './crash.ts';
-import { wholeNumber } from './options.ts';
 
 const { seed, rounds } = new Command('bench:crash')
   .option('--seed <number>', 'varies the load and the kills', wholeNumber, 1)

@@ -3,8 +3,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
+import { wholeNumber } from '../support/options.ts';
 import { table } from '../support/table.ts';
-import { wholeNumber } from './options.ts';
 import { type Reading, soak } from './soak.ts';
 
 const READINGS = 10;

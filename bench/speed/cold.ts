@@ -2,10 +2,11 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { sumOf } from '../support/series.ts';
 import { type History, historyOf } from './history.ts';
 import { CLI, type Finished, ROOT, runNode, scratchHome } from './processes.ts';
 import { type Result, whole } from './result.ts';
-import { Served, sumOf } from './served.ts';
+import { Served } from './served.ts';
 import { USAGE_KEYS } from './template.ts';
 
 const PEER_VERSION = '20.0.24';

@@ -1,8 +1,9 @@
 // Following live sessions: what it costs when nothing happens, and how soon a new line shows.
 import { setTimeout as delay } from 'node:timers/promises';
+import { seriesOf, sumOf } from '../support/series.ts';
 import { DAY_MS, type History, manyOldFiles } from './history.ts';
 import { percentile, type Result, whole } from './result.ts';
-import { Served, seriesOf, sumOf } from './served.ts';
+import { Served } from './served.ts';
 import { Sessions, type Transcript } from './sessions.ts';
 
 const OLD_FILES = 25_000;

@@ -1,7 +1,9 @@
 // What the collector's callers wait for: a scrape, a post and a hook.
+
+import { sumOf } from '../support/series.ts';
 import { CLI, runNode, scratchHome } from './processes.ts';
 import { percentile, type Result, whole } from './result.ts';
-import { Served, sumOf } from './served.ts';
+import { Served } from './served.ts';
 
 const SESSIONS = 1000;
 const BATCH_EVENTS = 1000;

@@ -1,5 +1,5 @@
 // Watches one rule engine: what it alerts on, and how long its groups take.
-import { seriesOf } from '../speed/served.ts';
+import { seriesOf } from '../support/series.ts';
 import type { Session } from './sessions.ts';
 import { api, read, type Server } from './stack.ts';
 

@@ -2,8 +2,8 @@
 import { availableParallelism, cpus, loadavg, totalmem } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
-import { wholeNumber } from '../reliability/options.ts';
 import { Served } from '../speed/served.ts';
+import { wholeNumber } from '../support/options.ts';
 import { Engine, type Placed } from './engine.ts';
 import { footprintTable, sizingTable, timingTable, whole } from './report.ts';
 import { fleetSessions, historyOf, resumptionOf, type Session } from './sessions.ts';

@@ -5,17 +5,22 @@ clis=$1 product=$2 modules=$3 node=$4 script=$5 out=$6 trial=$7
 ip link set lo up
 hostname devbox
 
-mount -t tmpfs none /mnt
-mkdir /mnt/{cli,product,node_modules,bin,out}
-touch /mnt/bin/node
-mount --bind -o ro "$clis" /mnt/cli
-mount --bind -o ro "$product" /mnt/product
+# Laid out elsewhere and then moved, since the checkout may itself be under /mnt.
+stage=$out/stage
+mkdir "$stage"
+mount -t tmpfs none "$stage"
+mkdir "$stage"/{cli,product,node_modules,bin,out}
+touch "$stage/bin/node"
+mount --bind -o ro "$clis" "$stage/cli"
+mount --bind -o ro "$product" "$stage/product"
 # The checkout's node_modules may be a link to somewhere that is hidden below. Node then looks one folder up.
-mount --bind -o ro "$modules" /mnt/node_modules
-mount --bind -o ro "$node" /mnt/bin/node
-mount --bind "$out" /mnt/out
+mount --bind -o ro "$modules" "$stage/node_modules"
+mount --bind -o ro "$node" "$stage/bin/node"
+mount --bind "$out" "$stage/out"
+install -m 644 "$script" "$stage/trial.mjs"
+mount --move "$stage" /mnt
+rmdir /mnt/out/stage
 chown 1500:1500 /mnt/out
-install -m 644 "$script" /mnt/trial.mjs
 
 printf 'root:x:0:0::/root:/bin/sh\ndev:x:1500:1500::/home/dev:/bin/bash\n' >/mnt/passwd
 mount --bind /mnt/passwd /etc/passwd

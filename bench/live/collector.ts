@@ -1,6 +1,6 @@
 // The built collector inside the sandbox. It has no hooks, and finds the agent's files by itself.
 import { spawn } from 'node:child_process';
-import { seriesOf } from '../support/series.ts';
+import { statusesOf } from '../support/series.ts';
 import { HOME, openOutput, PORTS, PRODUCT, SYSTEM_PATH, until, write } from './machine.ts';
 import type { Has } from './options.ts';
 
@@ -32,16 +32,5 @@ export function scrape(): Promise<string> {
 /** As the lists write it: `stalled:hung+working` for two sessions. */
 export function statusIn(metrics: string): string {
   if (!metrics) return 'no-collector';
-  const label = (labels: string, name: string) => new RegExp(`\\b${name}="([^"]*)"`).exec(labels)?.[1];
-  const bySession = (metric: string, name: string) =>
-    new Map(
-      seriesOf(metrics, metric)
-        .filter(([, value]) => value === 1)
-        .map(([labels]) => [label(labels, 'session'), label(labels, name)]),
-    );
-  const reasons = bySession('agent_session_stall_info', 'reason');
-  const statuses = [...bySession('agent_session_status', 'status')].map(([session, status]) =>
-    reasons.has(session) ? `${status}:${reasons.get(session)}` : status,
-  );
-  return statuses.sort().join('+') || 'no-session';
+  return [...statusesOf(metrics).values()].sort().join('+') || 'no-session';
 }

@@ -1,8 +1,7 @@
 // The byte counters of processes' TCP connections: from `ss` on Linux and `nettop` on macOS. Neither shows any content.
-import { execFile } from 'node:child_process';
 import { readdirSync, readlinkSync, statSync } from 'node:fs';
-import { promisify } from 'node:util';
 import type { Environment } from '../../agents/kit/agent.ts';
+import { runTool } from './system-tool.ts';
 
 export interface SocketCounters {
   /** The same for as long as the connection lasts. */
@@ -24,28 +23,6 @@ export type SocketsByPid = Map<number, SocketCounters[]>;
 const TOOLS: Partial<Record<NodeJS.Platform, string>> = { linux: 'ss', darwin: 'nettop' };
 /** Undefined on a system whose sockets cannot be read. */
 export const SOCKET_TOOL = TOOLS[process.platform];
-
-/** The first run of `nettop` can take over 4 s. */
-const TIME_LIMIT_MS = 8000;
-/** Some 100,000 connections. */
-const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
-
-async function runTool(tool: string, args: string[], env: Environment): Promise<string> {
-  // Some distributions keep `ss` in a folder that is only on root's path.
-  const PATH = env.PATH ? `${env.PATH}:/usr/sbin:/sbin` : '/usr/bin:/bin:/usr/sbin:/sbin';
-  const limits = { timeout: TIME_LIMIT_MS, killSignal: 'SIGKILL', maxBuffer: MAX_OUTPUT_BYTES } as const;
-  try {
-    const { stdout, stderr } = await promisify(execFile)(tool, args, { env: { PATH }, ...limits });
-    // `ss` exits with 0 when the kernel refuses it.
-    if (stdout === '' && stderr !== '') throw new Error(stderr);
-    return stdout;
-  } catch (error) {
-    const { code, killed, message } = error as NodeJS.ErrnoException & { killed?: boolean };
-    if (code === 'ENOENT') throw new Error(`${tool} is not installed`);
-    if (killed) throw new Error(`${tool} did not answer within ${TIME_LIMIT_MS / 1000} s`);
-    throw new Error(`${tool} failed: ${message.trim().split('\n').at(-1)}`);
-  }
-}
 
 /** Reads `ss -tineH state established`, whose counters are on an indented second line and are left out when zero. */
 export function parseSs(output: string, now: number): (SocketCounters & { uid: number })[] {

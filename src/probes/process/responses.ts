@@ -3,7 +3,7 @@
 // A model call is one large request and then data that keeps coming unasked. Nothing else that an agent does looks so:
 // an MCP server's event stream follows a small request, telemetry gets one short reply, and every HTTP/2 or WebSocket
 // ping is answered with as many bytes.
-import type { SocketCounters } from './sockets.ts';
+import type { SocketCounters, SocketsByPid } from './sockets.ts';
 
 /** A session that has a turn open in the process. */
 export interface Caller {
@@ -45,6 +45,15 @@ const SLOWEST_REPLY_MS = 15_000;
 /** How often to sample, and how long a session must have been silent first. */
 export function sampleInterval(hangTimeoutMs: number): number {
   return Math.max(1000, hangTimeoutMs / 20);
+}
+
+/**
+ * The sockets of the first of `pids` that has made a large request. With a process tree given from the top, that passes
+ * over the agent's wrappers and stops short of its MCP servers and tools.
+ */
+export function agentSockets(byPid: SocketsByPid, pids: readonly number[]): SocketCounters[] {
+  const lists = pids.map((pid) => byPid.get(pid) ?? []);
+  return lists.find((sockets) => sockets.some((socket) => socket.sentBytes >= MIN_REQUEST_BYTES)) ?? [];
 }
 
 const leadOf = (socket: SocketCounters): number => socket.receivedBytes - socket.sentBytes;

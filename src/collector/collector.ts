@@ -17,6 +17,8 @@ import { GitHubProbe } from '../probes/github/probe.ts';
 import { type HostFacts, readHost } from '../probes/host/host.ts';
 import { hostProcessTable } from '../probes/process/host-table.ts';
 import { ProcessProbe } from '../probes/process/processes.ts';
+import { SocketProbe } from '../probes/process/socket-probe.ts';
+import { readSockets, SOCKET_TOOL } from '../probes/process/sockets.ts';
 import { ToolOutputProbe } from '../probes/process/tool-output.ts';
 import { ProbeRunner } from '../probes/runner.ts';
 import { sessionAbove } from '../wakes/caller.ts';
@@ -56,6 +58,7 @@ export class Collector {
   private readonly ledger: Ledger;
   private readonly time: Timekeeper;
   private readonly processes: ProcessProbe;
+  private readonly sockets: SocketProbe;
   private readonly toolOutput: ToolOutputProbe;
   private readonly newSeries: NewSeries;
   private host?: HostFacts;
@@ -79,16 +82,25 @@ export class Collector {
     this.time = new Timekeeper(this.ledger, runtime, runtime.sleepAfterMs);
     this.ci = config.github && new GitHubProbe(config.github, this.ledger, runtime);
     const sessions = (): Iterable<Session> => this.ledger.state.sessions.values();
+    const table = hostProcessTable();
     this.processes = new ProcessProbe(
-      hostProcessTable(),
+      table,
       sessions,
       config.status,
       () => this.isReady,
       (events) => this.ledger.post({ events }),
     );
+    this.sockets = new SocketProbe(
+      table,
+      sessions,
+      (session) => this.processes.pidOf(session),
+      config.status,
+      (pids, now) => readSockets(pids, now, runtime.env),
+    );
     this.toolOutput = new ToolOutputProbe(sessions, runtime.env, config.details);
     this.probes = new ProbeRunner(log);
     if (config.watch_processes) this.probes.add(this.processes);
+    if (config.watch_processes && SOCKET_TOOL) this.probes.add(this.sockets, this.processes);
     this.probes.add(this.toolOutput);
     this.probes.add({ name: 'host', intervalMs: 5000, run: () => this.readHost() });
     const prometheus = config.prometheus_url === undefined ? undefined : new Prometheus(config.prometheus_url);
@@ -228,7 +240,12 @@ export class Collector {
 
   private factsOf(session: Session): ProbeFacts {
     const reported = this.sources.runs.factsOf(session, this.runtime.clock());
-    return { ...this.processes.factsOf(session), ...reported, ...this.toolOutput.factsOf(session) };
+    return {
+      ...this.processes.factsOf(session),
+      ...this.sockets.factsOf(session),
+      ...reported,
+      ...this.toolOutput.factsOf(session),
+    };
   }
 
   private views(moment: Moment, withDetails: boolean): SessionView[] {

@@ -13,6 +13,8 @@ export interface ProbeFacts {
   outputLine?: string;
   /** Cores that the open tools' processes used over the last 30 s. */
   toolCpu?: number;
+  /** When part of a model's response last arrived on the agent's socket. */
+  responseAt?: number;
 }
 
 /** The time at which status is judged, and how time is measured up to it. */

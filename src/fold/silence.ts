@@ -16,6 +16,8 @@ export function toolsOfTurn(session: Session, turn: Turn | undefined): OpenTool[
   return turn ? session.tools.filter((tool) => tool.startedAt >= turn.startedAt) : [];
 }
 
+const isMcpTool = ({ tool }: OpenTool): boolean => tool.startsWith('mcp__');
+
 export function noteHeartbeat(session: Session, time: number): void {
   const { longestGap: gap } = session;
   const fromAt = later(session.lastSolidAt, session.lastHeartbeatAt);
@@ -33,10 +35,17 @@ function silentSince({ lastSolidAt, lastHeartbeatAt = 0, longestGap }: Session, 
   return afterAwake(lastSolidAt, max_silence, moment);
 }
 
+/** A response that is arriving resets the silence as a heartbeat does. */
+function respondedAt(session: Session, turn: Turn, { responseAt }: ProbeFacts, moment: Moment): number | undefined {
+  // A large call to an MCP server that pings while it works looks just like a model call.
+  if (responseAt === undefined || toolsOfTurn(session, turn).some(isMcpTool)) return undefined;
+  return Math.min(responseAt, afterAwake(session.lastSolidAt, moment.limits.max_silence, moment));
+}
+
 /** The open turn's silence, if it has lasted `hang_timeout`. */
 export function longSilence(session: Session, turn: Turn, probes: ProbeFacts, moment: Moment): Silence | undefined {
   if (turn.silent) return undefined;
-  const since = silentSince(session, moment);
+  const since = later(silentSince(session, moment), respondedAt(session, turn, probes, moment));
   if (awakeSince(since, moment) < moment.limits.hang_timeout) return undefined;
   return { since, excuse: excuseFor(session, turn, probes, moment) };
 }
@@ -96,7 +105,7 @@ export function isHeldForPrompt(session: Session, turn: Turn, probes: ProbeFacts
 
 function isWithinGrace(session: Session, tool: OpenTool, moment: Moment): boolean {
   const { limits } = moment;
-  const usual = tool.tool.startsWith('mcp__') ? limits.mcp_tool_timeout : limits.tool_timeout;
+  const usual = isMcpTool(tool) ? limits.mcp_tool_timeout : limits.tool_timeout;
   const declared = tool.timeoutMs === undefined ? 0 : tool.timeoutMs + limits.park_grace;
   // A tool that waited for permission only began to run when it was given.
   return awakeSince(later(tool.startedAt, session.answeredAt), moment) < Math.max(usual, declared);

@@ -22,6 +22,7 @@ const STUCK_MS = 120_000;
 
 interface Slot extends Partial<ProbeHealth> {
   probe: Probe;
+  after?: Slot;
   startedAt?: number;
   running?: Promise<void>;
 }
@@ -32,8 +33,9 @@ export class ProbeRunner {
 
   constructor(private readonly log: Logger) {}
 
-  add(probe: Probe): void {
-    this.slots.push({ probe });
+  /** `after` is a probe, added earlier, whose findings this one builds on. */
+  add(probe: Probe, after?: Probe): void {
+    this.slots.push({ probe, after: this.slots.find((slot) => slot.probe === after) });
   }
 
   /** Starts those that are due, or all of them. Never rejects. */
@@ -60,6 +62,7 @@ export class ProbeRunner {
   private async runOnce(slot: Slot, now: number): Promise<void> {
     const probe = slot.probe.name;
     try {
+      if (slot.after) await slot.after.running;
       await slot.probe.run(now);
       if (slot.succeeded === false) this.log.info({ probe }, 'A probe works again');
       slot.succeeded = true;

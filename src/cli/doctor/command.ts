@@ -12,6 +12,7 @@ import type { Finding, Level, Remark, Setting } from './finding.ts';
 import { checkHooks } from './hooks.ts';
 import { checkPrometheus } from './prometheus.ts';
 import { scanFiles } from './scan.ts';
+import { checkSockets } from './sockets.ts';
 
 interface DoctorFlags extends ClientFlags {
   config?: string;
@@ -36,6 +37,7 @@ async function examine(setting: Setting): Promise<Finding[]> {
     Lines: checkLines(scan, setting),
     Prices: checkPrices(scan, collector.unpricedModels),
     Hooks: checkHooks(setting),
+    Sockets: await checkSockets(setting),
     State: await checkState(setting),
     Collector: collector.remarks,
     Prometheus: await checkPrometheus(setting, collector.startedAt),

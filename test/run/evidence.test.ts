@@ -1,6 +1,8 @@
 // A job that the collector cannot see: `run` and its command are in a real pid namespace of their own.
 import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readlinkSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { MAIN } from '../support/cli.ts';
 import { startCollector, testClock } from '../support/collector.ts';
@@ -60,6 +62,33 @@ test.each([
   await until(async () => expect(await session()).toMatchObject({ stall_reason: 'hung', process: 'alive' }));
 });
 
+test.each([
+  ['the command', `${PRINT}; sh -c '${SPIN}' & read line; kill -STOP $$`],
+  ["a script's child", `${PRINT}; sh -c "sh -c '${SPIN}' & wait" & read line; kill -STOP $!; read line`],
+])('a frozen agent, as %s, is hung, though its build goes on', async (_, script) => {
+  const { job, session } = await containedJob(script);
+  await until(async () => expect(await session()).toMatchObject({ excuse: 'cpu' }));
+  job.stdin.write('\n');
+  await until(async () => expect(await session()).toMatchObject({ stall_reason: 'hung', process: 'alive' }));
+});
+
+test('a response that is arriving is working, and hung once the server goes silent', async () => {
+  let isStreaming = true;
+  const model = createServer((socket) => {
+    const timer = setInterval(() => isStreaming && socket.write('x'.repeat(500)), 50);
+    socket.on('error', () => {}).on('close', () => clearInterval(timer));
+    socket.resume();
+  });
+  await once(model.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void model.close());
+  const agent = `net.connect(${model.address().port}, "127.0.0.1").resume().write("x".repeat(50000))`;
+  const { session } = await containedJob(`${PRINT}; '${process.execPath}' -e '${agent}'; true`, TURN);
+  expect(await session()).toMatchObject({ stall_reason: 'hung' });
+  await until(async () => expect(await session()).toMatchObject({ status: 'working' }));
+  isStreaming = false;
+  await until(async () => expect(await session()).toMatchObject({ stall_reason: 'hung', process: 'alive' }));
+});
+
 test('evidence goes stale when the whole job is frozen, and counts again when it thaws', async () => {
   const { job, session, clock } = await containedJob(`${PRINT}; sh -c '${SPIN}' & read line`);
   await until(async () => expect(await session()).toMatchObject({ excuse: 'cpu' }));
@@ -91,5 +120,5 @@ test.each([
   const { url } = await startCollector({ config: { watch_processes } });
   const query = new URLSearchParams({ stream: 's', run: JSON.stringify({ started_at: 1, pid: 1, pid_namespace }) });
   const answer = await (await fetch(`${url}/api/v1/events?${query}`, { method: 'POST' })).json();
-  expect(answer.measure).toEqual(asks ? { every_ms: 5000, window_ms: 30_000, meters: [] } : undefined);
+  expect(answer.measure).toEqual(asks ? { now: expect.any(Number), every_ms: 5000, window_ms: 30_000, turns: [] } : undefined);
 });

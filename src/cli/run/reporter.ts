@@ -120,10 +120,11 @@ export class Reporter {
       offset: String(batch?.offset ?? backlog.end),
       run: JSON.stringify(report),
     });
+    const postedAt = Date.now();
     const { named, measure } = await this.post(query, batch?.buffer.subarray(0, batch.length));
     this.wasAnswered = true;
     this.isNamed = named === true;
-    this.sampler.ask(this.exit ? undefined : measure);
+    this.sampler.ask(this.exit ? undefined : measure, postedAt);
     if (hasProse) this.hasProse = false;
     if (batch) backlog.batches.shift();
     return exit !== undefined;

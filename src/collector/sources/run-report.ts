@@ -6,12 +6,14 @@ const text = z.string().min(1).max(MAX_NAME_LENGTH);
 const moment = z.int().min(0).max(MAX_TIME);
 
 /** One script may run many agents at once, and the evidence has to fit in a URL. */
-export const MAX_METERS = 32;
+export const MAX_TURNS = 32;
 
 /** What `run` has just measured of its command's processes. */
 const evidenceSchema = z.object({
-  /** The cores used under each of the meters that were asked for, by its `id`. */
-  cores: z.array(z.tuple([moment, z.number().min(0)])).max(MAX_METERS),
+  /** The cores used under each of the meters that were asked for, by the meter. */
+  cores: z.array(z.tuple([moment, z.number().min(0)])).max(MAX_TURNS),
+  /** How many milliseconds ago part of a model's response last arrived, by the turn's `id`. */
+  responses: z.array(z.tuple([text, z.number().min(0)])).max(MAX_TURNS),
 });
 
 export const runReportSchema = z.object({
@@ -40,10 +42,25 @@ export type Ending = NonNullable<RunReport['exit']>['ending'];
 
 /** What a collector that cannot see the command's processes wants measured, until it next answers. */
 export interface EvidenceRequest {
+  /** The collector's clock, in case the two differ. */
+  now: number;
   every_ms: number;
   window_ms: number;
-  /** One for each session whose open tools have been silent for long. `age_ms` stands in if the two clocks differ. */
-  meters: { id: number; tools: { tool: string; started_at: number; age_ms: number }[] }[];
+  /** The sockets are read this often. Absent while no turn is silent. */
+  sockets_every_ms?: number;
+  turns: MeasuredTurn[];
+}
+
+/** An open turn of one of the run's sessions. */
+export interface MeasuredTurn {
+  id: string;
+  started_at: number;
+  /** Its latest event, and the end of its latest model call. */
+  event_at: number;
+  called_at?: number;
+  tools: { tool: string; started_at: number }[];
+  /** Set once the tools have been silent for long enough that their CPU is to be measured. */
+  meter?: number;
 }
 
 export interface RunAnswer {

@@ -120,5 +120,7 @@ test.each([
   const { url } = await startCollector({ config: { watch_processes } });
   const query = new URLSearchParams({ stream: 's', run: JSON.stringify({ started_at: 1, pid: 1, pid_namespace }) });
   const answer = await (await fetch(`${url}/api/v1/events?${query}`, { method: 'POST' })).json();
-  expect(answer.measure).toEqual(asks ? { now: expect.any(Number), every_ms: 5000, window_ms: 30_000, turns: [] } : undefined);
+  expect(answer.measure).toEqual(
+    asks ? { now: expect.any(Number), every_ms: 5000, window_ms: 30_000, turns: [] } : undefined,
+  );
 });

@@ -13,7 +13,8 @@ import type { PostOptions } from './posts.ts';
 import { type Evidence, type EvidenceRequest, MAX_TURNS, type MeasuredTurn, type RunReport } from './run-report.ts';
 
 /** Short, since it comes back in a URL, and the same after a restart. */
-const idOf = ({ agent, id }: Session, turn: Turn): string => hash64(`${sessionKey(agent, id)} ${turn.startedAt}`).join();
+const idOf = ({ agent, id }: Session, turn: Turn): string =>
+  hash64(`${sessionKey(agent, id)} ${turn.startedAt}`).join();
 
 /** A meter is known by the start of its oldest tool, so a reading never passes to a later tool. */
 const meterOf = (tools: OpenTool[]): number => Math.floor(Math.min(...tools.map((tool) => tool.startedAt)));

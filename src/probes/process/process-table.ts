@@ -1,5 +1,5 @@
 // What is known of the host's processes, and how Linux shows it in /proc.
-import { readdirSync, readlinkSync, readSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync, readSync, statSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { withFile } from '../../base/paths.ts';
 
@@ -15,6 +15,12 @@ export interface ProcessInfo {
   reapedCpuSeconds: number;
   isDead: boolean;
   isKernel?: boolean;
+  /** By a signal, such as that of Ctrl-Z. */
+  isStopped?: boolean;
+  /** Its process group. */
+  group?: number;
+  /** Its controlling terminal, as in `/dev/pts/3`. */
+  tty?: string;
 }
 
 export interface ProcessTable {
@@ -22,6 +28,11 @@ export interface ProcessTable {
   refresh(): void | Promise<void>;
   get(pid: number): ProcessInfo | undefined;
   all(): ProcessInfo[];
+  // Each of these is undefined for "could not tell". What they return is compared and dropped, never kept.
+  ownerOf?(pid: number): { uid: number; gid: number } | undefined;
+  commandOf?(pid: number): string[] | undefined;
+  cwdOf?(pid: number): string | undefined;
+  variableOf?(pid: number, name: string): string | undefined;
 }
 
 /** The kernel reports ticks to programs at this rate on every architecture that Node runs on. */
@@ -37,14 +48,28 @@ function readStat(pid: number): string {
   return statBytes.toString('latin1', 0, length);
 }
 
-function readProcess(pid: number, bootedAt: number): ProcessInfo | undefined {
-  let stat: string;
+/** The device number is packed as proc(5) describes. Major 136 is a pseudo-terminal, and 4 is a console. */
+function ttyName(device: number): string | undefined {
+  const [major, minor] = [(device >> 8) & 0xfff, (device & 0xff) | ((device >>> 12) & 0xfff00)];
+  if (major === 136) return `/dev/pts/${minor}`;
+  return major === 4 ? `/dev/tty${minor < 64 ? minor : `S${minor - 64}`}` : undefined;
+}
+
+function ifVisible<Result>(read: () => Result): Result | undefined {
   try {
-    stat = readStat(pid);
+    return read();
   } catch (error) {
     if (NOT_VISIBLE.has(String((error as NodeJS.ErrnoException).code))) return undefined;
     throw error;
   }
+}
+
+const readList = (pid: number, file: string): string[] | undefined =>
+  ifVisible(() => readFileSync(`/proc/${pid}/${file}`, 'utf8').replace(/\0+$/, '').split('\0'));
+
+function readProcess(pid: number, bootedAt: number): ProcessInfo | undefined {
+  const stat = ifVisible(() => readStat(pid));
+  if (stat === undefined) return undefined;
   // The name comes in brackets and may hold anything, so fields are counted from its end. They are numbered as in proc(5).
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 20);
   const field = (number: number): number => Number(fields[number - 3]);
@@ -57,6 +82,9 @@ function readProcess(pid: number, bootedAt: number): ProcessInfo | undefined {
     reapedCpuSeconds: (field(16) + field(17)) / TICKS_PER_SECOND,
     isDead: (fields[0] === 'Z' || fields[0] === 'X') && field(20) <= 1,
     isKernel: (field(9) & PF_KTHREAD) !== 0,
+    isStopped: fields[0] === 'T',
+    group: field(5),
+    tty: ttyName(field(7)),
   };
 }
 
@@ -72,6 +100,13 @@ export function procTable(): ProcessTable {
     get: (pid) => readProcess(pid, bootedAt),
     all: () =>
       readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) && readProcess(Number(name), bootedAt)) || []),
+    ownerOf: (pid) => ifVisible(() => statSync(`/proc/${pid}`)),
+    commandOf: (pid) => readList(pid, 'cmdline'),
+    cwdOf: (pid) => ifVisible(() => readlinkSync(`/proc/${pid}/cwd`)),
+    variableOf: (pid, name) =>
+      readList(pid, 'environ')
+        ?.find((entry) => entry.startsWith(`${name}=`))
+        ?.slice(name.length + 1),
   };
 }
 

@@ -8,7 +8,7 @@ import { isServer } from '../config/values.ts';
 import { sessionKey } from '../fold/session.ts';
 import { type Decoded, RecordDecoder } from '../ingest/decoder.ts';
 import type { SourceHealth } from '../metrics/snapshot.ts';
-import { disownProcesses } from '../probes/process/liveness.ts';
+import { disownProcesses, noteOwner } from '../probes/process/liveness.ts';
 import type { Ledger } from './ledger.ts';
 import { FollowedFeed } from './sources/feed.ts';
 import { FollowedFiles } from './sources/files.ts';
@@ -131,6 +131,7 @@ export class Intake {
     const { decoded, writtenAt = now } = batch;
     const events = completeLive(decoded, writtenAt, now, batch.profile);
     if (batch.isFromElsewhere) disownProcesses(events);
+    if (batch.uid !== undefined) noteOwner(events, batch.uid);
     const entry = { events, arrivedAt: now, counts: countsOf(decoded), stream: batch.cursor };
     if (batch.isOnlyCopy) this.ledger.post(entry);
     else this.ledger.foldRead(entry, now - writtenAt > OLD_MS);

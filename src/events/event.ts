@@ -6,15 +6,19 @@ import type { eventSchema, parkKind } from './vocabulary.ts';
 export type DecodedEvent = z.output<typeof eventSchema>;
 
 /** An event as the fold takes it: ingest has filled in the agent and the time. */
-export type AgentEvent = DecodedEvent & { agent: string; time: number };
+export type AgentEvent = DecodedEvent & Completed;
+
+interface Completed {
+  agent: string;
+  time: number;
+  /** The owner of the file that it was read from. It is no part of the vocabulary, so that no sender can claim one. */
+  uid?: number;
+}
 
 /** An event that is about one session's work. */
 export type SessionEvent = Exclude<AgentEvent, { type: 'quota' | 'session_withdrawn' }>;
 
-export type EventOf<Type extends AgentEvent['type']> = Extract<DecodedEvent, { type: Type }> & {
-  agent: string;
-  time: number;
-};
+export type EventOf<Type extends AgentEvent['type']> = Extract<DecodedEvent, { type: Type }> & Completed;
 
 export type ParkKind = z.output<typeof parkKind>;
 export type Outcome = NonNullable<EventOf<'turn_ended'>['outcome']>;

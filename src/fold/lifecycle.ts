@@ -25,6 +25,8 @@ export function noteFacts({ session, tally }: Step, event: EventOf<'session_star
   if (event.cwd && (isParent || !session.cwd)) session.cwd = event.cwd;
   if (event.mode && (isParent || !session.mode)) session.mode = event.mode;
   if (!isParent) return;
+  session.uid = event.uid ?? session.uid;
+  session.createdAt = Math.min(event.time, session.createdAt ?? event.time);
   session.branch = event.branch ?? session.branch;
   // A copy of the session's log, in a copy of the agent's home, names a lock that nobody holds.
   if (!session.lockFile || event.time >= session.lastEventAt) session.lockFile = event.lock_file ?? session.lockFile;

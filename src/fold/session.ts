@@ -70,6 +70,10 @@ export interface Session extends ReportedSession {
   model?: string;
   process?: SessionProcess;
   lockFile?: string;
+  /** The owner of its files. Only this user's processes are looked at for it. */
+  uid?: number;
+  /** When it was first described. */
+  createdAt?: number;
   mayAsk?: boolean;
   showsPrompts?: boolean;
 
@@ -142,6 +146,8 @@ export function newSession(agent: string, id: string, time: number): Session {
     model: undefined,
     process: undefined,
     lockFile: undefined,
+    uid: undefined,
+    createdAt: undefined,
     mayAsk: undefined,
     showsPrompts: undefined,
     lastHeartbeatAt: undefined,

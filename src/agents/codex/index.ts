@@ -4,6 +4,7 @@ import { sessionIdOf } from '../kit/hooks.ts';
 import { exec } from './exec.ts';
 import { HOOK_EVENTS, hooks } from './hooks.ts';
 import { otlp } from './otlp.ts';
+import { matcher } from './process.ts';
 import { rollout } from './rollout.ts';
 
 export const codex: Agent = {
@@ -16,6 +17,7 @@ export const codex: Agent = {
     timeout: 3,
     nextStep: 'Start codex in a terminal and trust the hooks when it asks: until then it skips them.',
   },
+  process: matcher,
   discovery: {
     homes: (userHome, env) => [join(userHome, '.codex'), ...(env.CODEX_HOME ? [env.CODEX_HOME] : [])],
     otherHomes: [...profilesOf('codex'), 'Library/Developer/Xcode/CodingAssistant/codex'],

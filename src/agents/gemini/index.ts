@@ -4,6 +4,7 @@ import { sessionIdOf } from '../kit/hooks.ts';
 import { chat } from './chat.ts';
 import { HOOK_EVENTS, hooks } from './hooks.ts';
 import { otlp } from './otlp.ts';
+import { matcher } from './process.ts';
 import { stream } from './stream.ts';
 
 export const gemini: Agent = {
@@ -16,6 +17,7 @@ export const gemini: Agent = {
     timeout: 3000,
     nextStep: 'Restart any running gemini to load the hooks.',
   },
+  process: matcher,
   discovery: {
     // The variable replaces the user's home, not the `.gemini` folder.
     homes: (userHome, env) =>

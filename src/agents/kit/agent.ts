@@ -99,6 +99,37 @@ export interface ToolOutput {
   taskOf(file: string): string | undefined;
 }
 
+/**
+ * What one of an agent's processes is for.
+ * - `interactive`: a person types into it.
+ * - `headless`: it runs one prompt, and nobody can answer it.
+ * - `server`: it does the work of sessions whose terminals belong to other processes.
+ * - `helper`: the agent keeps it beside itself. It is neither a session nor a tool's command.
+ */
+export type ProcessRole = 'interactive' | 'headless' | 'server' | 'helper';
+
+/**
+ * How to recognise an agent's processes. A session whose events name no pid or lock file is paired with one of them by
+ * its folder and the time that it began, and so is a session that a `server` holds, for its terminal.
+ */
+export interface ProcessMatcher {
+  /** Undefined for another program's command line. */
+  roleOf(command: readonly string[]): ProcessRole | undefined;
+  /** For an agent whose files do not show its permission prompts, or their answers. */
+  readonly prompts?: PromptSigns;
+}
+
+export interface PromptSigns {
+  /** What the title that it gives its terminal says of it. */
+  stateOf(title: string): 'asking' | 'working' | undefined;
+  /** Whether it was started so that it asks for nothing. */
+  neverAsks?(command: readonly string[]): boolean;
+  /** The variable that holds the session's id in a command's environment, for a `server`'s commands. */
+  readonly sessionVariable?: string;
+  /** A call is written only once it is over, so a turn that seems to have ended may be asking, or running a command. */
+  readonly writesCallsLate?: boolean;
+}
+
 /** For an agent that has a `hookChannel` among its channels: how `setup` installs them, and whose a payload is. */
 export interface HookSetup {
   sessionOf(payload: JsonObject): string | undefined;
@@ -171,6 +202,7 @@ export interface Agent {
   readonly webhook?: Webhook;
   readonly feed?: Feed;
   readonly toolOutput?: ToolOutput;
+  readonly process?: ProcessMatcher;
   readonly models?: Models;
   /** Only the native format, which is no one agent's, goes without. */
   readonly docs?: AgentDocs;

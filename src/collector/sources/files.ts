@@ -21,7 +21,7 @@ export class FollowedFiles implements FollowedSource {
       ...state,
       roots: configuredRoots(config, home, env),
       onRead: ({ path, root }, decoded) =>
-        this.take?.({ decoded, place: path, writtenAt: decoded.modified, profile: root.profile }),
+        this.take?.({ decoded, place: path, writtenAt: decoded.modified, uid: decoded.uid, profile: root.profile }),
       onUnreadable: (file, error) => log.warn({ file, cause: reasonOf(error) }, 'Cannot read a source'),
     });
   }

@@ -15,6 +15,8 @@ export interface Batch {
   place?: string;
   /** When the bytes were written, in epoch milliseconds. Default: now. */
   writtenAt?: number;
+  /** The owner of the file. */
+  uid?: number;
   /** The agent's home folder that it was read from, for the `profile` label. */
   profile?: string;
   /** Where the source now stands. It is saved in the same checkpoint frame as the events' effects. */

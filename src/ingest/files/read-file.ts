@@ -35,6 +35,7 @@ export interface ReadJob {
 export interface Batch extends Decoded {
   cursor: Cursor;
   modified: number;
+  uid: number;
   hasMore: boolean;
   /** Only from a worker thread: the batch is complete once `finishBatch` has decoded these. */
   unparsed?: UnparsedLines;
@@ -102,7 +103,7 @@ export function readBatch(job: ReadJob, isPartial = false): Batch | undefined {
     cursor.size = isAtEnd && isComplete ? stats.size : undefined;
     cursor.modified = stats.mtimeMs;
     cursor.detected = JSON.stringify(decoder.detected);
-    return { ...decoded, cursor, modified: stats.mtimeMs, hasMore: !isAtEnd, unparsed };
+    return { ...decoded, cursor, modified: stats.mtimeMs, uid: stats.uid, hasMore: !isAtEnd, unparsed };
   });
 }
 

@@ -11,8 +11,8 @@ import {
   WORTH_THREADS_BYTES,
 } from './read-pool.ts';
 
-/** What one step read of a file. `modified` is when that was written. */
-export type FileRead = Decoded & { modified: number };
+/** What one step read of a file. `modified` is when that was written, and `uid` owns the file. */
+export type FileRead = Decoded & { modified: number; uid?: number };
 
 /** Says which file to read next, and keeps each file's cursor. */
 export interface FileQueue<File> {

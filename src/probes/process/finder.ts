@@ -1,13 +1,33 @@
-// Finds each session's process, by the pid or the lock file that its events name, and tells whether it lives.
-import type { Session, Turn } from '../../fold/session.ts';
+// Finds each session's process, and tells whether it lives: by the pid or the lock file that its events name, or else
+// by its agent's matcher.
+import { agentNamed } from '../../agents/index.ts';
+import type { ProcessRole } from '../../agents/kit/agent.ts';
+import type { Session, SessionProcess, Turn } from '../../fold/session.ts';
 import { type Liveness, livenessOf, lockHolders, lockState } from './liveness.ts';
+import { candidatesFor, pair } from './pairing.ts';
 import { exists, type ProcessTable } from './process-table.ts';
+import type { ProcessSnapshot } from './snapshot.ts';
+import { isClosed, type Terminal, terminalOf } from './terminal.ts';
 
 /** What has been found of a session's process. A session that moves to another process gets a new one. */
 export interface Match {
   readonly key: string;
   liveness?: Liveness;
+  /** The process that does the work. Absent if it belongs to another user than the session's files do. */
   pid?: number;
+  role?: ProcessRole;
+  /** The process that was paired with the session: the one that does the work, or else a `server`'s client. */
+  paired?: SessionProcess;
+  terminal?: Terminal;
+  /** The pid that `role` and `terminal` were read for. */
+  describedPid?: number;
+  isStopped?: boolean;
+  /** When it was last seen to go on after being stopped. */
+  continuedAt?: number;
+  /** When it was last seen with its terminal. */
+  attachedAt?: number;
+  /** It is gone, and its terminal went with it. */
+  wasClosed?: boolean;
   checkedAt?: number;
   missingSince?: number;
   /** The last pid seen to hold the lock. */
@@ -20,15 +40,30 @@ export interface Match {
 const EXIT_GRACE_MS = 2000;
 /** Between full checks, signal 0 is enough. It costs a twentieth as much, and misses only a zombie or a reused pid. */
 const FULL_CHECK_MS = 5000;
+/** A process that outlives its terminal by this long was meant to, as under `nohup`. */
+const HANGUP_MS = 15_000;
 const CAN_SEE_LOCKS = process.platform === 'linux';
 
-export function isFindable({ ended, process, lockFile }: Session): boolean {
-  return !ended && (process !== undefined || (lockFile !== undefined && CAN_SEE_LOCKS));
+const hasLock = ({ lockFile }: Session): boolean => lockFile !== undefined && CAN_SEE_LOCKS;
+
+function isPairable({ agent, uid, cwd }: Session): boolean {
+  return uid !== undefined && cwd !== undefined && agentNamed(agent)?.process !== undefined;
+}
+
+export function isFindable(session: Session): boolean {
+  return !session.ended && (session.process !== undefined || hasLock(session) || isPairable(session));
 }
 
 function keyOf({ process, lockFile, turn, lastTurn }: Session): string {
-  // A lock file keeps its name when another process resumes the session, so each turn is matched afresh.
+  // Without a pid, nothing says that another process has resumed the session, so each turn is matched afresh.
   return process ? `${process.pid}:${process.start}` : `${lockFile}:${(turn ?? lastTurn)?.startedAt}`;
+}
+
+interface Tick {
+  now: number;
+  snapshot: ProcessSnapshot;
+  sessions: readonly Session[];
+  holders?: Map<string, number>;
 }
 
 export class ProcessFinder {
@@ -46,32 +81,104 @@ export class ProcessFinder {
     return match?.key === keyOf(session) ? match : undefined;
   }
 
-  findAll(sessions: readonly Session[], now: number): [Session, Match][] {
-    const holders = CAN_SEE_LOCKS && sessions.some((session) => session.lockFile) ? lockHolders() : undefined;
-    return sessions.map((session) => [session, this.find(session, holders, now)]);
+  findAll(sessions: readonly Session[], snapshot: ProcessSnapshot, now: number): [Session, Match][] {
+    const tick: Tick = { now, snapshot, sessions, holders: sessions.some(hasLock) ? lockHolders() : undefined };
+    return sessions.map((session) => [session, this.find(session, tick)]);
   }
 
-  private find(session: Session, holders: Map<string, number> | undefined, now: number): Match {
-    const match = this.matchOf(session) ?? { key: keyOf(session) };
-    this.matches.set(session, match);
+  private find(session: Session, tick: Tick): Match {
+    const { now, holders } = tick;
+    const match = this.matchOf(session) ?? this.newMatch(session, tick);
     const isFresh = match.liveness === 'alive' && Math.abs(now - (match.checkedAt ?? 0)) < FULL_CHECK_MS;
-    if (isFresh && !session.lockFile && match.missingSince === undefined && match.pid && exists(match.pid))
-      return match;
-    match.checkedAt = now;
+    const isSteady = isFresh && !match.isStopped && match.missingSince === undefined;
+    if (isSteady && !hasLock(session) && match.pid && exists(match.pid)) return match;
 
-    let liveness: Liveness = session.process && livenessOf(session.process, this.table);
-    match.pid = session.process?.pid;
+    const named = session.process ?? (session.lockFile ? undefined : match.paired);
+    let liveness: Liveness = named && livenessOf(named, this.table);
+    let pid = named?.pid;
     if (liveness !== 'alive' && session.lockFile && holders) {
       // The lock's holder need not be the process that started the session, and may outlive it.
       const lock = lockState(session.lockFile, holders, match.liveness !== undefined);
       liveness = lock.liveness ?? liveness;
-      match.pid = lock.pid;
-      if (lock.pid !== undefined) this.noteLockHolder(session, match, lock.pid);
+      pid = lock.pid;
+      if (pid !== undefined) this.noteLockHolder(session, match, pid);
     }
+    if (isSteady && liveness === 'alive' && pid === match.pid) return match;
+    match.checkedAt = now;
+    match.pid = liveness === 'alive' && pid !== undefined && this.isOwn(session, pid) ? pid : undefined;
+    this.describe(session, match, tick);
+
     match.missingSince = liveness === 'gone' ? (match.missingSince ?? now) : undefined;
-    const isInGrace = this.isCaughtUp() && now - (match.missingSince ?? 0) < EXIT_GRACE_MS;
-    if (liveness !== 'gone' || !isInGrace) match.liveness = liveness;
+    if (liveness === 'gone' && this.isCaughtUp() && now - (match.missingSince ?? 0) < EXIT_GRACE_MS) return match;
+    // Asked only once: a person who finds a dead agent and then closes its terminal has not undone the death.
+    if (liveness === 'gone' && match.liveness === 'alive' && match.terminal && match.role !== 'server')
+      match.wasClosed = isClosed(match.terminal, this.table);
+    match.liveness = liveness;
     return match;
+  }
+
+  private newMatch(session: Session, tick: Tick): Match {
+    const before = this.matches.get(session)?.paired;
+    const match: Match = { key: keyOf(session) };
+    this.matches.set(session, match);
+    if (session.process) return match;
+    if (before && livenessOf(before, this.table) === 'alive') match.paired = before;
+    else if (!session.lockFile) match.paired = this.search(session, tick);
+    return match;
+  }
+
+  private search(session: Session, { sessions, snapshot, now }: Tick): SessionProcess | undefined {
+    const matcher = agentNamed(session.agent)?.process;
+    if (!matcher || !isPairable(session) || session.goneAt !== undefined) return undefined;
+    const { agent, uid, cwd } = session;
+    const nearby = sessions.filter(
+      (other) => other !== session && other.agent === agent && other.uid === uid && other.cwd === cwd && !other.goneAt,
+    );
+    // Sessions that name their own process are out of the contest, and so are those processes and their children.
+    const named = new Map<Session, number | undefined>();
+    for (const other of nearby) {
+      const match = this.matchOf(other);
+      if (other.process || (match?.lockHolder && match.role !== 'server'))
+        named.set(other, match?.pid ?? other.process?.pid);
+    }
+    const taken = new Set(named.values());
+    const candidates = candidatesFor(session, matcher, snapshot).filter(
+      ({ pid, parent }) => !taken.has(pid) && !taken.has(parent),
+    );
+    const neighbours = nearby.filter((other) => !named.has(other));
+    const found = pair(session, neighbours, candidates, now);
+    if (!found) return undefined;
+
+    // A process shows one session at a time: the one that was active last.
+    const rivals = neighbours.filter((other) => this.matches.get(other)?.paired?.pid === found.pid);
+    if (rivals.some((other) => other.lastEventAt >= session.lastEventAt)) return undefined;
+    for (const other of rivals) this.matches.set(other, { key: keyOf(other) });
+    return { pid: found.pid, start: found.start, at: now };
+  }
+
+  private isOwn({ uid }: Session, pid: number): boolean {
+    return uid === undefined || (this.table.ownerOf?.(pid)?.uid ?? uid) === uid;
+  }
+
+  /** Notes the live process's role, terminal and state. Those of a dead one cannot be read. */
+  private describe(session: Session, match: Match, tick: Tick): void {
+    const { table } = this;
+    const info = match.pid === undefined ? undefined : table.get(match.pid);
+    if (!info) return;
+    if (match.isStopped && !info.isStopped) match.continuedAt = tick.now;
+    match.isStopped = info.isStopped;
+    if (match.describedPid !== info.pid) {
+      match.describedPid = info.pid;
+      match.role = agentNamed(session.agent)?.process?.roleOf(table.commandOf?.(info.pid) ?? []);
+      // A server's environment and terminal are those of whichever client started it.
+      if (match.role === 'server') match.paired ??= this.search(session, tick);
+      const shown = match.role === 'server' ? match.paired && table.get(match.paired.pid) : info;
+      match.terminal = shown && terminalOf(shown, table);
+    }
+    if (!match.terminal) return;
+    const shownBy = match.role === 'server' ? match.paired && table.get(match.paired.pid) : info;
+    if (shownBy?.tty === match.terminal.tty) match.attachedAt = tick.now;
+    else if (match.role === 'server' || tick.now - (match.attachedAt ?? 0) > HANGUP_MS) match.terminal = undefined;
   }
 
   private noteLockHolder({ turn, goneAt }: Session, match: Match, pid: number): void {

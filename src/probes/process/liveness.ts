@@ -36,6 +36,10 @@ export function pinProcesses(events: readonly AgentEvent[], writtenAt: number): 
   }
 }
 
+export function noteOwner(events: readonly AgentEvent[], uid: number): void {
+  for (const event of events) if (event.type === 'session_started' || event.type === 'session_info') event.uid = uid;
+}
+
 /** Keeps the probe from looking on this host for processes that are on another. */
 export function disownProcesses(events: readonly AgentEvent[]): void {
   for (const event of events) {

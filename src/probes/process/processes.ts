@@ -8,7 +8,9 @@ import { currentTurn } from '../../fold/turns.ts';
 import type { Probe } from '../runner.ts';
 import { isFindable, type Match, ProcessFinder } from './finder.ts';
 import type { ProcessTable } from './process-table.ts';
-import { CpuMeter, ProcessTree } from './tool-cpu.ts';
+import { ProcessSnapshot } from './snapshot.ts';
+import type { Terminal } from './terminal.ts';
+import { CpuMeter } from './tool-cpu.ts';
 
 const CPU_WINDOW_MS = 30_000;
 const SAMPLES_PER_WINDOW = 6;
@@ -41,14 +43,19 @@ export class ProcessProbe implements Probe {
     return this.factsOf(session).process === 'alive' ? this.finder.matchOf(session)?.pid : undefined;
   }
 
+  /** Where a person can find the session. */
+  terminalOf(session: Session): Pick<Terminal, 'tty' | 'tmux'> | undefined {
+    const terminal = this.pidOf(session) === undefined ? undefined : this.finder.matchOf(session)?.terminal;
+    return terminal && { tty: terminal.tty, tmux: terminal.tmux };
+  }
+
   async run(now: number): Promise<void> {
     const sessions = [...this.sessions()].filter(isFindable);
     try {
       if (sessions.length > 0) await this.table.refresh();
-      let tree: ProcessTree | undefined;
-      for (const [session, match] of this.finder.findAll(sessions, now)) {
-        this.measure(session, match, now, () => (tree ??= new ProcessTree(this.table.all())));
-      }
+      const snapshot = new ProcessSnapshot(this.table);
+      for (const [session, match] of this.finder.findAll(sessions, snapshot, now))
+        this.measure(session, match, now, snapshot);
       this.isWorking = true;
     } catch (error) {
       this.isWorking = false;
@@ -65,7 +72,7 @@ export class ProcessProbe implements Probe {
   }
 
   /** Walking every process is the costly part, so it begins only as a silence nears the timeout. */
-  private measure(session: Session, match: Match, now: number, tree: () => ProcessTree): void {
+  private measure(session: Session, match: Match, now: number, snapshot: ProcessSnapshot): void {
     const windowMs = Math.min(CPU_WINDOW_MS, this.limits.hang_timeout / 2);
     const tools = toolsOfTurn(session, currentTurn(session));
     const silentMs = now - session.lastSolidAt;
@@ -76,7 +83,7 @@ export class ProcessProbe implements Probe {
       this.samples.delete(match);
     } else if (!last || Math.abs(now - last.at) >= windowMs / SAMPLES_PER_WINDOW) {
       const meter = last?.meter ?? new CpuMeter();
-      const cores = meter.sample(tree().descendants(agent.pid), tools, now, windowMs);
+      const cores = meter.sample(snapshot.tree.descendants(agent.pid), tools, now, windowMs);
       this.samples.set(match, { meter, at: now, cores });
     }
   }

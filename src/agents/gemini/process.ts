@@ -1,0 +1,22 @@
+// Gemini CLI's processes. It has no registry or lock, and holds no file open.
+import type { ProcessMatcher } from '../kit/agent.ts';
+import { argumentsOf } from '../kit/command.ts';
+
+const GEMINI = /(?:^|\/)(?:gemini(?:\.js)?|gemini-cli\/dist\/index\.js)$/;
+const PROMPT = /^(?:-p|--prompt)(?:=|$)/;
+const YOLO = /(?:^| )(?:-y|--yolo|--approval-mode[ =]yolo)(?: |$)/;
+
+export const matcher: ProcessMatcher = {
+  roleOf(command) {
+    const words = argumentsOf(command, GEMINI);
+    return words && (words.some((word) => PROMPT.test(word)) ? 'headless' : 'interactive');
+  },
+  prompts: {
+    stateOf(title) {
+      if (title.startsWith('✋')) return 'asking';
+      return /^[✦⏲]/.test(title) ? 'working' : undefined;
+    },
+    neverAsks: (command) => YOLO.test(command.join(' ')),
+    writesCallsLate: true,
+  },
+};

@@ -87,6 +87,11 @@ export abstract class Actor {
     this.pass(duration);
   }
 
+  receiveResponse(duration: number): void {
+    this.truth.responses.push([this.now, this.now + duration]);
+    this.pass(duration);
+  }
+
   suspendHost(duration: number): void {
     this.truth.hostSleeps.push([this.now, this.now + duration]);
     this.pass(duration);

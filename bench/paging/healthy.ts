@@ -169,7 +169,7 @@ const MODEL: Scenario[] = [
     agent.repeat(agent.random.between(10 * MINUTE, HOUR), 10 * SECOND, () => agent.send('heartbeat')),
   ),
   episode('Response that streams for 12 to 30 min, with nothing written', CLAUDE, (agent) =>
-    agent.wait(12 * MINUTE, 30 * MINUTE),
+    agent.receiveResponse(agent.random.between(12 * MINUTE, 30 * MINUTE)),
   ),
   episode('Retries up to 5 min apart, up to 1 h', NATIVE_AND_CLAUDE, (agent) => {
     const interval = agent.random.between(10 * SECOND, 5 * MINUTE);

@@ -12,14 +12,10 @@ export interface Limit {
 
 export const LIMITS: readonly Limit[] = [
   {
-    what: 'A model or subagent that writes nothing for over 10 minutes, then goes on',
-    why: 'It looks like a hang until the response lands. Raise `hang_timeout`, or send `heartbeat` events',
+    what: 'A model or subagent that is silent for over 10 minutes, with no socket to read',
+    why: 'These cases are files alone, as a collector in a container sees them. Run it on the host, or send `heartbeat` events',
     mistake: 'false AgentStalled',
-    cases: [
-      'Response that streams for 12 to 30 min, with nothing written',
-      'Real silence: slow-response',
-      'Real silence: subagent-silent',
-    ],
+    cases: ['Real silence: slow-response', 'Real silence: subagent-silent'],
   },
   {
     what: 'A silent, idle tool that takes over 15 minutes',

@@ -40,7 +40,9 @@ function probe(session: Session, truth: Truth, now: number): ProbeFacts {
   };
   if (session.process === undefined && session.lockFile === undefined) return { ...output };
   if (truth.goneAt !== undefined && now >= truth.goneAt) return { process: 'gone' };
-  return { ...output, process: 'alive', toolCpu: overlap(truth.cpu, [now - CPU_WINDOW, now]) / CPU_WINDOW };
+  const response = truth.responses.findLast(([from]) => from <= now);
+  const responseAt = response && Math.min(now, response[1]);
+  return { ...output, process: 'alive', responseAt, toolCpu: overlap(truth.cpu, [now - CPU_WINDOW, now]) / CPU_WINDOW };
 }
 
 /** Follows the rule for `AgentNoProgress` in src/generate/rules/sessions.ts, for a session that is working. */

@@ -27,6 +27,8 @@ export interface Truth {
   hostSleeps: Span[];
   /** When a tool kept a core busy. */
   cpu: Span[];
+  /** When a response was arriving that the agent had yet to write. */
+  responses: Span[];
   /** When a tool printed. */
   outputs: number[];
   /** When a background task printed whose output goes to the model. */
@@ -49,7 +51,7 @@ export interface Timeline {
 }
 
 export function emptyTruth(): Truth {
-  return { rests: [], hostSleeps: [], cpu: [], outputs: [], monitorOutputs: [], backgroundOutputs: [] };
+  return { rests: [], hostSleeps: [], cpu: [], responses: [], outputs: [], monitorOutputs: [], backgroundOutputs: [] };
 }
 
 export function isWithin(spans: readonly Span[], time: number): boolean {

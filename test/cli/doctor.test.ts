@@ -38,6 +38,16 @@ test('a new machine has no fault, is told what to do, and is left as it was', as
   expect(readdirSync(home)).toEqual([]);
 });
 
+test('it says whether sockets can be read', async () => {
+  const flags = await configFlags();
+  expect((await doctor(flags)).about('Sockets')).toMatch(/^ok: ss shows/);
+  const PATH = scratchFolder();
+  writeFileSync(join(PATH, 'ss'), '#!/bin/sh\necho "ss: invalid option" >&2; exit 255\n', { mode: 0o755 });
+  const { code, stdout } = await runCli(['doctor', ...flags], { env: { PATH } });
+  expect(stdout).toMatch(/warning +Could not tell, since ss failed: ss: invalid option.*→ Install or update iproute2/s);
+  expect(code).toBe(0);
+});
+
 test('with no collector it finds files, damaged lines and unpriced models, and quotes no line', async () => {
   const log = append(join(scratchFolder(), 'events.jsonl'), [
     { type: 'model_call', session: 'a', model: 'claude-sonnet-4-5', input: 10 },

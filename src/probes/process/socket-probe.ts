@@ -111,7 +111,13 @@ export class SocketProbe implements Probe {
 
   private async sample(silent: Map<number, OpenTurn[]>, now: number): Promise<void> {
     const tree = new ProcessTree(this.table.all());
-    const agents = [...silent].map(([pid, turns]) => ({ pid, turns, pids: ownProcesses(tree, pid, turns) }));
+    // macOS counts data as received even if nobody reads it.
+    const isRunning = (pid: number): boolean => !this.table.get(pid)?.isStopped;
+    const agents = [...silent].map(([pid, turns]) => ({
+      pid,
+      turns,
+      pids: ownProcesses(tree, pid, turns).filter(isRunning),
+    }));
     const byPid = await this.readSockets(
       agents.flatMap(({ pids }) => pids),
       now,

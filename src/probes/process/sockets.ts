@@ -103,6 +103,8 @@ export async function readSockets(
   now: number,
   env: Environment = process.env,
 ): Promise<SocketsByPid> {
+  // With no pid, `nettop` would list every process.
+  if (pids.length === 0) return new Map();
   if (process.platform !== 'darwin') return readOnLinux(pids, now, env);
   const options = ['-L', '1', '-n', '-x', '-m', 'tcp', '-J', 'bytes_in,bytes_out'];
   return parseNettop(await runTool('nettop', [...options, ...pids.flatMap((pid) => ['-p', String(pid)])], env));

@@ -92,6 +92,11 @@ describe.each([
     expect(watch([[...stream(5), ...pings(20, 6, 10)]], { isMac, callers })).toEqual({ a: 600 - lag });
   });
 
+  test('a neighbour that waits on a tool leaves the response to the other session', () => {
+    const callers = () => [caller('a', 0), caller('b', 0, { isAtTool: true })];
+    expect(watch([[...stream(5), ...pings(20, 6, 10)]], { isMac, callers })).toEqual({ a: 600 - lag });
+  });
+
   test("the end of a neighbour's response is not credited to the session that is left", () => {
     const callers = (second: number) => [caller('a', 0), ...(second < 200 ? [caller('b', 10)] : [])];
     expect(watch([call(0), stream(10, 199)], { isMac, callers }).a).toBeUndefined();

@@ -13,6 +13,8 @@ export interface Caller {
   eventTimes?: readonly number[];
   /** The end of its latest model call. */
   calledAt?: number;
+  /** The last thing that it did was to start a tool, so it is probably not waiting for the model. */
+  isAtTool?: boolean;
 }
 
 /** A request, and what has followed it on its connection. */
@@ -69,11 +71,12 @@ function newExchange(socket: SocketCounters, requestBytes: number, callers: read
   const { sentAt, receivedAt } = socket;
   const isLarge = requestBytes >= MIN_REQUEST_BYTES;
   const possible = callers.filter((caller) => isLarge && (sentAt ?? now) >= caller.turnStartedAt - REQUEST_SLACK_MS);
+  const likely = possible.filter((caller) => !caller.isAtTool);
   const isLongUnderWay = sentAt !== undefined && receivedAt !== undefined && receivedAt - sentAt >= SLOWEST_REPLY_MS;
   return {
     last: socket,
     seenAt: now,
-    callers: new Set(possible.map(({ id }) => id)),
+    callers: new Set((likely.length > 0 ? likely : possible).map(({ id }) => id)),
     timedCaller: sentAt === undefined ? undefined : nearestCaller(possible, sentAt),
     lead: leadOf(socket),
     rises: isLongUnderWay ? 2 : 0,

@@ -13,6 +13,8 @@ import { ProcessTree } from './tool-cpu.ts';
 
 /** Enough to reach back from the parts of a response, which some agents write one by one, to its request. */
 const KEPT_EVENT_TIMES = 16;
+/** A response's usage may be written this long after the tool call that it asked for. */
+const USAGE_LAG_MS = 2000;
 /** A session that is already overdue when first seen, as after a restart, is sampled this much faster for a while. */
 const HURRY = 10;
 
@@ -140,5 +142,7 @@ function ownProcesses(tree: ProcessTree, pid: number, turns: OpenTurn[]): number
 }
 
 function callerOf({ session, turn, notes }: OpenTurn): Caller {
-  return { id: session.id, turnStartedAt: turn.startedAt, eventTimes: notes.eventTimes, calledAt: session.progressAt };
+  const { id, lastSolidAt, progressAt: calledAt } = session;
+  const isAtTool = toolsOfTurn(session, turn).some((tool) => tool.startedAt >= lastSolidAt - USAGE_LAG_MS);
+  return { id, turnStartedAt: turn.startedAt, eventTimes: notes.eventTimes, calledAt, isAtTool };
 }

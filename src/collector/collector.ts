@@ -17,6 +17,7 @@ import { GitHubProbe } from '../probes/github/probe.ts';
 import { type HostFacts, readHost } from '../probes/host/host.ts';
 import { hostProcessTable } from '../probes/process/host-table.ts';
 import { ProcessProbe } from '../probes/process/processes.ts';
+import { PromptProbe } from '../probes/process/prompts.ts';
 import { SocketProbe } from '../probes/process/socket-probe.ts';
 import { readSockets, SOCKET_TOOL } from '../probes/process/sockets.ts';
 import { ToolOutputProbe } from '../probes/process/tool-output.ts';
@@ -58,6 +59,7 @@ export class Collector {
   private readonly ledger: Ledger;
   private readonly time: Timekeeper;
   private readonly processes: ProcessProbe;
+  private readonly prompts: PromptProbe;
   private readonly sockets: SocketProbe;
   private readonly toolOutput: ToolOutputProbe;
   private readonly newSeries: NewSeries;
@@ -97,10 +99,12 @@ export class Collector {
       config.status,
       (pids, now) => readSockets(pids, now, runtime.env),
     );
+    this.prompts = new PromptProbe(this.processes, sessions, runtime.env);
     this.toolOutput = new ToolOutputProbe(sessions, runtime.env, config.details);
     this.probes = new ProbeRunner(log);
     if (config.watch_processes) this.probes.add(this.processes);
     if (config.watch_processes && SOCKET_TOOL) this.probes.add(this.sockets, this.processes);
+    if (config.watch_processes) this.probes.add(this.prompts, this.processes);
     this.probes.add(this.toolOutput);
     this.probes.add({ name: 'host', intervalMs: 5000, run: () => this.readHost() });
     const prometheus = config.prometheus_url === undefined ? undefined : new Prometheus(config.prometheus_url);
@@ -242,6 +246,7 @@ export class Collector {
     const reported = this.sources.runs.factsOf(session, this.runtime.clock());
     return {
       ...this.processes.factsOf(session),
+      ...this.prompts.factsOf(session),
       ...this.sockets.factsOf(session),
       ...reported,
       ...this.toolOutput.factsOf(session),

@@ -6,6 +6,18 @@ export interface ProbeFacts {
   process?: 'alive' | 'gone';
   /** The process has yet to be looked for, so the session must not be forgotten as one that has none. */
   isPending?: boolean;
+  /** The process is stopped: `suspended` by a person at its terminal, or `frozen` with nobody there. */
+  stopped?: 'suspended' | 'frozen';
+  /** When it last went on after being stopped. */
+  continuedAt?: number;
+  /** What the title of the agent's terminal says. */
+  shows?: 'asking' | 'working';
+  /** When that title last went from asking to working. */
+  allowedAt?: number;
+  /** The start of a command that is still running, and that the agent started for its open calls. */
+  commandAt?: number;
+  /** No such command runs, and a person could have been asked. */
+  hasNoCommand?: boolean;
   /** The latest write by an open tool. */
   outputAt?: number;
   /** The latest write by a park that streams its output. */

@@ -1,6 +1,7 @@
 import type { EventOf } from '../events/event.ts';
 import { isStaleAnswer } from './dedupe/handover.ts';
 import { keepDetail } from './details.ts';
+import type { ProbeFacts } from './moment.ts';
 import { type InputRequest, later, type Session } from './session.ts';
 import { addBounded, type Step } from './state.ts';
 
@@ -53,4 +54,19 @@ function noteAnswer(session: Session, time: number): void {
 export function pendingRequests({ requests, activity }: Session): InputRequest[] {
   if (activity?.state !== 'busy' && activity?.state !== 'idle') return requests;
   return requests.filter((request) => request.at >= activity.at);
+}
+
+/**
+ * The session as it would be had its agent reported what the probes saw: that a person allowed a call, or let a
+ * suspended process go on. Nothing is saved, since a process that looked like the call's command may have been a hook.
+ */
+export function withUnreportedAnswers(session: Session, probes: ProbeFacts): Session {
+  const { commandAt = 0, allowedAt = 0, continuedAt = 0, shows } = probes;
+  const answeredAt = shows === 'asking' ? 0 : Math.max(commandAt, allowedAt);
+  const at = Math.max(answeredAt, continuedAt);
+  if (at === 0) return session;
+  const requests = session.requests.filter((request) => request.kind !== 'permission' || request.at > answeredAt);
+  const answered = { ...session, requests, lastSolidAt: later(at, session.lastSolidAt) };
+  noteAnswer(answered, at);
+  return answered;
 }

@@ -2,8 +2,17 @@
 import { awakeSince, isParkPending, type Moment, type ProbeFacts, parkDeadline } from './moment.ts';
 import { PARK_RULES } from './parks.ts';
 import { bucketOf } from './pull-requests.ts';
-import { pendingRequests } from './requests.ts';
-import type { InputRequest, OpenTool, Park, Session, StallReason, Status, Turn } from './session.ts';
+import { pendingRequests, withUnreportedAnswers } from './requests.ts';
+import {
+  type InputRequest,
+  later,
+  type OpenTool,
+  type Park,
+  type Session,
+  type StallReason,
+  type Status,
+  type Turn,
+} from './session.ts';
 import {
   isHeldForPrompt,
   longSilence,
@@ -16,7 +25,7 @@ import type { StatusLimits } from './state.ts';
 import { currentTurn, isBusyByRegistry, likelyEnd, turnAt } from './turns.ts';
 
 /** What lies behind a status, where the status and its stall reason would suggest something else. */
-export type Cause = 'unseen_prompt' | 'usage_limit' | 'queued_notice' | ToolActivity;
+export type Cause = 'unseen_prompt' | 'usage_limit' | 'queued_notice' | 'suspended' | ToolActivity;
 
 export interface Verdict {
   status: Status;
@@ -27,24 +36,42 @@ export interface Verdict {
   /** The evidence fits another status too, and this one is the likelier in real sessions. */
   isInferred?: boolean;
   /** For `needs_input`: what the person must do, and the request or tool that has its detail. */
-  request?: { kind: InputRequest['kind'] | 'usage_limit'; about?: InputRequest | OpenTool };
+  request?: { kind: InputRequest['kind'] | 'usage_limit' | 'suspended'; about?: InputRequest | OpenTool };
   /** Set when an open turn is past `hang_timeout`, excused or not. */
   silence?: Silence;
 }
 
 const stalled = (reason: StallReason, since: number): Verdict => ({ status: 'stalled', reason, since });
 
+/** How long a call may stay open with no command running before it is taken to be at a prompt. */
+const NO_COMMAND_MS = { expectsPrompt: 5000, mayAsk: 30_000 };
+const CURED_BY_CONTINUING: ReadonlySet<unknown> = new Set<StallReason>(['hung', 'park_overdue', 'never_booted']);
+
 /** The first rule that matches wins. */
 export function status(session: Session, probes: ProbeFacts, moment: Moment): Verdict {
-  const { limits } = moment;
-  const { launchedAt, failures } = session;
   const turn = turnAt(session, moment);
-
   const final = finalVerdict(session, turn, probes, moment);
   if (final) return final;
 
+  // The kernel goes on receiving for a stopped process, which reads none of it.
+  const facts = probes.stopped ? { stopped: probes.stopped } : probes;
+  const verdict = liveVerdict(withUnreportedAnswers(session, facts), turn, facts, moment);
+  const isHeldUp =
+    verdict.status === 'working' || CURED_BY_CONTINUING.has(verdict.reason) || (verdict.isInferred && turn);
+  if (probes.stopped !== 'suspended' || !isHeldUp) return verdict;
+  return { status: 'needs_input', cause: 'suspended', since: moment.now, request: { kind: 'suspended' } };
+}
+
+function liveVerdict(session: Session, turn: Turn | undefined, probes: ProbeFacts, moment: Moment): Verdict {
+  const { limits } = moment;
+  const { launchedAt, failures } = session;
+
   const blocked = blockingRequest(session, turn);
   if (blocked) return { status: 'needs_input', since: blocked.at, request: { kind: blocked.kind, about: blocked } };
+  if (probes.shows === 'asking') {
+    const [about] = toolsOfTurn(session, turn);
+    return { status: 'needs_input', since: session.lastSolidAt, request: { kind: 'permission', about } };
+  }
 
   if (launchedAt !== undefined && awakeSince(launchedAt, moment) >= limits.boot_grace) {
     return stalled('never_booted', launchedAt + limits.boot_grace);
@@ -53,11 +80,14 @@ export function status(session: Session, probes: ProbeFacts, moment: Moment): Ve
   const silence = turn && longSilence(session, turn, probes, moment);
   const overdue = session.parks.find((park) => isOverdue(session, park, turn, moment));
   if (overdue) return { ...overdueVerdict(session, overdue, limits), silence };
+  // Some agents write a call only once it is over, and until then its turn seems to have ended.
+  if (!turn && probes.commandAt !== undefined) return { status: 'working', since: probes.commandAt };
   // A turn that is over though nothing has ended it was inferred to be, and so is whatever follows from that.
   if (!turn) return { ...verdictBetweenTurns(session, moment), isInferred: currentTurn(session) && true };
 
   const isUnexcused = silence && !silence.excuse;
-  const mayBeAsking = isUnexcused || isHeldForPrompt(session, turn, probes, moment);
+  const mayBeAsking =
+    isUnexcused || isHeldForPrompt(session, turn, probes, moment) || lacksCommand(session, turn, probes, moment);
   const about = mayBeAsking && toolAwaitingPermission(session, turn, probes);
   if (about) {
     const request = { kind: 'permission', about } as const;
@@ -77,9 +107,20 @@ function overdueVerdict(session: Session, park: Park, limits: StatusLimits): Ver
   return { status: 'needs_input', cause: 'usage_limit', since, request: { kind: 'usage_limit' } };
 }
 
+/** A call that is allowed starts its command at once. An MCP tool starts none, and so shows nothing by that. */
+function lacksCommand(session: Session, turn: Turn, probes: ProbeFacts, moment: Moment): boolean {
+  if (!probes.hasNoCommand) return false;
+  const quietMs = awakeSince(later(session.lastEventAt, probes.responseAt), moment);
+  return toolsOfTurn(session, turn).some(
+    ({ tool, mayAsk, expectsPrompt }) =>
+      mayAsk && !tool.startsWith('mcp__') && quietMs >= NO_COMMAND_MS[expectsPrompt ? 'expectsPrompt' : 'mayAsk'],
+  );
+}
+
 /** In real sessions, a tool that is silent past its grace is far more often at a permission prompt than frozen. */
 function toolAwaitingPermission(session: Session, turn: Turn, probes: ProbeFacts): OpenTool | undefined {
   if (session.mode === 'headless' || session.showsPrompts || isBusyByRegistry(session)) return undefined;
+  if (probes.commandAt !== undefined || probes.shows === 'working') return undefined;
   const tools = toolsOfTurn(session, turn).filter((tool) => tool.mayAsk ?? session.mayAsk);
   const hasRun = (tool: OpenTool): boolean => (tool.outputAt ?? probes.outputAt ?? -1) >= tool.startedAt;
   // Calls of one response wait for each other, so one that has run and frozen explains the rest.

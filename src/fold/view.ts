@@ -4,6 +4,7 @@ import { plainLine } from './details.ts';
 import { labelValue, UNKNOWN } from './labels.ts';
 import { awakeSince, isParkPending, type Moment, type ProbeFacts, parkDeadline } from './moment.ts';
 import { type Bucket, bucketOf, pullAddress } from './pull-requests.ts';
+import { withUnreportedAnswers } from './requests.ts';
 import type { Excuse, InputRequest, OpenTool, Park, Session, StallReason, Status } from './session.ts';
 import { toolsOfTurn } from './silence.ts';
 import type { FleetState } from './state.ts';
@@ -47,7 +48,7 @@ export interface SessionView {
     needs_resume?: boolean;
     detail?: string;
   };
-  request?: { kind: InputRequest['kind'] | 'usage_limit'; detail?: string };
+  request?: { kind: InputRequest['kind'] | 'usage_limit' | 'suspended'; detail?: string };
   output_line?: string;
   pull_requests: { url: string; repo?: string; number?: string; bucket: Bucket }[];
 }
@@ -80,7 +81,8 @@ export function viewOf(
   };
   const writer = tool ?? park;
   // Rules measure a lack of progress from this, so it moves on by the time that the host slept.
-  const progressAt = session.progressAt && moment.now - awakeSince(session.progressAt, moment);
+  const { progressAt: movedAt } = withUnreportedAnswers(session, probes);
+  const progressAt = movedAt && moment.now - awakeSince(movedAt, moment);
 
   return {
     id: labelValue(session.id),

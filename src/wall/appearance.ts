@@ -29,6 +29,7 @@ export const STALL_ADVICE: Record<StallReason, Advice> = {
 /** Where a session has a cause, this takes the place of what its status or stall reason would say. */
 export const CAUSE_ADVICE: Record<Cause, Advice> = {
   unseen_prompt: { what: 'Probably wants permission', todo: 'Answer its prompt. If there is none, the tool froze.' },
+  suspended: { what: 'Suspended with work open', todo: 'Bring it back with fg in its terminal.' },
   usage_limit: { what: 'Its usage limit has reset', todo: 'Resume it: it will not go on by itself.' },
   queued_notice: { what: 'A notice has not been delivered', todo: 'Prompt it to carry on.' },
   tool_printing: { what: 'Its tool is still printing', todo: 'Interrupt the tool if it will never end.' },

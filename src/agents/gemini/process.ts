@@ -14,8 +14,10 @@ export const matcher: ProcessMatcher = {
   prompts: {
     stateOf(title) {
       if (title.startsWith('✋')) return 'asking';
+      if (title.startsWith('◇')) return 'idle';
       return /^[✦⏲]/.test(title) ? 'working' : undefined;
     },
+    flagsQuietCommands: true,
     neverAsks: (command) => YOLO.test(command.join(' ')),
     writesCallsLate: true,
   },

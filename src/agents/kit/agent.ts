@@ -121,7 +121,9 @@ export interface ProcessMatcher {
 
 export interface PromptSigns {
   /** What the title that it gives its terminal says of it. */
-  stateOf(title: string): 'asking' | 'working' | undefined;
+  stateOf(title: string): 'asking' | 'working' | 'idle' | undefined;
+  /** Its title also asks for attention when a running command has gone quiet, which is no prompt. */
+  readonly flagsQuietCommands?: boolean;
   /** Whether it was started so that it asks for nothing. */
   neverAsks?(command: readonly string[]): boolean;
   /** The variable that holds the session's id in a command's environment, for a `server`'s commands. */

@@ -87,6 +87,7 @@ function needsInput(config: AlertsConfig, select: Select): Rule[] {
     {
       unseen_prompt:
         'for a permission, probably. This is inferred: a tool is open and silent, and a prompt would not show. The tool may have frozen instead.',
+      suspended: 'to be brought back with fg: it was suspended in its terminal with work open.',
       usage_limit: 'to be resumed, now that its usage limit has reset.',
     },
     'for an answer or a permission.',

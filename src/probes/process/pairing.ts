@@ -62,9 +62,10 @@ export function pair(
 
   // It was resumed, or begun in a process that was already running. That process is at work on no other session.
   const turn = currentTurn(session) ?? session.lastTurn;
-  if (!turn || now - session.lastEventAt > RECENT_MS) return undefined;
+  const isRecent = ({ lastEventAt }: Session): boolean => now - lastEventAt <= RECENT_MS;
+  if (!turn || !isRecent(session)) return undefined;
   const busy = neighbours.filter(
-    (other) => other.lastEventAt >= turn.startedAt || (launched.has(other) && currentTurn(other)),
+    (other) => other.lastEventAt >= turn.startedAt || (currentTurn(other) && (launched.has(other) || isRecent(other))),
   );
   if (busy.some((other) => !launched.has(other))) return undefined;
   const free = candidates.filter(

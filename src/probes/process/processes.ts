@@ -15,9 +15,13 @@ import { CpuMeter } from './tool-cpu.ts';
 const CPU_WINDOW_MS = 30_000;
 const SAMPLES_PER_WINDOW = 6;
 
+type ProcessFacts = Pick<ProbeFacts, 'process' | 'stopped' | 'continuedAt' | 'toolCpu' | 'isPending'>;
+
 export class ProcessProbe implements Probe {
   readonly name = 'process';
   readonly intervalMs = 1000;
+  /** That of the latest run, for the probes that build on this one. */
+  snapshot: ProcessSnapshot;
   private readonly finder: ProcessFinder;
   private readonly samples = new WeakMap<Match, { meter: CpuMeter; at: number; cores: number }>();
   private isWorking = false;
@@ -30,22 +34,32 @@ export class ProcessProbe implements Probe {
     private readonly post: (events: AgentEvent[]) => void,
   ) {
     this.finder = new ProcessFinder(table, isCaughtUp);
+    this.snapshot = new ProcessSnapshot(table);
   }
 
-  factsOf(session: Session): Pick<ProbeFacts, 'process' | 'toolCpu' | 'isPending'> {
+  factsOf(session: Session): ProcessFacts {
     if (!isFindable(session)) return {};
     const match = this.finder.matchOf(session);
-    return match ? { process: match.liveness, toolCpu: this.samples.get(match)?.cores } : { isPending: this.isWorking };
+    if (!match) return { isPending: this.isWorking };
+    const { liveness: process, isStopped, terminal, role, continuedAt } = match;
+    const hasPerson = terminal !== undefined && role !== 'headless' && role !== 'server' && session.mode !== 'headless';
+    const stopped = isStopped ? (hasPerson ? 'suspended' : 'frozen') : undefined;
+    return { process, stopped, continuedAt, toolCpu: this.samples.get(match)?.cores };
+  }
+
+  liveMatchOf(session: Session): Match | undefined {
+    const match = isFindable(session) ? this.finder.matchOf(session) : undefined;
+    return match?.liveness === 'alive' && match.pid !== undefined ? match : undefined;
   }
 
   /** The live process that holds the session. */
   pidOf(session: Session): number | undefined {
-    return this.factsOf(session).process === 'alive' ? this.finder.matchOf(session)?.pid : undefined;
+    return this.liveMatchOf(session)?.pid;
   }
 
   /** Where a person can find the session. */
   terminalOf(session: Session): Pick<Terminal, 'tty' | 'tmux'> | undefined {
-    const terminal = this.pidOf(session) === undefined ? undefined : this.finder.matchOf(session)?.terminal;
+    const terminal = this.liveMatchOf(session)?.terminal;
     return terminal && { tty: terminal.tty, tmux: terminal.tmux };
   }
 
@@ -54,6 +68,7 @@ export class ProcessProbe implements Probe {
     try {
       if (sessions.length > 0) await this.table.refresh();
       const snapshot = new ProcessSnapshot(this.table);
+      this.snapshot = snapshot;
       for (const [session, match] of this.finder.findAll(sessions, snapshot, now))
         this.measure(session, match, now, snapshot);
       this.isWorking = true;
@@ -61,7 +76,16 @@ export class ProcessProbe implements Probe {
       this.isWorking = false;
       throw error;
     }
-    for (const session of sessions) this.endOrphanedTurn(session);
+    for (const session of sessions) {
+      this.endOrphanedTurn(session);
+      this.endIfClosed(session, now);
+    }
+  }
+
+  /** An agent whose terminal is closed has no time to write so. The person who closed it knows that the work stopped. */
+  private endIfClosed(session: Session, time: number): void {
+    if (session.ended || !this.finder.matchOf(session)?.wasClosed) return;
+    this.post([{ type: 'session_ended', agent: session.agent, session: session.id, time, outcome: 'interrupted' }]);
   }
 
   /** A resumed agent may write nothing until its next prompt, and meanwhile the old turn would read as hung. */

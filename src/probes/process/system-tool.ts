@@ -11,12 +11,17 @@ const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 const SEARCH_TOOLS = new Set(['ps', 'lsof']);
 
 /** Resolves to what the tool printed, in the C locale and with times in UTC. */
-export async function runTool(tool: string, args: string[], env: Environment): Promise<string> {
+export async function runTool(
+  tool: string,
+  args: string[],
+  env: Environment,
+  user?: { uid: number; gid: number },
+): Promise<string> {
   // Some distributions keep `ss` in a folder that is only on root's path.
   const PATH = env.PATH ? `${env.PATH}:/usr/sbin:/sbin` : '/usr/bin:/bin:/usr/sbin:/sbin';
   const limits = { timeout: TIME_LIMIT_MS, killSignal: 'SIGKILL', maxBuffer: MAX_OUTPUT_BYTES } as const;
   try {
-    const { stdout, stderr } = await promisify(execFile)(tool, args, { env: { PATH, TZ: 'UTC0' }, ...limits });
+    const { stdout, stderr } = await promisify(execFile)(tool, args, { env: { PATH, TZ: 'UTC0' }, ...limits, ...user });
     // `ss` exits with 0 when the kernel refuses it.
     if (stdout === '' && stderr !== '') throw new Error(stderr);
     return stdout;

@@ -1,5 +1,7 @@
-// The terminal that a process runs in, and whether it has been closed.
+// The terminal that a process runs in, whether it has been closed, and its title.
+import type { Environment } from '../../agents/kit/agent.ts';
 import type { ProcessInfo, ProcessTable } from './process-table.ts';
+import { runTool } from './system-tool.ts';
 
 export interface Terminal {
   /** As in `/dev/pts/3`. */
@@ -47,4 +49,18 @@ export function isClosed({ shell }: Terminal, table: ProcessTable): boolean {
   if (!shell) return false;
   const now = table.get(shell.pid);
   return !now || now.isDead || now.start !== shell.start || now.tty !== shell.tty;
+}
+
+/** The title of each of a tmux server's panes, by its tty. */
+export async function paneTitles(
+  socket: string,
+  owner: { uid: number; gid: number } | undefined,
+  env: Environment,
+): Promise<Map<string, string>> {
+  if (!owner) return new Map();
+  // A tmux client does what its server tells it to, so it must have no more rights than the server's user.
+  const user = owner.uid === process.getuid?.() ? undefined : { uid: owner.uid, gid: owner.gid };
+  const format = '#{pane_tty} #{pane_title}';
+  const listed = await runTool('tmux', ['-u', '-S', socket, 'list-panes', '-a', '-F', format], env, user);
+  return new Map([...listed.matchAll(/^(\S+) (.*)$/gm)].map(([, tty = '', title = '']) => [tty, title]));
 }

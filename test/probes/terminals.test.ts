@@ -1,0 +1,250 @@
+// Stand-ins for the agents, in real terminals: a shell under an agent's name, which runs what it is sent.
+import { execFileSync, spawn } from 'node:child_process';
+import { chmodSync, realpathSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { procTable } from '../../src/probes/process/process-table.ts';
+import { startCollector, testClock } from '../support/collector.ts';
+import { append, jsonLines, scratchFolder } from '../support/files.ts';
+import { startShell } from '../support/processes.ts';
+import { until } from '../support/until.ts';
+
+const MINUTE = 60_000;
+const table = procTable();
+const folder = () => realpathSync(scratchFolder());
+const childOf = async (parent: number, name: string) => {
+  const find = () => table.all().find((each) => each.parent === parent && table.commandOf?.(each.pid)?.[0] === name);
+  await until(() => expect(find()).toBeDefined());
+  return find() as NonNullable<ReturnType<typeof find>>;
+};
+
+function kill(pid: number) {
+  if (table.get(pid)) process.kill(pid, 'SIGKILL');
+}
+
+/** `script` gives the terminal, and plays the part of the tmux server. */
+async function openTerminal(cwd: string, name: string, { words = '', hasShell = true, inTmux = false } = {}) {
+  const typed = join(scratchFolder(), 'typed');
+  execFileSync('mkfifo', [typed]);
+  const agentLine = `exec -a ${name} bash -s -- ${words} <>${typed}`;
+  const variables = inTmux ? 'export TMUX=/tmp/socket,$PPID,0 TMUX_PANE=%7; ' : '';
+  const env = { PATH: process.env.PATH, SHELL: '/bin/bash', HISTFILE: '/dev/null' };
+  const line = variables + (hasShell ? 'exec bash --norc' : agentLine);
+  const server = spawn('script', ['-qc', line, '/dev/null'], { cwd, env, stdio: ['pipe', 'ignore', 'ignore'] });
+  onTestFinished(() => void server.kill('SIGKILL'));
+  const shell = hasShell ? (await childOf(server.pid as number, 'bash')).pid : (server.pid as number);
+  if (hasShell) server.stdin.write(`(${agentLine})\n`);
+  const { pid, tty } = await childOf(shell, name);
+  onTestFinished(() => kill(pid));
+  const gone = (which: number) => until(() => expect(table.get(which)?.isDead ?? true).toBe(true));
+  return {
+    pid,
+    tty,
+    async run() {
+      writeFileSync(typed, 'sleep 600\n');
+      const command = await childOf(pid, 'sleep');
+      onTestFinished(() => kill(command.pid));
+    },
+    async signal(signal: NodeJS.Signals) {
+      process.kill(pid, signal);
+      if (signal === 'SIGKILL') await gone(pid);
+      else await until(() => expect(table.get(pid)?.isStopped).toBe(signal === 'SIGSTOP'));
+    },
+    async close() {
+      server.kill('SIGKILL');
+      await gone(shell);
+      kill(pid);
+      await gone(pid);
+    },
+  };
+}
+
+async function watching() {
+  const [home, bin] = [scratchFolder(), scratchFolder()];
+  chmodSync(append(join(bin, 'tmux'), `#!/bin/sh\nexec /bin/cat '${bin}/panes'\n`), 0o755);
+  const clock = testClock();
+  const collector = await startCollector({ home, clock, env: { PATH: bin } });
+  const stamp = (time = Date.now()) => {
+    clock.advance(Math.max(0, time - clock()));
+    return new Date(time).toISOString();
+  };
+  return {
+    ...collector,
+    showTitle: (tty: unknown, title: string) => writeFileSync(join(bin, 'panes'), `${tty} ${title}\n`),
+    /** A Gemini CLI session with a prompt, and perhaps a response. */
+    async chat(sessionId: string, cwd: string, { response, at }: { response?: string; at?: number } = {}) {
+      const context = `<session_context>\n**Workspace Directories:**\n  - ${cwd}\n`;
+      const rows: object[] = [
+        { sessionId, projectHash: 'h', startTime: stamp(at), kind: 'main' },
+        { id: 'c', timestamp: stamp(at), type: 'user', content: [{ text: context }] },
+        { id: 'u', timestamp: stamp(at), type: 'user', content: [{ text: 'Do the job.' }] },
+      ];
+      if (response !== undefined) rows.push({ id: 'g', timestamp: stamp(at), type: 'gemini', content: response });
+      append(join(home, `.gemini/tmp/shop/chats/session-${sessionId}.jsonl`), jsonLines(rows));
+      await until(async () => {
+        await collector.catchUp();
+        const session = collector.collector.listed().find(({ id }) => id === sessionId);
+        expect(response ? session?.lastTurn : response === '' ? session?.tools[0] : session?.turn).toBeDefined();
+      });
+    },
+    async after(ms: number, id = 's') {
+      // The first may only join a run that was under way.
+      for (const step of [0, 0, ms]) {
+        clock.advance(step);
+        await collector.collector.probes.run(clock(), true);
+      }
+      await collector.collector.probes.run(clock(), true);
+      return collector.session(id);
+    },
+  };
+}
+
+async function gemini(options: Parameters<typeof openTerminal>[2] & { response?: string } = {}) {
+  const cwd = folder();
+  const [terminal, watcher] = await Promise.all([openTerminal(cwd, 'gemini', options), watching()]);
+  watcher.showTitle(terminal.tty, '✦  Working… (shop)');
+  await watcher.chat('s', cwd, options);
+  expect(await watcher.after(0)).toMatchObject({ process: 'alive' });
+  return { ...watcher, ...terminal };
+}
+
+test('closing its terminal ends a session, and counts no stall', async () => {
+  const { close, after, metrics } = await gemini();
+  await close();
+  // Until it is reaped, only a full check shows that it is dead.
+  await after(5000);
+  expect(await after(3000)).toMatchObject({ status: 'idle', ended: true });
+  expect((await metrics()).sum('agent_stalls_total')).toBe(0);
+});
+
+test('a killed agent has died, even if its terminal is closed later', async () => {
+  const { signal, close, after } = await gemini();
+  await signal('SIGKILL');
+  expect(await after(3000)).toMatchObject({ stall_reason: 'died' });
+  await close();
+  expect(await after(6000)).toMatchObject({ stall_reason: 'died' });
+});
+
+test('a terminal that ends only because its agent was killed hides no death', async () => {
+  const { signal, after } = await gemini({ hasShell: false });
+  await signal('SIGKILL');
+  expect(await after(3000)).toMatchObject({ stall_reason: 'died' });
+});
+
+test('a suspended agent needs its person, and its silence starts again when it goes on', async () => {
+  const { signal, after } = await gemini();
+  await signal('SIGSTOP');
+  expect(await after(6000)).toMatchObject({ status: 'needs_input', cause: 'suspended' });
+  expect(await after(30 * MINUTE)).toMatchObject({ status: 'needs_input', cause: 'suspended' });
+  await signal('SIGCONT');
+  expect(await after(9 * MINUTE)).toMatchObject({ status: 'working' });
+  expect(await after(2 * MINUTE)).toMatchObject({ stall_reason: 'hung' });
+});
+
+test('a frozen headless agent is hung, terminal or not', async () => {
+  const { signal, after } = await gemini({ words: '-p job' });
+  await signal('SIGSTOP');
+  expect(await after(6000)).toMatchObject({ status: 'working' });
+  expect(await after(10 * MINUTE)).toMatchObject({ stall_reason: 'hung' });
+});
+
+test.each(['', 'I will run it.'])("a pane's title shows a prompt after the response %j", async (response) => {
+  const { showTitle, tty, run, after } = await gemini({ inTmux: true, response });
+  showTitle(tty, '✋  Action Required (shop)');
+  const asking = await after(5000);
+  expect([asking?.status, asking?.inferred]).toEqual(['needs_input', undefined]);
+  expect(await after(60 * MINUTE)).toMatchObject({ status: 'needs_input' });
+  showTitle(tty, '✦  Working… (shop)');
+  await run();
+  expect(await after(20_000)).toMatchObject({ status: 'working' });
+});
+
+test('with no title, a call that starts no command is taken to be at a prompt', async () => {
+  const { run, after } = await gemini({ response: '' });
+  expect(await after(10_000)).toMatchObject({ status: 'working' });
+  expect(await after(25_000)).toMatchObject({ status: 'needs_input', inferred: true });
+  await run();
+  expect(await after(5000)).toMatchObject({ status: 'working' });
+  expect(await after(20 * MINUTE)).toMatchObject({ stall_reason: 'hung' });
+});
+
+test('an agent that was told never to ask is not taken to be asking', async () => {
+  const { after } = await gemini({ response: '', words: '--yolo' });
+  expect(await after(MINUTE)).toMatchObject({ status: 'working' });
+});
+
+test("a hook's request is answered as soon as the command runs", async () => {
+  const { post, run, after } = await gemini({ response: '' });
+  await post([{ type: 'input_requested', agent: 'gemini', session: 's', kind: 'permission' }]);
+  expect(await after(5000)).toMatchObject({ status: 'needs_input' });
+  await run();
+  expect(await after(5000)).toMatchObject({ status: 'working' });
+});
+
+test('a tmux that fails could not tell, and the commands still count', async () => {
+  const cwd = folder();
+  const [{ run }, { chat, after, logs }] = await Promise.all([
+    openTerminal(cwd, 'gemini', { inTmux: true }),
+    watching(),
+  ]);
+  await chat('s', cwd, { response: '' });
+  await run();
+  expect(await after(MINUTE)).toMatchObject({ status: 'working' });
+  expect(logs).toContainEqual(expect.objectContaining({ probe: 'prompt', msg: 'A probe could not tell' }));
+});
+
+test('a process in another folder, or one of two that started together, is not taken', async () => {
+  const [crowded, empty] = [folder(), folder()];
+  const [{ chat, after }] = await Promise.all([
+    watching(),
+    openTerminal(crowded, 'gemini'),
+    openTerminal(crowded, 'gemini'),
+  ]);
+  await chat('s', crowded);
+  await chat('t', empty);
+  expect([(await after(0))?.process, (await after(0, 't'))?.process]).toEqual([undefined, undefined]);
+});
+
+test("a posted session has no files, and so nobody's process is looked for", async () => {
+  const cwd = folder();
+  const [{ post, after }] = await Promise.all([watching(), openTerminal(cwd, 'gemini')]);
+  const scope = { agent: 'gemini', session: 's' };
+  await post([
+    { type: 'session_started', cwd, uid: process.getuid?.(), ...scope },
+    { type: 'turn_started', ...scope },
+  ]);
+  const session = await after(0);
+  expect([session?.status, session?.process]).toEqual(['working', undefined]);
+});
+
+test("in a shared server, one session's command does not answer another's prompt", async () => {
+  const { home, catchUp, after } = await watching();
+  const ids = ['0', '1'].map((digit) => `01a2c366-f278-7391-9309-f7a072a931e${digit}`);
+  const timestamp = new Date().toISOString();
+  const call = {
+    type: 'function_call',
+    name: 'exec_command',
+    arguments: '{"sandbox_permissions":"require_escalated"}',
+  };
+  const locks = ids.map((id) => {
+    const rows = [
+      { type: 'session_meta', payload: { id, cwd: home, source: 'cli', cli_version: '0.177.3' } },
+      { type: 'event_msg', payload: { type: 'task_started', turn_id: id } },
+      { type: 'turn_context', payload: { approval_policy: 'on-request' } },
+      { type: 'response_item', payload: { ...call, call_id: id } },
+    ];
+    append(
+      join(home, `.codex/sessions/2026/01/01/rollout-${id}.jsonl`),
+      jsonLines(rows.map((row) => ({ timestamp, ...row }))),
+    );
+    return append(join(home, `.codex/thread-writer-locks/${id}.lock`), '');
+  });
+  writeFileSync(join(home, 'app-server'), `CODEX_THREAD_ID=${ids[0]} sleep 600 & echo; wait`);
+  const server = await startShell(
+    `cd '${home}'; exec flock -F '${locks[0]}' flock -F '${locks[1]}' bash -c 'exec -a codex bash app-server'`,
+  );
+  await childOf(server.pid, 'sleep');
+  await catchUp();
+  expect(await after(10_000, ids[0])).toMatchObject({ status: 'working', process: 'alive' });
+  expect(await after(0, ids[1])).toMatchObject({ status: 'needs_input', inferred: true });
+});

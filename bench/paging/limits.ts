@@ -24,8 +24,8 @@ export const LIMITS: readonly Limit[] = [
     cases: ['Silent, idle tool of 17 min to 1 h, no timeout declared', 'claude-code-permission-prompt-1'],
   },
   {
-    what: "Gemini CLI's approval of a shell command",
-    why: 'Its files show a command that waits just as one that runs. Install the hooks',
+    what: "Gemini CLI's approval of a shell command, with no process to look at",
+    why: 'Its files show a command that waits just as one that runs. Run the collector on the host, or install the hooks',
     mistake: 'false AgentStalled',
     cases: ['gemini/approval-waiting'],
   },

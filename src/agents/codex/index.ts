@@ -31,7 +31,7 @@ export const codex: Agent = {
     title: 'Codex',
     checkedAgainst: 'Recordings of both rollout layouts; 0.177.3 live',
     channels: [
-      'Rollouts, archived and compressed too | None | Calls, tokens, context, tools, turns, compactions, sleeps, quota, the process | Approvals, which are [inferred](#codexs-rollouts). In versions that mark no turns, errors',
+      'Rollouts, archived and compressed too | None | Calls, tokens, context, tools, turns, compactions, sleeps, quota, the process | Approvals, which [the process shows](status.md#approvals) or are [inferred](#codexs-rollouts). In versions that mark no turns, errors',
       "`exec --json` | `run` | Turns, commands, token totals | Calls, the model, context, sleeps. A fork's total includes its parent's",
       'Hooks | `setup codex` | Approvals | Calls, tokens, tools; the moment an approval is given',
       "OTLP logs | `[otel]` in its config | Calls, titles included; an approval's answer | Status, project, window. Not tried live",

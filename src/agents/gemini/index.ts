@@ -42,7 +42,7 @@ export const gemini: Agent = {
     title: 'Gemini CLI',
     checkedAgainst: 'Recordings of 0.72.0, and live',
     channels: [
-      'Chat files (`.jsonl`, and the older `.json`) | None | Calls, tokens, context, tools, turns, subagents, compactions | Approvals, which are inferred for an edit and read as hung for a command. Retries, router and compressor calls, the process. Where tool calls are written only once they are over, one that follows text reads as idle. A headless run that fails or is cancelled in a model call reads as hung',
+      'Chat files (`.jsonl`, and the older `.json`) | None | Calls, tokens, context, tools, turns, subagents, compactions, the [paired](status.md#pairing) process | Approvals, which [the process shows](status.md#approvals). Retries, router and compressor calls. A headless run that fails or is cancelled in a model call reads as died',
       'stream-json | `run` | The turn, tools, failure, token totals | The number of calls, roles, context. Prompt that a built-in tool adds counts as output, unless another channel reports it',
       "Hooks | `setup gemini` | Approvals, turns | An approval's answer, failures, tool counts, loops",
       "OTLP logs | `telemetry` in its settings | Every call by role, context, compactions | A headless run's status, tools, stalls",

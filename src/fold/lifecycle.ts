@@ -36,7 +36,8 @@ export function noteFacts({ session, tally }: Step, event: EventOf<'session_star
   if (event.pid !== undefined && event.time >= (session.process?.at ?? 0)) {
     const known = session.process?.pid === event.pid ? session.process : undefined;
     const start = event.pid_start ?? known?.start;
-    session.process = { pid: event.pid, start, namespace: event.pid_namespace ?? known?.namespace, at: event.time };
+    const namespace = event.pid_namespace ?? known?.namespace;
+    session.process = { ...known, pid: event.pid, start, namespace, at: event.time };
   }
 }
 

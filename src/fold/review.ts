@@ -1,7 +1,7 @@
 // What the passing of time does to the state: status counters, notices of silence, expired parks and unlisting.
 import { awakeSince, isParkPending, type Moment, type ProbeFacts } from './moment.ts';
 import { abandonParks, PARK_RULES } from './parks.ts';
-import type { Excuse, Session } from './session.ts';
+import { type Excuse, later, type Session } from './session.ts';
 import type { Silence } from './silence.ts';
 import type { FleetState, Step } from './state.ts';
 import { isAsJudged, isDismissed, isOverdue, needsAttention, status, type Verdict } from './status.ts';
@@ -162,6 +162,8 @@ function shiftMoments(value: object, by: number): void {
 
 /** Moves every saved moment along with a clock that was set back, so ages stay true and new events are not late. */
 export function shiftTime(state: FleetState, by: number): void {
+  for (const { process } of state.sessions.values())
+    if (process) process.unshifted = later(process.at, process.unshifted);
   const tables: KeyValueTable<object>[] = [state.sessions, state.forgotten, state.quotas];
   for (const table of tables) {
     for (const [key, value] of table) {

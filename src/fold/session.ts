@@ -56,6 +56,8 @@ export interface SessionProcess {
   namespace?: string;
   /** When it was reported: a process that started later is another one. */
   at: number;
+  /** `at` as it was before the clock was set back. macOS keeps a process's start by the clock of that day. */
+  unshifted?: number;
 }
 
 export type { Turn };

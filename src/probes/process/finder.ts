@@ -42,7 +42,7 @@ const EXIT_GRACE_MS = 2000;
 const FULL_CHECK_MS = 5000;
 /** A process that outlives its terminal by this long was meant to, as under `nohup`. */
 const HANGUP_MS = 15_000;
-const CAN_SEE_LOCKS = process.platform === 'linux';
+const CAN_SEE_LOCKS = process.platform === 'linux' || process.platform === 'darwin';
 
 const hasLock = ({ lockFile }: Session): boolean => lockFile !== undefined && CAN_SEE_LOCKS;
 
@@ -81,8 +81,15 @@ export class ProcessFinder {
     return match?.key === keyOf(session) ? match : undefined;
   }
 
+  /** Whether the session names no process, is about to be matched afresh, and had no process that still lives. */
+  isLost(session: Session): boolean {
+    const pid = this.matches.get(session)?.pid;
+    return !session.process && !this.matchOf(session) && !(pid !== undefined && exists(pid));
+  }
+
   findAll(sessions: readonly Session[], snapshot: ProcessSnapshot, now: number): [Session, Match][] {
-    const tick: Tick = { now, snapshot, sessions, holders: sessions.some(hasLock) ? lockHolders() : undefined };
+    const readHolders = this.table.lockHolders?.bind(this.table) ?? lockHolders;
+    const tick: Tick = { now, snapshot, sessions, holders: sessions.some(hasLock) ? readHolders() : undefined };
     return sessions.map((session) => [session, this.find(session, tick)]);
   }
 

@@ -1,9 +1,10 @@
 // The process table that suits this system.
 import { exists, type ProcessInfo, type ProcessTable, procTable } from './process-table.ts';
+import { PsTable } from './ps-table.ts';
 
 const LISTING_MAX_AGE_MS = 10_000;
 
-/** Listing costs a child process and some 80 ms, so a listing is kept for a while. */
+/** For Windows and the BSDs. Listing costs a child process and some 80 ms, so a listing is kept for a while. */
 export function portableTable(): ProcessTable {
   let listed = new Map<number, ProcessInfo>();
   let listedAt = Number.NEGATIVE_INFINITY;
@@ -26,5 +27,6 @@ export function portableTable(): ProcessTable {
 }
 
 export function hostProcessTable(): ProcessTable {
+  if (process.platform === 'darwin') return new PsTable();
   return process.platform === 'linux' ? procTable() : portableTable();
 }

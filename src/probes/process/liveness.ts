@@ -1,7 +1,7 @@
 // Whether a session's process lives. Undefined is "could not tell", which is never taken for dead.
 import { readFileSync, statSync } from 'node:fs';
 import type { AgentEvent } from '../../events/event.ts';
-import type { SessionProcess } from '../../fold/session.ts';
+import { later, type SessionProcess } from '../../fold/session.ts';
 import { exists, identityOf, ownNamespace, type ProcessTable } from './process-table.ts';
 
 export type Liveness = 'alive' | 'gone' | undefined;
@@ -12,7 +12,7 @@ const NAMESPACE = ownNamespace();
 /** The kernel gives the host's own pid namespace this fixed number. */
 const HOST_NAMESPACE = 'pid:[4026531836]';
 
-export function livenessOf({ pid, start, namespace, at }: SessionProcess, table: ProcessTable): Liveness {
+export function livenessOf({ pid, start, namespace, at, unshifted }: SessionProcess, table: ProcessTable): Liveness {
   if (namespace !== undefined && namespace !== NAMESPACE) return undefined;
   // As pid 1 the collector is alone in its container, so a pid with no namespace is from outside it.
   if (namespace === undefined && process.pid === 1) return undefined;
@@ -21,7 +21,7 @@ export function livenessOf({ pid, start, namespace, at }: SessionProcess, table:
   if (start !== undefined && info.start !== undefined) return start === info.start && !info.isDead ? 'alive' : 'gone';
   // A low pid that was reported from inside a container names a kernel thread on the host.
   if (info.isKernel) return undefined;
-  return info.isDead || (info.startedAt ?? 0) > at + START_SLACK_MS ? 'gone' : 'alive';
+  return info.isDead || (info.startedAt ?? 0) > later(at, unshifted) + START_SLACK_MS ? 'gone' : 'alive';
 }
 
 /** Adds the start time of the process that had each pid at `writtenAt`, so that a reused pid is noticed. */

@@ -1,6 +1,7 @@
 // What is known of the host's processes, and how Linux shows it in /proc.
 import { readdirSync, readFileSync, readlinkSync, readSync, statSync } from 'node:fs';
 import { uptime } from 'node:os';
+import type { ProcessRole } from '../../agents/kit/agent.ts';
 import { withFile } from '../../base/paths.ts';
 
 export interface ProcessInfo {
@@ -23,9 +24,21 @@ export interface ProcessInfo {
   tty?: string;
 }
 
+/** What will be asked of a table, for one that has to run tools beforehand to know. */
+export interface Wanted {
+  /** Those that sessions name. */
+  pids: readonly number[];
+  lockFiles: readonly string[];
+  /** A session's process is about to be looked for, and may be newer than the last look. */
+  isSearching: boolean;
+  /** Undefined for a process that is no watched agent's. */
+  roleOf(command: readonly string[], uid: number): ProcessRole | undefined;
+  variables: ReadonlySet<string>;
+}
+
 export interface ProcessTable {
   /** Throws if the table cannot be read at all. */
-  refresh(): void | Promise<void>;
+  refresh(wanted?: () => Wanted): void | Promise<void>;
   get(pid: number): ProcessInfo | undefined;
   all(): ProcessInfo[];
   // Each of these is undefined for "could not tell". What they return is compared and dropped, never kept.
@@ -33,6 +46,8 @@ export interface ProcessTable {
   commandOf?(pid: number): string[] | undefined;
   cwdOf?(pid: number): string | undefined;
   variableOf?(pid: number, name: string): string | undefined;
+  /** Pids by the inode of the lock file, where /proc/locks does not give them. */
+  lockHolders?(): Map<string, number> | undefined;
 }
 
 /** The kernel reports ticks to programs at this rate on every architecture that Node runs on. */

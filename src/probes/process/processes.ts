@@ -10,10 +10,8 @@ import { isFindable, type Match, ProcessFinder } from './finder.ts';
 import type { ProcessTable } from './process-table.ts';
 import { ProcessSnapshot } from './snapshot.ts';
 import type { Terminal } from './terminal.ts';
-import { CpuMeter } from './tool-cpu.ts';
-
-const CPU_WINDOW_MS = 30_000;
-const SAMPLES_PER_WINDOW = 6;
+import { CpuMeter, cpuWindowMs, isNearHang, SAMPLES_PER_WINDOW } from './tool-cpu.ts';
+import { wantedBy } from './wanted.ts';
 
 type ProcessFacts = Pick<ProbeFacts, 'process' | 'stopped' | 'continuedAt' | 'toolCpu' | 'isPending'>;
 
@@ -66,7 +64,7 @@ export class ProcessProbe implements Probe {
   async run(now: number): Promise<void> {
     const sessions = [...this.sessions()].filter(isFindable);
     try {
-      if (sessions.length > 0) await this.table.refresh();
+      if (sessions.length > 0) await this.table.refresh(() => wantedBy(sessions, this.finder));
       const snapshot = new ProcessSnapshot(this.table);
       this.snapshot = snapshot;
       for (const [session, match] of this.finder.findAll(sessions, snapshot, now))
@@ -95,12 +93,10 @@ export class ProcessProbe implements Probe {
     this.post([{ type: 'turn_ended', agent, session: id, time, outcome: 'interrupted' }]);
   }
 
-  /** Walking every process is the costly part, so it begins only as a silence nears the timeout. */
   private measure(session: Session, match: Match, now: number, snapshot: ProcessSnapshot): void {
-    const windowMs = Math.min(CPU_WINDOW_MS, this.limits.hang_timeout / 2);
+    const windowMs = cpuWindowMs(this.limits);
     const tools = toolsOfTurn(session, currentTurn(session));
-    const silentMs = now - session.lastSolidAt;
-    const isNear = tools.length > 0 && silentMs >= this.limits.hang_timeout - 2 * windowMs;
+    const isNear = tools.length > 0 && isNearHang(session, this.limits, now);
     const agent = isNear && match.liveness === 'alive' && match.pid ? this.table.get(match.pid) : undefined;
     const last = this.samples.get(match);
     if (!agent) {

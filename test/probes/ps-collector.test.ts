@@ -8,7 +8,9 @@ import { killGroup, startShell } from '../support/processes.ts';
 import { until } from '../support/until.ts';
 
 let uptime = 0;
-vi.mock('../../src/probes/process/host-table.ts', () => ({ hostProcessTable: () => new PsTable(undefined, () => uptime) }));
+vi.mock('../../src/probes/process/host-table.ts', () => ({
+  hostProcessTable: () => new PsTable(undefined, () => uptime),
+}));
 
 async function watching(facts: object, more: object[] = [], status = {}) {
   const clock = testClock();

@@ -1,11 +1,10 @@
 // Measures the command's processes for a collector that cannot see them. It does nothing until one asks.
-import type { Evidence, EvidenceRequest } from '../../collector/sources/run-report.ts';
+import type { Evidence, EvidenceRequest, MeasuredTurn } from '../../collector/sources/run-report.ts';
 import { hostProcessTable } from '../../probes/process/host-table.ts';
-import { START_SLACK_MS } from '../../probes/process/liveness.ts';
 import type { ProcessInfo } from '../../probes/process/process-table.ts';
 import { agentSockets, ResponseWatch } from '../../probes/process/responses.ts';
 import { readSockets, SOCKET_TOOL } from '../../probes/process/sockets.ts';
-import { CpuMeter, ProcessTree } from '../../probes/process/tool-cpu.ts';
+import { CpuMeter, type MeteredTool, ProcessTree } from '../../probes/process/tool-cpu.ts';
 
 const MIN_PAUSE_MS = 200;
 
@@ -61,37 +60,41 @@ export class Sampler {
     const isNeeded = areSocketsDue || turns.some((turn) => turn.meter !== undefined);
     // A frozen agent is stuck, whatever its children go on doing.
     const awake = isNeeded && !command.isStopped ? this.table.all().filter((info) => !info.isStopped) : [];
-    const descendants = new ProcessTree(awake).descendants(command.pid);
+    const tree = new ProcessTree(awake);
 
-    const cores = this.measureTools(descendants, request);
+    const cores = this.measureTools(tree.descendants(command.pid), request);
     // Many images have no `ss`, and the tools' CPU is still worth sending.
-    if (areSocketsDue && SOCKET_TOOL) await this.watchSockets(command.pid, descendants, request).catch(() => {});
+    if (areSocketsDue && SOCKET_TOOL) await this.watchSockets(command.pid, tree, request).catch(() => {});
     this.arrivals = new Map([...this.arrivals].filter(([id]) => turns.some((turn) => turn.id === id)));
     return { cores, responses: [...this.arrivals].map(([id, at]) => [id, Math.abs(Date.now() - at)]) };
+  }
+
+  private toolsOf({ tools }: MeasuredTurn): MeteredTool[] {
+    return tools.map(({ tool, started_at }) => ({ tool, startedAt: started_at + this.aheadMs }));
   }
 
   private measureTools(descendants: ProcessInfo[], { turns, window_ms }: EvidenceRequest): Evidence['cores'] {
     const before = this.meters;
     this.meters = new Map();
     const cores: Evidence['cores'] = [];
-    for (const { meter: id, tools } of turns) {
+    for (const turn of turns) {
+      const id = turn.meter;
       if (id === undefined || this.meters.has(id)) continue;
       const meter = before.get(id) ?? new CpuMeter();
       this.meters.set(id, meter);
-      const open = tools.map(({ tool, started_at }) => ({ tool, startedAt: started_at + this.aheadMs }));
-      cores.push([id, meter.sample(descendants, open, Date.now(), window_ms)]);
+      cores.push([id, meter.sample(descendants, this.toolsOf(turn), Date.now(), window_ms)]);
     }
     return cores;
   }
 
-  private async watchSockets(pid: number, descendants: ProcessInfo[], { turns }: EvidenceRequest): Promise<void> {
+  private async watchSockets(pid: number, tree: ProcessTree, { turns }: EvidenceRequest): Promise<void> {
     const { aheadMs } = this;
     const now = Date.now();
     this.socketsReadAt = now;
-    // What a tool uploads or downloads is no model call.
-    const toolStarts = turns.flatMap(({ tools }) => tools.map((tool) => tool.started_at + aheadMs));
-    const toolsSince = Math.min(...toolStarts) - START_SLACK_MS;
-    const pids = [pid, ...descendants.filter((info) => (info.startedAt ?? 0) < toolsSince).map((info) => info.pid)];
+    const pids = tree.agentProcesses(
+      pid,
+      turns.flatMap((turn) => this.toolsOf(turn)),
+    );
     const callers = turns.map(({ id, started_at, event_at, called_at }) => ({
       id,
       turnStartedAt: started_at + aheadMs,

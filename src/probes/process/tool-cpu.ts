@@ -16,6 +16,9 @@ export function isNearHang({ lastSolidAt }: Session, limits: StatusLimits, now: 
   return now - lastSolidAt >= limits.hang_timeout - 2 * cpuWindowMs(limits);
 }
 
+const startOf = (tools: readonly MeteredTool[]): number =>
+  Math.min(...tools.map((tool) => tool.startedAt)) - START_SLACK_MS;
+
 export class ProcessTree {
   private readonly children = new Map<number, ProcessInfo[]>();
 
@@ -31,6 +34,12 @@ export class ProcessTree {
     for (const info of found) for (const child of this.children.get(info.pid) ?? []) found.add(child);
     return [...found].filter((info) => info.pid !== pid);
   }
+
+  /** The agent and its descendants, nearest first, without those that its open `tools` started. */
+  agentProcesses(pid: number, tools: readonly MeteredTool[]): number[] {
+    const since = startOf(tools);
+    return [pid, ...this.descendants(pid).flatMap((info) => ((info.startedAt ?? 0) < since ? info.pid : []))];
+  }
 }
 
 export class CpuMeter {
@@ -40,7 +49,7 @@ export class CpuMeter {
 
   /** Returns the cores used over the last `windowMs`. */
   sample(descendants: ProcessInfo[], tools: readonly MeteredTool[], now: number, windowMs: number): number {
-    const since = Math.min(...tools.map((tool) => tool.startedAt)) - START_SLACK_MS;
+    const since = startOf(tools);
     // An older process is a wrapper, a dev server or an MCP server, and only the last can be doing a tool's work.
     const hasMcpTool = tools.some((tool) => tool.tool.startsWith('mcp__'));
     const belongsToTool = (info: ProcessInfo): boolean => hasMcpTool || (info.startedAt ?? 0) >= since;

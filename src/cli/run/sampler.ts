@@ -64,7 +64,8 @@ export class Sampler {
 
     const cores = this.measureTools(tree.descendants(command.pid), request);
     // Many images have no `ss`, and the tools' CPU is still worth sending.
-    if (areSocketsDue && SOCKET_TOOL) await this.watchSockets(command.pid, tree, request).catch(() => {});
+    if (areSocketsDue && SOCKET_TOOL && !command.isStopped)
+      await this.watchSockets(command.pid, tree, request).catch(() => {});
     this.arrivals = new Map([...this.arrivals].filter(([id]) => turns.some((turn) => turn.id === id)));
     return { cores, responses: [...this.arrivals].map(([id, at]) => [id, Math.abs(Date.now() - at)]) };
   }
@@ -95,11 +96,12 @@ export class Sampler {
       pid,
       turns.flatMap((turn) => this.toolsOf(turn)),
     );
-    const callers = turns.map(({ id, started_at, event_at, called_at }) => ({
+    const callers = turns.map(({ id, started_at, event_at, called_at, is_at_tool }) => ({
       id,
       turnStartedAt: started_at + aheadMs,
       eventTimes: [event_at + aheadMs],
       calledAt: called_at && called_at + aheadMs,
+      isAtTool: is_at_tool,
     }));
     const sockets = agentSockets(await readSockets(pids, now), pids);
     for (const [id, at] of this.watch.observe(sockets, callers, now)) this.arrivals.set(id, at);

@@ -8,6 +8,7 @@ import type { StatusLimits } from '../../fold/state.ts';
 import { currentTurn } from '../../fold/turns.ts';
 import { ownNamespace } from '../../probes/process/process-table.ts';
 import { sampleInterval } from '../../probes/process/responses.ts';
+import { isAtTool } from '../../probes/process/socket-probe.ts';
 import { cpuWindowMs, isNearHang, SAMPLES_PER_WINDOW } from '../../probes/process/tool-cpu.ts';
 import type { PostOptions } from './posts.ts';
 import { type Evidence, type EvidenceRequest, MAX_TURNS, type MeasuredTurn, type RunReport } from './run-report.ts';
@@ -72,6 +73,7 @@ export class RunEvidence {
       started_at: turn.startedAt,
       event_at: session.lastSolidAt,
       called_at: session.progressAt,
+      is_at_tool: isAtTool(session, turn),
       tools: tools.map(({ tool, startedAt }) => ({ tool, started_at: startedAt })),
       meter: tools.length > 0 && isNearHang(session, this.limits, now) ? meterOf(tools) : undefined,
     };

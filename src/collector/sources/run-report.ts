@@ -58,6 +58,8 @@ export interface MeasuredTurn {
   /** Its latest event, and the end of its latest model call. */
   event_at: number;
   called_at?: number;
+  /** The last thing that it did was to start a tool. */
+  is_at_tool: boolean;
   tools: { tool: string; started_at: number }[];
   /** Set once the tools have been silent for long enough that their CPU is to be measured. */
   meter?: number;

@@ -1,11 +1,10 @@
 // The socket probe: whether a response is arriving for each session whose files have gone silent in a turn.
 import type { ProbeFacts } from '../../fold/moment.ts';
-import { later, type Session, type Turn } from '../../fold/session.ts';
+import { later, type OpenTool, type Session, type Turn } from '../../fold/session.ts';
 import { toolsOfTurn } from '../../fold/silence.ts';
 import type { StatusLimits } from '../../fold/state.ts';
 import { currentTurn } from '../../fold/turns.ts';
 import type { Probe } from '../runner.ts';
-import { START_SLACK_MS } from './liveness.ts';
 import type { ProcessTable } from './process-table.ts';
 import { agentSockets, type Caller, ResponseWatch, sampleInterval } from './responses.ts';
 import type { SocketsByPid } from './sockets.ts';
@@ -118,7 +117,7 @@ export class SocketProbe implements Probe {
     const agents = [...silent].map(([pid, turns]) => ({
       pid,
       turns,
-      pids: ownProcesses(tree, pid, turns).filter(isRunning),
+      pids: tree.agentProcesses(pid, turns.flatMap(toolsOf)).filter(isRunning),
     }));
     const byPid = await this.readSockets(
       agents.flatMap(({ pids }) => pids),
@@ -133,16 +132,19 @@ export class SocketProbe implements Probe {
   }
 }
 
-/** The agent and its descendants, nearest first, without those that its open tools started. */
-function ownProcesses(tree: ProcessTree, pid: number, turns: OpenTurn[]): number[] {
-  const toolStarts = turns.flatMap(({ session, turn }) => toolsOfTurn(session, turn).map((tool) => tool.startedAt));
-  const toolsSince = Math.min(...toolStarts) - START_SLACK_MS;
-  const older = tree.descendants(pid).filter((info) => (info.startedAt ?? 0) < toolsSince);
-  return [pid, ...older.map((info) => info.pid)];
+const toolsOf = ({ session, turn }: OpenTurn): OpenTool[] => toolsOfTurn(session, turn);
+
+export function isAtTool(session: Session, turn: Turn): boolean {
+  return toolsOfTurn(session, turn).some((tool) => tool.startedAt >= session.lastSolidAt - USAGE_LAG_MS);
 }
 
 function callerOf({ session, turn, notes }: OpenTurn): Caller {
-  const { id, lastSolidAt, progressAt: calledAt } = session;
-  const isAtTool = toolsOfTurn(session, turn).some((tool) => tool.startedAt >= lastSolidAt - USAGE_LAG_MS);
-  return { id, turnStartedAt: turn.startedAt, eventTimes: notes.eventTimes, calledAt, isAtTool };
+  const { id, progressAt: calledAt } = session;
+  return {
+    id,
+    turnStartedAt: turn.startedAt,
+    eventTimes: notes.eventTimes,
+    calledAt,
+    isAtTool: isAtTool(session, turn),
+  };
 }

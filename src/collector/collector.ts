@@ -243,9 +243,10 @@ export class Collector {
   }
 
   private factsOf(session: Session): ProbeFacts {
-    const reported = this.sources.runs.factsOf(session, this.runtime.clock());
+    const seen = this.processes.factsOf(session);
+    const reported = seen.process ? undefined : this.sources.runs.factsOf(session, this.runtime.clock());
     return {
-      ...this.processes.factsOf(session),
+      ...seen,
       ...this.prompts.factsOf(session),
       ...this.sockets.factsOf(session),
       ...reported,

@@ -32,6 +32,7 @@ const LISTING = `  PID  PPID  PGID   UID  RGID STAT TTY           TIME STARTED  
   900     1   900   502    20 S    ??         0:01.00 Mon Mar  2 09:15:07 2026     node /opt/homebrew/bin/gemini
 `;
 const ENVIRONMENT = `  PID COMMAND
+  701 -zsh
   800 ${NODE} /opt/homebrew/bin/gemini TMUX_PANE=%9 TMUX_PANE=%3 API_KEY=secret TMUX=/private/tmp/tmux-501/default,700,0
 `;
 const FOLDER = 'p800\nfcwd\ni4211\nn/Users/dev/caf\\xc3\\xa9 shop\n';
@@ -70,7 +71,13 @@ test("it gives a process's state, owner, folder, terminal and pane", async () =>
   await table.refresh(wanted());
   expect(table.all()).toHaveLength(7);
   expect(table.get(1)).toMatchObject({ cpuSeconds: 6761.07, tty: undefined, isStopped: false });
-  expect(table.get(800)).toMatchObject({ parent: 701, group: 800, startedAt: START, isStopped: true, isDead: false });
+  expect(table.get(800)).toMatchObject({
+    parent: 701,
+    group: 800,
+    startedAt: START + 750,
+    isStopped: true,
+    isDead: false,
+  });
   expect(table.get(801)?.isDead).toBe(true);
   expect(table.ownerOf(800)).toEqual({ uid: 501, gid: 20 });
   expect(table.commandOf(800)?.slice(0, 2)).toEqual([NODE, '/opt/homebrew/bin/gemini']);
@@ -89,6 +96,14 @@ test("it looks into watched users' agents only, once each, and keeps no other va
   await table.refresh(wanted());
   expect(calls.flatMap((call) => / -p (.*)/.exec(call)?.[1] ?? [])).toEqual(['800', '800']);
   expect(table.variableOf(800, 'API_KEY')).toBeUndefined();
+});
+
+test('it says how old its listing is, and whose environment it was not shown', async () => {
+  const { table, pass } = mac();
+  await table.refresh(wanted({ pids: [701] }));
+  pass(4000);
+  expect(table.ageMs()).toBe(4000);
+  expect([701, 800].map((pid) => table.hidesVariables(pid))).toEqual([true, false]);
 });
 
 test.each([

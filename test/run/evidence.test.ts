@@ -89,6 +89,14 @@ test('a response that is arriving is working, and hung once the server goes sile
   await until(async () => expect(await session()).toMatchObject({ stall_reason: 'hung', process: 'alive' }));
 });
 
+test('a command that is killed just after a sample has died', async () => {
+  const { job, session, samples } = await containedJob(`${PRINT}; read line; kill -KILL $$`);
+  await samples(1);
+  job.stdin.write('\n');
+  await once(job, 'exit');
+  expect(await session()).toMatchObject({ stall_reason: 'died' });
+});
+
 test('evidence goes stale when the whole job is frozen, and counts again when it thaws', async () => {
   const { job, session, clock } = await containedJob(`${PRINT}; sh -c '${SPIN}' & read line`);
   await until(async () => expect(await session()).toMatchObject({ excuse: 'cpu' }));

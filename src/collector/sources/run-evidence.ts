@@ -52,7 +52,8 @@ export class RunEvidence {
 
   factsOf(session: Session, now: number): ProbeFacts | undefined {
     const evidence = this.latest.get(session);
-    if (!evidence || session.ended) return undefined;
+    // An exit is newer than the last sample, which had the command alive.
+    if (!evidence || session.ended || session.goneAt !== undefined) return undefined;
     const turn = currentTurn(session);
     const turnId = turn && evidence.responses.length > 0 ? idOf(session, turn) : undefined;
     const ageMs = evidence.responses.find(([id]) => id === turnId)?.[1];

@@ -46,6 +46,10 @@ export interface ProcessTable {
   commandOf?(pid: number): string[] | undefined;
   cwdOf?(pid: number): string | undefined;
   variableOf?(pid: number, name: string): string | undefined;
+  /** Whether none of its environment could be read, so that a missing variable says nothing. */
+  hidesVariables?(pid: number): boolean;
+  /** How long ago `all` was true. Absent for a table that is read as it is asked. */
+  ageMs?(): number;
   /** Pids by the inode of the lock file, where /proc/locks does not give them. */
   lockHolders?(): Map<string, number> | undefined;
 }

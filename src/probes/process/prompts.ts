@@ -60,7 +60,11 @@ function commandOf({ session, match, matcher, watch }: Subject, snapshot: Proces
   // What `sudo` runs belongs to another user, and is not looked into.
   const isOwn = ({ pid }: ProcessInfo): boolean => table.ownerOf?.(pid)?.uid === session.uid;
   const isForSession = (info: ProcessInfo): boolean =>
-    !variable || !table.variableOf || !isOwn(info) || threads.includes(table.variableOf(info.pid, variable));
+    !variable ||
+    !table.variableOf ||
+    !isOwn(info) ||
+    table.hidesVariables?.(info.pid) ||
+    threads.includes(table.variableOf(info.pid, variable));
 
   const agents = new Set([match.pid]);
   const commands: ProcessInfo[] = [];
@@ -179,12 +183,14 @@ function factsOf({ match, matcher, watch }: Subject, { table }: ProcessSnapshot,
   if (title === 'idle') return { hasNoCommand: false };
   // One call may run several commands in a row.
   const isBetweenCommands = now - commandSeenAt < EARLY_MS;
+  const isListedSince = now - (table.ageMs?.() ?? 0) - watch.calledAt >= SETTLE_MS;
   const neverAsks = matcher.prompts?.neverAsks?.(table.commandOf?.(match.pid ?? 0) ?? []);
   const commandAt = command && later(watch.calledAt, command.startedAt);
   return {
     shows: title === 'asking' && command && matcher.prompts?.flagsQuietCommands ? undefined : title,
     commandAt,
-    hasNoCommand: !isBetweenCommands && !neverAsks && (match.terminal !== undefined || match.role === 'server'),
+    hasNoCommand:
+      isListedSince && !isBetweenCommands && !neverAsks && (match.terminal !== undefined || match.role === 'server'),
     allowedAt: facts.allowedAt,
   };
 }

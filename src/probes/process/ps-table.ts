@@ -12,12 +12,14 @@ interface Row extends ProcessInfo {
   isRunning: boolean;
   command: string;
   /** Read once, and only of the processes that are wanted. */
-  details?: { cwd?: string; variables: Map<string, string> };
+  details?: { cwd?: string; variables?: Map<string, string> };
 }
 
 /** `lstart` is the kernel's own record. A start worked out from `etime` would move with a slow `ps` or the clock. */
 const COLUMNS = 'pid,ppid,pgid,uid,rgid,stat,tty,time,lstart,command';
 const ROW = /^ *(\d+) +(\d+) +(\d+) +(-?\d+) +(-?\d+) +(\S+) +(\S+) +([\d:.]+) +\w+ (\w+ +\d+ [\d:]+ \d+) *(.*)$/gm;
+/** `lstart` is cut to the second. Taken late in it, a command does not seem older than the call that started it. */
+const WITHIN_SECOND_MS = 750;
 /** Words are joined by spaces, with no quoting. This splits them, but not inside `Application Support/`. */
 const BETWEEN_WORDS = / (?![A-Z][^ =]*\/)/;
 
@@ -43,7 +45,7 @@ function parsePs(output: string): Row[] {
       cpuSeconds: time.split(':').reduce((sum, part) => sum * 60 + Number(part), 0),
       reapedCpuSeconds: 0,
       lstart,
-      startedAt: Date.parse(`${lstart} UTC`),
+      startedAt: Date.parse(`${lstart} UTC`) + WITHIN_SECOND_MS,
       command,
     };
   });
@@ -114,7 +116,16 @@ export class PsTable implements ProcessTable {
   }
 
   variableOf(pid: number, name: string): string | undefined {
-    return this.rows.get(pid)?.details?.variables.get(name);
+    return this.rows.get(pid)?.details?.variables?.get(name);
+  }
+
+  /** macOS may keep the environment of its own programs, such as /bin/zsh, from `ps`. */
+  hidesVariables(pid: number): boolean {
+    return this.rows.get(pid)?.details?.variables === undefined;
+  }
+
+  ageMs(): number {
+    return this.uptime() - this.listedAt;
   }
 
   lockHolders(): Map<string, number> | undefined {
@@ -164,9 +175,10 @@ export class PsTable implements ProcessTable {
       const row = this.rows.get(pid);
       return row && roleOf(row.command.split(BETWEEN_WORDS), row.uid);
     };
+    const isServing = (pid: number): boolean => ['server', 'helper'].includes(roleAt(pid) ?? '');
     const unread = [...this.rows.values()].filter((row) => !row.details && !row.isDead);
     const agents = unread.filter(({ pid }) => roleAt(pid) !== undefined);
-    const rows = unread.filter((row) => pids.has(row.pid) || agents.includes(row) || roleAt(row.parent) === 'server');
+    const rows = unread.filter((row) => pids.has(row.pid) || agents.includes(row) || isServing(row.parent));
     if (rows.length === 0) return;
     const pidsOf = (some: Row[]): string => some.map(({ pid }) => pid).join();
     const [folders, environments] = await Promise.all([
@@ -176,9 +188,11 @@ export class PsTable implements ProcessTable {
     const lines = new Map([...environments.matchAll(/^ *(\d+) (.*)$/gm)].map(([, pid, line]) => [Number(pid), line]));
     for (const row of folders ? rows : []) {
       // The environment follows the command, whose own words may look like variables.
-      const entries = lines.get(row.pid)?.slice(row.command.length).split(' ') ?? [];
-      const pairs = entries.map((entry) => entry.split(/=(.*)/, 2) as [string, string]);
-      row.details = { cwd: folders?.get(row.pid), variables: new Map(pairs.filter(([name]) => variables.has(name))) };
+      const entries = [...(lines.get(row.pid) ?? '').slice(row.command.length).matchAll(/ (\w+)=(\S*)/g)];
+      const kept = entries.flatMap(([, name = '', value = '']) =>
+        variables.has(name) ? [[name, value] as const] : [],
+      );
+      row.details = { cwd: folders?.get(row.pid), variables: entries.length > 0 ? new Map(kept) : undefined };
     }
   }
 }

@@ -4,6 +4,7 @@ import { chmodSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { procTable } from '../../src/probes/process/process-table.ts';
+import { terminalOf } from '../../src/probes/process/terminal.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { append, jsonLines, scratchFolder } from '../support/files.ts';
 import { startShell } from '../support/processes.ts';
@@ -108,13 +109,22 @@ async function gemini(options: Parameters<typeof openTerminal>[2] & { response?:
   return { ...watcher, ...terminal };
 }
 
-test('closing its terminal ends a session, and counts no stall', async () => {
-  const { close, after, metrics } = await gemini();
+test("a terminal's tty and tmux pane are noted", async () => {
+  const { pid, tty } = await openTerminal(folder(), 'gemini', { inTmux: true });
+  const info = table.get(pid);
+  expect(tty).toBe(realpathSync(`/proc/${pid}/fd/1`));
+  expect(info && terminalOf(info, table)).toMatchObject({ tty, tmux: { pane: '%7', socket: '/tmp/socket' } });
+});
+
+test('closing its terminal ends a session, counts no stall, and does not end it again once resumed', async () => {
+  const { close, after, metrics, post } = await gemini();
   await close();
   // Until it is reaped, only a full check shows that it is dead.
   await after(5000);
   expect(await after(3000)).toMatchObject({ status: 'idle', ended: true });
   expect((await metrics()).sum('agent_stalls_total')).toBe(0);
+  await post([{ type: 'session_started', agent: 'gemini', session: 's' }]);
+  expect(await after(3000)).toMatchObject({ status: 'idle', ended: false });
 });
 
 test('a killed agent has died, even if its terminal is closed later', async () => {

@@ -26,7 +26,7 @@ export interface Match {
   continuedAt?: number;
   /** When it was last seen with its terminal. */
   attachedAt?: number;
-  /** It is gone, and its terminal went with it. */
+  /** The latest check found it gone, and its terminal with it. */
   wasClosed?: boolean;
   checkedAt?: number;
   missingSince?: number;
@@ -118,8 +118,8 @@ export class ProcessFinder {
     match.missingSince = liveness === 'gone' ? (match.missingSince ?? now) : undefined;
     if (liveness === 'gone' && this.isCaughtUp() && now - (match.missingSince ?? 0) < EXIT_GRACE_MS) return match;
     // Asked only once: a person who finds a dead agent and then closes its terminal has not undone the death.
-    if (liveness === 'gone' && match.liveness === 'alive' && match.terminal && match.role !== 'server')
-      match.wasClosed = isClosed(match.terminal, this.table);
+    const hasJustLeft = liveness === 'gone' && match.liveness === 'alive' && match.role !== 'server';
+    match.wasClosed = hasJustLeft && match.terminal && isClosed(match.terminal, this.table);
     match.liveness = liveness;
     return match;
   }
@@ -174,16 +174,14 @@ export class ProcessFinder {
     if (!info) return;
     if (match.isStopped && !info.isStopped) match.continuedAt = tick.now;
     match.isStopped = info.isStopped;
-    if (match.describedPid !== info.pid) {
-      match.describedPid = info.pid;
-      match.role = agentNamed(session.agent)?.process?.roleOf(table.commandOf?.(info.pid) ?? []);
-      // A server's environment and terminal are those of whichever client started it.
-      if (match.role === 'server') match.paired ??= this.search(session, tick);
-      const shown = match.role === 'server' ? match.paired && table.get(match.paired.pid) : info;
-      match.terminal = shown && terminalOf(shown, table);
-    }
-    if (!match.terminal) return;
+    const isNew = match.describedPid !== info.pid;
+    match.describedPid = info.pid;
+    if (isNew) match.role = agentNamed(session.agent)?.process?.roleOf(table.commandOf?.(info.pid) ?? []);
+    // A server's environment is that of whichever client started it, so the session's own client is looked for.
+    if (isNew && match.role === 'server') match.paired ??= this.search(session, tick);
     const shownBy = match.role === 'server' ? match.paired && table.get(match.paired.pid) : info;
+    if (isNew) match.terminal = shownBy && terminalOf(shownBy, table);
+    if (!match.terminal) return;
     if (shownBy?.tty === match.terminal.tty) match.attachedAt = tick.now;
     else if (match.role === 'server' || tick.now - (match.attachedAt ?? 0) > HANGUP_MS) match.terminal = undefined;
   }

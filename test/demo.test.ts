@@ -36,8 +36,8 @@ test('the first second shows every status, and the first minute every stall reas
 
   const seen = Array.from({ length: 11 }, () => after(5)).flat();
   expect(distinct(seen.map((session) => session.stall_reason))).toEqual(new Set(Object.keys(STALL_ADVICE)));
-  // The demo probes no process, so none of its tools is seen to compute.
-  expect(distinct([...seen.map((session) => session.cause), 'tool_computing'])).toEqual(
+  // The demo probes no process, so none of its tools is seen to compute, and no session to be suspended.
+  expect(distinct([...seen.map((session) => session.cause), 'tool_computing', 'suspended'])).toEqual(
     new Set(Object.keys(CAUSE_ADVICE)),
   );
   expect(distinct(seen.map((session) => session.inferred && session.status))).toEqual(new Set(['needs_input', 'idle']));

@@ -18,6 +18,8 @@ export interface ProbeFacts {
   commandAt?: number;
   /** No such command runs, and a person could have been asked. */
   hasNoCommand?: boolean;
+  /** The agent's tools that always start one. */
+  commandTools?: readonly string[];
   /** The latest write by an open tool. */
   outputAt?: number;
   /** The latest write by a park that streams its output. */

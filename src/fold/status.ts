@@ -43,8 +43,8 @@ export interface Verdict {
 
 const stalled = (reason: StallReason, since: number): Verdict => ({ status: 'stalled', reason, since });
 
-/** How long a call may stay open with no command running before it is taken to be at a prompt. */
-const NO_COMMAND_MS = { expectsPrompt: 5000, mayAsk: 30_000 };
+/** How long a call may stay open with no command running before it is taken to be at a prompt, by how likely one is. */
+const NO_COMMAND_MS = { likely: 5000, possible: 30_000 };
 const CURED_BY_CONTINUING: ReadonlySet<unknown> = new Set<StallReason>(['hung', 'park_overdue', 'never_booted']);
 
 /** The first rule that matches wins. */
@@ -86,9 +86,11 @@ function liveVerdict(session: Session, turn: Turn | undefined, probes: ProbeFact
   if (!turn) return { ...verdictBetweenTurns(session, moment), isInferred: currentTurn(session) && true };
 
   const isUnexcused = silence && !silence.excuse;
-  const mayBeAsking =
-    isUnexcused || isHeldForPrompt(session, turn, probes, moment) || lacksCommand(session, turn, probes, moment);
-  const about = mayBeAsking && toolAwaitingPermission(session, turn, probes);
+  const isOverlong = isUnexcused || isHeldForPrompt(session, turn, probes, moment);
+  const about =
+    mayAskUnseen(session, probes) &&
+    (toolWithoutCommand(session, turn, probes, moment) ??
+      (isOverlong && toolAwaitingPermission(session, turn, probes)));
   if (about) {
     const request = { kind: 'permission', about } as const;
     return { status: 'needs_input', cause: 'unseen_prompt', since: about.startedAt, isInferred: true, request };
@@ -107,20 +109,24 @@ function overdueVerdict(session: Session, park: Park, limits: StatusLimits): Ver
   return { status: 'needs_input', cause: 'usage_limit', since, request: { kind: 'usage_limit' } };
 }
 
+/** Whether a person could be asked with nothing to show it. */
+function mayAskUnseen(session: Session, probes: ProbeFacts): boolean {
+  if (session.mode === 'headless' || session.showsPrompts || isBusyByRegistry(session)) return false;
+  return probes.commandAt === undefined && probes.shows !== 'working';
+}
+
 /** A call that is allowed starts its command at once. An MCP tool starts none, and so shows nothing by that. */
-function lacksCommand(session: Session, turn: Turn, probes: ProbeFacts, moment: Moment): boolean {
-  if (!probes.hasNoCommand) return false;
+function toolWithoutCommand(session: Session, turn: Turn, probes: ProbeFacts, moment: Moment): OpenTool | undefined {
+  if (!probes.hasNoCommand) return undefined;
   const quietMs = awakeSince(later(session.lastEventAt, probes.responseAt), moment);
-  return toolsOfTurn(session, turn).some(
-    ({ tool, mayAsk, expectsPrompt }) =>
-      mayAsk && !tool.startsWith('mcp__') && quietMs >= NO_COMMAND_MS[expectsPrompt ? 'expectsPrompt' : 'mayAsk'],
-  );
+  return toolsOfTurn(session, turn).find(({ tool, mayAsk, expectsPrompt }) => {
+    if (expectsPrompt || probes.commandTools?.includes(tool)) return quietMs >= NO_COMMAND_MS.likely;
+    return mayAsk && !tool.startsWith('mcp__') && quietMs >= NO_COMMAND_MS.possible;
+  });
 }
 
 /** In real sessions, a tool that is silent past its grace is far more often at a permission prompt than frozen. */
 function toolAwaitingPermission(session: Session, turn: Turn, probes: ProbeFacts): OpenTool | undefined {
-  if (session.mode === 'headless' || session.showsPrompts || isBusyByRegistry(session)) return undefined;
-  if (probes.commandAt !== undefined || probes.shows === 'working') return undefined;
   const tools = toolsOfTurn(session, turn).filter((tool) => tool.mayAsk ?? session.mayAsk);
   const hasRun = (tool: OpenTool): boolean => (tool.outputAt ?? probes.outputAt ?? -1) >= tool.startedAt;
   // Calls of one response wait for each other, so one that has run and frozen explains the rest.

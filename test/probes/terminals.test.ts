@@ -178,6 +178,15 @@ test('with no title, a call that starts no command is taken to be at a prompt', 
   expect(await after(20 * MINUTE)).toMatchObject({ stall_reason: 'hung' });
 });
 
+test('a shell command that has not started is taken to be at a prompt within seconds', async () => {
+  const { post, run, after } = await gemini();
+  const call = { type: 'tool_started', call: 'c', tool: 'run_shell_command', may_ask: false };
+  await post([{ ...call, agent: 'gemini', session: 's' }]);
+  expect(await after(6000)).toMatchObject({ status: 'needs_input', inferred: true });
+  await run();
+  expect(await after(2000)).toMatchObject({ status: 'working' });
+});
+
 test('an agent that was told never to ask is not taken to be asking', async () => {
   const { after } = await gemini({ response: '', words: '--yolo' });
   expect(await after(MINUTE)).toMatchObject({ status: 'working' });

@@ -18,6 +18,7 @@ export const matcher: ProcessMatcher = {
       return /^[✦⏲]/.test(title) ? 'working' : undefined;
     },
     flagsQuietCommands: true,
+    commandTools: ['run_shell_command'],
     neverAsks: (command) => YOLO.test(command.join(' ')),
     writesCallsLate: true,
   },

@@ -124,6 +124,8 @@ export interface PromptSigns {
   stateOf(title: string): 'asking' | 'working' | 'idle' | undefined;
   /** Its title also asks for attention when a running command has gone quiet, which is no prompt. */
   readonly flagsQuietCommands?: boolean;
+  /** Tools that start a process as soon as they are allowed to, where its events do not mark them `expects_prompt`. */
+  readonly commandTools?: readonly string[];
   /** Whether it was started so that it asks for nothing. */
   neverAsks?(command: readonly string[]): boolean;
   /** The variable that holds the session's id in a command's environment, for a `server`'s commands. */

@@ -13,7 +13,7 @@ import type { ProcessProbe } from './processes.ts';
 import type { ProcessSnapshot } from './snapshot.ts';
 import { paneTitles } from './terminal.ts';
 
-type PromptFacts = Pick<ProbeFacts, 'shows' | 'commandAt' | 'hasNoCommand' | 'allowedAt'>;
+type PromptFacts = Pick<ProbeFacts, 'shows' | 'commandAt' | 'hasNoCommand' | 'commandTools' | 'allowedAt'>;
 
 /** Most calls are over by now, and so is what an agent runs for itself, such as `git` or a hook. */
 const SETTLE_MS = 1000;
@@ -191,6 +191,7 @@ function factsOf({ match, matcher, watch }: Subject, { table }: ProcessSnapshot,
     commandAt,
     hasNoCommand:
       isListedSince && !isBetweenCommands && !neverAsks && (match.terminal !== undefined || match.role === 'server'),
+    commandTools: matcher.prompts?.commandTools,
     allowedAt: facts.allowedAt,
   };
 }

@@ -74,7 +74,7 @@ test("it gives a process's state, owner, folder, terminal and pane", async () =>
   expect(table.get(800)).toMatchObject({
     parent: 701,
     group: 800,
-    startedAt: START + 750,
+    startedAt: START,
     isStopped: true,
     isDead: false,
   });

@@ -37,6 +37,8 @@ export interface Wanted {
 }
 
 export interface ProcessTable {
+  /** Set if `startedAt` is rounded down to a multiple of this. */
+  readonly startStepMs?: number;
   /** Throws if the table cannot be read at all. */
   refresh(wanted?: () => Wanted): void | Promise<void>;
   get(pid: number): ProcessInfo | undefined;

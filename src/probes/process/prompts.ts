@@ -71,7 +71,7 @@ function commandOf({ session, match, matcher, watch }: Subject, snapshot: Proces
   for (const info of match.pid === undefined ? [] : snapshot.tree.descendants(match.pid)) {
     if (!agents.has(info.parent) || info.isDead) continue;
     const role = isOwn(info) ? matcher.roleOf(table.commandOf?.(info.pid) ?? []) : undefined;
-    const isNew = (info.startedAt ?? 0) >= watch.calledAt - CLOCK_SLACK_MS;
+    const isNew = (info.startedAt ?? 0) + (table.startStepMs ?? 0) >= watch.calledAt - CLOCK_SLACK_MS;
     if (role === 'helper' || (role && !isNew)) agents.add(info.pid);
     else if (isNew && isForSession(info)) commands.push(info);
   }

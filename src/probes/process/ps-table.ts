@@ -18,8 +18,6 @@ interface Row extends ProcessInfo {
 /** `lstart` is the kernel's own record. A start worked out from `etime` would move with a slow `ps` or the clock. */
 const COLUMNS = 'pid,ppid,pgid,uid,rgid,stat,tty,time,lstart,command';
 const ROW = /^ *(\d+) +(\d+) +(\d+) +(-?\d+) +(-?\d+) +(\S+) +(\S+) +([\d:.]+) +\w+ (\w+ +\d+ [\d:]+ \d+) *(.*)$/gm;
-/** `lstart` is cut to the second. Taken late in it, a command does not seem older than the call that started it. */
-const WITHIN_SECOND_MS = 750;
 /** Words are joined by spaces, with no quoting. This splits them, but not inside `Application Support/`. */
 const BETWEEN_WORDS = / (?![A-Z][^ =]*\/)/;
 
@@ -45,7 +43,7 @@ function parsePs(output: string): Row[] {
       cpuSeconds: time.split(':').reduce((sum, part) => sum * 60 + Number(part), 0),
       reapedCpuSeconds: 0,
       lstart,
-      startedAt: Date.parse(`${lstart} UTC`) + WITHIN_SECOND_MS,
+      startedAt: Date.parse(`${lstart} UTC`),
       command,
     };
   });
@@ -70,6 +68,7 @@ function creditBriefChildren(rows: Map<number, Row>, born: Set<Row>, elapsedSeco
 }
 
 export class PsTable implements ProcessTable {
+  readonly startStepMs = 1000;
   private rows = new Map<number, Row>();
   private listedAt = Number.NEGATIVE_INFINITY;
   private pauseMs = 0;

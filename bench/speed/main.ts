@@ -7,6 +7,7 @@ import { table } from '../support/table.ts';
 import { cold, large, restart } from './cold.ts';
 import { type History, historyOf, readHistory } from './history.ts';
 import { catchUp, latency, rest } from './live.ts';
+import { probes } from './probes.ts';
 import { hook, post, scrape } from './requests.ts';
 import type { Result } from './result.ts';
 
@@ -15,6 +16,7 @@ const ROWS: Record<string, () => Promise<Result[]>> = {
   large,
   restart: () => restart(history()),
   rest,
+  probes,
   latency,
   'catch-up': () => catchUp(history()),
   scrape,

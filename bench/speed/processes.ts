@@ -23,6 +23,8 @@ export interface Place {
   home?: string;
   /** Claude Code's folder, if it is outside the home. */
   claude?: string;
+  /** Default: the home. */
+  cwd?: string;
 }
 
 export class Child {
@@ -32,10 +34,10 @@ export class Child {
   stderr = '';
   private readonly startedAt: number;
 
-  constructor(command: string, args: string[], { home = scratchHome(), claude }: Place = {}) {
+  constructor(command: string, args: string[], { home = scratchHome(), claude, cwd = home }: Place = {}) {
     const env = { PATH: process.env.PATH, HOME: home, CLAUDE_CONFIG_DIR: claude };
     this.startedAt = performance.now();
-    this.process = spawn(command, args, { cwd: home, env });
+    this.process = spawn(command, args, { cwd, env });
     running.add(this.process);
     this.process.stdin.on('error', () => {});
     this.process.stdout.setEncoding('utf8').on('data', (text) => (this.stdout += text));
@@ -56,10 +58,19 @@ export class Child {
 
   /** Its own and that of the children it has waited for. Linux counts in hundredths of a second. */
   cpuSeconds(): number {
-    const fields = readFileSync(`/proc/${this.process.pid}/stat`, 'utf8')
+    return [14, 15, 16, 17].reduce((sum, field) => sum + Number(this.stat(field)), 0) / 100;
+  }
+
+  /** When it started, in clock ticks since boot. */
+  get startTicks(): string | undefined {
+    return this.stat(22);
+  }
+
+  /** Fields are numbered as in proc(5). */
+  private stat(field: number): string | undefined {
+    return readFileSync(`/proc/${this.process.pid}/stat`, 'utf8')
       .replace(/^.*\) /, '')
-      .split(' ');
-    return fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) / 100;
+      .split(' ')[field - 3];
   }
 
   openFiles(): string[] {
@@ -83,8 +94,8 @@ export class Child {
     }
   }
 
-  async stop(): Promise<void> {
-    this.process.kill();
+  async stop(signal?: NodeJS.Signals): Promise<void> {
+    this.process.kill(signal);
     await this.closed;
   }
 }

@@ -2,8 +2,8 @@ import { Child, CLI, type Place } from './processes.ts';
 
 /** The built `serve` command on a free port. Its state is under its home. */
 export class Served extends Child {
-  constructor(place?: Place) {
-    super(process.execPath, [CLI, 'serve', '--listen', '127.0.0.1:0'], place);
+  constructor(place?: Place, flags: string[] = []) {
+    super(process.execPath, [CLI, 'serve', '--listen', '127.0.0.1:0', ...flags], place);
   }
 
   url(): Promise<string> {

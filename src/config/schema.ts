@@ -79,7 +79,9 @@ export function configSchema(folder: string) {
       .describe('Show what each session is doing, such as its command, on the wall and in `status`. Memory only.'),
     watch_processes: toggle
       .default(true)
-      .describe("Check whether agents' processes live. Turn it off in a container that cannot see them."),
+      .describe(
+        "Look at agents' processes: whether they live, what they run, and their model's socket. Turn it off in a container that cannot see them.",
+      ),
     log_level: z
       .enum(LOG_LEVELS, { error: `expected one of: ${LOG_LEVELS.join(', ')}.` })
       .default('info')

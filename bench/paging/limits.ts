@@ -90,7 +90,7 @@ export const LIMITS: readonly Limit[] = [
   },
   {
     what: 'A frozen tool in an older Gemini CLI, after a response with text',
-    why: 'The call is written only once it is over, so it looks like a finished turn',
+    why: 'The call is written only once it is over, so it looks like a finished turn, and its command like one that the person typed',
     mistake: 'no alert',
     cases: ['Real silence: cut-in-tool-with-text'],
   },

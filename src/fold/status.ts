@@ -89,8 +89,10 @@ function liveVerdict(session: Session, turn: Turn | undefined, probes: ProbeFact
   const isOverlong = isUnexcused || isHeldForPrompt(session, turn, probes, moment);
   const about =
     mayAskUnseen(session, probes) &&
-    (toolWithoutCommand(session, turn, probes, moment) ??
-      (isOverlong && toolAwaitingPermission(session, turn, probes)));
+    (probes.commandAt === undefined
+      ? (toolWithoutCommand(session, turn, probes, moment) ??
+        (isOverlong && toolAwaitingPermission(session, turn, probes)))
+      : isUnexcused && toolBesideCommand(session, turn));
   if (about) {
     const request = { kind: 'permission', about } as const;
     return { status: 'needs_input', cause: 'unseen_prompt', since: about.startedAt, isInferred: true, request };
@@ -112,7 +114,13 @@ function overdueVerdict(session: Session, park: Park, limits: StatusLimits): Ver
 /** Whether a person could be asked with nothing to show it. */
 function mayAskUnseen(session: Session, probes: ProbeFacts): boolean {
   if (session.mode === 'headless' || session.showsPrompts || isBusyByRegistry(session)) return false;
-  return probes.commandAt === undefined && probes.shows !== 'working';
+  return probes.shows !== 'working';
+}
+
+/** A running command accounts for one call. Another of the same response may still be at its prompt. */
+function toolBesideCommand(session: Session, turn: Turn): OpenTool | undefined {
+  const tools = toolsOfTurn(session, turn);
+  return tools.length > 1 ? tools.find((tool) => tool.expectsPrompt) : undefined;
 }
 
 /** A call that is allowed starts its command at once. An MCP tool starts none, and so shows nothing by that. */

@@ -64,6 +64,8 @@ test.each([
   ['gemini', '/usr/bin/node --max-old-space-size=4096 /usr/local/bin/gemini', 'interactive'],
   ['gemini', 'node /lib/node_modules/@google/gemini-cli/bundle/gemini.js -p job', 'headless'],
   ['gemini', 'vim gemini', undefined],
+  ['gemini', 'docker run -i --rm --env SANDBOX=sandbox-0 image bash -c gemini -p job', 'headless'],
+  ['gemini', 'docker run -i --rm --env TOKEN mcp-server', undefined],
   ['codex', 'node /usr/bin/codex resume', 'interactive'],
   ['codex', '/opt/bin/codex -c model=x exec job', 'headless'],
   ['codex', '/opt/bin/codex app-server --listen unix:// --managed-daemon', 'server'],

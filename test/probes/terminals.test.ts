@@ -2,13 +2,24 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { chmodSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { procTable } from '../../src/probes/process/process-table.ts';
 import { terminalOf } from '../../src/probes/process/terminal.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { append, jsonLines, scratchFolder } from '../support/files.ts';
 import { startShell } from '../support/processes.ts';
 import { until } from '../support/until.ts';
+
+// Root may read every environment, so the refusal that a service without CAP_SYS_PTRACE meets has to be staged.
+const kernel = vi.hoisted(() => ({ hidesEnvironments: false }));
+vi.mock('node:fs', async (original) => {
+  const fs = await original<typeof import('node:fs')>();
+  const readFileSync = (...args: Parameters<typeof fs.readFileSync>) => {
+    if (!kernel.hidesEnvironments || !String(args[0]).endsWith('/environ')) return fs.readFileSync(...args);
+    throw Object.assign(new Error('permission denied'), { code: 'EACCES' });
+  };
+  return { ...fs, readFileSync };
+});
 
 const MINUTE = 60_000;
 const table = procTable();
@@ -27,7 +38,7 @@ function kill(pid: number) {
 async function openTerminal(cwd: string, name: string, { words = '', hasShell = true, inTmux = false } = {}) {
   const typed = join(scratchFolder(), 'typed');
   execFileSync('mkfifo', [typed]);
-  const agentLine = `exec -a ${name} bash -s -- ${words} <>${typed}`;
+  const agentLine = `exec -a '${name}' bash -s -- ${words} <>${typed}`;
   const variables = inTmux ? 'export TMUX=/tmp/socket,$PPID,0 TMUX_PANE=%7; ' : '';
   const env = { PATH: process.env.PATH, SHELL: '/bin/bash', HISTFILE: '/dev/null' };
   const line = variables + (hasShell ? 'exec bash --norc' : agentLine);
@@ -236,34 +247,93 @@ test("a posted session has no files, and so nobody's process is looked for", asy
   expect([session?.status, session?.process]).toEqual(['working', undefined]);
 });
 
-test("in a shared server, one session's command does not answer another's prompt", async () => {
-  const { home, catchUp, after } = await watching();
-  const ids = ['0', '1'].map((digit) => `01a2c366-f278-7391-9309-f7a072a931e${digit}`);
+test('a session that a second terminal may have resumed does not die with the first', async () => {
+  const cwd = folder();
+  const [first, { chat, post, after }] = await Promise.all([openTerminal(cwd, 'gemini'), watching()]);
+  await chat('s', cwd, { response: 'Done.' });
+  expect(await after(0)).toMatchObject({ process: 'alive' });
+  // Its start must be later than the session's by more than a tick of the kernel's clock.
+  const createdAt = Date.now();
+  await until(() => expect(Date.now() - createdAt).toBeGreaterThan(50));
+  await openTerminal(cwd, 'gemini', { words: '--resume' });
+  await after(MINUTE);
+  await post([{ type: 'turn_started', agent: 'gemini', session: 's' }]);
+  await after(0);
+  await first.signal('SIGKILL');
+  await after(6000);
+  expect(await after(3000)).toMatchObject({ status: 'working' });
+});
+
+test("a container sandbox's commands cannot be seen, which is no sign of a prompt", async () => {
+  const cwd = folder();
+  const name = 'docker run -i --env SANDBOX=gemini-cli-sandbox-0 image gemini';
+  const [{ chat, after }] = await Promise.all([watching(), openTerminal(cwd, name)]);
+  await chat('s', cwd, { response: '' });
+  expect(await after(MINUTE)).toMatchObject({ status: 'working', process: 'alive' });
+});
+
+const THREADS = ['0', '1'].map((digit) => `01a2c366-f278-7391-9309-f7a072a931e${digit}`);
+
+/** Codex's server, with a session for each entry of `calls`, which says how many escalated calls it has open. */
+async function codexServer(calls: number[], script: string) {
+  const watcher = await watching();
+  const { home, catchUp } = watcher;
   const timestamp = new Date().toISOString();
   const call = {
     type: 'function_call',
     name: 'exec_command',
     arguments: '{"sandbox_permissions":"require_escalated"}',
   };
-  const locks = ids.map((id) => {
+  const locks = calls.map((count, index) => {
+    const id = THREADS[index];
     const rows = [
       { type: 'session_meta', payload: { id, cwd: home, source: 'cli', cli_version: '0.177.3' } },
       { type: 'event_msg', payload: { type: 'task_started', turn_id: id } },
       { type: 'turn_context', payload: { approval_policy: 'on-request' } },
-      { type: 'response_item', payload: { ...call, call_id: id } },
+      ...Array.from({ length: count }, (_, n) => ({ type: 'response_item', payload: { ...call, call_id: `${id}${n}` } })),
     ];
     append(
       join(home, `.codex/sessions/2026/01/01/rollout-${id}.jsonl`),
       jsonLines(rows.map((row) => ({ timestamp, ...row }))),
     );
-    return append(join(home, `.codex/thread-writer-locks/${id}.lock`), '');
+    return `flock -F '${append(join(home, `.codex/thread-writer-locks/${id}.lock`), '')}'`;
   });
-  writeFileSync(join(home, 'app-server'), `CODEX_THREAD_ID=${ids[0]} sleep 600 & echo; wait`);
-  const server = await startShell(
-    `cd '${home}'; exec flock -F '${locks[0]}' flock -F '${locks[1]}' bash -c 'exec -a codex bash app-server'`,
-  );
-  await childOf(server.pid, 'sleep');
+  writeFileSync(join(home, 'app-server'), `${script} & echo; wait`);
+  const { pid } = await startShell(`cd '${home}'; exec ${locks.join(' ')} bash -c 'exec -a codex bash app-server'`);
+  await childOf(pid, 'sleep');
   await catchUp();
-  expect(await after(10_000, ids[0])).toMatchObject({ status: 'working', process: 'alive' });
-  expect(await after(0, ids[1])).toMatchObject({ status: 'needs_input', inferred: true });
+  return { ...watcher, pid };
+}
+
+const commandFor = (thread: number, command = 'sleep 600') => `CODEX_THREAD_ID=${THREADS[thread]} ${command}`;
+
+test("in a shared server, one session's command does not answer another's prompt", async () => {
+  const { after } = await codexServer([1, 1], commandFor(0));
+  expect(await after(10_000, THREADS[0])).toMatchObject({ status: 'working', process: 'alive' });
+  expect(await after(0, THREADS[1])).toMatchObject({ status: 'needs_input', inferred: true });
+});
+
+test("in a shared server, one session's build does not excuse another's frozen command", async () => {
+  const { after, pid } = await codexServer([1, 1], `${commandFor(0)} & ${commandFor(1, 'yes >/dev/null')}`);
+  const build = await childOf(pid, 'yes');
+  await after(20 * MINUTE);
+  const before = table.get(build.pid)?.cpuSeconds ?? 0;
+  await until(() => expect(table.get(build.pid)?.cpuSeconds).toBeGreaterThan(before + 0.4));
+  expect(await after(5000, THREADS[0])).toMatchObject({ stall_reason: 'hung' });
+  expect(await after(0, THREADS[1])).toMatchObject({ status: 'working' });
+});
+
+test('a command accounts for one call, and another may still be at its prompt', async () => {
+  const { after } = await codexServer([2], commandFor(0));
+  expect(await after(MINUTE, THREADS[0])).toMatchObject({ status: 'working' });
+  expect(await after(20 * MINUTE, THREADS[0])).toMatchObject({ status: 'needs_input', inferred: true });
+});
+
+test.each([[[1]], [[1, 1]]])('a command that hides whose it is shows no prompt, with calls %j', async (calls) => {
+  kernel.hidesEnvironments = true;
+  onTestFinished(() => {
+    kernel.hidesEnvironments = false;
+  });
+  const { after } = await codexServer(calls, commandFor(0));
+  expect(await after(10_000, THREADS[0])).toMatchObject({ status: 'working', process: 'alive' });
 });

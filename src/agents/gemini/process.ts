@@ -5,10 +5,13 @@ import { argumentsOf } from '../kit/command.ts';
 const GEMINI = /(?:^|\/)(?:gemini(?:\.js)?|gemini-cli\/dist\/index\.js)$/;
 const PROMPT = /^(?:-p|--prompt)(?:=|$)/;
 const YOLO = /(?:^| )(?:-y|--yolo|--approval-mode[ =]yolo)(?: |$)/;
+/** With `--sandbox`, the agent and its commands run in a container, and this client stands for it on the host. */
+const SANDBOX_CLIENT = /^\S*\b(?:docker|podman) run .* --env SANDBOX=/;
 
 export const matcher: ProcessMatcher = {
   roleOf(command) {
-    const words = argumentsOf(command, GEMINI);
+    const line = command.join(' ');
+    const words = SANDBOX_CLIENT.test(line) ? line.split(' ') : argumentsOf(command, GEMINI);
     return words && (words.some((word) => PROMPT.test(word)) ? 'headless' : 'interactive');
   },
   prompts: {
@@ -19,7 +22,7 @@ export const matcher: ProcessMatcher = {
     },
     flagsQuietCommands: true,
     commandTools: ['run_shell_command'],
-    neverAsks: (command) => YOLO.test(command.join(' ')),
+    runsWithoutSign: (command) => [YOLO, SANDBOX_CLIENT].some((form) => form.test(command.join(' '))),
     writesCallsLate: true,
   },
 };

@@ -126,8 +126,8 @@ export interface PromptSigns {
   readonly flagsQuietCommands?: boolean;
   /** Tools that start a process as soon as they are allowed to, where its events do not mark them `expects_prompt`. */
   readonly commandTools?: readonly string[];
-  /** Whether it was started so that it asks for nothing. */
-  neverAsks?(command: readonly string[]): boolean;
+  /** Whether it was started so that a call with no command is no sign of a prompt: it never asks, or is in a container. */
+  runsWithoutSign?(command: readonly string[]): boolean;
   /** The variable that holds the session's id in a command's environment, for a `server`'s commands. */
   readonly sessionVariable?: string;
   /** A call is written only once it is over, so a turn that seems to have ended may be asking, or running a command. */

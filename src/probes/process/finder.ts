@@ -4,8 +4,8 @@ import { agentNamed } from '../../agents/index.ts';
 import type { ProcessRole } from '../../agents/kit/agent.ts';
 import type { Session, SessionProcess, Turn } from '../../fold/session.ts';
 import { type Liveness, livenessOf, lockHolders, lockState } from './liveness.ts';
-import { candidatesFor, pair } from './pairing.ts';
-import { exists, type ProcessTable } from './process-table.ts';
+import { candidatesFor, pair, resumers } from './pairing.ts';
+import { exists, type ProcessInfo, type ProcessTable } from './process-table.ts';
 import type { ProcessSnapshot } from './snapshot.ts';
 import { isClosed, type Terminal, terminalOf } from './terminal.ts';
 
@@ -131,10 +131,22 @@ export class ProcessFinder {
     if (session.process) return match;
     if (before && livenessOf(before, this.table) === 'alive') match.paired = before;
     else if (!session.lockFile) match.paired = this.search(session, tick);
+    if (match.paired && !session.lockFile && this.mayHaveMoved(session, match.paired, tick)) match.paired = undefined;
     return match;
   }
 
-  private search(session: Session, { sessions, snapshot, now }: Tick): SessionProcess | undefined {
+  /** A person may resume a session in a second terminal, and leave the first one open. */
+  private mayHaveMoved(session: Session, { pid }: SessionProcess, tick: Tick): boolean {
+    const { neighbours = [], candidates = [] } = this.contest(session, tick) ?? {};
+    const taken = new Set([pid, ...neighbours.map((other) => this.matches.get(other)?.paired?.pid)]);
+    return resumers(session, neighbours, candidates).some((info) => !taken.has(info.pid));
+  }
+
+  /** The processes that could be the session's, and the other sessions that they could belong to. */
+  private contest(
+    session: Session,
+    { sessions, snapshot }: Tick,
+  ): { neighbours: Session[]; candidates: ProcessInfo[] } | undefined {
     const matcher = agentNamed(session.agent)?.process;
     if (!matcher || !isPairable(session) || session.goneAt !== undefined) return undefined;
     const { agent, uid, cwd } = session;
@@ -152,7 +164,12 @@ export class ProcessFinder {
     const candidates = candidatesFor(session, matcher, snapshot).filter(
       ({ pid, parent }) => !taken.has(pid) && !taken.has(parent),
     );
-    const neighbours = nearby.filter((other) => !named.has(other));
+    return { neighbours: nearby.filter((other) => !named.has(other)), candidates };
+  }
+
+  private search(session: Session, tick: Tick): SessionProcess | undefined {
+    const { now } = tick;
+    const { neighbours = [], candidates = [] } = this.contest(session, tick) ?? {};
     const found = pair(session, neighbours, candidates, now);
     if (!found) return undefined;
 

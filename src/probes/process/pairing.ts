@@ -21,8 +21,9 @@ export function candidatesFor(
   const { table } = snapshot;
   const found = snapshot.all.filter(({ pid, isDead, isKernel }) => {
     if (isDead || isKernel || table.ownerOf?.(pid)?.uid !== uid) return false;
-    const role = matcher.roleOf(table.commandOf?.(pid) ?? []);
-    return (role === 'interactive' || role === 'headless') && table.cwdOf?.(pid) === cwd;
+    // The folder comes first: reading a command line waits for its process, which may be stuck on a dead mount.
+    const role = table.cwdOf?.(pid) === cwd && matcher.roleOf(table.commandOf?.(pid) ?? []);
+    return role === 'interactive' || role === 'headless';
   });
   // A launcher starts the real agent as its child, in the same job, and only waits for it.
   return found.filter(({ pid, group }) => !found.some((child) => child.parent === pid && child.group === group));
@@ -72,4 +73,16 @@ export function pair(
     (info) => startOf(info) <= turn.startedAt && !busy.some((other) => launched.get(other) === info),
   );
   return free.length === 1 ? free[0] : undefined;
+}
+
+/** The processes that may have resumed the session: each started since it began and before its turn, and began no other. */
+export function resumers(
+  session: Session,
+  neighbours: readonly Session[],
+  candidates: readonly ProcessInfo[],
+): ProcessInfo[] {
+  const launched = new Set(pairByLaunch([session, ...neighbours], candidates).values());
+  const { createdAt = 0 } = session;
+  const turnAt = (currentTurn(session) ?? session.lastTurn)?.startedAt ?? 0;
+  return candidates.filter((info) => !launched.has(info) && startOf(info) > createdAt && startOf(info) <= turnAt);
 }

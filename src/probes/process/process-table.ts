@@ -128,6 +128,7 @@ export function procTable(): ProcessTable {
       readList(pid, 'environ')
         ?.find((entry) => entry.startsWith(`${name}=`))
         ?.slice(name.length + 1),
+    hidesVariables: (pid) => readList(pid, 'environ') === undefined,
   };
 }
 

@@ -8,6 +8,7 @@ import { currentTurn } from '../../fold/turns.ts';
 import type { Probe } from '../runner.ts';
 import { isFindable, type Match, ProcessFinder } from './finder.ts';
 import type { ProcessTable } from './process-table.ts';
+import { descendantsFor } from './shared-server.ts';
 import { ProcessSnapshot } from './snapshot.ts';
 import type { Terminal } from './terminal.ts';
 import { CpuMeter, cpuWindowMs, isNearHang, SAMPLES_PER_WINDOW } from './tool-cpu.ts';
@@ -103,7 +104,9 @@ export class ProcessProbe implements Probe {
       this.samples.delete(match);
     } else if (!last || Math.abs(now - last.at) >= windowMs / SAMPLES_PER_WINDOW) {
       const meter = last?.meter ?? new CpuMeter();
-      const cores = meter.sample(snapshot.tree.descendants(agent.pid), tools, now, windowMs);
+      const descendants =
+        match.role === 'server' ? descendantsFor(session, agent.pid, snapshot) : snapshot.tree.descendants(agent.pid);
+      const cores = meter.sample(descendants, tools, now, windowMs);
       this.samples.set(match, { meter, at: now, cores });
     }
   }

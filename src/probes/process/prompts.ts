@@ -10,6 +10,7 @@ import type { Probe } from '../runner.ts';
 import type { Match } from './finder.ts';
 import type { ProcessInfo } from './process-table.ts';
 import type { ProcessProbe } from './processes.ts';
+import { whoseCommand } from './shared-server.ts';
 import type { ProcessSnapshot } from './snapshot.ts';
 import { paneTitles } from './terminal.ts';
 
@@ -52,30 +53,35 @@ function calledAt(session: Session, { writesCallsLate }: PromptSigns): number | 
   return !turn && writesCallsLate && session.lastTurn?.outcome === 'completed' ? session.lastTurn.endedAt : undefined;
 }
 
-/** The oldest process that the agent has started for the session since the call. */
-function commandOf({ session, match, matcher, watch }: Subject, snapshot: ProcessSnapshot): ProcessInfo | undefined {
-  const { table } = snapshot;
-  const variable = match.role === 'server' ? matcher.prompts?.sessionVariable : undefined;
-  const threads: unknown[] = [session.id, ...session.tools.flatMap(({ subagent }) => subagent ?? [])];
-  // What `sudo` runs belongs to another user, and is not looked into.
-  const isOwn = ({ pid }: ProcessInfo): boolean => table.ownerOf?.(pid)?.uid === session.uid;
-  const isForSession = (info: ProcessInfo): boolean =>
-    !variable ||
-    !table.variableOf ||
-    !isOwn(info) ||
-    table.hidesVariables?.(info.pid) ||
-    threads.includes(table.variableOf(info.pid, variable));
-
+/** The processes that the agent has started since the call, oldest first. In a server they may be any session's. */
+function newCommands({ session, match, matcher, watch }: Subject, { table, tree }: ProcessSnapshot): ProcessInfo[] {
   const agents = new Set([match.pid]);
   const commands: ProcessInfo[] = [];
-  for (const info of match.pid === undefined ? [] : snapshot.tree.descendants(match.pid)) {
+  for (const info of match.pid === undefined ? [] : tree.descendants(match.pid)) {
     if (!agents.has(info.parent) || info.isDead) continue;
-    const role = isOwn(info) ? matcher.roleOf(table.commandOf?.(info.pid) ?? []) : undefined;
+    const isOwn = table.ownerOf?.(info.pid)?.uid === session.uid;
+    const role = isOwn ? matcher.roleOf(table.commandOf?.(info.pid) ?? []) : undefined;
     const isNew = (info.startedAt ?? 0) + (table.startStepMs ?? 0) >= watch.calledAt - CLOCK_SLACK_MS;
     if (role === 'helper' || (role && !isNew)) agents.add(info.pid);
-    else if (isNew && isForSession(info)) commands.push(info);
+    else if (isNew) commands.push(info);
   }
-  return commands.sort((a, b) => (a.startedAt ?? 0) - (b.startedAt ?? 0))[0];
+  return commands.sort((a, b) => (a.startedAt ?? 0) - (b.startedAt ?? 0));
+}
+
+/** The session's command. `unsure` is one that does not show whose it is, while other sessions wait for theirs too. */
+function commandOf(
+  subject: Subject,
+  subjects: readonly Subject[],
+  snapshot: ProcessSnapshot,
+): ProcessInfo | 'unsure' | undefined {
+  const { session, match } = subject;
+  const commands = newCommands(subject, snapshot);
+  if (match.role !== 'server') return commands[0];
+  const owners = commands.map((info) => whoseCommand(info, session, snapshot.table));
+  const own = commands[owners.indexOf('own')];
+  const hidden = commands[owners.indexOf(undefined)];
+  const isShared = subjects.some((other) => other !== subject && other.match.pid === match.pid);
+  return own ?? (hidden && isShared ? 'unsure' : hidden);
 }
 
 export class PromptProbe implements Probe {
@@ -136,9 +142,10 @@ export class PromptProbe implements Probe {
       const { watch } = subject;
       const { command: before } = watch;
       const same = before && snapshot.table.get(before.pid);
-      const found = same && same.start === before.start && !same.isDead ? before : commandOf(subject, snapshot);
-      watch.command = found && now - (found.startedAt ?? 0) >= SETTLE_MS ? found : undefined;
-      if (watch.command) watch.commandSeenAt = now;
+      const isRunning = same && same.start === before.start && !same.isDead;
+      const found = isRunning ? before : commandOf(subject, subjects, snapshot);
+      watch.command = found && found !== 'unsure' && now - (found.startedAt ?? 0) >= SETTLE_MS ? found : undefined;
+      if (watch.command || found === 'unsure') watch.commandSeenAt = now;
       if (watch.command !== before) watch.titleAt = undefined;
     }
     await this.readTitles(subjects, snapshot, now);
@@ -184,13 +191,13 @@ function factsOf({ match, matcher, watch }: Subject, { table }: ProcessSnapshot,
   // One call may run several commands in a row.
   const isBetweenCommands = now - commandSeenAt < EARLY_MS;
   const isListedSince = now - (table.ageMs?.() ?? 0) - watch.calledAt >= SETTLE_MS;
-  const neverAsks = matcher.prompts?.neverAsks?.(table.commandOf?.(match.pid ?? 0) ?? []);
+  const provesNothing = matcher.prompts?.runsWithoutSign?.(table.commandOf?.(match.pid ?? 0) ?? []);
   const commandAt = command && later(watch.calledAt, command.startedAt);
   return {
     shows: title === 'asking' && command && matcher.prompts?.flagsQuietCommands ? undefined : title,
     commandAt,
     hasNoCommand:
-      isListedSince && !isBetweenCommands && !neverAsks && (match.terminal !== undefined || match.role === 'server'),
+      isListedSince && !isBetweenCommands && !provesNothing && (match.terminal !== undefined || match.role === 'server'),
     commandTools: matcher.prompts?.commandTools,
     allowedAt: facts.allowedAt,
   };

@@ -290,7 +290,10 @@ async function codexServer(calls: number[], script: string) {
       { type: 'session_meta', payload: { id, cwd: home, source: 'cli', cli_version: '0.177.3' } },
       { type: 'event_msg', payload: { type: 'task_started', turn_id: id } },
       { type: 'turn_context', payload: { approval_policy: 'on-request' } },
-      ...Array.from({ length: count }, (_, n) => ({ type: 'response_item', payload: { ...call, call_id: `${id}${n}` } })),
+      ...Array.from({ length: count }, (_, n) => ({
+        type: 'response_item',
+        payload: { ...call, call_id: `${id}${n}` },
+      })),
     ];
     append(
       join(home, `.codex/sessions/2026/01/01/rollout-${id}.jsonl`),

@@ -197,7 +197,10 @@ function factsOf({ match, matcher, watch }: Subject, { table }: ProcessSnapshot,
     shows: title === 'asking' && command && matcher.prompts?.flagsQuietCommands ? undefined : title,
     commandAt,
     hasNoCommand:
-      isListedSince && !isBetweenCommands && !provesNothing && (match.terminal !== undefined || match.role === 'server'),
+      isListedSince &&
+      !isBetweenCommands &&
+      !provesNothing &&
+      (match.terminal !== undefined || match.role === 'server'),
     commandTools: matcher.prompts?.commandTools,
     allowedAt: facts.allowedAt,
   };

@@ -146,6 +146,13 @@ test('a killed agent has died, even if its terminal is closed later', async () =
   expect(await after(6000)).toMatchObject({ stall_reason: 'died' });
 });
 
+test('an agent that is killed just as a turn begins has died', async () => {
+  const { signal, post, after } = await gemini({ response: 'Done.' });
+  await signal('SIGKILL');
+  await post([{ type: 'turn_started', agent: 'gemini', session: 's' }]);
+  expect(await after(3000)).toMatchObject({ stall_reason: 'died' });
+});
+
 test('a terminal that ends only because its agent was killed hides no death', async () => {
   const { signal, after } = await gemini({ hasShell: false });
   await signal('SIGKILL');

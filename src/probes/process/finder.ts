@@ -125,13 +125,17 @@ export class ProcessFinder {
   }
 
   private newMatch(session: Session, tick: Tick): Match {
-    const before = this.matches.get(session)?.paired;
+    const { paired: before, liveness, role, terminal } = this.matches.get(session) ?? {};
     const match: Match = { key: keyOf(session) };
     this.matches.set(session, match);
     if (session.process) return match;
     if (before && livenessOf(before, this.table) === 'alive') match.paired = before;
-    else if (!session.lockFile) match.paired = this.search(session, tick);
-    if (match.paired && !session.lockFile && this.mayHaveMoved(session, match.paired, tick)) match.paired = undefined;
+    if (session.lockFile) return match;
+    // It went just as its turn began, and no other process is there that could have begun it.
+    if (before && !match.paired && liveness === 'alive' && this.contest(session, tick)?.candidates.length === 0)
+      return Object.assign(match, { paired: before, liveness, role, terminal });
+    match.paired ??= this.search(session, tick);
+    if (match.paired && this.mayHaveMoved(session, match.paired, tick)) match.paired = undefined;
     return match;
   }
 

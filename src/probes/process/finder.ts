@@ -18,6 +18,8 @@ export interface Match {
   role?: ProcessRole;
   /** The process that was paired with the session: the one that does the work, or else a `server`'s client. */
   paired?: SessionProcess;
+  /** The start of the latest turn for which no other process could have taken the session from `paired`. */
+  unrivalledAt?: number;
   terminal?: Terminal;
   /** The pid that `role` and `terminal` were read for. */
   describedPid?: number;
@@ -42,6 +44,8 @@ const EXIT_GRACE_MS = 2000;
 const FULL_CHECK_MS = 5000;
 /** A process that outlives its terminal by this long was meant to, as under `nohup`. */
 const HANGUP_MS = 15_000;
+/** Nobody moves a session to another terminal between turns that begin this close together, so no process is looked for. */
+const RESUME_MS = 30_000;
 const CAN_SEE_LOCKS = process.platform === 'linux' || process.platform === 'darwin';
 
 const hasLock = ({ lockFile }: Session): boolean => lockFile !== undefined && CAN_SEE_LOCKS;
@@ -125,7 +129,7 @@ export class ProcessFinder {
   }
 
   private newMatch(session: Session, tick: Tick): Match {
-    const { paired: before, liveness, role, terminal } = this.matches.get(session) ?? {};
+    const { paired: before, liveness, role, terminal, unrivalledAt = 0 } = this.matches.get(session) ?? {};
     const match: Match = { key: keyOf(session) };
     this.matches.set(session, match);
     if (session.process) return match;
@@ -134,13 +138,20 @@ export class ProcessFinder {
     // It went just as its turn began, and no other process is there that could have begun it.
     if (before && !match.paired && liveness === 'alive' && this.contest(session, tick)?.candidates.length === 0)
       return Object.assign(match, { paired: before, liveness, role, terminal });
+    const turnAt = (session.turn ?? session.lastTurn)?.startedAt ?? 0;
+    const since = match.paired ? unrivalledAt : 0;
+    if (match.paired && turnAt - since < RESUME_MS) return Object.assign(match, { unrivalledAt });
+    match.unrivalledAt = turnAt;
     match.paired ??= this.search(session, tick);
-    if (match.paired && this.mayHaveMoved(session, match.paired, tick)) match.paired = undefined;
+    if (match.paired && this.mayHaveMoved(session, match.paired, since, tick)) match.paired = undefined;
     return match;
   }
 
   /** A person may resume a session in a second terminal, and leave the first one open. */
-  private mayHaveMoved(session: Session, { pid }: SessionProcess, tick: Tick): boolean {
+  private mayHaveMoved(session: Session, { pid }: SessionProcess, since: number, tick: Tick): boolean {
+    const isNewHere = (info: ProcessInfo): boolean =>
+      (info.startedAt ?? 0) >= since && this.isOwn(session, info.pid) && this.table.cwdOf?.(info.pid) === session.cwd;
+    if (!tick.snapshot.all.some(isNewHere)) return false;
     const { neighbours = [], candidates = [] } = this.contest(session, tick) ?? {};
     const taken = new Set([pid, ...neighbours.map((other) => this.matches.get(other)?.paired?.pid)]);
     return resumers(session, neighbours, candidates).some((info) => !taken.has(info.pid));

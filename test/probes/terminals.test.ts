@@ -30,6 +30,12 @@ const childOf = async (parent: number, name: string) => {
   return find() as NonNullable<ReturnType<typeof find>>;
 };
 
+/** The kernel dates a process to 10 ms, so what must come before or after its start has to be further off. */
+async function kernelTick() {
+  const since = Date.now();
+  await until(() => expect(Date.now() - since).toBeGreaterThan(30));
+}
+
 function kill(pid: number) {
   if (table.get(pid)) process.kill(pid, 'SIGKILL');
 }
@@ -47,6 +53,7 @@ async function openTerminal(cwd: string, name: string, { words = '', hasShell = 
   const shell = hasShell ? (await childOf(server.pid as number, 'bash')).pid : (server.pid as number);
   if (hasShell) server.stdin.write(`(${agentLine})\n`);
   const { pid, tty } = await childOf(shell, name);
+  await kernelTick();
   onTestFinished(() => kill(pid));
   const gone = (which: number) => until(() => expect(table.get(which)?.isDead ?? true).toBe(true));
   return {
@@ -259,9 +266,7 @@ test('a session that a second terminal may have resumed does not die with the fi
   const [first, { chat, post, after }] = await Promise.all([openTerminal(cwd, 'gemini'), watching()]);
   await chat('s', cwd, { response: 'Done.' });
   expect(await after(0)).toMatchObject({ process: 'alive' });
-  // Its start must be later than the session's by more than a tick of the kernel's clock.
-  const createdAt = Date.now();
-  await until(() => expect(Date.now() - createdAt).toBeGreaterThan(50));
+  await kernelTick();
   await openTerminal(cwd, 'gemini', { words: '--resume' });
   await after(MINUTE);
   await post([{ type: 'turn_started', agent: 'gemini', session: 's' }]);

@@ -67,11 +67,12 @@ interface Tick {
   now: number;
   snapshot: ProcessSnapshot;
   sessions: readonly Session[];
-  holders?: Map<string, number>;
+  hasReadLocks?: boolean;
 }
 
 export class ProcessFinder {
   private readonly matches = new WeakMap<Session, Match>();
+  private locks: { holders?: Map<string, number>; at: number } = { at: Number.NEGATIVE_INFINITY };
 
   /** `isCaughtUp` is false for the run that ends a catch-up: the files have just been read, so an exit needs no grace. */
   constructor(
@@ -92,29 +93,27 @@ export class ProcessFinder {
   }
 
   findAll(sessions: readonly Session[], snapshot: ProcessSnapshot, now: number): [Session, Match][] {
-    const readHolders = this.table.lockHolders?.bind(this.table) ?? lockHolders;
-    const tick: Tick = { now, snapshot, sessions, holders: sessions.some(hasLock) ? readHolders() : undefined };
+    const tick: Tick = { now, snapshot, sessions };
     return sessions.map((session) => [session, this.find(session, tick)]);
   }
 
   private find(session: Session, tick: Tick): Match {
-    const { now, holders } = tick;
+    const { now } = tick;
     const match = this.matchOf(session) ?? this.newMatch(session, tick);
     const isFresh = match.liveness === 'alive' && Math.abs(now - (match.checkedAt ?? 0)) < FULL_CHECK_MS;
     const isSteady = isFresh && !match.isStopped && match.missingSince === undefined;
-    if (isSteady && !hasLock(session) && match.pid && exists(match.pid)) return match;
+    if (isSteady && match.pid && exists(match.pid)) return match;
 
     const named = session.process ?? (session.lockFile ? undefined : match.paired);
     let liveness: Liveness = named && livenessOf(named, this.table);
     let pid = named?.pid;
-    if (liveness !== 'alive' && session.lockFile && holders) {
+    const lock = liveness === 'alive' ? undefined : this.lockOf(session, match, tick);
+    if (lock) {
       // The lock's holder need not be the process that started the session, and may outlive it.
-      const lock = lockState(session.lockFile, holders, match.liveness !== undefined);
       liveness = lock.liveness ?? liveness;
       pid = lock.pid;
       if (pid !== undefined) this.noteLockHolder(session, match, pid);
     }
-    if (isSteady && liveness === 'alive' && pid === match.pid) return match;
     match.checkedAt = now;
     match.pid = liveness === 'alive' && pid !== undefined && this.isOwn(session, pid) ? pid : undefined;
     this.describe(session, match, tick);
@@ -126,6 +125,20 @@ export class ProcessFinder {
     match.wasClosed = hasJustLeft && match.terminal && isClosed(match.terminal, this.table);
     match.liveness = liveness;
     return match;
+  }
+
+  /** Listing Linux's locks holds up every program's locking for some milliseconds, so a recent list is used while it fits. */
+  private lockOf({ lockFile }: Session, match: Match, tick: Tick): ReturnType<typeof lockState> | undefined {
+    if (lockFile === undefined || !CAN_SEE_LOCKS) return undefined;
+    const stateIn = (holders?: Map<string, number>): ReturnType<typeof lockState> | undefined =>
+      holders && lockState(lockFile, holders, match.liveness !== undefined);
+    if (this.table.lockHolders) return stateIn(this.table.lockHolders());
+    const known = Math.abs(tick.now - this.locks.at) < FULL_CHECK_MS ? stateIn(this.locks.holders) : undefined;
+    const isUnchanged = known?.pid ? exists(known.pid) : match.checkedAt && known?.liveness === match.liveness;
+    if (known && (isUnchanged || tick.hasReadLocks)) return known;
+    tick.hasReadLocks = true;
+    this.locks = { holders: lockHolders(), at: tick.now };
+    return stateIn(this.locks.holders);
   }
 
   private newMatch(session: Session, tick: Tick): Match {

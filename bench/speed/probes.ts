@@ -11,8 +11,9 @@ import { type Agent, StandIn, startModel } from './stand-ins.ts';
 const LIVE = 50;
 const SILENT = 10;
 const CALL_INTERVAL_MS = 10_000;
-const SETTLE_MS = 10_000;
-const MEASURE_MS = 60_000;
+const SETTLE_MS = 30_000;
+/** The result is a small difference, and CPU time is counted in steps of 10 ms. */
+const MEASURE_MS = 120_000;
 /**
  * The silent sessions are back-dated by this, so that the default `hang_timeout` passes just before the end. One of
  * them is then `working` only if its socket was sampled.

@@ -268,7 +268,7 @@ test('a session that a second terminal may have resumed does not die with the fi
   expect(await after(0)).toMatchObject({ process: 'alive' });
   await kernelTick();
   await openTerminal(cwd, 'gemini', { words: '--resume' });
-  await after(MINUTE);
+  await after(2 * MINUTE);
   await post([{ type: 'turn_started', agent: 'gemini', session: 's' }]);
   await after(0);
   await first.signal('SIGKILL');

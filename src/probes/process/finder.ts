@@ -45,7 +45,7 @@ const FULL_CHECK_MS = 5000;
 /** A process that outlives its terminal by this long was meant to, as under `nohup`. */
 const HANGUP_MS = 15_000;
 /** Nobody moves a session to another terminal between turns that begin this close together, so no process is looked for. */
-const RESUME_MS = 30_000;
+const RESUME_MS = 60_000;
 const CAN_SEE_LOCKS = process.platform === 'linux' || process.platform === 'darwin';
 
 const hasLock = ({ lockFile }: Session): boolean => lockFile !== undefined && CAN_SEE_LOCKS;
@@ -105,7 +105,7 @@ export class ProcessFinder {
     if (isSteady && match.pid && exists(match.pid)) return match;
 
     const named = session.process ?? (session.lockFile ? undefined : match.paired);
-    let liveness: Liveness = named && livenessOf(named, this.table);
+    let liveness: Liveness = named && livenessOf(named, tick.snapshot);
     let pid = named?.pid;
     const lock = liveness === 'alive' ? undefined : this.lockOf(session, match, tick);
     if (lock) {
@@ -115,7 +115,8 @@ export class ProcessFinder {
       if (pid !== undefined) this.noteLockHolder(session, match, pid);
     }
     match.checkedAt = now;
-    match.pid = liveness === 'alive' && pid !== undefined && this.isOwn(session, pid) ? pid : undefined;
+    const isOwn = liveness === 'alive' && pid !== undefined && (pid === match.pid || this.isOwn(session, pid));
+    match.pid = isOwn ? pid : undefined;
     this.describe(session, match, tick);
 
     match.missingSince = liveness === 'gone' ? (match.missingSince ?? now) : undefined;
@@ -146,7 +147,7 @@ export class ProcessFinder {
     const match: Match = { key: keyOf(session) };
     this.matches.set(session, match);
     if (session.process) return match;
-    if (before && livenessOf(before, this.table) === 'alive') match.paired = before;
+    if (before && livenessOf(before, tick.snapshot) === 'alive') match.paired = before;
     if (session.lockFile) return match;
     // It went just as its turn began, and no other process is there that could have begun it.
     if (before && !match.paired && liveness === 'alive' && this.contest(session, tick)?.candidates.length === 0)
@@ -215,7 +216,7 @@ export class ProcessFinder {
   /** Notes the live process's role, terminal and state. Those of a dead one cannot be read. */
   private describe(session: Session, match: Match, tick: Tick): void {
     const { table } = this;
-    const info = match.pid === undefined ? undefined : table.get(match.pid);
+    const info = match.pid === undefined ? undefined : tick.snapshot.get(match.pid);
     if (!info) return;
     if (match.isStopped && !info.isStopped) match.continuedAt = tick.now;
     match.isStopped = info.isStopped;

@@ -12,7 +12,10 @@ const NAMESPACE = ownNamespace();
 /** The kernel gives the host's own pid namespace this fixed number. */
 const HOST_NAMESPACE = 'pid:[4026531836]';
 
-export function livenessOf({ pid, start, namespace, at, unshifted }: SessionProcess, table: ProcessTable): Liveness {
+export function livenessOf(
+  { pid, start, namespace, at, unshifted }: SessionProcess,
+  table: Pick<ProcessTable, 'get'>,
+): Liveness {
   if (namespace !== undefined && namespace !== NAMESPACE) return undefined;
   // As pid 1 the collector is alone in its container, so a pid with no namespace is from outside it.
   if (namespace === undefined && process.pid === 1) return undefined;

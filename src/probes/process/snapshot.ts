@@ -5,8 +5,14 @@ import { ProcessTree } from './tool-cpu.ts';
 export class ProcessSnapshot {
   private walked?: ProcessInfo[];
   private built?: ProcessTree;
+  private readonly read = new Map<number, ProcessInfo | undefined>();
 
   constructor(readonly table: ProcessTable) {}
+
+  get(pid: number): ProcessInfo | undefined {
+    if (!this.read.has(pid)) this.read.set(pid, this.table.get(pid));
+    return this.read.get(pid);
+  }
 
   get all(): ProcessInfo[] {
     this.walked ??= this.table.all();

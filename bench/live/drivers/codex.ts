@@ -62,7 +62,7 @@ const api: ModelApi<Body> = {
 
 export const codex: Driver = {
   ...api,
-  npm: { name: '@openai/codex', version: '0.177.3' },
+  npm: { name: '@openai/codex', version: '0.177.4' },
   configure({ url, has, noise }) {
     const noiseConfig =
       noise &&

@@ -29,7 +29,7 @@ export const codex: Agent = {
   models: { windows: { 'gpt-5.5': 258_400, 'gpt-6.3-astra': 258_400 } },
   docs: {
     title: 'Codex',
-    checkedAgainst: 'Recordings of both rollout layouts; 0.177.3 live',
+    checkedAgainst: 'Recordings of both rollout layouts; 0.177.4 live',
     channels: [
       'Rollouts, archived and compressed too | None | Calls, tokens, context, tools, turns, compactions, sleeps, quota, the process | Approvals, which [the process shows](status.md#approvals) or are [inferred](#codexs-rollouts). In versions that mark no turns, errors',
       "`exec --json` | `run` | Turns, commands, token totals | Calls, the model, context, sleeps. A fork's total includes its parent's",

@@ -34,6 +34,7 @@ program
   .option('--source <format=path>', 'also follow this file, folder or glob, or - for stdin (repeatable)', repeatable)
   .option('--no-discover', "do not look for agents' files under HOME")
   .option('--prometheus-url <url>', 'the Prometheus that scrapes this collector')
+  .option('--push', 'push metrics over OTLP, to where the OTEL_* variables say')
   .option('--token-file <file>', 'require this bearer token on every route but health')
   .allowExcessArguments()
   .addHelpText('after', examples('serve', 'serve --listen :9464 --source native=/var/log/agents/*.jsonl'))

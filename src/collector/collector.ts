@@ -10,7 +10,7 @@ import { type Notice, review } from '../fold/review.ts';
 import type { Session } from '../fold/session.ts';
 import { type SessionView, viewOf } from '../fold/view.ts';
 import { POLL_MS } from '../ingest/files/schedule.ts';
-import { NewSeries } from '../metrics/new-series.ts';
+import { NewSeries, type Scraper } from '../metrics/new-series.ts';
 import { byUrgency, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
 import { refreshPrices } from '../prices/price-list.ts';
 import { GitHubProbe } from '../probes/github/probe.ts';
@@ -196,8 +196,8 @@ export class Collector {
     return this.views(this.review(), withDetails).sort(byUrgency);
   }
 
-  /** `scraper` is the address of a Prometheus. Anyone else always sees true values. */
-  snapshot(scraper?: string): Snapshot {
+  /** Anyone but a `scraper` always sees true values. */
+  snapshot(scraper?: Scraper): Snapshot {
     const { ledger, isReady, newSeries } = this;
     const moment = this.review();
     const snapshot = fleetSnapshot(ledger.state, this.views(moment, false), moment.now);
@@ -212,6 +212,7 @@ export class Collector {
       maxSessions: this.runtime.config.limits.sessions,
       agents: FORMATS,
       host: this.host,
+      isIntermittent: this.runtime.config.intermittent ?? this.host?.hasBattery,
       ci: this.ci?.readings(),
       wakes: this.wakes.armed(),
       ...this.runtime.readWaits?.(this.listed(), moment.now),

@@ -11,6 +11,7 @@ import { type KeyValueTable, Table } from '../fold/table.ts';
 import { NO_TALLY, type Total } from '../fold/totals.ts';
 import { countWaiting } from '../fold/waiting.ts';
 import type { Cursor } from '../ingest/files/read-file.ts';
+import type { SavedScraper } from '../metrics/new-series.ts';
 import type { CiReading } from '../probes/github/ci.ts';
 import { Checkpoint } from '../store/checkpoint.ts';
 import { DamagedCheckpoint } from '../store/frames.ts';
@@ -60,7 +61,7 @@ function emptyTables() {
   return {
     cursors: new PackedTable<Cursor>(),
     streams: new Table<StreamCursor>(),
-    scrapers: new Table<true>(),
+    scrapers: new Table<SavedScraper>(),
     sleeps: new Table<[from: number, to: number]>(),
     wakes: new Table<Wake>(),
     phase: new Table<Phase>(),
@@ -193,8 +194,9 @@ export class Ledger {
 
   private noteSaved(keys: Iterable<string>): void {
     for (const key of keys) {
-      const total = this.state.totals.series.get(key) as Total;
-      this.savedTotals.set(key, typeof total === 'number' ? total : [...total]);
+      const total = this.state.totals.series.get(key);
+      if (total === undefined) this.savedTotals.delete(key);
+      else this.savedTotals.set(key, typeof total === 'number' ? total : [...total]);
     }
   }
 

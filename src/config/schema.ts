@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { AGENTS } from '../agents/index.ts';
 import { alerts } from './alerts.ts';
 import { githubFrom } from './github.ts';
+import { limits } from './limits.ts';
 import {
   count,
   duration,
@@ -42,14 +43,6 @@ const status = section({
     .describe('How many times in a row one tool may fail with the same input before it is stalled as `looping`.'),
 });
 
-const limits = section({
-  label_values: count
-    .default(200)
-    .describe('The most values of an open-ended label, such as `project` or `tool`. The rest become `other`.'),
-  sessions: count.default(2000).describe('The most sessions that have their own series.'),
-  wakes: count.default(200).describe('The most wakes that may be armed at once.'),
-});
-
 const model = section({
   window: count.optional().describe('The context window in tokens. It wins over what the agent reports.'),
   input: price.optional().describe('US dollars per million uncached input tokens.'),
@@ -87,6 +80,12 @@ export function configSchema(folder: string) {
       .default('info')
       .describe('The least severe kind of message to log.'),
     prometheus_url: httpUrl.optional().describe('The Prometheus that scrapes this collector and decides its wakes.'),
+    push: toggle
+      .default(false)
+      .describe('[Push metrics over OTLP](fleet.md#push-over-otlp), to where the `OTEL_*` variables say.'),
+    intermittent: toggle
+      .optional()
+      .describe('Whether this host may go silent with no alert, as a laptop does. Default: whether it has a battery.'),
     token_file: path.optional().describe('A file with the bearer token. Once set, every route but health needs it.'),
     tls: section({
       cert_file: path.describe('The certificate, with any intermediates after it, as PEM.'),

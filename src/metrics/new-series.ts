@@ -6,6 +6,11 @@ import type { Total } from '../fold/totals.ts';
 const NEW_FOR_MS = 120_000;
 const MAX_SCRAPERS = 64;
 
+/** The address of a Prometheus, or a name for the receiver of pushes. */
+export type Scraper = string;
+/** What the checkpoint holds about a scraper. */
+export type SavedScraper = true;
+
 /** Series are never removed, so the first N of them are those that existed when there were N. */
 export class NewSeries {
   /** How many series there were at recent moments, oldest first. */
@@ -16,7 +21,7 @@ export class NewSeries {
   /** `scrapers` is saved, so that those that scraped before a restart are known after it. */
   constructor(
     private readonly series: ReadonlyMap<string, Total>,
-    private readonly scrapers: Table<true>,
+    private readonly scrapers: Table<SavedScraper>,
   ) {}
 
   /** To be called often, from the moment that the collector is ready. Series that exist at the first call are not new. */

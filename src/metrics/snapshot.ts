@@ -36,6 +36,8 @@ export interface Snapshot {
   agents?: readonly string[];
   quotas: Quota[];
   host?: HostFacts;
+  /** The host may go silent, as a laptop does when its lid is closed. */
+  isIntermittent?: boolean;
   ci?: CiReading[];
   wakes?: ArmedWake[];
   exporter?: ExporterFacts;

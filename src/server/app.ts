@@ -3,12 +3,12 @@ import { HTTPException } from 'hono/http-exception';
 import type { Collector } from '../collector/collector.ts';
 import { NotStored } from '../collector/ledger.ts';
 import { readToken } from '../config/token.ts';
-import { processMetrics } from '../metrics/process-metrics.ts';
 import { WakeRefused } from '../wakes/request.ts';
 import { guard } from './access.ts';
 import { addEventRoute } from './events.ts';
 import { addHookRoute } from './hooks.ts';
-import { type App, limitRequests, remoteAddress, sendLarge } from './http.ts';
+import { type App, limitRequests } from './http.ts';
+import { addMetricsRoute } from './metrics.ts';
 import { addOtlpRoutes } from './otlp.ts';
 import { addRunbookRoutes, addWallRoutes } from './pages.ts';
 import { addSessionRoutes } from './sessions.ts';
@@ -22,14 +22,7 @@ export function createApp(collector: Collector, token: string | undefined): App 
 
   app.get('/-/healthy', (c) => c.text('Healthy.\n'));
   app.get('/-/ready', (c) => (collector.isReady ? c.text('Ready.\n') : c.text('Still catching up.\n', 503)));
-  app.get('/metrics', async (c) => {
-    // The SDK is slow to load, and a restart need not wait for it.
-    const { CONTENT_TYPE, prometheusText } = await import('../metrics/text.ts');
-    const isScraper = c.req.method === 'GET' && c.req.header('x-prometheus-scrape-timeout-seconds') !== undefined;
-    const fleet = prometheusText(collector.snapshot(isScraper ? remoteAddress(c) : undefined));
-    const own = await processMetrics().catch(() => '');
-    return sendLarge(c, fleet + own, CONTENT_TYPE);
-  });
+  addMetricsRoute(app, collector);
   addSessionRoutes(app, collector);
   addEventRoute(app, collector);
   addHookRoute(app, collector, config.webhook_secret_file && readToken(config.webhook_secret_file));

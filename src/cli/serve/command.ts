@@ -15,6 +15,7 @@ interface ServeFlags {
   source?: string[];
   discover: boolean;
   prometheusUrl?: string;
+  push?: boolean;
   tokenFile?: string;
 }
 
@@ -87,6 +88,7 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
     sources: flags.source,
     discover: flags.discover ? undefined : false,
     prometheus_url: flags.prometheusUrl,
+    push: flags.push,
     token_file: flags.tokenFile,
   });
   const home = homedir();

@@ -8,6 +8,7 @@ export interface HostFacts {
   load?: [number, number, number];
   cpus?: number;
   memoryAvailableBytes?: number;
+  hasBattery?: boolean;
   disks: Disk[];
 }
 

@@ -14,7 +14,7 @@ test('the built collector finds the libraries that it loads only when they are u
   const settings = { github: { ...github.config, repositories: ['acme/app'] } };
   const config = append(join(scratchFolder(), 'config.yml'), [settings]);
   const env = { OTEL_EXPORTER_OTLP_ENDPOINT: receiver.url, OTEL_METRIC_EXPORT_INTERVAL: '100' };
-  const { url } = await spawnCollector(['--config', config], { env });
+  const { url } = await spawnCollector(['--config', config, '--push'], { env });
 
   await until(() => expect(receiver.pushes.at(-1)?.value('agent_ci_job_queued_timestamp_seconds')).toBeGreaterThan(0));
   expect(await (await fetch(`${url}/runbooks/AgentStalled`)).text()).toContain('Mitigation');

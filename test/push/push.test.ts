@@ -1,6 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { GAUGES, TOTALS } from '../../src/metrics/catalogue.ts';
-import { pushTarget } from '../../src/server/push/target.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { until } from '../support/until.ts';
 import { startOtlpReceiver } from './receiver.ts';
@@ -18,7 +17,7 @@ function startPushing({ url }, variables = {}, options = {}) {
   const env = { OTEL_EXPORTER_OTLP_ENDPOINT: url, OTEL_METRIC_EXPORT_INTERVAL: '100', ...variables };
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   onTestFinished(() => void vi.unstubAllEnvs());
-  return startCollector({ env, ...options });
+  return startCollector({ env, config: { push: true }, ...options });
 }
 
 test.each(['http/protobuf', 'http/json'])('%s carries the names, labels and values of a scrape', async (protocol) => {
@@ -135,35 +134,15 @@ test('shutdown does not wait for an answer that never comes', async () => {
   await expect(collector.stop()).resolves.toBeUndefined();
 });
 
-const ELSEWHERE = { OTEL_EXPORTER_OTLP_ENDPOINT: 'http://127.0.0.1:4318/otlp/' };
-
-function targetOf(env, isSimulated = false) {
-  const said = [];
-  const say = (message) => said.push(message);
-  return { target: pushTarget({ env, isSimulated, log: { info: say, warn: say, error: say } }, 9464), said };
-}
-
-test.each([
-  [{ OTEL_EXPORTER_OTLP_ENDPOINT: '' }, /^$/],
-  [{ OTEL_METRICS_EXPORTER: 'none' }, /^$/],
-  [{ OTEL_SDK_DISABLED: 'TRUE' }, /^$/],
-  [{ OTEL_EXPORTER_OTLP_ENDPOINT: 'http://127.0.0.1:9464' }, /is this collector/],
-  [{ OTEL_EXPORTER_OTLP_ENDPOINT: 'http://localhost:9464/' }, /is this collector/],
-  [{ OTEL_EXPORTER_OTLP_ENDPOINT: 'http://[::1]:9464' }, /is this collector/],
-  [{ OTEL_EXPORTER_OTLP_ENDPOINT: 'localhost:4318' }, /ENDPOINT must be an http/],
-  [{ OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }, /PROTOCOL must be http\/protobuf or http\/json/],
-])('nothing is pushed with %j', (env, message) => {
-  const { target, said } = targetOf({ ...ELSEWHERE, ...env });
-  expect(target).toBeUndefined();
-  expect(said.join()).toMatch(message);
+test('an endpoint that was exported for another program receives nothing, and the log says how to push', async () => {
+  const receiver = await startOtlpReceiver();
+  const collector = await startPushing(receiver, { OTEL_LOGS_EXPORTER: 'otlp' }, { config: {} });
+  await collector.post(WORK);
+  await collector.stop();
+  expect(receiver.pushes).toEqual([]);
+  expect(collector.logs.filter(({ msg }) => msg.includes('--push'))).toMatchObject([{ level: 30 }]);
 });
 
-test('the demo never pushes', () => {
-  expect(targetOf(ELSEWHERE, true).target).toBeUndefined();
-});
-
-test('a base path is kept, and a bad interval gives way to the default', () => {
-  const { target, said } = targetOf({ ...ELSEWHERE, OTEL_METRIC_EXPORT_INTERVAL: '30s' });
-  expect([target.url.pathname, target.intervalMs]).toEqual(['/otlp/v1/metrics', 15_000]);
-  expect(said.join()).toContain('OTEL_METRIC_EXPORT_INTERVAL');
+test('a collector that is told to push, and not where, does not start', async () => {
+  await expect(startCollector({ config: { push: true } })).rejects.toThrow(/OTEL_EXPORTER_OTLP_ENDPOINT must be set/);
 });

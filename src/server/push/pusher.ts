@@ -57,9 +57,12 @@ export class Pusher {
     await this.reader.forceFlush({ timeoutMillis }).catch(() => {});
   }
 
-  /** Pushes twice, since the first push shows a new counter only as zero. */
-  async stop(): Promise<void> {
-    this.phase = 'leaving';
+  /**
+   * Pushes twice, since the first push shows a new counter only as zero. With `isShutdown: false` the collector goes
+   * on, as in a reload, so these pushes do not say that it is leaving.
+   */
+  async stop({ isShutdown = true } = {}): Promise<void> {
+    if (isShutdown) this.phase = 'leaving';
     await this.push(LAST_PUSH_MS);
     await this.reader.shutdown({ timeoutMillis: LAST_PUSH_MS }).catch(() => {});
     this.phase = 'stopped';

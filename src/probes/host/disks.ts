@@ -2,6 +2,7 @@
 // So volumes are asked one at a time, and one that has not answered is not asked again until it does.
 import { realpath, statfs } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { blockSize } from './block-size.ts';
 import { climbToMount, type Mount, mountHolding, readMounts } from './mounts.ts';
 
 export interface Disk {
@@ -88,7 +89,8 @@ async function measure(path: string, mounts: readonly Mount[]): Promise<Reading>
   const mount = mountHolding(realPath, mounts) ?? (await climbToMount(realPath));
   if (lastMounts.size >= MAX_REMEMBERED_PATHS) lastMounts.clear();
   lastMounts.set(path, mount);
-  const { bavail, blocks, bsize } = await statfs(realPath);
-  if (blocks === 0) throw new Error(`The volume of ${path} reports no size. Choose a path on a disk.`);
-  return { mount, disk: { mount: mount.point, freeBytes: bavail * bsize, sizeBytes: blocks * bsize } };
+  const stats = await statfs(realPath);
+  if (stats.blocks === 0) throw new Error(`The volume of ${path} reports no size. Choose a path on a disk.`);
+  const unit = await blockSize(realPath, mount, stats);
+  return { mount, disk: { mount: mount.point, freeBytes: stats.bavail * unit, sizeBytes: stats.blocks * unit } };
 }

@@ -5,6 +5,8 @@ export interface Mount {
   point: string;
   /** The same for every mount of one volume, such as its bind mounts. */
   device: string;
+  /** Such as `ext4`. Only the mount table tells. */
+  type?: string;
   /** Known not to depend on a network. */
   local: boolean;
 }
@@ -17,7 +19,7 @@ export async function readMounts(): Promise<Mount[]> {
   return table.split('\n').flatMap((line) => {
     const [, device, point, type = '', source = ''] = /^\S+ \S+ (\S+) \S+ (\S+) .*? - (\S+) (\S*)/.exec(line) ?? [];
     if (!device || !point) return [];
-    return { point: unescapeOctal(point), device, local: source.startsWith('/dev/') || LOCAL_TYPES.has(type) };
+    return { point: unescapeOctal(point), device, type, local: source.startsWith('/dev/') || LOCAL_TYPES.has(type) };
   });
 }
 

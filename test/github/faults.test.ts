@@ -64,27 +64,78 @@ test('checks that GraphQL failed to read are not taken for no checks', async () 
   expect(await status()).toBe('unfinished_pr');
 });
 
-const spent = () => ({ 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': `${Math.round(Date.now() / 1000) + 300}` });
+/** GitHub's clock is years from ours, which must not matter. */
+const spent = {
+  date: new Date(1e12).toUTCString(),
+  'x-ratelimit-remaining': '0',
+  'x-ratelimit-reset': `${1e9 + 300}`,
+};
 
 test.each([
-  ['a spent allowance', () => ({ status: 403, headers: spent() })],
-  ['a spent GraphQL allowance', () => ({ ...errors({ type: 'RATE_LIMITED' }), headers: spent() })],
-  [
-    'a secondary limit',
-    () => ({ status: 403, headers: { 'retry-after': '300' }, body: { message: 'secondary rate limit' } }),
-  ],
-  ['a 429 with Retry-After', () => ({ status: 429, headers: { 'retry-after': '300' } })],
+  ['a spent allowance', { status: 403, headers: spent }],
+  ['RATE_LIMIT under status 200', { ...errors({ type: 'RATE_LIMIT' }), headers: spent }],
+  ['RATE_LIMITED under status 200', { ...errors({ type: 'RATE_LIMITED' }), headers: spent }],
+  ['an unknown error with nothing remaining', { ...errors({ type: 'NEW' }), headers: spent }],
+  ['a secondary limit', { status: 403, headers: { 'retry-after': '300' }, body: { message: 'secondary rate limit' } }],
+  ['a Retry-After under status 200', { ...errors({ type: 'RATE_LIMIT' }), headers: { 'retry-after': '300' } }],
+  ['a Retry-After that ends before the reset', { status: 429, headers: { ...spent, 'retry-after': '1' } }],
+  ['a 429 with Retry-After', { status: 429, headers: { 'retry-after': '300' } }],
 ])('after %s, nothing is sent until the time that GitHub named', async (_, fault) => {
-  const { gh, poll } = await stalledOnCi();
-  gh.setFault(fault());
-  expect(await poll()).toHaveLength(1);
+  const { gh, poll, success } = await stalledOnCi();
+  gh.setFault(fault);
+  expect([(await poll()).length, await success()]).toEqual([1, 0]);
   gh.setFault();
   expect([await poll(), await poll(), await poll()]).toEqual([[], [], [200, 304, 304]]);
 });
 
-test('limits that name no time are met with longer and longer pauses', async () => {
+test('the answer that takes the last of an allowance counts, and nothing follows it', async () => {
+  const { gh, poll, status } = await stalledOnCi();
+  gh.setPull({ repo, number: 7, state: 'MERGED' });
+  gh.setHeaders(spent);
+  expect([await poll(), await status()]).toEqual([[200], 'idle']);
+});
+
+test('no request is sent to be refused', async () => {
   const { gh, poll } = await stalledOnCi();
-  gh.setFault({ status: 429 });
+  gh.setHeaders(spent);
+  expect(await poll()).toEqual([200, 304]);
+  gh.setHeaders();
+  expect([await poll(), await poll(), await poll()]).toEqual([[], [], [200, 304, 304]]);
+});
+
+test('while the allowance for GraphQL is spent, runs are still read', async () => {
+  const { gh, poll, metrics, clock, logs } = await stalledOnCi({ github: { repositories: [repo] } });
+  gh.setFault({ ...errors({ type: 'RATE_LIMIT' }), headers: spent, path: /graphql/ });
+  await poll();
+  expect(await poll()).toEqual(Array(6).fill(304));
+  expect((await metrics()).value(SEEN)).toBe(clock() / 1000);
+  expect(logs.findLast(({ probe }) => probe === 'github').cause).toContain('rate limit for GraphQL');
+});
+
+test('while the allowance for REST is spent, pull requests are still read', async () => {
+  const { gh, poll, status } = await stalledOnCi();
+  gh.setFault({ status: 403, headers: spent, path: /runs/ });
+  await poll();
+  gh.setPull({ repo, number: 7, checks: 'SUCCESS', mergeStateStatus: 'CLEAN' });
+  expect([await poll(), await status()]).toEqual([[200], 'ready']);
+});
+
+test('the limit for a refused token does not hold back the next', async () => {
+  const { gh, poll } = await stalledOnCi();
+  gh.setFault({ status: 401, headers: spent });
+  await poll();
+  gh.setFault();
+  expect(await poll()).toEqual([200, 304, 304]);
+});
+
+test.each([
+  ['a 429', { status: 429 }],
+  ['RATE_LIMIT', errors({ type: 'RATE_LIMIT' })],
+  ['a secondary limit', { status: 403, body: { message: 'You have exceeded a secondary rate limit.' } }],
+  ['a reset that is past', { status: 403, headers: { ...spent, 'x-ratelimit-reset': '1' } }],
+])('%s, which names no time to come, is met with longer and longer pauses', async (_, fault) => {
+  const { gh, poll } = await stalledOnCi();
+  gh.setFault(fault);
   const counts = [];
   for (let i = 0; i < 9; i++) counts.push((await poll()).length);
   expect(counts).toEqual([1, 1, 1, 0, 1, 0, 0, 0, 1]);

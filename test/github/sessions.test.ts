@@ -72,6 +72,15 @@ test('a conflict outlasts one poll in which GitHub works it out again, but not t
   expect(await status()).toBe('idle');
 });
 
+test('a pull request that is reopened counts again', async () => {
+  const { gh, link, poll, status } = await watching();
+  await link(gh.setPull({ repo, number: 7, state: 'CLOSED', checks: 'FAILURE' }));
+  expect([await poll(), await poll(), await status()]).toEqual([[200], [200], 'idle']);
+  gh.setPull({ repo, number: 7, state: 'OPEN' });
+  await poll();
+  expect(await status()).toBe('unfinished_pr');
+});
+
 test('sessions share a read, and facts that have not changed are not posted again', async () => {
   const { gh, link, poll, collector } = await watching();
   const url = gh.setPull({ repo, number: 7, checks: 'SUCCESS' });

@@ -19,6 +19,8 @@ export interface Pull extends Record<string, unknown> {
   from?: string;
   /** The state of the check rollup, such as `SUCCESS` or `FAILURE`. */
   checks?: string | null;
+  /** Oldest first, each with its `__typename`. */
+  timeline?: { __typename: string; createdAt?: string; reason?: string | null }[];
 }
 
 export interface Job {
@@ -60,7 +62,16 @@ function notFound(): never {
   throw Object.assign(new Error('Could not resolve it.'), { type: 'NOT_FOUND' });
 }
 
-const pullNode = ({ repo, number, head_sha = `sha-${number}`, branch, from = repo, checks, ...fields }: Pull) => ({
+const pullNode = ({
+  repo,
+  number,
+  head_sha = `sha-${number}`,
+  branch,
+  from = repo,
+  checks,
+  timeline = [],
+  ...fields
+}: Pull) => ({
   number,
   state: 'OPEN',
   isDraft: false,
@@ -70,8 +81,19 @@ const pullNode = ({ repo, number, head_sha = `sha-${number}`, branch, from = rep
   headRefName: branch ?? `branch-${number}`,
   headRepository: { nameWithOwner: from },
   statusCheckRollup: checks ? { state: checks } : null,
+  timelineItems({ last, itemTypes }) {
+    const isAsked = ({ __typename }) => itemTypes.includes(__typename.replace(/\B[A-Z]/g, '_$&').toUpperCase());
+    return { nodes: timeline.filter(isAsked).slice(-last) };
+  },
   ...fields,
 });
+
+/** As Enterprise Server 3.10 words it. */
+const NO_MERGE_QUEUES = {
+  path: ['query', 'q0', 'pullRequest', 'mergeQueueEntry'],
+  extensions: { code: 'undefinedField', typeName: 'PullRequest', fieldName: 'mergeQueueEntry' },
+  message: "Field 'mergeQueueEntry' doesn't exist on type 'PullRequest'",
+};
 
 const runBody = ({ repo, jobs, ...fields }: Run) => completed('workflow-run', fields);
 
@@ -79,12 +101,13 @@ const jobBody = (run: Run, { created_at, ...fields }: Job) =>
   completed('job', { run_id: run.id, created_at: iso(created_at), started_at: iso(created_at), ...fields });
 
 /** `hourlyLimit` is by default so large that the collector never spaces its polls out. */
-export async function startGitHub({ pageSize = 100, hourlyLimit = 1e9 } = {}) {
+export async function startGitHub({ pageSize = 100, hourlyLimit = 1e9, hasMergeQueues = true } = {}) {
   const pulls = new Map<string, Pull>();
   const runs = new Map<number, Run>();
   const requests: { method: string; path: string; status?: number; authorization?: string }[] = [];
   const violations: string[] = [];
   let fault: Fault | undefined;
+  let usualHeaders: Record<string, string> = {};
   const within = (map, repo) => [...map.values()].filter((each) => each.repo.toLowerCase() === repo.toLowerCase());
   const exists = (repo) => within(pulls, repo).length + within(runs, repo).length > 0;
 
@@ -104,7 +127,10 @@ export async function startGitHub({ pageSize = 100, hourlyLimit = 1e9 } = {}) {
   }
 
   async function answerQuery(request) {
-    const { data, errors } = await runQuery(await json(request), { repository });
+    const body = await json(request);
+    if (!hasMergeQueues && /merge_?queue/i.test(body.query))
+      return { status: 200, body: { errors: [NO_MERGE_QUEUES] } };
+    const { data, errors } = await runQuery(body, { repository });
     const listed = errors?.map(({ message, path, originalError }) => ({ type: originalError?.type, message, path }));
     violations.push(...(listed ?? []).flatMap(({ type, message }) => (type ? [] : message)));
     return { status: 200, body: { data, errors: listed } };
@@ -165,6 +191,7 @@ export async function startGitHub({ pageSize = 100, hourlyLimit = 1e9 } = {}) {
       'content-type': 'application/json',
       'x-ratelimit-limit': hourlyLimit,
       etag,
+      ...usualHeaders,
       ...headers,
     });
     response.end(sent === 304 ? undefined : text);
@@ -195,6 +222,10 @@ export async function startGitHub({ pageSize = 100, hourlyLimit = 1e9 } = {}) {
       const merged = { head_sha: 'sha', status: 'queued', conclusion: null, jobs: [], ...runs.get(run.id), ...run };
       const jobs = merged.jobs.map((job) => ({ name: 'test', status: 'queued', created_at: Date.now(), ...job }));
       runs.set(run.id, { ...merged, jobs });
+    },
+    /** Adds these to every reply, until it is called with nothing. */
+    setHeaders(headers: Record<string, string> = {}) {
+      usualHeaders = headers;
     },
     /** Holds until it is called with nothing. */
     setFault(next?: Fault) {

@@ -1,9 +1,7 @@
 // Finds the pull requests of sessions whose agents name none, from their checkout and branch.
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { gitFolderOf } from '../../base/repository.ts';
-import { REPOSITORY } from '../../config/github.ts';
+import type { Runtime } from '../../config/runtime.ts';
 import type { Session } from '../../fold/session.ts';
+import { Checkouts, type Head } from './checkouts.ts';
 import { isOpen } from './ci.ts';
 import type { OpenPulls } from './pulls.ts';
 
@@ -19,23 +17,37 @@ function mayOpenPull({ ended, pulls, lastEventAt }: Session): boolean {
   return !ended && pulls.every((pull) => !isOpen(pull) && pull.changedAt < lastEventAt);
 }
 
+/**
+ * Some agents name their branch only as they start, and some never. So the checkout's branch counts too, unless it has
+ * been switched since the session last did anything.
+ */
+function branchesOf({ branch, lastEventAt, createdAt = lastEventAt }: Session, head: Head | undefined): string[] {
+  const isOwn = head && head.switchedAt <= lastEventAt && (branch === undefined || head.switchedAt > createdAt);
+  return [...new Set([branch, isOwn ? head.branch : undefined])].flatMap((each) =>
+    each && each !== 'HEAD' ? each : [],
+  );
+}
+
 export class Branches {
   private readonly defaults = new Map<string, string | undefined>();
 
-  constructor(private readonly hostname: string) {}
+  constructor(
+    private readonly hostname: string,
+    private readonly runtime: Pick<Runtime, 'home' | 'env'>,
+  ) {}
 
   async wanted(sessions: Session[]): Promise<Branch[]> {
-    const remotesByFolder = new Map<string, string[]>();
+    const checkouts = new Checkouts(this.hostname, this.runtime);
     const branches = new Map<string, Branch>();
     for (const session of sessions.filter(mayOpenPull)) {
-      const { cwd, branch } = session;
-      if (!cwd || !branch || branch === 'HEAD') continue;
-      const remotes = remotesByFolder.get(cwd) ?? (await remotesOf(cwd, this.hostname));
-      remotesByFolder.set(cwd, remotes);
-      for (const repo of remotes.filter((each) => this.defaults.get(each) !== branch)) {
-        const entry = branches.get(`${repo} ${branch}`) ?? { repo, branch, sessions: [] };
-        entry.sessions.push({ session, remotes });
-        branches.set(`${repo} ${branch}`, entry);
+      if (!session.cwd) continue;
+      const { remotes, head } = await checkouts.around(session.cwd);
+      for (const branch of branchesOf(session, head)) {
+        for (const repo of remotes.filter((each) => this.defaults.get(each) !== branch)) {
+          const entry = branches.get(`${repo} ${branch}`) ?? { repo, branch, sessions: [] };
+          entry.sessions.push({ session, remotes });
+          branches.set(`${repo} ${branch}`, entry);
+        }
       }
     }
     return [...branches.values()];
@@ -51,19 +63,4 @@ export class Branches {
         .map((head): [Session, number] => [session, head.number]),
     );
   }
-}
-
-const REMOTE_URL = /^\s*\[remote\s+"[^"\n]*"\][^[]*?^\s*url\s*=\s*"?([^\s"]+)/gim;
-/** `https://host/owner/name`, `ssh://git@host:22/owner/name.git` and `git@host:owner/name.git`. */
-const ADDRESS = /^(?:\w+:\/\/(?:[^/]*@)?([^/:]+)(?::\d+)?\/|(?:[^/@]*@)?([^/:]+):\/?)(.+?)(?:\.git)?\/?$/;
-
-/** The repositories on `hostname` that the checkout around `cwd` has as remotes, in lower case. */
-async function remotesOf(cwd: string, hostname: string): Promise<string[]> {
-  const folder = gitFolderOf(cwd);
-  const config = folder ? await readFile(join(folder, 'config'), 'utf8').catch(() => '') : '';
-  const repos = [...config.matchAll(REMOTE_URL)].flatMap(([, url = '']) => {
-    const [, urlHost, sshHost, repo = ''] = ADDRESS.exec(url.toLowerCase()) ?? [];
-    return (urlHost ?? sshHost) === hostname && REPOSITORY.test(repo) ? repo : [];
-  });
-  return [...new Set(repos)];
 }

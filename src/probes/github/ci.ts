@@ -24,6 +24,14 @@ export interface HeldRun {
   url: string;
 }
 
+/** A pull request's latest time in a merge queue. */
+export interface QueueStay {
+  /** The commit that was queued. GitHub's record of a removal does not name it. */
+  head: string;
+  /** As GitHub gives it. Absent while it is in the queue. */
+  removedAt?: string;
+}
+
 export interface CiReading {
   readAt: number;
   /** The latest poll failed, so this is what was last known. */
@@ -32,6 +40,7 @@ export interface CiReading {
   over?: 'run_finished' | 'merged' | 'closed';
   jobs: WaitingJob[];
   held: HeldRun[];
+  queueStay?: QueueStay;
 }
 
 /** GitHub answered that there is no such repository, pull request or run. */

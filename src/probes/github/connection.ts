@@ -1,22 +1,13 @@
 // Sends requests to the configured GitHub and nowhere else, within its limits and ours.
 import { Octokit } from '@octokit/core';
-import { throttling } from '@octokit/plugin-throttling';
-import Bottleneck from 'bottleneck';
 import type { GitHubConfig } from '../../config/github.ts';
 import type { Runtime } from '../../config/runtime.ts';
 import { Unavailable } from './ci.ts';
+import { type Api, RateLimits, type Reply } from './rate-limits.ts';
 import { findToken, isCloud } from './token.ts';
 
 const TIMEOUT_MS = 15_000;
 const MAX_REDIRECTS = 3;
-const FIRST_PAUSE_MS = 60_000;
-const LONGEST_PAUSE_MS = 3_600_000;
-
-export interface Reply {
-  status: number;
-  headers: Record<string, string | number | undefined>;
-  data: unknown;
-}
 
 export function apiBases({ url, api_url }: GitHubConfig): { rest: string; graphql: string } {
   const { protocol, host } = new URL(url);
@@ -67,13 +58,12 @@ class Allowance {
 
 export class Connection {
   private readonly octokit: Octokit;
-  private readonly allowances: Record<'rest' | 'graphql', Allowance>;
-  private readonly bases: Record<'rest' | 'graphql', string>;
+  private readonly allowances: Record<Api, Allowance>;
+  private readonly limits: RateLimits;
+  private readonly bases: Record<Api, string>;
   private token?: string;
   private inFlight?: AbortController;
   private isClosed = false;
-  private pausedUntil = 0;
-  private pauses = 0;
 
   constructor(
     private readonly config: GitHubConfig,
@@ -81,18 +71,12 @@ export class Connection {
   ) {
     this.bases = apiBases(config);
     this.allowances = { rest: new Allowance(config.allowance_share), graphql: new Allowance(config.allowance_share) };
-    // Waiting inside a request would leave old facts looking fresh, so a limit fails it and pauses later ones.
-    const onLimit = (seconds: number): boolean => {
-      this.pause(seconds);
-      return false;
-    };
+    this.limits = new RateLimits(() => runtime.clock());
     const ignore = (): void => {};
-    this.octokit = new (Octokit.plugin(throttling))({
+    this.octokit = new Octokit({
       userAgent: 'agent-state-metrics',
       request: { fetch: fetchFromOneHost, log: { warn: ignore } },
       log: { debug: ignore, info: ignore, warn: ignore, error: ignore },
-      // The plug-in takes every GraphQL call for a write, and would space them a second apart. Ours only read.
-      throttle: { onRateLimit: onLimit, onSecondaryRateLimit: onLimit, write: new Bottleneck.Group() },
     });
   }
 
@@ -114,11 +98,12 @@ export class Connection {
     return this.send('graphql', 'POST /graphql', {}, { query, variables });
   }
 
-  private async send(api: 'rest' | 'graphql', route: string, headers: object, body?: object): Promise<Reply> {
+  private async send(api: Api, route: string, headers: object, body?: object): Promise<Reply> {
     const now = this.runtime.clock();
     const allowance = this.allowances[api];
-    this.checkPause(now);
-    if (allowance.isSpent(now)) throw new Unavailable('github.allowance_share of the hourly allowance is used up');
+    // Waiting out a limit here would leave old facts looking fresh, so the request fails.
+    this.limits.check(api);
+    if (allowance.isSpent(now)) throw new Error('github.allowance_share of the hourly allowance is used up');
     this.token ??= await findToken(this.config, this.runtime.env).catch((error: Error) => {
       throw new Unavailable(error.message);
     });
@@ -128,13 +113,12 @@ export class Connection {
       headers: { ...headers, authorization: `bearer ${this.token}` },
     });
     if (reply.status !== 304) allowance.spend(now, Number(reply.headers['x-ratelimit-limit']));
-    const retryAfter = Number(reply.headers['retry-after']);
-    if (reply.status === 429 || retryAfter > 0) this.pause(retryAfter);
-    this.checkPause(now);
+    // This comes first: the limits in such a reply are those for no token, and must not hold back a renewed one.
     if (reply.status === 401) {
       this.token = undefined;
       throw new Unavailable('GitHub refused the token');
     }
+    this.limits.note(api, reply);
     return reply;
   }
 
@@ -152,18 +136,5 @@ export class Connection {
     } finally {
       clearTimeout(timer);
     }
-  }
-
-  private checkPause(now: number): void {
-    const seconds = Math.ceil((this.pausedUntil - now) / 1000);
-    if (seconds > 0) throw new Unavailable(`GitHub's rate limit holds for ${seconds} s more`);
-  }
-
-  /** With no word from GitHub, the pause doubles for as long as limits follow one another. */
-  private pause(seconds: number): void {
-    const now = this.runtime.clock();
-    if (now - this.pausedUntil > LONGEST_PAUSE_MS) this.pauses = 0;
-    const wanted = seconds > 0 ? seconds * 1000 : FIRST_PAUSE_MS * 2 ** this.pauses++;
-    this.pausedUntil = Math.max(this.pausedUntil, now + Math.min(wanted, LONGEST_PAUSE_MS));
   }
 }

@@ -10,7 +10,6 @@ import {
   type CiReading,
   type CiSource,
   type CiTarget,
-  isOpen,
   isPossible,
   keyOf,
   type Target,
@@ -18,7 +17,7 @@ import {
   Unavailable,
   UnknownTarget,
 } from './ci.ts';
-import { factsOf, isNews } from './facts.ts';
+import { factsOf, isNews, queueStayOf } from './facts.ts';
 import type { Pull } from './pulls.ts';
 import type { Outcome, Reader } from './reader.ts';
 
@@ -56,7 +55,7 @@ export class GitHubProbe implements Probe, CiSource {
   ) {
     const { host, hostname } = new URL(config.url);
     this.host = host;
-    this.branches = new Branches(hostname);
+    this.branches = new Branches(hostname, runtime);
   }
 
   watch(targets: () => CiTarget[]): void {
@@ -125,8 +124,9 @@ export class GitHubProbe implements Probe, CiSource {
     const failures = searchFailures.filter((error) => !(error instanceof UnknownTarget));
     for (const { target, reading } of outcomes) {
       if (!(reading instanceof Error)) continue;
-      const wasNeverSeen = target.pr !== undefined && !this.latest(target);
-      if (reading instanceof UnknownTarget && wasNeverSeen) unknown.push(reading);
+      const known = this.latest(target);
+      const isNeverSeenOrClosed = target.pr !== undefined && (!known || known.over === 'closed');
+      if (reading instanceof UnknownTarget && isNeverSeenOrClosed) unknown.push(reading);
       else failures.push(reading);
     }
     const causes = new Set(unknown.map((error) => error.message));
@@ -170,6 +170,7 @@ export class GitHubProbe implements Probe, CiSource {
       if (reading instanceof Error) {
         this.current.delete(key);
       } else {
+        reading.queueStay = pull && queueStayOf(pull, ci.get(key)?.queueStay);
         ci.set(key, reading);
         this.current.add(key);
       }
@@ -184,7 +185,8 @@ export class GitHubProbe implements Probe, CiSource {
       const target = targetOf(known, this.host);
       const pull = target && pulls.get(keyOf(target));
       if (!pull) return [];
-      const facts = factsOf(pull, this.pulls.get(keyOf(target)), known);
+      const stay = queueStayOf(pull, this.latest(target)?.queueStay);
+      const facts = factsOf(pull, this.pulls.get(keyOf(target)), stay, known);
       return isNews(facts, known) ? { ...this.eventFor(session), url: known.url, ...facts } : [];
     });
   }
@@ -204,7 +206,10 @@ export class GitHubProbe implements Probe, CiSource {
   }
 
   private watched(): Target[] {
-    const pulls = [...this.store.state.sessions.values()].flatMap((session) => session.pulls.filter(isOpen));
+    // One that is closed can be reopened.
+    const pulls = [...this.store.state.sessions.values()]
+      .flatMap((session) => session.pulls)
+      .filter(({ state }) => state !== 'merged');
     const targets: Target[] = [
       ...this.watchers.flatMap((watcher) => watcher()),
       ...pulls.flatMap((pull) => targetOf(pull, this.host) ?? []),

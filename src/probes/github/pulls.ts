@@ -15,9 +15,28 @@ const pull = z.object({
   mergeable: z.string(),
   mergeStateStatus: z.string(),
   statusCheckRollup: z.object({ state: z.string() }).nullable(),
+  /** Its `headCommit` is the merge group's, once the queue has built one. */
+  mergeQueueEntry: z.object({ state: z.string(), headCommit: z.object({ oid: z.string() }).nullable() }).nullish(),
+  /** The latest push or move into or out of the queue. Only a removal has these fields. */
+  timelineItems: z
+    .object({
+      nodes: z
+        .array(z.object({ createdAt: z.string().optional(), reason: z.string().nullish() }).nullable())
+        .nullable(),
+    })
+    .optional(),
 });
 const PULL_FIELDS =
   'number state isDraft headRefOid reviewDecision mergeable mergeStateStatus statusCheckRollup { state }';
+const QUEUE_FIELDS = `mergeQueueEntry { state headCommit { oid } }
+  timelineItems(last: 1, itemTypes: [
+    ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT
+  ]) { nodes { __typename ... on RemovedFromMergeQueueEvent { createdAt reason } } }`;
+
+/** The server's schema has no merge queues, as in Enterprise Server before 3.12. */
+export class NoMergeQueues extends Error {
+  override readonly name = 'NoMergeQueues';
+}
 
 const head = z.object({
   number: z.number(),
@@ -34,7 +53,11 @@ const openPulls = z.object({
 
 const envelope = z.object({
   data: z.record(z.string(), z.unknown()).nullish(),
-  errors: z.array(z.object({ type: z.string().optional(), path: z.array(z.unknown()).nullish() })).default([]),
+  errors: z
+    .array(
+      z.object({ type: z.string().optional(), message: z.string().optional(), path: z.array(z.unknown()).nullish() }),
+    )
+    .default([]),
 });
 
 export type Pull = z.output<typeof pull>;
@@ -66,6 +89,10 @@ async function askBatch<Answer>(
   const reply = await connection.query(query, Object.fromEntries(values.map((value, i) => [`v${i}`, value])));
   if (reply.status !== 200) throw new Error(`GitHub answered ${reply.status} to a GraphQL query`);
   const { data, errors = [] } = envelope.safeParse(reply.data).data ?? {};
+  // A query that does not fit the schema is refused whole, with errors that have no type.
+  if (!data && errors.some(({ type, message = '' }) => !type && /merge_?queue/i.test(message))) {
+    throw new NoMergeQueues('GitHub refused a query about merge queues');
+  }
   return questions.map(({ subject }, i) => {
     // A field that failed comes back as null, which would read as "no checks" or "no review".
     const error = errors.find(({ path }) => !path?.length || path[0] === `q${i}`);
@@ -91,11 +118,15 @@ async function ask<Answer>(
   return answers;
 }
 
-export function readPulls(connection: Connection, wanted: { repo: string; pr: number }[]): Promise<(Pull | Error)[]> {
+export function readPulls(
+  connection: Connection,
+  wanted: { repo: string; pr: number }[],
+  withQueues: boolean,
+): Promise<(Pull | Error)[]> {
   const questions = wanted.map(({ repo, pr }) => ({
     repo,
     subject: `pull request ${repo}#${pr}`,
-    fields: () => `pullRequest(number: ${pr}) { ${PULL_FIELDS} }`,
+    fields: () => `pullRequest(number: ${pr}) { ${PULL_FIELDS} ${withQueues ? QUEUE_FIELDS : ''} }`,
   }));
   const shape = z.object({ pullRequest: pull }).transform((answer) => answer.pullRequest);
   return ask(connection, questions, shape);

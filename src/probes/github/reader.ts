@@ -4,7 +4,7 @@ import type { Runtime } from '../../config/runtime.ts';
 import { Actions, type Job, type Run } from './actions.ts';
 import { asResult, type CiReading, type Target, Unavailable, type WaitingJob } from './ci.ts';
 import { Connection } from './connection.ts';
-import { type OpenPulls, type Pull, readOpenPulls, readPulls } from './pulls.ts';
+import { NoMergeQueues, type OpenPulls, type Pull, readOpenPulls, readPulls } from './pulls.ts';
 
 export interface Outcome {
   target: Target;
@@ -15,6 +15,8 @@ export interface Outcome {
 
 type Found = { runs: Run[]; over?: CiReading['over'] };
 
+/** How long a server is taken to have no merge queues. It may be upgraded. */
+const NO_QUEUES_MS = 6 * 3_600_000;
 const WAITING_STATES = ['queued', 'waiting', 'pending'] as const;
 
 /** Such a run calls itself `completed`. */
@@ -24,6 +26,7 @@ const isActive = (run: Run): boolean => run.status !== 'completed' && !isHeld(ru
 export class Reader {
   readonly connection: Connection;
   private readonly actions: Actions;
+  private noQueuesAt = Number.NEGATIVE_INFINITY;
 
   constructor(
     private readonly config: GitHubConfig,
@@ -41,7 +44,7 @@ export class Reader {
   async read(targets: Target[], known: Map<number, WaitingJob>): Promise<Outcome[]> {
     this.actions.startRound();
     const asked = targets.filter((target) => target.pr !== undefined);
-    const answers = await readPulls(this.connection, asked);
+    const answers = await this.readPulls(asked);
     const pulls = new Map<Target, Pull | Error | undefined>(asked.map((target, i) => [target, answers[i]]));
     let outage = answers.find((answer) => answer instanceof Unavailable);
     const outcomes: Outcome[] = [];
@@ -56,6 +59,16 @@ export class Reader {
       outcomes.push({ target, pull, reading });
     }
     return outcomes;
+  }
+
+  private async readPulls(wanted: { repo: string; pr: number }[]): Promise<(Pull | Error)[]> {
+    const now = this.runtime.clock();
+    if (Math.abs(now - this.noQueuesAt) > NO_QUEUES_MS) {
+      const answers = await readPulls(this.connection, wanted, true);
+      if (!answers.some((answer) => answer instanceof NoMergeQueues)) return answers;
+      this.noQueuesAt = now;
+    }
+    return readPulls(this.connection, wanted, false);
   }
 
   private async readCi(target: Target, pull: Pull | undefined, known: Map<number, WaitingJob>): Promise<CiReading> {
@@ -76,11 +89,20 @@ export class Reader {
   }
 
   private async findRuns(repo: string, id: number | undefined, pull: Pull | undefined): Promise<Found> {
-    if (pull?.state === 'OPEN') return { runs: await this.actions.runs(repo, { head_sha: pull.headRefOid }) };
+    if (pull?.state === 'OPEN') return { runs: await this.pullRuns(repo, pull) };
     if (pull) return { runs: [], over: pull.state === 'MERGED' ? 'merged' : 'closed' };
     if (id === undefined) return { runs: await this.repositoryRuns(repo) };
     const run = await this.actions.run(repo, id);
     return { runs: [run], over: isActive(run) || isHeld(run) ? undefined : 'run_finished' };
+  }
+
+  /** A merge queue runs its checks on a commit of its own. */
+  private async pullRuns(repo: string, { headRefOid, mergeQueueEntry }: Pull): Promise<Run[]> {
+    const runs: Run[] = [];
+    for (const head_sha of new Set([headRefOid, mergeQueueEntry?.headCommit?.oid ?? headRefOid])) {
+      runs.push(...(await this.actions.runs(repo, { head_sha })));
+    }
+    return runs;
   }
 
   private async repositoryRuns(repo: string): Promise<Run[]> {

@@ -1,10 +1,13 @@
 import type { Config } from '../config/schema.ts';
 import type { Session } from '../fold/session.ts';
-import { FleetState } from '../fold/state.ts';
+import { FleetState, type FoldSettings } from '../fold/state.ts';
 import type { KeyValueTable } from '../fold/table.ts';
 import { createModelTable } from '../prices/table.ts';
 
-export function newState({ models, limits, details }: Config, forgotten?: KeyValueTable<Session>): FleetState {
-  const settings = { models: createModelTable(models), maxLabelValues: limits.label_values, keepDetails: details };
-  return new FleetState(settings, forgotten);
+export function settingsOf({ models, limits, details }: Config): FoldSettings {
+  return { models: createModelTable(models), maxLabelValues: limits.label_values, keepDetails: details };
+}
+
+export function newState(config: Config, forgotten?: KeyValueTable<Session>): FleetState {
+  return new FleetState(settingsOf(config), forgotten);
 }

@@ -69,6 +69,7 @@ function foldIntoSession(state: FleetState, agent: string, event: SessionEvent, 
   const tally =
     counts === 'ahead' && mayWait ? waitingTally(state, key, arrivedAt) : tallyFor(state.tally, session, counts);
   const step: Step = { state, session, tally };
+  session.uid ??= event.uid;
   const { fullyReported } = session;
   if (call && counts !== 'no') countCall(step, call);
   if (call?.awaitsCost && mayWait) {

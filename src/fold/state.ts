@@ -64,20 +64,29 @@ export class FleetState {
   readonly ids = new IdIndex();
   readonly totals: Totals;
   /** The agents' own text. It is kept outside the sessions, so that it can never be saved. */
-  readonly details = new WeakMap<OpenTool | Park | InputRequest, string>();
-  readonly outputLines = new WeakMap<OpenTool | Park, string>();
+  details = new WeakMap<OpenTool | Park | InputRequest, string>();
+  outputLines = new WeakMap<OpenTool | Park, string>();
   /** Where events are counted. It is `NO_TALLY` while old files are read again after a checkpoint was lost. */
   tally: Tally;
   /** The events being folded are too old for their text to be shown, and keeping it would slow a catch-up. */
   isReadingOld = false;
 
   constructor(
-    readonly settings: FoldSettings,
+    public settings: FoldSettings,
     forgotten: KeyValueTable<Session> = new Table(),
   ) {
     this.forgotten = forgotten;
     this.totals = new Totals(settings.maxLabelValues);
     this.tally = this.totals;
+  }
+
+  /** Applies to the events that follow. What has been counted stays as it is. */
+  configure(settings: FoldSettings): void {
+    this.settings = settings;
+    this.totals.maxLabelValues = settings.maxLabelValues;
+    if (settings.keepDetails) return;
+    this.details = new WeakMap();
+    this.outputLines = new WeakMap();
   }
 
   /** What a checkpoint holds besides `ids`, by the name it is saved under. */

@@ -55,7 +55,7 @@ export class Totals implements Tally {
   private readonly admitted = new Map<OpenLabel, Set<string>>();
   private readonly keys = newNode('');
 
-  constructor(private readonly maxLabelValues: number) {}
+  constructor(public maxLabelValues: number) {}
 
   add(name: TotalName, labels: readonly string[], amount = 1): void {
     const key = this.keyOf(name, labels);

@@ -1,11 +1,13 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { MAIN, runCli } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
-import { scratchFolder } from '../support/files.ts';
+import { append, scratchFolder } from '../support/files.ts';
+import { killGroup } from '../support/processes.ts';
 import { until } from '../support/until.ts';
 import { PRINT, printed, runScript, TURN } from './support.ts';
 
@@ -81,6 +83,44 @@ test('a grandchild that keeps the pipe open does not hold the run', async () => 
   const { code, stdout } = await runScript(url, 'sleep 600 2>/dev/null & echo $!').finished;
   expect(process.kill(Number(stdout))).toBe(true);
   expect(code).toBe(0);
+});
+
+test('an agent does not outlive a `run` that is killed outright', async () => {
+  const { url } = await startCollector();
+  // The agent holds stderr, so `finished` waits for it too.
+  const run = runScript(url, 'echo up; exec sleep 600');
+  await printed(run, 'up');
+  run.child.kill('SIGKILL');
+  expect(await run.finished).toMatchObject({ signal: 'SIGKILL' });
+});
+
+test('a real-time signal is a death, not a success', async () => {
+  const collector = await startCollector();
+  await runScript(collector.url, `${PRINT}; kill -35 $$`, TURN).finished;
+  expect(await collector.sessions()).toMatchObject([{ status: 'stalled', stall_reason: 'died' }]);
+});
+
+test.each([
+  ['`run`', 1],
+  ['its process group', -1],
+])('under nohup, a hangup of %s ends nothing and hides no later failure', async (_, sign) => {
+  const collector = await startCollector();
+  const home = scratchFolder();
+  const agent = ['sh', '-c', 'echo up; until [ -e go ]; do sleep 0.05; done; echo survived; exit 3'];
+  const child = spawn('nohup', [process.execPath, MAIN, 'run', '--url', collector.url, '--', ...agent], {
+    cwd: home,
+    env: { PATH: process.env.PATH, HOME: home },
+    stdio: ['ignore', 'pipe', 'ignore'],
+    detached: true,
+  });
+  onTestFinished(() => killGroup(child));
+  let output = '';
+  child.stdout.on('data', (text) => (output += text));
+  await until(() => expect(output).toBe('up\n'));
+  process.kill(sign * child.pid, 'SIGHUP');
+  append(join(home, 'go'), '');
+  expect([await once(child, 'close'), output]).toEqual([[3, null], 'up\nsurvived\n']);
+  expect(await collector.sessions()).toMatchObject([{ status: 'stalled', stall_reason: 'failed' }]);
 });
 
 test('a bad flag is refused before the command starts', async () => {

@@ -1,5 +1,4 @@
 // Runs a headless agent as a shell would, and reports it.
-import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, writeSync } from 'node:fs';
 import { attempt, reasonOf, UserError } from '../../base/errors.ts';
 import { NAME } from '../../base/package.ts';
@@ -9,9 +8,12 @@ import { identityOf } from '../../probes/process/process-table.ts';
 import type { ClientFlags } from '../kit/address.ts';
 import { Client } from '../kit/client.ts';
 import { printable } from '../kit/terminal.ts';
+import { startChild } from './child.ts';
+import { closeInheritedPipes } from './descriptors.ts';
+import { ignoredSignals } from './ignored-signals.ts';
 import { openPipe, Relay } from './relay.ts';
 import { Reporter } from './reporter.ts';
-import { codeOf, dieOf, type Exit, endingOf, SignalForwarder } from './signals.ts';
+import { dieOf, type Exit, endingOf, SignalForwarder } from './signals.ts';
 
 export interface RunFlags extends ClientFlags {
   format?: string;
@@ -28,14 +30,17 @@ export async function runCommand([file = '', ...args]: string[], flags: RunFlags
   if (file === '') throw new UserError('The command is empty. Give it after "--".');
   const client = new Client(flags);
   const pipe = openPipe();
-  const signals = new SignalForwarder();
+  const ignored = ignoredSignals();
+  const signals = new SignalForwarder(ignored.numbers);
   const startedAt = Date.now();
-  const { child, exited } = start(file, args, pipe?.writeFd);
-  signals.child = child;
+  const child = await startChild([file, ...args], ignored.launcher, pipe?.writeFd);
+  const exited = child.exited.catch((error) => notStarted(file, error));
   if (pipe) closeSync(pipe.writeFd);
+  closeInheritedPipes();
+  signals.forwardTo(child.pid, exited);
 
-  const reporter = new Reporter(client, flags.format, launchOf(child?.pid, startedAt, flags));
-  const output = pipe?.reader ?? child?.stdout;
+  const reporter = new Reporter(client, flags.format, launchOf(child.pid, startedAt, flags));
+  const output = pipe?.reader ?? child.stdout;
   const relay = output ? new Relay(output, (chunk) => reporter.take(chunk)) : undefined;
   const exit = await exited;
   const hadLostReader = relay?.writeError?.code === 'EPIPE';
@@ -64,22 +69,9 @@ async function checkFlags({ format, session, project, model }: RunFlags): Promis
   if (!FORMATS.includes(format)) throw new UserError(`--format: expected one of ${FORMATS.join(', ')}.`);
 }
 
-function start(file: string, args: string[], stdout?: number): { child?: ChildProcess; exited: Promise<Exit> } {
-  const notStarted = (error: unknown): Exit => {
-    const { code } = error as NodeJS.ErrnoException;
-    warn(`${file}: ${code === 'ENOENT' ? 'command not found' : `cannot be run (${code})`}`);
-    return { code: code === 'ENOENT' ? 127 : 126 };
-  };
-  try {
-    const child = spawn(file, args, { stdio: ['inherit', stdout ?? 'pipe', 'inherit'] });
-    const exited = new Promise<Exit>((resolve) => {
-      child.on('exit', (code, signal) => resolve(signal ? { code: codeOf(signal), signal } : { code: code ?? 1 }));
-      child.on('error', (error) => child.pid === undefined && resolve(notStarted(error)));
-    });
-    return { child, exited };
-  } catch (error) {
-    return { exited: Promise.resolve(notStarted(error)) };
-  }
+function notStarted(file: string, { code, message }: NodeJS.ErrnoException): Exit {
+  warn(`${file}: ${code === 'ENOENT' ? 'command not found' : `cannot be run (${code ?? message})`}`);
+  return { code: code === 'ENOENT' ? 127 : 126 };
 }
 
 function launchOf(pid: number | undefined, startedAt: number, { session, project, model }: RunFlags): RunReport {

@@ -1,6 +1,6 @@
 // Copies the agent's output to ours. The only backpressure on the agent is from whoever reads our stdout.
-import { execFileSync } from 'node:child_process';
-import { constants, mkdtempSync, openSync, rmSync, write } from 'node:fs';
+import { execFileSync, spawn } from 'node:child_process';
+import { constants, fstatSync, mkdtempSync, openSync, rmSync, write } from 'node:fs';
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -68,7 +68,7 @@ export class Relay {
     source.on('data', (chunk: Buffer) => {
       this.bytes += chunk.length;
       if (this.lastByte === undefined) source.pause();
-      else if (this.bytes > this.lastByte) source.destroy();
+      else if (this.bytes > this.lastByte) source.pause();
       this.written = this.written.then(() => this.pass(chunk));
       observe(chunk);
     });
@@ -85,14 +85,27 @@ export class Relay {
       // On a busy host the timer can fire before the pipe has been looked at.
       await nextPoll();
     }
+    if (!this.source.destroyed) this.handOver();
     this.source.destroy();
+  }
+
+  /**
+   * A background process still holds the pipe. A `cat` copies the rest of its output, from when `run` has exited.
+   * A socket is left out: the program that reads it may wait for its end to learn that the run is over.
+   */
+  private handOver(): void {
+    if (process.platform === 'win32' || fstatSync(STDOUT).isSocket()) return;
+    const stdio = [this.source, STDOUT, 'ignore' as const, 'pipe' as const];
+    spawn('/bin/sh', ['-c', 'read line <&3; exec cat'], { stdio, detached: true }).on('error', () => {});
+    // What Node has taken from the pipe already comes out as `data`.
+    while (this.source.read() !== null);
   }
 
   private async pass(chunk: Buffer): Promise<void> {
     if (this.writeError) return;
     try {
       await writeAll(chunk);
-      this.source.resume();
+      if (this.bytes <= (this.lastByte ?? this.bytes)) this.source.resume();
     } catch (error) {
       this.writeError = error as NodeJS.ErrnoException;
       // The agent's next write now fails as ours did.

@@ -60,7 +60,7 @@ test('a linked file stays linked, and keeps its mode', async () => {
   mkdirSync(join(home, '.claude'));
   symlinkSync('../dotfiles/claude.json', file);
   await setup();
-  expect(Object.keys(read())).toEqual(['hooks', 'statusLine']);
+  expect(Object.keys(read())).toEqual(['hooks']);
   expect([lstatSync(file).isSymbolicLink(), statSync(target).mode & 0o777]).toEqual([true, 0o640]);
   await setup('--undo');
   expect(read()).toEqual({});

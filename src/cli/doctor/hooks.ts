@@ -1,39 +1,34 @@
 // Whether each installed agent has our hooks, and whether they can still run.
 import { existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { dirname, isAbsolute, resolve } from 'node:path';
 import { AGENTS } from '../../agents/index.ts';
 import type { HookSetup } from '../../agents/kit/agent.ts';
-import { asObject, asObjects } from '../../agents/kit/json.ts';
 import { UserError } from '../../base/errors.ts';
 import { NAME } from '../../base/package.ts';
 import { abbreviate } from '../../base/paths.ts';
-import { isOurs, wordsOf } from '../setup/hook-command.ts';
-import { planSettings } from '../setup/plan.ts';
+import { wordsOf } from '../setup/hook-command.ts';
+import { installedIn, planSettings } from '../setup/plan.ts';
 import { readSettings, type SettingsFile } from '../setup/settings-file.ts';
 import { fault, note, ok, type Remark, type Setting, warning } from './finding.ts';
 
-function ourCommand({ values }: SettingsFile): string | undefined {
-  const groups = Object.values(asObject(values.hooks) ?? {}).flatMap((list) => asObjects(list));
-  const commands = groups.flatMap((group) => asObjects(group.hooks)).map((handler) => handler.command);
-  return commands.find(isOurs) as string | undefined;
-}
-
 function judge(agent: string, setup: HookSetup, file: SettingsFile, place: string): Remark {
   const install = `${NAME} setup ${agent}`;
-  const command = ourCommand(file);
-  if (command === undefined) {
+  const installed = installedIn(file);
+  // Throws for a command of ours that was edited past recognition.
+  const { changes } = planSettings(file, setup, (each) => ({ program: '', ...each, agent }));
+  if (installed === undefined) {
     return note(`${agent}: not installed. Hooks add what files cannot show, such as approvals.`, `Run: ${install}`);
   }
   // A hook fails in silence, so nothing else would tell.
-  const [node = '', script = ''] = wordsOf(command);
-  const lost = [node, script].find((path) => !existsSync(path));
+  const lost = wordsOf(installed.program).find((path) => isAbsolute(path) && !existsSync(path));
   if (lost !== undefined)
     return fault(`${agent}: the hooks in ${place} run ${lost}, which is gone.`, `Run: ${install}`);
   if (setup.offSwitch !== undefined && file.values[setup.offSwitch] === true) {
     return warning(`${agent}: installed, but every hook is turned off.`, `Remove ${setup.offSwitch} from ${place}.`);
   }
-  if (planSettings(file, setup, command).changes.length > 0) {
-    return warning(`${agent}: only partly installed in ${place}.`, `Run: ${install}`);
+  if (changes.length > 0) {
+    const more = changes.length > 1 ? `, and ${changes.length - 1} more` : '';
+    return warning(`${agent}: out of date in ${place}. Setup would ${changes[0]}${more}.`, `Run: ${install}`);
   }
   return ok(`${agent}: installed in ${place}.`);
 }

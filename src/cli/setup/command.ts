@@ -6,8 +6,8 @@ import { UserError } from '../../base/errors.ts';
 import { type ClientFlags, DEFAULT_URL, tokenFileOf } from '../kit/address.ts';
 import { Client } from '../kit/client.ts';
 import { printable } from '../kit/terminal.ts';
-import { hookCommand } from './hook-command.ts';
-import { planSettings } from './plan.ts';
+import { commandOf, quote } from './hook-command.ts';
+import { installedIn, planSettings, type Wanted } from './plan.ts';
 import { readSettings, writeSettings } from './settings-file.ts';
 
 interface SetupFlags extends ClientFlags {
@@ -15,18 +15,20 @@ interface SetupFlags extends ClientFlags {
   undo?: boolean;
 }
 
-/** Every path is absolute and every flag spelled out, since an agent's `PATH` and environment may not be this shell's. */
-function hookWords(agent: string, flags: ClientFlags): string[] {
+/**
+ * Every path is absolute and every flag spelled out, since an agent's `PATH` and environment may not be this shell's.
+ * Installed flags stay unless others are given, but a token does not follow the hooks to another collector.
+ */
+function wantedFor(agent: string, flags: ClientFlags): Wanted {
   const { url } = new Client(flags);
+  const isUrlGiven = flags.url !== undefined || url !== DEFAULT_URL;
   const tokenFile = tokenFileOf(flags);
-  return [
-    process.execPath,
-    fileURLToPath(new URL('./main.js', import.meta.url)),
-    'hook',
-    agent,
-    ...(url === DEFAULT_URL ? [] : ['--url', url]),
-    ...(tokenFile === undefined ? [] : ['--token-file', resolve(tokenFile)]),
-  ];
+  const program = [process.execPath, fileURLToPath(new URL('./main.js', import.meta.url))].map(quote).join(' ');
+  const given = { url: url === DEFAULT_URL ? undefined : quote(url) };
+  return (installed) => {
+    const kept = isUrlGiven && given.url !== installed?.url ? given : installed;
+    return { ...kept, program, agent, ...(tokenFile !== undefined && { tokenFile: quote(resolve(tokenFile)) }) };
+  };
 }
 
 function say(...lines: string[]): void {
@@ -36,9 +38,9 @@ function say(...lines: string[]): void {
 export function setupCommand(agent: string, flags: SetupFlags): void {
   const setup = agentNamed(agent)?.hooks;
   if (!setup) throw new UserError(`no hooks are known for '${printable(agent)}'. Give one of: ${HOOKED.join(', ')}.`);
-  const command = flags.undo ? undefined : hookCommand(hookWords(agent, flags));
+  const wanted = flags.undo ? undefined : wantedFor(agent, flags);
   const file = readSettings(resolve(setup.file(homedir(), process.env)));
-  const { values, changes } = planSettings(file, setup, command);
+  const { edits, changes } = planSettings(file, setup, wanted);
   const isOff = !flags.undo && setup.offSwitch !== undefined && file.values[setup.offSwitch] === true;
   const offNotice = isOff ? [`No hook will run until you remove ${setup.offSwitch} from this file.`] : [];
   if (changes.length === 0) {
@@ -46,11 +48,11 @@ export function setupCommand(agent: string, flags: SetupFlags): void {
     return;
   }
   say(`${file.path}:`, ...changes.map((change) => `  ${change}`));
-  if (command) say('Each runs:', `  ${command}`);
+  if (wanted) say('Each runs:', `  ${commandOf(wanted(installedIn(file)))}`);
   if (flags.dryRun) {
     say('Nothing was written.', ...offNotice);
     return;
   }
-  writeSettings(file, values);
+  writeSettings(file, edits);
   say(flags.undo ? 'Removed.' : `Written. ${offNotice[0] ?? setup.nextStep}`);
 }

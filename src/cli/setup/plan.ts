@@ -1,72 +1,120 @@
-// Works out the change to an agent's settings. With no command, it is the removal of ours.
-import { isDeepStrictEqual } from 'node:util';
+// Works out the change to an agent's settings: what to install, or the removal of ours.
+import type { JSONPath } from 'jsonc-parser';
 import type { HookSetup } from '../../agents/kit/agent.ts';
-import { asObject, asObjects, asText, type JsonObject } from '../../agents/kit/json.ts';
-import { alongside, isOurs, withoutOurs } from './hook-command.ts';
+import { asObject, asText, type JsonObject } from '../../agents/kit/json.ts';
+import {
+  alongside,
+  commandOf,
+  type Forwarder,
+  forwarderIn,
+  isOurs,
+  withForwarder,
+  withoutOurs,
+} from './hook-command.ts';
+import type { Edit } from './json-edit.ts';
 import { faultAt, type SettingsFile } from './settings-file.ts';
 
 export interface Plan {
-  /** New values of top-level keys. Undefined removes one. */
-  values: Record<string, unknown>;
+  /** To be made in order. */
+  edits: Edit[];
   changes: string[];
 }
 
-const handlersOf = (group: unknown): JsonObject[] => asObjects(asObject(group)?.hooks);
+/** The forwarder that is wanted in place of an installed one, or where there is none. */
+export type Wanted = (installed?: Omit<Forwarder, 'agent'>) => Forwarder;
 
-/** Ours is updated where it stands, since an agent may remember which hooks it trusts by their place. */
-function planGroups(groups: unknown[], ours: JsonObject | undefined): unknown[] {
-  let unplaced = ours;
-  const planned = groups.flatMap((group) => {
-    if (!handlersOf(group).some((handler) => isOurs(handler.command))) return [group];
-    const hooks = (group as { hooks: unknown[] }).hooks.flatMap((handler) => {
-      if (!isOurs(asObject(handler)?.command)) return [handler];
-      const kept = unplaced ? [{ ...unplaced, ...asObject(handler), command: unplaced.command }] : [];
-      unplaced = undefined;
-      return kept;
+const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+const handlersOf = (group: unknown): unknown[] => listOf(asObject(group)?.hooks);
+const commandIn = (handler: unknown): unknown => asObject(handler)?.command;
+
+/** The forwarder in the first of our hooks. */
+export function installedIn({ values }: SettingsFile): ReturnType<typeof forwarderIn> {
+  const handlers = Object.values(asObject(values.hooks) ?? {}).flatMap((groups) => listOf(groups).flatMap(handlersOf));
+  const command = handlers.map(commandIn).find(isOurs);
+  return command === undefined ? undefined : forwarderIn(command);
+}
+
+/** One of our commands, brought up to date or left with only the user's part. */
+function revised(file: SettingsFile, path: JSONPath, command: string, wanted: Wanted | undefined): string {
+  const installed = forwarderIn(command);
+  const result = wanted ? installed && withForwarder(command, wanted(installed)) : withoutOurs(command);
+  if (result !== undefined && (wanted || !isOurs(result))) return result;
+  throw faultAt(file, path, 'this command was edited, and the part that setup wrote has to be taken out by hand');
+}
+
+/** The edits within a list or an object. Where they remove all its members, it goes itself. */
+function within(path: JSONPath, members: Edit[][]): Edit[] {
+  const isRemoval = ([edit]: Edit[]): boolean => edit?.path.length === path.length + 1 && edit.value === undefined;
+  if (members.length > 0 && members.every(isRemoval)) return [{ path }];
+  // The last first, since a removal moves those that follow.
+  return members.toReversed().flat();
+}
+
+/** Ours are updated where they stand, since an agent may remember which hooks it trusts by their place. */
+function reviseGroups(file: SettingsFile, event: string, groups: unknown[], wanted: Wanted | undefined): Edit[] {
+  const reviseGroup = (group: unknown, groupIndex: number): Edit[] => {
+    const list = ['hooks', event, groupIndex, 'hooks'];
+    const handlers = handlersOf(group).map((handler, index): Edit[] => {
+      const [command, path] = [commandIn(handler), [...list, index, 'command']];
+      const value = isOurs(command) ? revised(file, path, command, wanted) : command;
+      if (value === command) return [];
+      return [value === '' ? { path: [...list, index] } : { path, value }];
     });
-    return hooks.length > 0 ? [{ ...asObject(group), hooks }] : [];
-  });
-  return unplaced ? [...planned, { hooks: [unplaced] }] : planned;
+    const edits = within(list, handlers);
+    return edits[0]?.path === list ? [{ path: list.slice(0, -1) }] : edits;
+  };
+  return within(['hooks', event], groups.map(reviseGroup));
 }
 
-function planHooks(file: SettingsFile, setup: HookSetup, command: string | undefined, plan: Plan): void {
-  const before = asObject(file.values.hooks ?? {});
-  if (!before) throw faultAt(file, ['hooks'], 'expected an object');
-  const after = new Map(Object.entries(before));
-  for (const event of new Set([...after.keys(), ...setup.events])) {
-    const isWanted = command !== undefined && setup.events.includes(event);
-    const groups = after.get(event) ?? [];
-    if (!Array.isArray(groups)) {
-      if (isWanted) throw faultAt(file, ['hooks', event], 'expected a list');
-      continue;
-    }
-    const planned = planGroups(groups, isWanted ? { type: 'command', command, timeout: setup.timeout } : undefined);
-    if (isDeepStrictEqual(planned, groups)) continue;
-    if (planned.length > 0) after.set(event, planned);
-    else after.delete(event);
-    const addOrUpdate = planned.length > groups.length ? 'add' : 'update';
-    plan.changes.push(`${isWanted ? addOrUpdate : 'remove'} hook ${event}`);
-    plan.values.hooks = after.size > 0 ? Object.fromEntries(after) : undefined;
+function planHooks(file: SettingsFile, setup: HookSetup, wanted: Wanted | undefined): Plan {
+  const hooks = asObject(file.values.hooks ?? {});
+  if (!hooks) throw faultAt(file, ['hooks'], 'expected an object');
+  const events = Object.keys(hooks);
+  const revisions = events.map((event) => reviseGroups(file, event, listOf(hooks[event]), wanted));
+  const edits = within(['hooks'], revisions);
+  const revisedEvents = events.filter((_, index) => revisions[index]?.length);
+  const changes = revisedEvents.map((event) => `${wanted ? 'update' : 'remove'} hook ${event}`);
+  if (!wanted) return { edits, changes };
+
+  const group = { hooks: [{ type: 'command', command: commandOf(wanted(installedIn(file))), timeout: setup.timeout }] };
+  const added: Record<string, JsonObject[]> = {};
+  for (const event of setup.events) {
+    const groups = hooks[event] ?? [];
+    if (!Array.isArray(groups)) throw faultAt(file, ['hooks', event], 'expected a list');
+    if (groups.flatMap(handlersOf).map(commandIn).some(isOurs)) continue;
+    changes.push(`add hook ${event}`);
+    if (hooks[event]) edits.push({ path: ['hooks', event, groups.length], value: group });
+    else added[event] = [group];
   }
+  if (!file.values.hooks) edits.push({ path: ['hooks'], value: added });
+  else edits.push(...Object.entries(added).map(([event, value]) => ({ path: ['hooks', event], value })));
+  return { edits, changes };
 }
 
-function planStatusLine(file: SettingsFile, key: string, command: string | undefined, plan: Plan): void {
-  const before = asObject(file.values[key] ?? {});
-  if (!before) throw faultAt(file, [key], 'expected an object');
-  const current = asText(before.command);
-  const theirs = current === undefined ? undefined : withoutOurs(current);
+/**
+ * Only a status line of the user's own is copied. Any status line, even a blank one, takes hints out of the agent's
+ * footer, so none is added, and one that holds nothing but our command is removed.
+ */
+function planStatusLine(file: SettingsFile, key: string, wanted: Wanted | undefined): Plan {
+  const settings = asObject(file.values[key] ?? {});
+  if (!settings) throw faultAt(file, [key], 'expected an object');
+  const current = asText(settings.command);
   // A status line with a blank or missing command was switched off on purpose.
-  if (Object.keys(before).length > 0 && !current?.trim()) return;
-  const planned = command && theirs ? alongside(command, theirs) : (command ?? theirs);
-  if (planned === current) return;
-  plan.values[key] = planned && { ...before, type: before.type ?? 'command', command: planned };
-  if (theirs) plan.changes.push(command ? `copy the input of ${key}, which prints as before` : `restore ${key}`);
-  else plan.changes.push(command ? `set ${key}, which prints nothing` : `remove ${key}`);
+  if (!current?.trim()) return { edits: [], changes: [] };
+  if (withoutOurs(current) === '') {
+    return { edits: [{ path: [key] }], changes: [`remove ${key}, which prints nothing and hides the footer's hints`] };
+  }
+  const path = [key, 'command'];
+  let value = current;
+  if (isOurs(current)) value = revised(file, path, current, wanted);
+  else if (wanted) value = alongside(commandOf(wanted(installedIn(file))), current);
+  if (value === current) return { edits: [], changes: [] };
+  const change = wanted ? `copy the input of ${key}, which prints as before` : `restore ${key}`;
+  return { edits: [{ path, value }], changes: [change] };
 }
 
-export function planSettings(file: SettingsFile, setup: HookSetup, command: string | undefined): Plan {
-  const plan: Plan = { values: {}, changes: [] };
-  planHooks(file, setup, command, plan);
-  if (setup.statusLine) planStatusLine(file, setup.statusLine, command, plan);
-  return plan;
+export function planSettings(file: SettingsFile, setup: HookSetup, wanted: Wanted | undefined): Plan {
+  const plans = [planHooks(file, setup, wanted)];
+  if (setup.statusLine) plans.push(planStatusLine(file, setup.statusLine, wanted));
+  return { edits: plans.flatMap((plan) => plan.edits), changes: plans.flatMap((plan) => plan.changes) };
 }

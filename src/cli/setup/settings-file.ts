@@ -1,10 +1,11 @@
-// Another program's JSON settings. They are written back as they were found: encoding, line ends, link, mode and owner.
+// Another program's JSON settings. They are written back as they were found: comments, layout, encoding, link, mode and owner.
 import fs from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import jsonc from 'jsonc-parser';
 import { asObject, type JsonObject } from '../../agents/kit/json.ts';
 import { reasonOf, UserError } from '../../base/errors.ts';
 import { type Encoding, encodingOf, HOLDS_NUL } from '../../base/text.ts';
+import { applyEdit, type Edit, nodeAt } from './json-edit.ts';
 
 const BOM = '\uFEFF';
 const UNTOUCHED = 'Nothing was changed.';
@@ -23,9 +24,8 @@ function fault(path: string, text: string, offset: number, cause: string): UserE
   return new UserError(`${place}: ${cause}. ${UNTOUCHED} Correct it and run setup again.`);
 }
 
-export function faultAt({ path, text }: SettingsFile, keys: string[], cause: string): UserError {
-  const tree = jsonc.parseTree(text);
-  const offset = (tree && jsonc.findNodeAtLocation(tree, keys)?.offset) ?? 0;
+export function faultAt({ path, text }: SettingsFile, keys: jsonc.JSONPath, cause: string): UserError {
+  const offset = nodeAt(text, keys)?.offset ?? 0;
   return fault(path, text, offset, `${keys.join('.')}: ${cause}`);
 }
 
@@ -47,28 +47,18 @@ export function readSettings(path: string): SettingsFile {
   const hasBom = whole.startsWith(BOM);
   const text = whole.trim() === '' ? '{}\n' : whole.slice(hasBom ? 1 : 0);
   const errors: jsonc.ParseError[] = [];
-  const tree = jsonc.parseTree(text, errors, { disallowComments: true });
+  const tree = jsonc.parseTree(text, errors);
   if (errors[0]) {
     const cause = jsonc.printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, ' $&');
     throw fault(path, text, errors[0].offset, `not valid JSON (${cause.toLowerCase()})`);
   }
-  const values = asObject(JSON.parse(text));
+  const values = asObject(JSON.parse(jsonc.stripComments(text)));
   if (!values) throw fault(path, text, 0, 'expected a JSON object');
-  // The agent would read the last, and the edit would go to the first.
+  // Removing the one that counts would bring the other into force.
   const keys = tree?.children?.map((property) => property.children?.[0]) ?? [];
   const repeat = keys.find((key, index) => keys.findIndex((other) => other?.value === key?.value) < index);
   if (repeat) throw fault(path, text, repeat.offset, 'this key is given twice');
   return { path, encoding, hasBom, text, values };
-}
-
-/** Other keys keep their text. */
-function edited({ text }: SettingsFile, values: Record<string, unknown>): string {
-  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
-  const formattingOptions = { insertSpaces: !indent.startsWith('\t'), tabSize: indent.length };
-  return Object.entries(values).reduce(
-    (result, [key, value]) => jsonc.applyEdits(result, jsonc.modify(result, [key], value, { formattingOptions })),
-    text,
-  );
 }
 
 function encoded({ encoding, hasBom }: SettingsFile, text: string): Buffer {
@@ -98,8 +88,8 @@ function replace(target: string, bytes: Buffer): void {
   }
 }
 
-export function writeSettings(file: SettingsFile, values: Record<string, unknown>): void {
-  const bytes = encoded(file, edited(file, values));
+export function writeSettings(file: SettingsFile, edits: Edit[]): void {
+  const bytes = encoded(file, edits.reduce(applyEdit, file.text));
   try {
     replace(targetOf(file.path), bytes);
   } catch (error) {

@@ -1,6 +1,7 @@
 // `hook AGENT`: forwards one payload. The agent waits for it, reads its output as a decision and its exit code as a
 // veto, so it loads almost nothing, prints nothing and always exits 0.
 import { type ClientFlags, collectorUrl, tokenFileOf } from './kit/address.ts';
+import { endUnlessStranger, isChosen } from './kit/stranger.ts';
 
 const DEADLINE_MS = 750;
 const SHORTEN_OVER_BYTES = 256 * 1024;
@@ -67,9 +68,12 @@ export async function forwardHook(args: string[]): Promise<void> {
   if (agent === undefined || payload.length === 0) return exit();
 
   const url = new URL(`${collectorUrl(flags)}/api/v1/hooks/${encodeURIComponent(agent)}`);
-  const headers = { 'Content-Type': 'application/json', ...(await authorization(tokenFileOf(flags))) };
+  const tokenFile = tokenFileOf(flags);
+  const headers = { 'Content-Type': 'application/json', ...(await authorization(tokenFile)) };
   // Loading `fetch`, or TLS for a plain address, would take longer than the request does.
   const { request } = process.getBuiltinModule(url.protocol === 'https:' ? 'node:https' : 'node:http');
   // Waiting for the answer keeps a session's hooks in order.
-  request(url, { method: 'POST', headers, agent: false }, exit).end(payload);
+  const posting = request(url, { method: 'POST', headers, agent: false }, exit);
+  if (isChosen(url, tokenFile)) posting.end(payload);
+  else endUnlessStranger(posting, payload);
 }

@@ -35,7 +35,7 @@ program
   .option('--no-discover', "do not look for agents' files under HOME")
   .option('--prometheus-url <url>', 'the Prometheus that scrapes this collector')
   .option('--push', 'push metrics over OTLP, to where the OTEL_* variables say')
-  .option('--token-file <file>', 'require this bearer token on every route but health')
+  .option('--token-file <file>', 'require this bearer token on every route but health and the runbooks')
   .allowExcessArguments()
   .addHelpText('after', examples('serve', 'serve --listen :9464 --source native=/var/log/agents/*.jsonl'))
   .action(async (flags, { args: [word] }: Command) => {

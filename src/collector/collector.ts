@@ -27,6 +27,7 @@ import { Prometheus } from '../wakes/prometheus.ts';
 import { Wakes } from '../wakes/wakes.ts';
 import { Intake } from './intake.ts';
 import { Ledger, type PushIdentity } from './ledger.ts';
+import { isOpenTo } from './owners.ts';
 import { Timekeeper } from './timekeeper.ts';
 
 const REVIEW_MS = 1000;
@@ -160,8 +161,8 @@ export class Collector {
     this.committedAt = performance.now();
   }
 
-  listed(): Readonly<Session>[] {
-    return [...this.ledger.state.sessions.values()];
+  listed(onlyOwner?: number): Readonly<Session>[] {
+    return [...this.ledger.state.sessions.values()].filter((session) => isOpenTo(onlyOwner, session));
   }
 
   /** Throws `NotStored`. */
@@ -170,10 +171,12 @@ export class Collector {
   }
 
   /** The listed session that a process on this host runs under. */
-  async sessionOf(caller: { pid?: number; pid_namespace?: string }): Promise<Session | undefined> {
+  async sessionOf(caller: { pid?: number; pid_namespace?: string }, onlyOwner?: number): Promise<Session | undefined> {
     if (!this.runtime.config.watch_processes) return undefined;
     await this.processes.run(this.runtime.clock()).catch(() => {});
-    return sessionAbove(caller, this.listed(), (session) => this.processes.pidOf(session)).catch(() => undefined);
+    return sessionAbove(caller, this.listed(onlyOwner), (session) => this.processes.pidOf(session)).catch(
+      () => undefined,
+    );
   }
 
   countLimitHit(limit: Limit): void {
@@ -192,8 +195,8 @@ export class Collector {
   }
 
   /** The most urgent first. */
-  sessions(withDetails = false): SessionView[] {
-    return this.views(this.review(), withDetails).sort(byUrgency);
+  sessions(withDetails = false, onlyOwner?: number): SessionView[] {
+    return this.views(this.review(), withDetails, onlyOwner).sort(byUrgency);
   }
 
   /** Anyone but a `scraper` always sees true values. */
@@ -255,12 +258,12 @@ export class Collector {
     };
   }
 
-  private views(moment: Moment, withDetails: boolean): SessionView[] {
+  private views(moment: Moment, withDetails: boolean, onlyOwner?: number): SessionView[] {
     const { state } = this.ledger;
     // In a catch-up, an old session may be history, or only half read.
     const isCurrent = (session: Session): boolean =>
       this.isReady || session.judged !== undefined || moment.now - session.lastEventAt < RECENT_MS;
-    const sessions = [...state.sessions.values()].filter(isCurrent);
+    const sessions = this.listed(onlyOwner).filter(isCurrent);
     return sessions.map((session) => viewOf(state, session, this.factsOf(session), moment, withDetails));
   }
 

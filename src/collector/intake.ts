@@ -10,6 +10,7 @@ import { type Decoded, RecordDecoder } from '../ingest/decoder.ts';
 import type { SourceHealth } from '../metrics/snapshot.ts';
 import { disownProcesses, noteOwner } from '../probes/process/liveness.ts';
 import type { Ledger } from './ledger.ts';
+import { claimPosted, claimRead } from './owners.ts';
 import { FollowedFeed } from './sources/feed.ts';
 import { FollowedFiles } from './sources/files.ts';
 import { logBatches } from './sources/otlp.ts';
@@ -18,18 +19,33 @@ import { type PostOptions, postedBatch } from './sources/posts.ts';
 import { runBatch } from './sources/run.ts';
 import { RunEvidence } from './sources/run-evidence.ts';
 import type { RunAnswer, RunReport } from './sources/run-report.ts';
-import { type Batch, completeLive, countsOf, type FollowedSource, type Take } from './sources/source.ts';
+import { type Batch, completeLive, countsOf, type FollowedSource } from './sources/source.ts';
 
 /** The longest that a sender waits for files to be read first. */
 const FILES_FIRST_MS = 500;
 /** The wall shows no commands or output from files older than this. */
 const OLD_MS = 86_400_000;
 
+export interface Post extends PostOptions {
+  /** The user id of a sender who may report only their own sessions. */
+  onlyOwner?: number;
+}
+
+/** Such a sender's streams are kept apart, so that they cannot move the offset of somebody else's. */
+function ownStream<Options extends Post>(post: Options): Options {
+  const { onlyOwner, stream, session = stream } = post;
+  return onlyOwner === undefined || stream === undefined
+    ? post
+    : { ...post, stream: `${onlyOwner}/${stream}`, session };
+}
+
 export class Intake {
   readonly files: FollowedFiles;
   readonly feeds: FollowedFeed[];
   readonly runs: RunEvidence;
   private readonly followed: FollowedSource[];
+  /** Other users of the host may ask about their own sessions. */
+  private readonly isShared: boolean;
 
   constructor(
     private readonly ledger: Ledger,
@@ -46,6 +62,7 @@ export class Intake {
       return feed ? new FollowedFeed(source, feed, { sessions, cursors: ledger.tables.streams }, runtime) : [];
     });
     this.runs = new RunEvidence(runtime.config.status);
+    this.isShared = runtime.config.homes.length > 0 && runtime.config.token_file === undefined;
     this.followed = [this.files, ...this.feeds];
   }
 
@@ -83,18 +100,19 @@ export class Intake {
   }
 
   /** Throws `NotStored` if the events could not be made durable, and then counts none of them. */
-  post(body: Buffer, options: PostOptions): Decoded {
-    const batch = postedBatch(body, options, this.ledger.tables.streams);
-    if (batch.decoded.lines > 0) this.take(batch);
+  post(body: Buffer, options: Post): Decoded {
+    const batch = postedBatch(body, ownStream(options), this.ledger.tables.streams);
+    if (batch.decoded.lines > 0) this.take(batch, options.onlyOwner);
     return batch.decoded;
   }
 
   /** As `post`, for what `run` sends. */
-  postRun(body: Buffer, options: PostOptions & { stream: string }, report: RunReport): [Decoded, RunAnswer] {
+  postRun(body: Buffer, options: Post & { stream: string }, report: RunReport): [Decoded, RunAnswer] {
     const { state, tables } = this.ledger;
     const context = { sessions: state.sessions, cursors: tables.streams, now: this.runtime.clock() };
-    const { batch, outcome } = runBatch(body, options, report, context);
-    if (batch) this.take(batch);
+    const session = report.session ?? options.stream;
+    const { batch, outcome } = runBatch(body, ownStream(options), { ...report, session }, context);
+    if (batch) this.take(batch, options.onlyOwner);
     const named = outcome.isNamed;
     if (!this.runtime.config.watch_processes) return [outcome, { named }];
     const sessions = outcome.sessions.flatMap((key) => state.sessions.get(key) ?? []);
@@ -105,7 +123,7 @@ export class Intake {
    * As `post`, for an OTLP request of logs. `parse` is called twice, so that only bytes are held while files are read:
    * a parsed body can take twenty times as much memory, and another request may move the cursors meanwhile.
    */
-  async postLogs(parse: () => JsonObject): Promise<Decoded[]> {
+  async postLogs(parse: () => JsonObject, onlyOwner?: number): Promise<Decoded[]> {
     const { state, tables } = this.ledger;
     const keys = logBatches(parse(), tables.streams).flatMap(({ decoded: { events, format = '' } }) =>
       events.map((event) => sessionKey(format, event.session)),
@@ -113,7 +131,7 @@ export class Intake {
     // The files know a call's project and role, which the logs may not.
     if (keys.length > 0) await this.readLiveFiles(keys.some((key) => !state.sessions.has(key)));
     const batches = logBatches(parse(), tables.streams);
-    for (const batch of batches) this.take(batch);
+    for (const batch of batches) this.take(batch, onlyOwner);
     return batches.map(({ decoded }) => decoded);
   }
 
@@ -126,12 +144,14 @@ export class Intake {
     return [...byFormat.values()];
   }
 
-  private readonly take: Take = (batch) => {
+  private readonly take = (batch: Batch, onlyOwner?: number): void => {
     const now = this.runtime.clock();
     const { decoded, writtenAt = now } = batch;
     const events = completeLive(decoded, writtenAt, now, batch.profile);
     if (batch.isFromElsewhere) disownProcesses(events);
-    if (batch.uid !== undefined) noteOwner(events, batch.uid);
+    if (onlyOwner !== undefined) claimPosted(this.ledger.state, events, onlyOwner);
+    else if (batch.uid !== undefined && this.isShared) claimRead(this.ledger.state, events, batch.uid);
+    else if (batch.uid !== undefined) noteOwner(events, batch.uid);
     const entry = { events, arrivedAt: now, counts: countsOf(decoded), stream: batch.cursor };
     if (batch.isOnlyCopy) this.ledger.post(entry);
     else this.ledger.foldRead(entry, now - writtenAt > OLD_MS);

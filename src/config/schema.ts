@@ -3,6 +3,7 @@ import { AGENTS } from '../agents/index.ts';
 import { alerts } from './alerts.ts';
 import { githubFrom } from './github.ts';
 import { limits } from './limits.ts';
+import { SCOPES } from './token.ts';
 import {
   count,
   duration,
@@ -42,6 +43,9 @@ const status = section({
     .default(10)
     .describe('How many times in a row one tool may fail with the same input before it is stalled as `looping`.'),
 });
+
+const NOT_SCOPES = { error: `expected a list of one or more of: ${SCOPES.join(', ')}.` };
+const scopes = z.array(z.enum(SCOPES, NOT_SCOPES), NOT_SCOPES).min(1);
 
 const model = section({
   window: count.optional().describe('The context window in tokens. It wins over what the agent reports.'),
@@ -86,17 +90,22 @@ export function configSchema(folder: string) {
     intermittent: toggle
       .optional()
       .describe('Whether this host may go silent with no alert, as a laptop does. Default: whether it has a battery.'),
-    token_file: path.optional().describe('A file with the bearer token. Once set, every route but health needs it.'),
+    token_file: path
+      .optional()
+      .describe('A file with a bearer token that may do everything. Once set, even this host needs a token.'),
+    tokens: list(section({ file: path, scopes })).describe(
+      'Bearer tokens that may each do [only some things](guarantees.md#who-may-ask), as `file` and a list of `scopes`.',
+    ),
     tls: section({
       cert_file: path.describe('The certificate, with any intermediates after it, as PEM.'),
       key_file: path.describe('Its private key, as PEM.'),
     })
       .optional()
-      .describe('Serve HTTPS and not HTTP. The files are read at start-up.'),
+      .describe('Serve HTTPS and not HTTP. The files are read at start-up and at a reload.'),
     webhook_secret_file: path
       .optional()
       .describe("A file with the secret that signs [Hermes' webhooks](reporting.md#hermes), in place of the token."),
-    trusted_networks: list(network).describe('Networks, in CIDR form, whose requests count as coming from this host.'),
+    trusted_networks: list(network).describe('Networks, in CIDR form, whose requests may do everything with no token.'),
     allowed_hosts: list(hostName).describe('More names to accept in the `Host` header of routes only for this host.'),
     disks: list(path).describe("More paths whose volumes to report, besides those of `HOME` and of agents' work."),
     github: githubFrom(folder)

@@ -2,6 +2,9 @@ import { readFileSync } from 'node:fs';
 import { reasonOf, UserError } from '../base/errors.ts';
 import { decodeText } from '../base/text.ts';
 
+export const SCOPES = ['scrape', 'report', 'read', 'manage'] as const;
+export type Scope = (typeof SCOPES)[number];
+
 /** Reads a secret from a file, however an editor or a shell saved it. No message quotes it. */
 export function readToken(file: string): string {
   let token: string;

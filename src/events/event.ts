@@ -11,7 +11,7 @@ export type AgentEvent = DecodedEvent & Completed;
 interface Completed {
   agent: string;
   time: number;
-  /** The owner of the file that it was read from. It is no part of the vocabulary, so that no sender can claim one. */
+  /** The user whose file or post it came in. It is no part of the vocabulary, so that no sender can claim one. */
   uid?: number;
 }
 

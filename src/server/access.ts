@@ -1,42 +1,62 @@
-// Who may ask what. Agents' sessions are private, and any web page can make a browser send requests to loopback.
-import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
-import { BlockList, isIP } from 'node:net';
+// Who may ask what. Agents' sessions are private, other users of a host share its loopback, and any web page can make
+// a browser send requests there.
+import { createHmac } from 'node:crypto';
+import { BlockList, isIP, type Socket } from 'node:net';
 import type { Context, MiddlewareHandler } from 'hono';
-import { getCookie, setCookie } from 'hono/cookie';
 import { AGENTS } from '../agents/index.ts';
 import type { Webhook } from '../agents/kit/agent.ts';
 import type { Config } from '../config/schema.ts';
+import type { Scope } from '../config/token.ts';
+import { isLoopback, OWN_UID, peers } from '../probes/process/peer.ts';
 import { type App, readBody, refuse, remoteAddress, type Served } from './http.ts';
+import { askForToken, isSame, Tokens } from './tokens.ts';
 
-const HEALTH = /^\/-\/(?:healthy|ready)$/;
-const FOR_OTHER_HOSTS = /^\/(?:metrics$|runbooks(?:\/|$))/;
+const OPEN_TO_ALL = /^\/(?:-\/(?:healthy|ready)$|runbooks(?:\/|$))/;
 const SIGNED = new Set(AGENTS.filter((agent) => agent.webhook).map((agent) => `/api/v1/hooks/${agent.name}`));
-const COOKIE = 'agent_state_metrics';
-const COOKIE_SECONDS = 30 * 86_400;
-const SIGN_IN = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta name="color-scheme" content="light dark"><title>Sign in · agent-state-metrics</title>
-<form method="post" action="/login"><label>Token <input name="token" type="password" required autofocus></label>
-<button>Sign in</button></form></html>`;
 
-/** Compares digests, so that the time taken shows neither the content nor the length. */
-function isSame(given: unknown, expected: string): boolean {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  return typeof given === 'string' && timingSafeEqual(digest(given), digest(expected));
-}
+/** The first match gives the scopes of which a request needs one. With no match, it needs `manage`. */
+const ROUTE_SCOPES: [route: RegExp, scopes: Scope[]][] = [
+  [/^\w+ \/metrics$/, ['scrape']],
+  [/^POST \/(?:api\/v1\/(?:events$|hooks\/)|v1\/)/, ['report']],
+  // `wait` arms a wake, polls it and cancels it, and its session is parked meanwhile.
+  [/^GET \/api\/v1\/wakes\/./, ['report', 'read', 'manage']],
+  [/^(?:POST|DELETE) \/api\/v1\/wakes/, ['report', 'manage']],
+  [/^(?:GET|HEAD) /, ['read']],
+];
+
+const REFUSALS = {
+  noToken: 'This collector needs its token, as "Authorization: Bearer TOKEN".',
+  wrongToken: 'This collector knows no such token.',
+  otherHost: 'From another host, this route needs a token. Set tokens, or add to trusted_networks.',
+  otherUser:
+    'This collector is another user\'s. Start your own on another port with "serve --listen", and give that address in AGENT_STATE_METRICS_URL.',
+  unknownUser:
+    'The system does not show this connection as that of the collector\'s own user, so this route needs a token. Set "tokens".',
+};
 
 const familyOf = (address: string): 'ipv4' | 'ipv6' => (isIP(address) === 6 ? 'ipv6' : 'ipv4');
 
-function thisHost(networks: readonly string[]): BlockList {
+function networksOf(networks: readonly string[]): BlockList {
   const list = new BlockList();
-  for (const network of ['127.0.0.0/8', '::1/128', ...networks]) {
+  for (const network of networks) {
     const [address = '', bits] = network.split('/');
     list.addSubnet(address, Number(bits), familyOf(address));
   }
   return list;
 }
 
-export function guard(app: App, config: Config, token: string | undefined): void {
-  const local = thisHost(config.trusted_networks);
+const connectionUsers = new WeakMap<Socket, Promise<number | undefined>>();
+
+/** Asked once a connection. */
+function userOf(socket: Socket): Promise<number | undefined> {
+  if (!connectionUsers.has(socket)) connectionUsers.set(socket, peers.clientUser(socket));
+  return connectionUsers.get(socket) as Promise<number | undefined>;
+}
+
+/** Throws `UserError` if a token's file cannot be read. */
+export function guard(app: App, config: Config): void {
+  const tokens = new Tokens(config);
+  const trusted = networksOf(config.trusted_networks);
   const allowedNames = new Set(config.allowed_hosts.map((name) => name.toLowerCase()));
   const isListed = (url: URL): boolean => allowedNames.has(url.hostname) || allowedNames.has(url.host);
   // A page can point a name of its own at this host, but it cannot own an address or `localhost`.
@@ -52,21 +72,47 @@ export function guard(app: App, config: Config, token: string | undefined): void
     await next();
   };
 
-  const requireThisHost: MiddlewareHandler<Served> = async (c, next) => {
-    if (HEALTH.test(c.req.path) || FOR_OTHER_HOSTS.test(c.req.path)) return next();
+  /** Judges a request with no token by where it comes from. Resolves to why it is refused, if it is. */
+  const judgeBySender = async (c: Context<Served>, needed: Scope[]): Promise<string | undefined> => {
+    // A proxy on this host can make anyone look like the collector's own user.
+    if (config.token_file !== undefined) return REFUSALS.noToken;
     const address = remoteAddress(c);
-    if (!isIP(address) || !local.check(address, familyOf(address))) {
-      refuse(403, 'From another host, this route needs a token. Set token_file, or add to trusted_networks.');
-    }
+    const isTrusted = isIP(address) !== 0 && trusted.check(address, familyOf(address));
+    const isNear = isTrusted || isLoopback(address);
+    if (needed.includes('scrape')) return isNear || !tokens.anyGrants('scrape') ? undefined : REFUSALS.noToken;
+    if (!isNear) return REFUSALS.otherHost;
     if (!isAllowedHost(new URL(c.req.url))) refuse(403, 'This Host header is not in allowed_hosts.');
-    await next();
+    if (isTrusted) return undefined;
+    const user = await userOf(c.env.incoming.socket);
+    if (user === OWN_UID || user === 0) return undefined;
+    if (user === undefined) return REFUSALS.unknownUser;
+    if (config.homes.length === 0) return REFUSALS.otherUser;
+    c.set('onlyOwner', user);
+    return undefined;
   };
 
-  const admit = token === undefined ? requireThisHost : requireToken(token);
-  // With a secret, these routes read their bodies through `readSignedBody`, which is their only check.
-  const isSigned = ({ req }: Context<Served>): boolean =>
-    config.webhook_secret_file !== undefined && req.method === 'POST' && SIGNED.has(req.path);
-  app.use(refuseForeignPages, (c, next) => (isSigned(c) ? next() : admit(c, next)));
+  const admit: MiddlewareHandler<Served> = async (c, next) => {
+    const { method, path } = c.req;
+    // With a secret, these routes read their bodies through `readSignedBody`, which is their only check.
+    const isSigned = config.webhook_secret_file !== undefined && method === 'POST' && SIGNED.has(path);
+    if (isSigned || OPEN_TO_ALL.test(path)) return next();
+    const signedIn = await tokens.signIn(c);
+    if (signedIn) return signedIn;
+
+    const needed = ROUTE_SCOPES.find(([route]) => route.test(`${method} ${path}`))?.[1] ?? ['manage'];
+    const bearer = tokens.scopesOfBearer(c);
+    if (bearer?.length === 0) return askForToken(c, REFUSALS.wrongToken);
+    const held = bearer ?? tokens.scopesOfCookie(c);
+    if (held.some((scope) => needed.includes(scope))) return next();
+    // A browser sends its cookie unasked, so that takes nothing from what the sender could do without it.
+    const lacksScope = `This route needs a token with the scope "${needed[0]}".`;
+    const refusal = bearer ? lacksScope : await judgeBySender(c, needed);
+    if (refusal === undefined) return next();
+    if (bearer || (held.length > 0 && path !== '/')) refuse(403, lacksScope);
+    return tokens.isEmpty ? refuse(403, refusal) : askForToken(c, refusal);
+  };
+
+  app.use(refuseForeignPages, admit);
 }
 
 export async function readSignedBody(c: Context<Served>, webhook: Webhook, secret: string): Promise<Buffer> {
@@ -79,28 +125,4 @@ export async function readSignedBody(c: Context<Served>, webhook: Webhook, secre
     refuse(401, `${signatureHeader} does not match the body and the secret in webhook_secret_file.`);
   }
   return body;
-}
-
-function requireToken(token: string): MiddlewareHandler<Served> {
-  // The cookie is not the token, since browsers send it to every port of a host.
-  const pass = createHmac('sha256', token).update(COOKIE).digest('hex');
-  const signIn = (c: Context<Served>, given: unknown): Response => {
-    if (!isSame(given, token)) return c.html(SIGN_IN, 401);
-    const secure = c.req.url.startsWith('https:');
-    setCookie(c, COOKIE, pass, { httpOnly: true, sameSite: 'Lax', secure, maxAge: COOKIE_SECONDS });
-    return c.redirect('/', 303);
-  };
-  return async (c, next) => {
-    const { path, method } = c.req;
-    if (path === '/login' && method === 'POST') {
-      if (!(Number(c.req.header('content-length')) <= 8192)) refuse(413, 'The form is too large.');
-      return signIn(c, new URLSearchParams(await c.req.text()).get('token'));
-    }
-    if (path === '/' && c.req.query('token') !== undefined) return signIn(c, c.req.query('token'));
-    const bearer = /^Bearer +(.+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
-    if (HEALTH.test(path) || isSame(bearer, token) || isSame(getCookie(c, COOKIE), pass)) return next();
-    c.header('WWW-Authenticate', 'Bearer');
-    if (c.req.header('accept')?.includes('text/html')) return c.html(SIGN_IN, 401);
-    return c.json({ error: 'This collector needs its token, as "Authorization: Bearer TOKEN".' }, 401);
-  };
 }

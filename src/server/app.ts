@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { Collector } from '../collector/collector.ts';
 import { NotStored } from '../collector/ledger.ts';
+import { NotOwner } from '../collector/owners.ts';
 import { readToken } from '../config/token.ts';
 import { WakeRefused } from '../wakes/request.ts';
 import { guard } from './access.ts';
@@ -14,10 +15,10 @@ import { addRunbookRoutes, addWallRoutes } from './pages.ts';
 import { addSessionRoutes } from './sessions.ts';
 import { addWakeRoutes } from './wakes.ts';
 
-export function createApp(collector: Collector, token: string | undefined): App {
+export function createApp(collector: Collector): App {
   const { config, log } = collector.runtime;
   const app: App = new Hono();
-  guard(app, config, token);
+  guard(app, config);
   app.use(limitRequests((limit) => collector.countLimitHit(limit)));
 
   app.get('/-/healthy', (c) => c.text('Healthy.\n'));
@@ -41,6 +42,7 @@ export function createApp(collector: Collector, token: string | undefined): App 
   app.onError((error, c) => {
     if (error instanceof HTTPException || error instanceof WakeRefused)
       return c.json({ error: error.message }, error.status);
+    if (error instanceof NotOwner) return c.json({ error: `Nothing was stored: ${error.message}.` }, 403);
     if (error instanceof NotStored) {
       return c.json({ error: `Nothing was stored: ${error.message}.` }, 503, { 'Retry-After': '5' });
     }

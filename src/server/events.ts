@@ -1,6 +1,7 @@
 import { FORMATS } from '../agents/index.ts';
 import { attempt } from '../base/errors.ts';
 import type { Collector } from '../collector/collector.ts';
+import type { Post } from '../collector/intake.ts';
 import type { PostOptions } from '../collector/sources/posts.ts';
 import { type RunReport, runReportSchema } from '../collector/sources/run-report.ts';
 import { MAX_NAME_LENGTH, MAX_RECORDS } from '../events/limits.ts';
@@ -32,7 +33,7 @@ function reportOf(text: string): RunReport {
 }
 
 /** A run cannot mend its agent's bad lines, so they never make its post fail. */
-async function takeRun({ sources }: Collector, body: Buffer, options: PostOptions, report: RunReport): Promise<object> {
+async function takeRun({ sources }: Collector, body: Buffer, options: Post, report: RunReport): Promise<object> {
   const { stream = refuse(400, 'run: expected a stream too.'), offset } = options;
   // With its first words, the agent's files are too new to be among the live ones.
   await sources.readLiveFiles(offset === 0 && body.length > 0);
@@ -53,7 +54,7 @@ function hasTooManyLines(body: Buffer): boolean {
 
 export function addEventRoute(app: App, collector: Collector): void {
   app.post('/api/v1/events', async (c) => {
-    const options = { ...optionsOf(c.req.query()), isFromElsewhere: isFromElsewhere(c) };
+    const options = { ...optionsOf(c.req.query()), isFromElsewhere: isFromElsewhere(c), onlyOwner: c.var.onlyOwner };
     const run = c.req.query('run');
     const body = await readBody(c);
     if (hasTooManyLines(body)) refusePast(c, { limit: 'records', message: `over the limit of ${MAX_RECORDS} lines` });

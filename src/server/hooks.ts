@@ -11,8 +11,9 @@ const SENDERS = AGENTS.filter((agent) => agent.hooks || agent.webhook).map((agen
 
 /** `secret` is what webhooks must be signed with. */
 export function addHookRoute(app: App, collector: Collector, secret: string | undefined): void {
-  const store = (record: JsonObject, format: string, stream: string): void => {
-    const [problem] = collector.sources.post(Buffer.from(JSON.stringify(record)), { format, stream }).problems;
+  const store = (c: Context<Served>, record: JsonObject, format: string, stream: string): void => {
+    const post = { format, stream, onlyOwner: c.var.onlyOwner };
+    const [problem] = collector.sources.post(Buffer.from(JSON.stringify(record)), post).problems;
     if (problem) refuse(400, `The payload cannot be used: ${problem.cause}.`);
   };
 
@@ -21,7 +22,7 @@ export function addHookRoute(app: App, collector: Collector, secret: string | un
     // One stream for all sessions, since a child's deliveries do not name its parent.
     const stream = 'webhooks:';
     if (!webhook.channel.recognises(payload, { session: stream })) refuse(400, `The body is not a ${format} webhook.`);
-    store(payload, format, stream);
+    store(c, payload, format, stream);
   };
 
   app.post('/api/v1/hooks/:agent', async (c) => {
@@ -31,7 +32,7 @@ export function addHookRoute(app: App, collector: Collector, secret: string | un
     else if (hooks) {
       const payload = objectIn(c, await readBody(c));
       const session = hooks.sessionOf(payload) ?? refuse(400, 'The payload names no session.');
-      store(hookRecord(format, payload, collector.runtime.clock()), format, `hooks:${session}`);
+      store(c, hookRecord(format, payload, collector.runtime.clock()), format, `hooks:${session}`);
     } else refuse(404, `No hooks are known for this agent. Expected one of ${SENDERS.join(', ')}.`);
     // An agent's own HTTP hook reads the body as a decision, and records even `{}` in its transcript.
     return c.body(null, 200);

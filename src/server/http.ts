@@ -12,6 +12,7 @@ import { HOLDS_NUL } from '../base/text.ts';
 import type { Limit } from '../events/limits.ts';
 import { parseJson } from '../ingest/json/parse.ts';
 import { cleanDocument } from '../ingest/lines.ts';
+import { isLoopback } from '../probes/process/peer.ts';
 
 interface RequestLimits {
   /** Takes from the memory that all requests share, until this one is answered. False if there is no room. */
@@ -19,7 +20,13 @@ interface RequestLimits {
   count(limit: Limit): void;
 }
 
-export type Served = { Bindings: HttpBindings; Variables: { limits: RequestLimits } };
+interface RequestFacts {
+  limits: RequestLimits;
+  /** The user id of a caller who may see and change only their own sessions. */
+  onlyOwner?: number;
+}
+
+export type Served = { Bindings: HttpBindings; Variables: RequestFacts };
 export type App = Hono<Served>;
 
 /** Both as sent and once unpacked. */
@@ -42,7 +49,7 @@ export function remoteAddress(c: Context<Served>): string {
 /** Whether the sender is on another host or in another container, where a pid means another process. */
 export function isFromElsewhere(c: Context<Served>): boolean {
   const { remoteAddress: from, localAddress } = c.env.incoming.socket;
-  return from !== localAddress && !/^(?:127\.|::1$)/.test(remoteAddress(c));
+  return from !== localAddress && !isLoopback(from);
 }
 
 export function limitRequests(count: RequestLimits['count']): MiddlewareHandler<Served> {

@@ -6,6 +6,7 @@ import { PastLimit } from '../agents/kit/agent.ts';
 import type { JsonObject } from '../agents/kit/json.ts';
 import type { Collector } from '../collector/collector.ts';
 import { NotStored } from '../collector/ledger.ts';
+import { NotOwner } from '../collector/owners.ts';
 import { type App, objectIn, readBody, refuse, refusePast, type Served } from './http.ts';
 
 const PROTOBUF = 'application/x-protobuf';
@@ -38,9 +39,10 @@ function requestOf(c: Context<Served>, body: Buffer, protobuf: Protobuf | undefi
 async function takeLogs(c: Context<Served>, { sources, runtime }: Collector, body: Buffer): Promise<JsonObject> {
   const protobuf = typeOf(c) === PROTOBUF ? await loadProtobuf() : undefined;
   const taken = await sources
-    .postLogs(() => requestOf(c, body, protobuf))
+    .postLogs(() => requestOf(c, body, protobuf), c.var.onlyOwner)
     .catch((error) => {
       if (error instanceof PastLimit) refusePast(c, error);
+      if (error instanceof NotOwner) refuse(403, `The batch was not stored: ${error.message}.`);
       throw error;
     });
   const [problem] = taken.flatMap(({ problems }) => problems);

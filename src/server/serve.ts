@@ -3,7 +3,6 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { Collector, type CollectorRuntime } from '../collector/collector.ts';
 import { stateDirOf } from '../config/runtime.ts';
-import { readToken } from '../config/token.ts';
 import { lockFolder } from '../store/lock.ts';
 import { createApp } from './app.ts';
 import { close, listen, newServer } from './listener.ts';
@@ -20,7 +19,6 @@ export interface Running {
 
 export async function serve(runtime: CollectorRuntime): Promise<Running> {
   const { config } = runtime;
-  const token = config.token_file === undefined ? undefined : readToken(config.token_file);
   const stateDir = stateDirOf(runtime);
   const server = await newServer(config);
   const unlock = await lockFolder(stateDir);
@@ -28,7 +26,7 @@ export async function serve(runtime: CollectorRuntime): Promise<Running> {
     // The port comes first, so that a start that fails leaves the state as it was.
     const url = await listen(server, config);
     const collector = new Collector(stateDir, runtime);
-    server.on('request', getRequestListener(createApp(collector, token).fetch, { overrideGlobalObjects: false }));
+    server.on('request', getRequestListener(createApp(collector).fetch, { overrideGlobalObjects: false }));
     const target = pushTarget(runtime, (server.address() as AddressInfo).port);
     const pusher = target && (await (await import('./push/pusher.ts')).startPusher(collector, target));
     let stopped: Promise<void> | undefined;

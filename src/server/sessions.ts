@@ -33,14 +33,14 @@ export function addSessionRoutes(app: App, collector: Collector): void {
   });
   app.get('/api/v1/sessions', (c) =>
     c.json({
-      sessions: collector.sessions(c.req.query('details') === 'true'),
+      sessions: collector.sessions(c.req.query('details') === 'true', c.var.onlyOwner),
       simulated: collector.runtime.isSimulated,
     }),
   );
   app.post('/api/v1/sessions/:id/dismiss', async (c) => {
     // Rows that were written before the dismissal must not pass for new work.
     await collector.sources.readLiveFiles();
-    const session = findSession(collector.listed(), c.req.param('id'), c.req.query('agent'));
+    const session = findSession(collector.listed(c.var.onlyOwner), c.req.param('id'), c.req.query('agent'));
     collector.dismiss(session);
     return c.json({ id: labelValue(session.id), agent: session.agent, status: 'idle' });
   });

@@ -26,6 +26,8 @@ export interface Wake {
   leaseMs?: number;
   /** The session that is parked meanwhile. */
   caller?: { agent: string; session: string };
+  /** The user who armed it, if they may see only their own. */
+  uid?: number;
   result?: Result;
   endedAt?: number;
 }

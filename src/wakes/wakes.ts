@@ -75,7 +75,7 @@ export class Wakes implements Probe {
     return wake;
   }
 
-  async arm(request: WakeRequest, session: Session | undefined): Promise<Wake> {
+  async arm(request: WakeRequest, session: Session | undefined, uid?: number): Promise<Wake> {
     const condition = conditionOf(request, session, this.inputs);
     const result = await admit(condition, this.inputs, this.moment().now);
     const wake: Wake = {
@@ -85,6 +85,7 @@ export class Wakes implements Probe {
       timeoutMs: Math.round(request.timeout_seconds * 1000),
       leaseMs: request.lease_seconds && request.lease_seconds * 1000,
       caller: session && { agent: session.agent, session: session.id },
+      uid,
     };
     if (result) return { ...wake, result: { ...result, already: true } };
     if (this.pending().length >= this.limit) {

@@ -42,8 +42,8 @@ const TOKEN_TYPES = ['input', 'cache_read', 'cache_write', 'output'] as const;
 
 /** Built up from the defaults, so that no key can lead the demo to real files, real state or another server. */
 function demoConfig(given: Config, stateDir: string): Config {
-  const { listen, token_file, trusted_networks, allowed_hosts, details, log_level } = given;
-  const kept = { listen, token_file, trusted_networks, allowed_hosts, details, log_level };
+  const { listen, token_file, tokens, trusted_networks, allowed_hosts, details, log_level } = given;
+  const kept = { listen, token_file, tokens, trusted_networks, allowed_hosts, details, log_level };
   return { ...defaultConfig(), ...kept, state_dir: stateDir, discover: false, watch_processes: false };
 }
 

@@ -136,8 +136,8 @@ export class Reporter {
     this.abortRequest = abort;
     const timer = setTimeout(abort, REQUEST_MS);
     try {
-      const init = { method: 'POST', body: body && new Uint8Array(body), signal: request.signal };
-      return await this.client.json(`/api/v1/events?${query}`, init);
+      const options = { method: 'POST', body, signal: request.signal, isPrivate: true };
+      return await this.client.json(`/api/v1/events?${query}`, options);
     } finally {
       clearTimeout(timer);
     }

@@ -3,7 +3,7 @@ import { UserError } from '../../base/errors.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
 import { elapsed } from '../../wall/describe.ts';
 import type { ClientFlags } from '../kit/address.ts';
-import { Client } from '../kit/client.ts';
+import { Client, type RequestOptions } from '../kit/client.ts';
 import { counted, type Display, screenOf } from '../kit/terminal.ts';
 import { board, type Fleet, line } from './board.ts';
 
@@ -30,8 +30,8 @@ const WATCH_TIMEOUT_MS = 3000;
 const ENTER_ALT_SCREEN = '\x1b[?1049h\x1b[?25l';
 const LEAVE_ALT_SCREEN = '\x1b[?25h\x1b[?1049l';
 
-async function read(client: Client, init?: RequestInit): Promise<Reading> {
-  const fleet = await client.json<Fleet>('/api/v1/sessions?details=true', init);
+async function read(client: Client, options?: RequestOptions): Promise<Reading> {
+  const fleet = await client.json<Fleet>('/api/v1/sessions?details=true', options);
   if (!Array.isArray(fleet.sessions)) throw client.notACollector();
   return { fleet, now: (client.collectorTime ?? Date.now()) / 1000 };
 }

@@ -113,7 +113,8 @@ export class ToolOutputProbe implements Probe {
       const task = layout.taskOf(name);
       const path = join(watch.folder, name);
       const stats = task === undefined ? undefined : statsOf(path);
-      if (!stats?.isFile() || stats.size === 0) continue;
+      // The line is shown to the session's owner, so it must not come from another user's file.
+      if (!stats?.isFile() || stats.size === 0 || stats.uid !== (session.uid ?? stats.uid)) continue;
       const park = session.parks.find((open) => open.id === task);
       if (park) (park.streamsOutput ? ofStreamingTasks : ofOtherTasks).push({ path, stats });
       else if ((stats.birthtimeMs || stats.mtimeMs) >= since) ofTools.push({ path, stats });

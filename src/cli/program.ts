@@ -12,9 +12,21 @@ function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+/** A misspelt AGENT_STATE_METRICS_URL would send a command to the wrong collector. `run` must still start its agent. */
+async function checkVariables(command: Command): Promise<void> {
+  if (!Object.keys(process.env).some((name) => /^AGENT_STATE_METRICS_(?!URL$|TOKEN_FILE$)/i.test(name))) return;
+  try {
+    (await import('../config/env.ts')).readVariables(process.env);
+  } catch (error) {
+    if (command.name() !== 'run') throw error;
+    process.stderr.write(`${NAME}: ${(error as Error).message}\n`);
+  }
+}
+
 /** The flags of every command that talks to a running collector. */
 function withClientFlags(command: Command): Command {
   return command
+    .hook('preAction', checkVariables)
     .option('--url <url>', `the collector (default: $AGENT_STATE_METRICS_URL, or ${DEFAULT_URL})`)
     .option('--token-file <file>', "the collector's token (default: $AGENT_STATE_METRICS_TOKEN_FILE)");
 }

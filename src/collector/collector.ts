@@ -3,6 +3,7 @@ import { setTimeout as delay, setImmediate as yieldToOthers } from 'node:timers/
 import { FORMATS } from '../agents/index.ts';
 import { VERSION } from '../base/package.ts';
 import type { Runtime } from '../config/runtime.ts';
+import type { Config } from '../config/schema.ts';
 import type { Limit } from '../events/limits.ts';
 import { foldDue } from '../fold/fold.ts';
 import type { Moment, ProbeFacts } from '../fold/moment.ts';
@@ -11,22 +12,17 @@ import type { Session } from '../fold/session.ts';
 import { type SessionView, viewOf } from '../fold/view.ts';
 import { POLL_MS } from '../ingest/files/schedule.ts';
 import { NewSeries, type Scraper } from '../metrics/new-series.ts';
-import { byUrgency, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
+import { byUrgency, type ExporterFacts, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
 import { refreshPrices } from '../prices/price-list.ts';
 import { GitHubProbe } from '../probes/github/probe.ts';
 import { type HostFacts, readHost } from '../probes/host/host.ts';
-import { hostProcessTable } from '../probes/process/host-table.ts';
-import { ProcessProbe } from '../probes/process/processes.ts';
-import { PromptProbe } from '../probes/process/prompts.ts';
-import { SocketProbe } from '../probes/process/socket-probe.ts';
-import { readSockets, SOCKET_TOOL } from '../probes/process/sockets.ts';
-import { ToolOutputProbe } from '../probes/process/tool-output.ts';
 import { ProbeRunner } from '../probes/runner.ts';
-import { sessionAbove } from '../wakes/caller.ts';
 import { Prometheus } from '../wakes/prometheus.ts';
 import { Wakes } from '../wakes/wakes.ts';
+import { HostEvidence } from './host-evidence.ts';
 import { Intake } from './intake.ts';
 import { Ledger, type PushIdentity } from './ledger.ts';
+import { settingsOf } from './new-state.ts';
 import { isOpenTo } from './owners.ts';
 import { Timekeeper } from './timekeeper.ts';
 
@@ -39,8 +35,9 @@ const FIRST_PROBES_MS = 2000;
 const TIDY_MS = 600_000;
 const RECENT_MS = 3_600_000;
 
-/** What tests and the demo can replace. */
 export interface CollectorRuntime extends Runtime {
+  /** Reads the config again, for a reload. Throws `UserError`. Without it, there is no reload. */
+  readConfig?(): Config;
   /** A gap this long between two looks at the clock is taken for sleep. Default: 10 s. */
   sleepAfterMs?: number;
   /** Stands in for this host's load, memory and disks. */
@@ -59,11 +56,11 @@ export class Collector {
   readonly ci?: GitHubProbe;
   private readonly ledger: Ledger;
   private readonly time: Timekeeper;
-  private readonly processes: ProcessProbe;
-  private readonly prompts: PromptProbe;
-  private readonly sockets: SocketProbe;
-  private readonly toolOutput: ToolOutputProbe;
+  private readonly evidence: HostEvidence;
   private readonly newSeries: NewSeries;
+  private readonly lastReload: ExporterFacts['lastReload'];
+  /** The first collector of a process reads it to its end, through any reload. */
+  private readonly isReadingStandardInput: boolean;
   private host?: HostFacts;
   private timer?: NodeJS.Timeout;
   private reviewedAt?: number;
@@ -72,41 +69,25 @@ export class Collector {
   private isStopped = false;
   private sessionsPastCap: number;
 
-  /** The caller holds the lock on `stateDir`. */
+  /** The caller holds the lock on `stateDir`. After a reload, `previous` has stopped, and this one takes its state. */
   constructor(
     stateDir: string,
     readonly runtime: CollectorRuntime,
+    previous?: Collector,
   ) {
     const { config, log } = runtime;
-    this.ledger = new Ledger(stateDir, config, log);
+    this.ledger = previous?.ledger ?? new Ledger(stateDir, config, log);
+    if (previous) this.ledger.state.configure(settingsOf(config));
+    this.lastReload = { succeeded: true, lastSuccessAt: runtime.clock() };
+    this.isReadingStandardInput = previous !== undefined;
     this.sessionsPastCap = this.ledger.state.sessions.size - config.limits.sessions;
     this.sources = new Intake(this.ledger, runtime);
-    this.newSeries = new NewSeries(this.ledger.savedTotals, this.ledger.tables.scrapers);
+    this.newSeries = previous?.newSeries ?? new NewSeries(this.ledger.savedTotals, this.ledger.tables.scrapers);
     this.time = new Timekeeper(this.ledger, runtime, runtime.sleepAfterMs);
     this.ci = config.github && new GitHubProbe(config.github, this.ledger, runtime);
-    const sessions = (): Iterable<Session> => this.ledger.state.sessions.values();
-    const table = hostProcessTable();
-    this.processes = new ProcessProbe(
-      table,
-      sessions,
-      config.status,
-      () => this.isReady,
-      (events) => this.ledger.post({ events }),
-    );
-    this.sockets = new SocketProbe(
-      table,
-      sessions,
-      (session) => this.processes.pidOf(session),
-      config.status,
-      (pids, now) => readSockets(pids, now, runtime.env),
-    );
-    this.prompts = new PromptProbe(this.processes, sessions, runtime.env);
-    this.toolOutput = new ToolOutputProbe(sessions, runtime.env, config.details);
+    this.evidence = new HostEvidence(this.ledger, this.sources.runs, runtime, () => this.isReady);
     this.probes = new ProbeRunner(log);
-    if (config.watch_processes) this.probes.add(this.processes);
-    if (config.watch_processes && SOCKET_TOOL) this.probes.add(this.sockets, this.processes);
-    if (config.watch_processes) this.probes.add(this.prompts, this.processes);
-    this.probes.add(this.toolOutput);
+    this.evidence.addTo(this.probes);
     this.probes.add({ name: 'host', intervalMs: 5000, run: () => this.readHost() });
     const prometheus = config.prometheus_url === undefined ? undefined : new Prometheus(config.prometheus_url);
     const world = { prometheus, ci: this.ci, load: () => this.host?.load };
@@ -132,7 +113,7 @@ export class Collector {
     // Only now, or news of an old session's pull request would keep that session listed.
     if (this.ci) this.probes.add(this.ci);
     this.newSeries.count(this.runtime.clock());
-    void sources.followStandardInput();
+    if (!this.isReadingStandardInput) void sources.followStandardInput();
   }
 
   /** Shrinks what is kept of still files and unlisted sessions, a little at a time. */
@@ -171,12 +152,12 @@ export class Collector {
   }
 
   /** The listed session that a process on this host runs under. */
-  async sessionOf(caller: { pid?: number; pid_namespace?: string }, onlyOwner?: number): Promise<Session | undefined> {
-    if (!this.runtime.config.watch_processes) return undefined;
-    await this.processes.run(this.runtime.clock()).catch(() => {});
-    return sessionAbove(caller, this.listed(onlyOwner), (session) => this.processes.pidOf(session)).catch(
-      () => undefined,
-    );
+  sessionOf(caller: { pid?: number; pid_namespace?: string }, onlyOwner?: number): Promise<Session | undefined> {
+    return this.evidence.sessionOf(caller, this.listed(onlyOwner));
+  }
+
+  noteFailedReload(): void {
+    this.lastReload.succeeded = false;
   }
 
   countLimitHit(limit: Limit): void {
@@ -224,6 +205,7 @@ export class Collector {
         isReady,
         isSimulated: this.runtime.isSimulated === true,
         isStateWritable: ledger.isWritable,
+        lastReload: this.lastReload,
         sources: this.sources.health(),
         probes: this.probes.health(moment.now),
       },
@@ -246,25 +228,13 @@ export class Collector {
     if (isPressing || unsavedMs >= IDLE_COMMIT_MS) this.commit();
   }
 
-  private factsOf(session: Session): ProbeFacts {
-    const seen = this.processes.factsOf(session);
-    const reported = seen.process ? undefined : this.sources.runs.factsOf(session, this.runtime.clock());
-    return {
-      ...seen,
-      ...this.prompts.factsOf(session),
-      ...this.sockets.factsOf(session),
-      ...reported,
-      ...this.toolOutput.factsOf(session),
-    };
-  }
-
   private views(moment: Moment, withDetails: boolean, onlyOwner?: number): SessionView[] {
     const { state } = this.ledger;
     // In a catch-up, an old session may be history, or only half read.
     const isCurrent = (session: Session): boolean =>
       this.isReady || session.judged !== undefined || moment.now - session.lastEventAt < RECENT_MS;
     const sessions = this.listed(onlyOwner).filter(isCurrent);
-    return sessions.map((session) => viewOf(state, session, this.factsOf(session), moment, withDetails));
+    return sessions.map((session) => viewOf(state, session, this.evidence.factsOf(session), moment, withDetails));
   }
 
   /** Does nothing during the catch-up, when sessions are half read. Only the call that ends it passes `dropHistory`. */
@@ -272,7 +242,7 @@ export class Collector {
     const moment = this.time.moment();
     if (!this.isReady && dropHistory === undefined) return moment;
     foldDue(this.ledger.state, moment.now);
-    const probes = (session: Session): ProbeFacts => this.factsOf(session);
+    const probes = (session: Session): ProbeFacts => this.evidence.factsOf(session);
     const notices = review(this.ledger.state, moment, { probes, previousAt: this.reviewedAt, dropHistory });
     this.reviewedAt = moment.now;
     this.countSessionsPastCap();

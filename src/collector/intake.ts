@@ -46,6 +46,7 @@ export class Intake {
   private readonly followed: FollowedSource[];
   /** Other users of the host may ask about their own sessions. */
   private readonly isShared: boolean;
+  private isStopped = false;
 
   constructor(
     private readonly ledger: Ledger,
@@ -77,6 +78,8 @@ export class Intake {
   }
 
   async poll(isLookingForNew = false): Promise<void> {
+    // A request that began before a reload must not read files beside the sources that have taken over.
+    if (this.isStopped) return;
     await Promise.all(this.followed.map((source) => source.poll?.(isLookingForNew)));
   }
 
@@ -86,6 +89,7 @@ export class Intake {
   }
 
   async stop(): Promise<void> {
+    this.isStopped = true;
     await Promise.all(this.followed.map((source) => source.stop()));
   }
 

@@ -5,6 +5,7 @@ import { asObject, type JsonObject } from '../agents/kit/json.ts';
 import { UserError } from '../base/errors.ts';
 import { yaml } from './file.ts';
 import { configSchema } from './schema.ts';
+import { nearest } from './values.ts';
 
 type Shape = z.core.JSONSchema.JSONSchema;
 
@@ -16,24 +17,51 @@ export interface Variable {
 
 const PREFIX = 'AGENT_STATE_METRICS_';
 const NESTING = '__';
+/** Where commands find the collector, and where the manual has Hermes find its webhooks' secret. */
+const NOT_KEYS = [`${PREFIX}URL`, `${PREFIX}SECRET`];
 
 export function variableFor(path: readonly PropertyKey[]): string {
   return PREFIX + path.map(String).join(NESTING).toUpperCase();
 }
 
-/**
- * The variables that name a config key, sections before their keys. The rest are not errors: client commands have
- * variables of their own, and Kubernetes adds several, such as `_PORT`, for a service of this name.
- */
+/** The variables that name a config key, sections before their keys. Throws `UserError` for one that is misspelt. */
 export function readVariables(env: Environment): Variable[] {
-  const names = Object.keys(env).filter((name) => name.startsWith(PREFIX));
-  if (names.length === 0) return [];
+  const names = Object.keys(env).filter((name) => name.toUpperCase().startsWith(PREFIX) && env[name]?.trim());
+  const ours = names.filter((name) => !NOT_KEYS.includes(name) && !isServiceLink(name, env));
+  if (ours.length === 0) return [];
   const root = z.toJSONSchema(configSchema('.'), { io: 'input', unrepresentable: 'any' });
-  return names.sort().flatMap((name) => {
-    const text = env[name]?.trim();
-    const key = findKey(root, name.slice(PREFIX.length).split(NESTING));
-    return text && key ? { name, path: key.path, value: parseValue(name, text, key.shape) } : [];
+  return ours.sort().map((name) => {
+    const key = name.startsWith(PREFIX) ? findKey(root, name.slice(PREFIX.length).split(NESTING)) : undefined;
+    if (!key) throw new UserError(`${name}: unknown variable. ${remedyFor(name, root)}`);
+    return { name, path: key.path, value: parseValue(name, String(env[name]).trim(), key.shape) };
   });
+}
+
+/** Kubernetes gives every pod these for each service whose name starts as this program's does. */
+function isServiceLink(name: string, env: Environment): boolean {
+  const isAddress = name.endsWith('_PORT') && /^(?:tcp|udp|sctp):\/\//.test(env[name] ?? '');
+  return isAddress || /_SERVICE_(?:HOST$|PORT)|_PORT_\d+_(?:TCP|UDP|SCTP)/.test(name);
+}
+
+/** The path of every key. `typed` fills the places where the user chooses a name, as for a model. */
+function keyPaths(shape: Shape, [word, ...rest]: string[]): string[][] {
+  const { properties = {}, additionalProperties: chosen } = shape;
+  const children = Object.entries(properties).map(([key, child]) => [key.toUpperCase(), child] as const);
+  if (word !== undefined && typeof chosen === 'object') children.push([word, chosen]);
+  return children.flatMap(([key, child]) => [
+    [key],
+    ...(typeof child === 'object' ? keyPaths(child, rest) : []).map((path) => [key, ...path]),
+  ]);
+}
+
+function remedyFor(name: string, root: Shape): string {
+  const typed = name.slice(PREFIX.length);
+  const paths = keyPaths(root, typed.split(NESTING));
+  const known = [...paths.map((path) => path.join(NESTING)), ...NOT_KEYS.map((other) => other.slice(PREFIX.length))];
+  // A key is often given without its section.
+  const inSection = paths.find((path) => path.at(-1) === typed.toUpperCase())?.join(NESTING);
+  const meant = inSection ?? nearest(typed, known);
+  return meant ? `Did you mean ${PREFIX}${meant}?` : 'Unset it, or find the name in docs/configuration.md.';
 }
 
 /** The values, nested as they would be in the file. */

@@ -68,14 +68,19 @@ export function list<Item extends z.ZodType>(item: Item) {
   return z.array(item, { error: 'expected a list, such as [first, second].' }).default(() => []);
 }
 
-/** Names the choice that `word` is probably a typo of, or else lists the choices. */
-export function suggest(word: string, choices: readonly string[]): string {
+/** The choice that `word` is probably a typo of. */
+export function nearest(word: string, choices: readonly string[]): string | undefined {
   const typed = lettersOf(word);
-  const [nearest] = choices
+  return choices
     .map((choice) => ({ choice, edits: leven(typed, lettersOf(choice)) }))
     .filter(({ choice, edits }) => edits <= Math.max(2, choice.length / 4) || choice.startsWith(word))
-    .sort((a, b) => a.edits - b.edits);
-  return nearest ? `Did you mean "${nearest.choice}"?` : `Use one of: ${choices.join(', ')}.`;
+    .sort((a, b) => a.edits - b.edits)[0]?.choice;
+}
+
+/** Names the choice that was probably meant, or else lists the choices. */
+export function suggest(word: string, choices: readonly string[]): string {
+  const meant = nearest(word, choices);
+  return meant ? `Did you mean "${meant}"?` : `Use one of: ${choices.join(', ')}.`;
 }
 
 /** Makes stateDir, state-dir and state_dir the same word. */

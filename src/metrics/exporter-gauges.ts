@@ -20,6 +20,18 @@ export const EXPORTER_GAUGES: readonly Gauge[] = [
   exporterGauge('state_writable', '0 while the checkpoint cannot be saved, and posts are refused.', [], (exporter) => [
     [Number(exporter.isStateWritable)],
   ]),
+  exporterGauge(
+    'config_last_reload_successful',
+    '0 while the config in force is an older one, since the latest was refused.',
+    [],
+    ({ lastReload }) => [[Number(lastReload.succeeded)]],
+  ),
+  exporterGauge(
+    'config_last_reload_success_timestamp_seconds',
+    'When the config in force was read.',
+    [],
+    ({ lastReload }) => [[inSeconds(lastReload.lastSuccessAt)]],
+  ),
   exporterGauge('pushing', 'Only in OTLP pushes: 1, or 0 in those of a clean shutdown.', [], (_, { isPushing }) =>
     isPushing === undefined ? [] : [[Number(isPushing)]],
   ),

@@ -20,6 +20,8 @@ export interface ExporterFacts {
   isReady: boolean;
   isSimulated: boolean;
   isStateWritable: boolean;
+  /** The start counts as a reload that succeeded. */
+  lastReload: { succeeded: boolean; lastSuccessAt: number };
   sources: SourceHealth[];
   probes: ProbeHealth[];
 }

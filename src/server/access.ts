@@ -9,7 +9,7 @@ import type { Config } from '../config/schema.ts';
 import type { Scope } from '../config/token.ts';
 import { isLoopback, OWN_UID, peers } from '../probes/process/peer.ts';
 import { type App, readBody, refuse, remoteAddress, type Served } from './http.ts';
-import { askForToken, isSame, Tokens } from './tokens.ts';
+import { askForToken, isSame, type Tokens } from './tokens.ts';
 
 const OPEN_TO_ALL = /^\/(?:-\/(?:healthy|ready)$|runbooks(?:\/|$))/;
 const SIGNED = new Set(AGENTS.filter((agent) => agent.webhook).map((agent) => `/api/v1/hooks/${agent.name}`));
@@ -53,9 +53,7 @@ function userOf(socket: Socket): Promise<number | undefined> {
   return connectionUsers.get(socket) as Promise<number | undefined>;
 }
 
-/** Throws `UserError` if a token's file cannot be read. */
-export function guard(app: App, config: Config): void {
-  const tokens = new Tokens(config);
+export function guard(app: App, config: Config, tokens: Tokens): void {
   const trusted = networksOf(config.trusted_networks);
   const allowedNames = new Set(config.allowed_hosts.map((name) => name.toLowerCase()));
   const isListed = (url: URL): boolean => allowedNames.has(url.hostname) || allowedNames.has(url.host);

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
+import type { Server as SecureServer } from 'node:https';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { reasonOf, UserError } from '../base/errors.ts';
 import type { Config } from '../config/schema.ts';
@@ -13,6 +14,11 @@ const TIMEOUTS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCh
 /** For a client that stops reading its answer, which the other time-outs do not cover. */
 const SILENT_SOCKET_MS = 120_000;
 
+export interface Certificate {
+  cert: Buffer;
+  key: Buffer;
+}
+
 function readPem(key: string, file: string): Buffer {
   try {
     return readFileSync(file);
@@ -21,16 +27,27 @@ function readPem(key: string, file: string): Buffer {
   }
 }
 
-export async function newServer({ tls }: Config): Promise<Server> {
-  if (!tls) return createServer(TIMEOUTS).setTimeout(SILENT_SOCKET_MS);
-  const pem = { cert: readPem('cert_file', tls.cert_file), key: readPem('key_file', tls.key_file) };
-  const https = await import('node:https');
+/** Throws `UserError` unless the two files make a pair. */
+export async function readCertificate({ tls }: Config): Promise<Certificate | undefined> {
+  if (!tls) return undefined;
+  const certificate = { cert: readPem('cert_file', tls.cert_file), key: readPem('key_file', tls.key_file) };
   try {
-    const options = { ...TIMEOUTS, ...pem, handshakeTimeout: TIMEOUTS.headersTimeout };
-    return https.createServer(options).setTimeout(SILENT_SOCKET_MS);
+    (await import('node:tls')).createSecureContext(certificate);
+    return certificate;
   } catch (error) {
     throw new UserError(`tls: expected a PEM certificate and its unencrypted key (${reasonOf(error)}).`);
   }
+}
+
+export async function newServer(certificate: Certificate | undefined): Promise<Server> {
+  if (!certificate) return createServer(TIMEOUTS).setTimeout(SILENT_SOCKET_MS);
+  const options = { ...TIMEOUTS, ...certificate, handshakeTimeout: TIMEOUTS.headersTimeout };
+  return (await import('node:https')).createServer(options).setTimeout(SILENT_SOCKET_MS);
+}
+
+/** For connections from now on, to a server that began with a certificate. */
+export function useCertificate(server: Server, certificate: Certificate): void {
+  (server as SecureServer).setSecureContext(certificate);
 }
 
 function hostAndPort({ host, port }: ListenAddress): string {

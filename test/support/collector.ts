@@ -13,6 +13,8 @@ export interface CollectorOptions {
   stateDir?: string;
   /** Keys and values as in the YAML file. */
   config?: Record<string, unknown>;
+  /** A config file, which a reload reads again. */
+  file?: string;
   env?: Record<string, string>;
   clock?: () => number;
   /** Unless this is given, moving the clock is time passing and never the host sleeping. */
@@ -49,15 +51,16 @@ export function clientOf(url: string) {
 /** A collector in this process, on a free port, that has caught up. */
 export async function startCollector(options: CollectorOptions = {}) {
   const { home = scratchFolder(), stateDir = join(home, 'state'), env = {}, clock = Date.now } = options;
-  const config = loadConfig(undefined, { listen: '127.0.0.1:0', state_dir: stateDir, ...options.config });
+  const readConfig = () => loadConfig(options.file, { listen: '127.0.0.1:0', state_dir: stateDir, ...options.config });
+  const config = readConfig();
   const { sleepAfterMs = Number.POSITIVE_INFINITY } = options;
   const logs: Record<string, unknown>[] = [];
   const log = pino({ base: undefined }, { write: (line: string) => void logs.push(JSON.parse(line)) });
-  const running = await serve({ config, home, env, log, clock, sleepAfterMs, readHost: options.readHost });
+  const running = await serve({ config, readConfig, home, env, log, clock, sleepAfterMs, readHost: options.readHost });
   if (!options.isShared) onTestFinished(running.stop);
   await running.ready;
   const { collector, stop } = running;
   /** Reads whatever is on disk now, without waiting for the next poll. */
-  const catchUp = () => collector.sources.readAllFiles();
+  const catchUp = () => running.collector.sources.readAllFiles();
   return { ...clientOf(running.url), home, stateDir, logs, collector, catchUp, stop };
 }

@@ -2,7 +2,8 @@ import { UserError } from '../../base/errors.ts';
 import { NAME } from '../../base/package.ts';
 import { loadConfig } from '../../config/load.ts';
 import { counted } from '../kit/terminal.ts';
-import { createLog, stopOnSignal } from '../serve/command.ts';
+import { createLog } from '../serve/command.ts';
+import { stopOn } from '../serve/signals.ts';
 import { startDemo } from './demo.ts';
 
 interface DemoFlags {
@@ -22,7 +23,7 @@ function fleetSize(text: string | undefined): number | undefined {
 export async function demoCommand(flags: DemoFlags): Promise<void> {
   const config = loadConfig(flags.config, { listen: flags.listen });
   const demo = await startDemo({ config, log: createLog(config), sessions: fleetSize(flags.sessions) });
-  stopOnSignal(demo);
+  stopOn(['SIGINT', 'SIGTERM', 'SIGHUP'], demo);
   await demo.ready;
   const { url, collector } = demo;
   console.log(`${NAME} is listening on ${url}`);

@@ -7,6 +7,7 @@ import { type Config, loadConfig } from '../../config/load.ts';
 import { isServer } from '../../config/values.ts';
 import { type Running, serve } from '../../server/serve.ts';
 import { counted, printable } from '../kit/terminal.ts';
+import { reloadOnHangup, stopOn } from './signals.ts';
 
 interface ServeFlags {
   listen?: string;
@@ -75,25 +76,23 @@ async function releaseMemory(): Promise<void> {
   session.disconnect();
 }
 
-export function stopOnSignal(running: Running): void {
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-    process.on(signal, () => void running.stop().then(() => process.exit(0)));
-  }
-}
-
 export async function serveCommand(flags: ServeFlags): Promise<void> {
-  const config = loadConfig(flags.config, {
-    listen: flags.listen,
-    state_dir: flags.stateDir,
-    sources: flags.source,
-    discover: flags.discover ? undefined : false,
-    prometheus_url: flags.prometheusUrl,
-    push: flags.push,
-    token_file: flags.tokenFile,
-  });
+  const readConfig = (): Config =>
+    loadConfig(flags.config, {
+      listen: flags.listen,
+      state_dir: flags.stateDir,
+      sources: flags.source,
+      discover: flags.discover ? undefined : false,
+      prometheus_url: flags.prometheusUrl,
+      push: flags.push,
+      token_file: flags.tokenFile,
+    });
+  const config = readConfig();
   const home = homedir();
-  const running = await serve({ config, home, env: process.env, log: createLog(config), clock: Date.now });
-  stopOnSignal(running);
+  const starting = serve({ config, readConfig, home, env: process.env, log: createLog(config), clock: Date.now });
+  reloadOnHangup(starting);
+  const running = await starting;
+  stopOn(['SIGINT', 'SIGTERM'], running);
   const { url, collector, stateDir } = running;
   console.log(`agent-state-metrics is listening on ${url}`);
   console.log(`  wall      ${url}/`);

@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { defaultConfig, loadConfig } from '../src/config/load.ts';
 import { configuredRoots } from '../src/ingest/files/roots.ts';
+import { runCli } from './support/cli.ts';
 import { startCollector } from './support/collector.ts';
 import { append, scratchFolder } from './support/files.ts';
 import { fixture } from './support/recordings.ts';
@@ -36,17 +37,44 @@ describe('environment variables', () => {
     [{ 'MODELS__My-model__WINDOW': '9', MODELS: '{b: {input: 1}}' }, { models: { 'My-model': { window: 9 }, b: {} } }],
   ])('read %j', (variables, expected) => expect(load(variables)).toMatchObject(expected));
 
-  test('are ignored when empty or when they name no key', () => {
-    const stray = {
+  test("are ignored when empty, meant for another command, or added by Kubernetes for a service's address", () => {
+    const others = {
       URL: 'x',
-      PORT: 'tcp://x',
-      STATUS__NONE: '1',
-      LISTEN__X: '1',
-      CONSTRUCTOR: '1',
-      '': '1',
+      SECRET: 'x',
       GITHUB: '',
+      PORT: 'tcp://10.0.0.1:9464',
+      PORT_9464_TCP_ADDR: '10.0.0.1',
+      SERVICE_HOST: '10.0.0.1',
+      HEADLESS_SERVICE_PORT_HTTP: '9464',
     };
-    expect(load(stray)).toEqual(defaultConfig());
+    expect(load(others)).toEqual(defaultConfig());
+  });
+
+  test.each([
+    ['TOKENFILE', 'Did you mean AGENT_STATE_METRICS_TOKEN_FILE?'],
+    ['token_file', 'Did you mean AGENT_STATE_METRICS_TOKEN_FILE?'],
+    ['STATUS_HANG_TIMEOUT', 'Did you mean AGENT_STATE_METRICS_STATUS__HANG_TIMEOUT?'],
+    ['STATUS__HANG_TIMOUT', 'Did you mean AGENT_STATE_METRICS_STATUS__HANG_TIMEOUT?'],
+    ['HANG_TIMEOUT', 'Did you mean AGENT_STATE_METRICS_STATUS__HANG_TIMEOUT?'],
+    ['MODELS__own__INPT', 'Did you mean AGENT_STATE_METRICS_MODELS__own__INPUT?'],
+    ['ULR', 'Did you mean AGENT_STATE_METRICS_URL?'],
+    ['PORT', 'Unset it'],
+    ['CONSTRUCTOR', 'Unset it'],
+  ])('refuse %s: %s', (name, remedy) => {
+    expect(() => load({ [name]: '1' })).toThrow(`AGENT_STATE_METRICS_${name}: unknown variable. ${remedy}`);
+  });
+
+  test('a misspelt one stops a client command, but `run` only warns and `hook` is silent', async () => {
+    const { url } = await startCollector();
+    const env = prefixed({ URL: url, TOKENFILE: 'x' });
+    const named = expect.stringContaining('Did you mean AGENT_STATE_METRICS_TOKEN_FILE?');
+    expect(await runCli(['status'], { env })).toMatchObject({ code: 1, stderr: named });
+    expect(await runCli(['run', '--', 'echo', 'up'], { env })).toMatchObject({
+      code: 0,
+      stdout: 'up\n',
+      stderr: named,
+    });
+    expect(await runCli(['hook', 'codex'], { env, input: '{}' })).toMatchObject({ code: 0, stderr: '' });
   });
 
   test.each([

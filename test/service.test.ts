@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadConfig } from '../src/config/load.ts';
-import { MAIN } from './support/cli.ts';
+import { MAIN, spawnCollector } from './support/cli.ts';
 import { append, scratchFolder } from './support/files.ts';
 import { inRepository } from './support/generated.ts';
 import { hostHas } from './support/host.ts';
@@ -39,9 +39,14 @@ test("the unit's variables are config keys", () => {
   const env = Object.fromEntries(settings('Environment').map((each) => each.split('=')));
   expect(loadConfig(undefined, {}, env)).toMatchObject({
     homes: ['/home/*'],
-    details: false,
     state_dir: `/var/lib/${settings('StateDirectory')}`,
   });
+});
+
+test("the unit's reload command reloads a collector", async () => {
+  const { child, output } = await spawnCollector();
+  execFileSync('sh', ['-c', settings('ExecReload')[0]], { env: { MAINPID: String(child.pid) } });
+  await until(() => expect(output.stderr).toContain('The config was reloaded'));
 });
 
 test.runIf(has('python3'))('the plist parses, and its command starts a collector that logs to a file', async () => {

@@ -1,4 +1,5 @@
 import { execFile, execFileSync, spawnSync } from 'node:child_process';
+import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
@@ -32,6 +33,17 @@ test("a key that is missing, or is not the certificate's, stops the start", asyn
   await expect(start(certificate().key_file)).rejects.toThrow(/tls: expected a PEM certificate and its/);
 });
 
+test('a reload serves a renewed certificate', async () => {
+  const [tls, renewed] = [certificate(), certificate()];
+  const { url, reload } = await startCollector({ config: { tls } });
+  copyFileSync(renewed.cert_file, tls.cert_file);
+  expect(await reload()).toContain('expected a PEM certificate and its');
+  copyFileSync(renewed.key_file, tls.key_file);
+  expect(await reload()).toBeUndefined();
+  const env = { NODE_EXTRA_CA_CERTS: renewed.cert_file };
+  expect(await runCli(['status', '--json', '--url', url], { env })).toMatchObject({ code: 0 });
+});
+
 test('a variable may replace one of the two TLS files that the config names', () => {
   const file = append(join(scratchFolder(), 'config.yml'), 'tls: { cert_file: /cert.pem, key_file: /old.pem }\n');
   const { tls } = loadConfig(file, {}, { AGENT_STATE_METRICS_TLS__KEY_FILE: '/new.pem' });
@@ -60,9 +72,9 @@ there() { nsenter --target $other --net "$@"; }
 ip link add name here type veth peer name there netns $other
 ip address add 192.0.2.1/24 dev here; ip link set dev here up
 there ip address add 192.0.2.2/24 dev there; there ip link set dev there up
-for name in open token trusted; do "$1" "$2" serve --config $name.yml >$name.log 2>&1 & pids="$pids $!"; done
+for name in open token trusted scoped; do "$1" "$2" serve --config $name.yml >$name.log 2>&1 & pids="$pids $!"; done
 trap 'kill $other $pids' EXIT
-for name in open token trusted; do until grep -q 'Ready\\|error' $name.log; do sleep 0.1; done; done
+for name in open token trusted scoped; do until grep -q 'Ready\\|error' $name.log; do sleep 0.1; done; done
 there "$1" ask.mjs`;
 
 const ASK = `
@@ -72,7 +84,8 @@ const paths = ['/-/healthy', '/metrics', '/runbooks/AgentStalled', '/', '/api/v1
 const body = ['session_started', 'turn_started'].map((type) => JSON.stringify({ type, session: 's', pid: 1 })).join('\\n');
 const all = (port, init) =>
   Promise.all([...paths.map((path) => ask(port, path, init)), ask(port, '/api/v1/events', { ...init, method: 'POST', body })]);
-const answers = { open: await all(9001), token: await all(9002), holder: await all(9002, { headers }), trusted: await all(9003) };
+const answers = { open: await all(9001), token: await all(9002), holder: await all(9002, { headers }), trusted: await all(9003),
+  scoped: await all(9004), reporter: await all(9004, { headers }) };
 console.log(JSON.stringify(answers));`;
 
 const UNSHARE = ['--user', '--map-root-user', '--net'];
@@ -83,17 +96,25 @@ test.runIf(hostHas('network namespaces', canIsolate))(
   'from another network namespace, only what is meant for other hosts answers',
   async () => {
     const home = scratchFolder();
-    const more = { open: '', token: 'token_file: secret', trusted: 'trusted_networks: [192.0.2.0/24]' };
+    const more = {
+      open: '',
+      token: 'token_file: secret',
+      trusted: 'trusted_networks: [192.0.2.0/24]',
+      scoped: 'tokens: [{file: secret, scopes: [report]}, {file: other, scopes: [scrape]}]',
+    };
     for (const [i, [name, line]] of Object.entries(more).entries()) {
       append(join(home, `${name}.yml`), `listen: ":${9001 + i}"\nstate_dir: ${name}\n${line}\n`);
     }
     append(join(home, 'secret'), 's3cret');
+    append(join(home, 'other'), 'another');
     append(join(home, 'ask.mjs'), ASK);
     const args = [...UNSHARE, 'sh', '-ec', TWO_HOSTS, 'sh', process.execPath, MAIN];
     const { stdout } = await promisify(execFile)('unshare', args, { cwd: home });
     expect(JSON.parse(stdout)).toEqual({
       open: [200, 200, 200, 403, 403, 403, 403],
-      token: [200, 401, 401, 401, 401, 401, 401],
+      token: [200, 401, 200, 401, 401, 401, 401],
+      scoped: [200, 401, 200, 401, 401, 401, 401],
+      reporter: [200, 403, 200, 403, 403, 403, 200],
       holder: Array(7).fill(200),
       trusted: Array(7).fill(200),
     });

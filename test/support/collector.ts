@@ -59,8 +59,8 @@ export async function startCollector(options: CollectorOptions = {}) {
   const running = await serve({ config, readConfig, home, env, log, clock, sleepAfterMs, readHost: options.readHost });
   if (!options.isShared) onTestFinished(running.stop);
   await running.ready;
-  const { collector, stop } = running;
+  const { collector, reload, stop } = running;
   /** Reads whatever is on disk now, without waiting for the next poll. */
   const catchUp = () => running.collector.sources.readAllFiles();
-  return { ...clientOf(running.url), home, stateDir, logs, collector, catchUp, stop };
+  return { ...clientOf(running.url), home, stateDir, logs, collector, catchUp, reload, stop };
 }

@@ -177,7 +177,8 @@ export class Collector {
 
   /** The most urgent first. */
   sessions(withDetails = false, onlyOwner?: number): SessionView[] {
-    return this.views(this.review(), withDetails, onlyOwner).sort(byUrgency);
+    // After a reload that turns them off, the state may still hold some.
+    return this.views(this.review(), withDetails && this.runtime.config.details, onlyOwner).sort(byUrgency);
   }
 
   /** Anyone but a `scraper` always sees true values. */

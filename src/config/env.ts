@@ -57,7 +57,7 @@ function keyPaths(shape: Shape, [word, ...rest]: string[]): string[][] {
 function remedyFor(name: string, root: Shape): string {
   const typed = name.slice(PREFIX.length);
   const paths = keyPaths(root, typed.split(NESTING));
-  const known = [...paths.map((path) => path.join(NESTING)), ...NOT_KEYS.map((other) => other.slice(PREFIX.length))];
+  const known = [...NOT_KEYS.map((other) => other.slice(PREFIX.length)), ...paths.map((path) => path.join(NESTING))];
   // A key is often given without its section.
   const inSection = paths.find((path) => path.at(-1) === typed.toUpperCase())?.join(NESTING);
   const meant = inSection ?? nearest(typed, known);

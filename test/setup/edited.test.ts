@@ -1,4 +1,5 @@
 // Settings that a person has written, or has changed since setup ran.
+import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
@@ -22,15 +23,39 @@ function homeWith(content: string | object, agent = 'claude-code', folder = '.cl
   return { home, file, text, setup, read, values: () => jsonc.parse(read()) };
 }
 
-test('no status line is added, and a blank one of ours is pointed out and removed', async () => {
-  const { home, file, setup, values } = homeWith({});
+const printed = (command: string) => execFileSync('sh', ['-c', command], { input: '', encoding: 'utf8' });
+
+test('an added status line prints the hints that it displaces, and stays away once it is deleted', async () => {
+  const { file, setup, values } = homeWith({});
+  await setup();
+  expect(printed(values().statusLine.command)).toContain('? for shortcuts');
+  expect((await setup()).stdout).toContain('already set up');
+  writeFileSync(file, JSON.stringify({ hooks: values().hooks }));
   await setup();
   expect(Object.keys(values())).toEqual(['hooks']);
+});
+
+test('a blank status line of ours is pointed out and given the hints, and an undo removes it', async () => {
+  const { home, file, setup, values } = homeWith({});
+  await setup();
   writeFileSync(file, JSON.stringify({ ...values(), statusLine: { type: 'command', command: CURRENT } }));
   const doctor = await runCli(['doctor', '--url', '127.0.0.1:9'], { home });
-  expect(doctor.stdout.replace(/\s+/g, ' ')).toContain("hides the footer's hints");
-  expect((await setup()).stdout).toContain('remove statusLine');
-  expect(Object.keys(values())).toEqual(['hooks']);
+  expect(doctor.stdout.replace(/\s+/g, ' ')).toContain('hints that the blank statusLine hides');
+  await setup();
+  expect(printed(values().statusLine.command)).toContain('? for shortcuts');
+  await setup('--undo');
+  expect(values()).toEqual({});
+});
+
+test('what was put in front of the added status line is all that an undo leaves', async () => {
+  const { file, setup, values } = homeWith({});
+  await setup();
+  const statusLine = { command: `~/mine.sh; ${values().statusLine.command}` };
+  writeFileSync(file, JSON.stringify({ ...values(), statusLine }));
+  await setup();
+  expect(values().statusLine).toEqual(statusLine);
+  await setup('--undo');
+  expect(values()).toEqual({ statusLine: { command: '~/mine.sh' } });
 });
 
 test.each([
@@ -103,6 +128,11 @@ test.each([
   expect((await setup()).stdout).toContain('already set up');
   await setup('--undo');
   expect(read()).toBe(text);
+});
+
+test("setup says so when Gemini CLI's hooks are turned off", async () => {
+  const { setup } = homeWith({ hooksConfig: { enabled: false } }, 'gemini', '.gemini');
+  expect((await setup()).stdout).toContain('remove hooksConfig.enabled');
 });
 
 test('a comment among our hooks outlives them', async () => {

@@ -60,7 +60,7 @@ test('a linked file stays linked, and keeps its mode', async () => {
   mkdirSync(join(home, '.claude'));
   symlinkSync('../dotfiles/claude.json', file);
   await setup();
-  expect(Object.keys(read())).toEqual(['hooks']);
+  expect(Object.keys(read())).toEqual(['hooks', 'statusLine']);
   expect([lstatSync(file).isSymbolicLink(), statSync(target).mode & 0o777]).toEqual([true, 0o640]);
   await setup('--undo');
   expect(read()).toEqual({});
@@ -68,6 +68,7 @@ test('a linked file stays linked, and keeps its mode', async () => {
 
 test.each([
   ['{\n  "a": 1\n  "b": 2\n}', ':3:3: not valid JSON (comma expected)'],
+  ['{ /* Claude Code skips such a file */ }', ':1:3: not valid JSON (invalid comment token)'],
   ['[]', ':1:1: expected a JSON object'],
   ['{"hooks": {"Stop": 1}}', ':1:20: hooks.Stop: expected a list'],
   ['{"hooks": {}, "hooks": {}}', ':1:15: this key is given twice'],

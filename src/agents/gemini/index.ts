@@ -15,6 +15,8 @@ export const gemini: Agent = {
     file: (userHome, env) => join(env.GEMINI_CLI_HOME || userHome, '.gemini', 'settings.json'),
     events: HOOK_EVENTS,
     timeout: 3000,
+    offSwitch: { key: 'hooksConfig.enabled', value: false },
+    allowsComments: true,
     nextStep: 'Restart any running gemini to load the hooks.',
   },
   process: matcher,

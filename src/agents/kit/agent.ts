@@ -134,6 +134,13 @@ export interface PromptSigns {
   readonly writesCallsLate?: boolean;
 }
 
+/** A status line whose input is forwarded too. */
+export interface StatusLine {
+  readonly key: string;
+  /** What the agent stops showing once it has any status line. */
+  readonly hints: string;
+}
+
 /** For an agent that has a `hookChannel` among its channels: how `setup` installs them, and whose a payload is. */
 export interface HookSetup {
   sessionOf(payload: JsonObject): string | undefined;
@@ -142,10 +149,11 @@ export interface HookSetup {
   readonly events: readonly string[];
   /** A handler's `timeout`, in the agent's own unit. */
   readonly timeout: number;
-  /** The key of a status line whose input is forwarded too. */
-  readonly statusLine?: string;
-  /** The key of a setting that turns every hook off. */
-  readonly offSwitch?: string;
+  readonly statusLine?: StatusLine;
+  /** A setting, by its dotted path, and the value of it that turns every hook off. */
+  readonly offSwitch?: { key: string; value: boolean };
+  /** Whether the agent reads a file that has comments. */
+  readonly allowsComments?: boolean;
   /** What the user must still do. */
   readonly nextStep: string;
 }

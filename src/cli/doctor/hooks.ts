@@ -8,7 +8,7 @@ import { NAME } from '../../base/package.ts';
 import { abbreviate } from '../../base/paths.ts';
 import { wordsOf } from '../setup/hook-command.ts';
 import { installedIn, planSettings } from '../setup/plan.ts';
-import { readSettings, type SettingsFile } from '../setup/settings-file.ts';
+import { offSwitchIn, readSettings, type SettingsFile } from '../setup/settings-file.ts';
 import { fault, note, ok, type Remark, type Setting, warning } from './finding.ts';
 
 function judge(agent: string, setup: HookSetup, file: SettingsFile, place: string): Remark {
@@ -23,8 +23,9 @@ function judge(agent: string, setup: HookSetup, file: SettingsFile, place: strin
   const lost = wordsOf(installed.program).find((path) => isAbsolute(path) && !existsSync(path));
   if (lost !== undefined)
     return fault(`${agent}: the hooks in ${place} run ${lost}, which is gone.`, `Run: ${install}`);
-  if (setup.offSwitch !== undefined && file.values[setup.offSwitch] === true) {
-    return warning(`${agent}: installed, but every hook is turned off.`, `Remove ${setup.offSwitch} from ${place}.`);
+  const offSwitch = offSwitchIn(file, setup);
+  if (offSwitch) {
+    return warning(`${agent}: installed, but every hook is turned off.`, `Remove ${offSwitch} from ${place}.`);
   }
   if (changes.length > 0) {
     const more = changes.length > 1 ? `, and ${changes.length - 1} more` : '';
@@ -38,7 +39,7 @@ export function checkHooks({ home, env }: Setting): Remark[] {
     const path = hooks && resolve(hooks.file(home, env));
     if (!hooks || !path || !existsSync(dirname(path))) return [];
     try {
-      return judge(name, hooks, readSettings(path), abbreviate(path, home));
+      return judge(name, hooks, readSettings(path, hooks), abbreviate(path, home));
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       return warning(`${name}: could not tell, since its settings cannot be read.`, error.message);

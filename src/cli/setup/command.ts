@@ -8,7 +8,7 @@ import { Client } from '../kit/client.ts';
 import { printable } from '../kit/terminal.ts';
 import { commandOf, quote } from './hook-command.ts';
 import { installedIn, planSettings, type Wanted } from './plan.ts';
-import { readSettings, writeSettings } from './settings-file.ts';
+import { offSwitchIn, readSettings, writeSettings } from './settings-file.ts';
 
 interface SetupFlags extends ClientFlags {
   dryRun?: boolean;
@@ -39,10 +39,10 @@ export function setupCommand(agent: string, flags: SetupFlags): void {
   const setup = agentNamed(agent)?.hooks;
   if (!setup) throw new UserError(`no hooks are known for '${printable(agent)}'. Give one of: ${HOOKED.join(', ')}.`);
   const wanted = flags.undo ? undefined : wantedFor(agent, flags);
-  const file = readSettings(resolve(setup.file(homedir(), process.env)));
+  const file = readSettings(resolve(setup.file(homedir(), process.env)), setup);
   const { edits, changes } = planSettings(file, setup, wanted);
-  const isOff = !flags.undo && setup.offSwitch !== undefined && file.values[setup.offSwitch] === true;
-  const offNotice = isOff ? [`No hook will run until you remove ${setup.offSwitch} from this file.`] : [];
+  const offSwitch = wanted && offSwitchIn(file, setup);
+  const offNotice = offSwitch ? [`No hook will run until you remove ${offSwitch} from this file.`] : [];
   if (changes.length === 0) {
     say(`${file.path}: ${flags.undo ? 'there is nothing to remove' : 'already set up'}.`, ...offNotice);
     return;

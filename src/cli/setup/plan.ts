@@ -1,6 +1,6 @@
 // Works out the change to an agent's settings: what to install, or the removal of ours.
 import type { JSONPath } from 'jsonc-parser';
-import type { HookSetup } from '../../agents/kit/agent.ts';
+import type { HookSetup, StatusLine } from '../../agents/kit/agent.ts';
 import { asObject, asText, type JsonObject } from '../../agents/kit/json.ts';
 import {
   alongside,
@@ -8,6 +8,7 @@ import {
   type Forwarder,
   forwarderIn,
   isOurs,
+  quote,
   withForwarder,
   withoutOurs,
 } from './hook-command.ts';
@@ -92,25 +93,35 @@ function planHooks(file: SettingsFile, setup: HookSetup, wanted: Wanted | undefi
 }
 
 /**
- * Only a status line of the user's own is copied. Any status line, even a blank one, takes hints out of the agent's
- * footer, so none is added, and one that holds nothing but our command is removed.
+ * Any status line takes hints out of the agent's footer, so ours prints them. It is added only with the first hooks: a
+ * person who deletes it does not get it back.
  */
-function planStatusLine(file: SettingsFile, key: string, wanted: Wanted | undefined): Plan {
+function planStatusLine(file: SettingsFile, { key, hints }: StatusLine, wanted: Wanted | undefined): Plan {
   const settings = asObject(file.values[key] ?? {});
   if (!settings) throw faultAt(file, [key], 'expected an object');
+  const printHints = `echo ${quote(hints)}; `;
+  if (wanted && file.values[key] === undefined && !installedIn(file)) {
+    const value = { type: 'command', command: printHints + commandOf(wanted()) };
+    const change = `add ${key}, for the quota and the window's size. It prints "${hints}" in place of the footer's hints`;
+    return { edits: [{ path: [key], value }], changes: [change] };
+  }
   const current = asText(settings.command);
   // A status line with a blank or missing command was switched off on purpose.
   if (!current?.trim()) return { edits: [], changes: [] };
-  if (withoutOurs(current) === '') {
-    return { edits: [{ path: [key] }], changes: [`remove ${key}, which prints nothing and hides the footer's hints`] };
-  }
   const path = [key, 'command'];
-  let value = current;
-  if (isOurs(current)) value = revised(file, path, current, wanted);
-  else if (wanted) value = alongside(commandOf(wanted(installedIn(file))), current);
-  if (value === current) return { edits: [], changes: [] };
-  const change = wanted ? `copy the input of ${key}, which prints as before` : `restore ${key}`;
-  return { edits: [{ path, value }], changes: [change] };
+  const edit = (value: string, change: string): Plan =>
+    value === current ? { edits: [], changes: [] } : { edits: [{ path, value }], changes: [change] };
+
+  if (!wanted) {
+    const theirs = isOurs(current) ? revised(file, path, current.replace(printHints, ''), undefined) : current;
+    return theirs === '' ? { edits: [{ path: [key] }], changes: [`remove ${key}`] } : edit(theirs, `restore ${key}`);
+  }
+  if (withoutOurs(current) === '') {
+    return edit(printHints + revised(file, path, current, wanted), `print the hints that the blank ${key} hides`);
+  }
+  if (isOurs(current)) return edit(revised(file, path, current, wanted), `update ${key}`);
+  const copying = alongside(commandOf(wanted(installedIn(file))), current);
+  return edit(copying, `copy the input of ${key}, which prints as before`);
 }
 
 export function planSettings(file: SettingsFile, setup: HookSetup, wanted: Wanted | undefined): Plan {

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import jsonc from 'jsonc-parser';
+import type { HookSetup } from '../../agents/kit/agent.ts';
 import { asObject, type JsonObject } from '../../agents/kit/json.ts';
 import { reasonOf, UserError } from '../../base/errors.ts';
 import { type Encoding, encodingOf, HOLDS_NUL } from '../../base/text.ts';
@@ -41,13 +42,13 @@ function readText(path: string): Pick<SettingsFile, 'encoding' | 'text'> {
   }
 }
 
-export function readSettings(path: string): SettingsFile {
+export function readSettings(path: string, { allowsComments }: HookSetup): SettingsFile {
   const { encoding, text: whole } = readText(path);
   if (whole.includes('\0')) throw new UserError(`${path} ${HOLDS_NUL}. ${UNTOUCHED}`);
   const hasBom = whole.startsWith(BOM);
   const text = whole.trim() === '' ? '{}\n' : whole.slice(hasBom ? 1 : 0);
   const errors: jsonc.ParseError[] = [];
-  const tree = jsonc.parseTree(text, errors);
+  const tree = jsonc.parseTree(text, errors, { disallowComments: !allowsComments });
   if (errors[0]) {
     const cause = jsonc.printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, ' $&');
     throw fault(path, text, errors[0].offset, `not valid JSON (${cause.toLowerCase()})`);
@@ -59,6 +60,11 @@ export function readSettings(path: string): SettingsFile {
   const repeat = keys.find((key, index) => keys.findIndex((other) => other?.value === key?.value) < index);
   if (repeat) throw fault(path, text, repeat.offset, 'this key is given twice');
   return { path, encoding, hasBom, text, values };
+}
+
+/** The key of a setting in the file that turns every hook off. */
+export function offSwitchIn({ text }: SettingsFile, { offSwitch }: HookSetup): string | undefined {
+  return offSwitch && nodeAt(text, offSwitch.key.split('.'))?.value === offSwitch.value ? offSwitch.key : undefined;
 }
 
 function encoded({ encoding, hasBom }: SettingsFile, text: string): Buffer {

@@ -3,11 +3,25 @@ import * as z from 'zod';
 import { MAX_COUNT, MAX_NAME_LENGTH, MAX_SECONDS } from './limits.ts';
 import { parseTime } from './time.ts';
 
+const DECIMAL = /^\s*[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?\s*$/;
+/** The same without "1.000", which is one to some writers and a thousand to others. */
+const UNGROUPED = new RegExp(`^(?!\\s*[1-9]\\d{0,2}\\.\\d{3}\\s*$)${DECIMAL.source.slice(1)}`);
+
+/** Shell scripts and templates quote their numbers, so a string that can mean only one number is that number. */
+function numeric(number: z.ZodNumber, spelling = DECIMAL) {
+  const error = 'expected a number, with no unit, decimal comma or thousands separator';
+  const quoted = z.string().regex(spelling, { error, abort: true }).transform(Number).pipe(number);
+  return z.union([number, quoted], {
+    error: ({ input }) => (typeof input === 'string' ? quoted : number).safeParse(input).error?.issues[0]?.message,
+  });
+}
+
 const text = z.string().min(1).max(MAX_NAME_LENGTH);
 const key = z.union([text, z.int().transform(String)], { error: 'expected a non-empty string or an integer' });
-const count = z.int().min(0).max(MAX_COUNT);
-const seconds = z.number().min(0).max(MAX_SECONDS);
-const pid = z.int().positive();
+const count = numeric(z.int().min(0).max(MAX_COUNT), UNGROUPED);
+const seconds = numeric(z.number().min(0).max(MAX_SECONDS));
+const usd = numeric(z.number().min(0).max(1e6));
+const pid = numeric(z.int().positive(), UNGROUPED);
 const MOMENT = 'expected ISO 8601, or epoch seconds or milliseconds, between 1970 and 2200';
 const moment = z
   .union([z.string(), z.number()], { error: MOMENT })
@@ -22,7 +36,7 @@ export const parkKind = z.enum(['poll', 'sleep', 'rate_limit', 'condition', 'wak
 const common = z
   .object({
     agent: text.describe('The `agent` label. Default: native'),
-    time: moment.describe('When it happened. Default: when it arrived'),
+    time: moment.describe('When it happened. ISO 8601 with no zone is local time. Default: when it arrived'),
     id: key.describe('An event of the same type and id is a repeat, and is ignored'),
     subagent: key.describe("The subagent that did this. Its events count as the session's"),
     fallback: z.boolean().describe('Only a sign of life once a fuller channel has started a turn in this session'),
@@ -102,7 +116,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     cache_write: count,
     cache_write_1h: count.describe('The part of `cache_write` that is kept for an hour, which costs more'),
     output: count.describe('Includes reasoning'),
-    cost_usd: z.number().min(0).max(1e6),
+    cost_usd: usd,
     cost_follows: z.boolean().describe('A `cost` event will include it, so the price table waits up to 5 minutes'),
     tier: text.describe('The service tier or speed that sets its price, such as `fast`, `priority`, `flex` or `batch`'),
     region: text.describe('Where it had to run, such as `us`, if that sets its price'),
@@ -125,7 +139,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     'cost',
     "The agent's own figure for all the session's calls since the last one. It adds what their prices fall short of",
     {},
-    { usd_by_model: z.record(text, z.number().min(0).max(1e6)) },
+    { usd_by_model: z.record(text, usd) },
   ),
   event('model_retry', 'An attempt failed and will be made again', {}),
   event('heartbeat', 'A sign of life, such as streamed text', {}),
@@ -198,7 +212,7 @@ export const eventSchema = z.discriminatedUnion('type', [
     'quota',
     'Use of a rate-limit window. Not a sign of life',
     {
-      used_ratio: z.number().min(0).max(100),
+      used_ratio: numeric(z.number().min(0).max(100)),
       resets_at: moment,
       profile: text.describe('Which account or home folder'),
       limit: text.describe('Groups windows that are always reported together. One left out of a later report is gone'),

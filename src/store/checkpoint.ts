@@ -18,6 +18,7 @@ import {
   DamagedCheckpoint,
   FIRST_LINE,
   framed,
+  headerAt,
   type Part,
   readFrames,
   readVersion,
@@ -39,6 +40,8 @@ export class Checkpoint<Entry> {
   /** The end of the last whole frame, or zero while there is no file to add to. */
   private end = 0;
   private hasEntries = false;
+  /** The headers of the snapshot, and of a frame after `end` that a crash or a failed write of ours left. */
+  private own: { snapshot?: Buffer; unfinished?: Buffer } = {};
 
   constructor(private readonly folder: string) {
     this.path = join(folder, 'checkpoint');
@@ -88,6 +91,7 @@ export class Checkpoint<Entry> {
   /** Throws unless the file can grow. A crash half-way leaves zeros at its end, which a load ignores. */
   requireRoom(): void {
     withDescriptor(this.path, 'r+', (fd) => {
+      this.requireSoleWriter(fd);
       try {
         writeAt(fd, this.end, [Buffer.alloc(ROOM_BYTES)]);
         fdatasyncSync(fd);
@@ -97,6 +101,18 @@ export class Checkpoint<Entry> {
     });
   }
 
+  /**
+   * The folder's lock cannot be taken on every disk, and is not seen from another host. So before each write, this
+   * throws if the file holds a frame that this process has neither read nor written, which the write would erase.
+   */
+  private requireSoleWriter(fd: number): void {
+    const isForeign = (found?: Buffer, own?: Buffer): boolean => found !== undefined && !own?.equals(found);
+    const next = this.exists ? headerAt(fd, this.end) : undefined;
+    if (isForeign(headerAt(fd), this.own.snapshot) || isForeign(next, this.own.unfinished)) {
+      throw new Error('another collector has written to it. Stop one of the two, and restart the other');
+    }
+  }
+
   /** Keeps a checkpoint that could not be loaded, under a new name. */
   private setAside(): void {
     writeFileSync(this.marker, '', { mode: OWNER_ONLY });
@@ -104,6 +120,7 @@ export class Checkpoint<Entry> {
   }
 
   private read(fd: number, saved: Saved): Entry[] {
+    this.own = { snapshot: headerAt(fd) };
     const version = readVersion(fd);
     if (version > VERSION) {
       throw new UserError(
@@ -119,6 +136,7 @@ export class Checkpoint<Entry> {
       this.end = end;
     }
     if (this.end === 0) throw new DamagedCheckpoint('its snapshot is cut short');
+    this.own.unfinished = headerAt(fd, this.end);
     markSaved(saved);
     this.hasEntries = entries.length > 0;
     return entries;
@@ -128,13 +146,17 @@ export class Checkpoint<Entry> {
   private append(encode: () => Part[]): boolean {
     if (this.end === 0 || !existsSync(this.path)) return false;
     return withDescriptor(this.path, 'r+', (fd) => {
+      const frame = framed(encode());
+      this.requireSoleWriter(fd);
       const { size } = fstatSync(fd);
       if (size < this.end) return false;
       try {
         if (size > this.end) ftruncateSync(fd, this.end);
-        const end = writeAt(fd, this.end, framed(encode()));
+        this.own.unfinished = frame[0];
+        const end = writeAt(fd, this.end, frame);
         fdatasyncSync(fd);
         this.end = end;
+        this.own.unfinished = undefined;
         return true;
       } catch (error) {
         // The caller is told that this was not stored, so a restart must not find part or all of it.
@@ -157,15 +179,22 @@ export class Checkpoint<Entry> {
 
   private rewrite(saved: Saved): void {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    const requireOwnFile = (): void => {
+      if (existsSync(this.path)) withDescriptor(this.path, 'r', (fd) => this.requireSoleWriter(fd));
+    };
+    requireOwnFile();
     if (this.end === 0 && existsSync(this.path)) this.setAside();
     const temporary = `${this.path}.new`;
+    const snapshot = framed(encodeChanges(saved, true));
     try {
       const end = withDescriptor(temporary, 'w', (fd) => {
-        const written = writeAt(fd, 0, [FIRST_LINE, ...framed(encodeChanges(saved, true))]);
+        const written = writeAt(fd, 0, [FIRST_LINE, ...snapshot]);
         fsyncSync(fd);
         return written;
       });
+      requireOwnFile();
       renameSync(temporary, this.path);
+      this.own = { snapshot: snapshot[0] };
       this.snapshotEnd = end;
       this.end = end;
     } finally {

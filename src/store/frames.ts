@@ -26,7 +26,7 @@ function bytesOf(part: Part): Uint8Array {
   return 3 * part.length <= scratch.length ? scratch.subarray(0, scratch.write(part)) : Buffer.from(part);
 }
 
-export function framed(parts: readonly Part[]): Part[] {
+export function framed(parts: readonly Part[]): [header: Buffer, ...Part[]] {
   const header = Buffer.alloc(HEADER_BYTES);
   let length = 0;
   let checksum = 0;
@@ -68,12 +68,18 @@ export function readVersion(fd: number): number {
   return Number(version);
 }
 
+/** The header of the frame at `at`, or undefined if what is there is none. It tells one frame from any other. */
+export function headerAt(fd: number, at = FIRST_LINE.length): Buffer | undefined {
+  const header = readAt(fd, at, HEADER_BYTES);
+  return header.length === HEADER_BYTES && header.readUInt32LE(8) === crc32(header.subarray(0, 8)) ? header : undefined;
+}
+
 /** Stops quietly at a last frame that a crash cut short, since nothing in it was acknowledged. */
 export function* readFrames(fd: number): Generator<{ payload: Buffer; end: number }> {
   const { size } = fstatSync(fd);
   for (let at = FIRST_LINE.length; at + HEADER_BYTES <= size; ) {
-    const header = readAt(fd, at, HEADER_BYTES);
-    if (header.readUInt32LE(8) !== crc32(header.subarray(0, 8))) {
+    const header = headerAt(fd, at);
+    if (!header) {
       // After a power cut, a file can be longer than what reached the disk.
       if (readAt(fd, at, size - at).every((byte) => byte === 0)) return;
       throw new DamagedCheckpoint(`bad frame header at byte ${at}`);

@@ -2,8 +2,10 @@
 import type { Logger } from 'pino';
 import { reasonOf } from '../base/errors.ts';
 import type { Config } from '../config/schema.ts';
+import { dropCredentials } from '../events/credentials.ts';
 import type { AgentEvent } from '../events/event.ts';
 import { fold } from '../fold/fold.ts';
+import type { Span } from '../fold/moment.ts';
 import { unlistOldSessions } from '../fold/review.ts';
 import type { Session } from '../fold/session.ts';
 import type { FleetState } from '../fold/state.ts';
@@ -16,10 +18,12 @@ import type { CiReading } from '../probes/github/ci.ts';
 import { Checkpoint } from '../store/checkpoint.ts';
 import { DamagedCheckpoint } from '../store/frames.ts';
 import { PackedTable } from '../store/packed-table.ts';
-import type { Saved } from '../store/records.ts';
+import { hasChanges, type Saved } from '../store/records.ts';
 import type { Wake } from '../wakes/wake.ts';
 import { newState } from './new-state.ts';
+import { dropOldPlaces, dropSavedCredentials } from './retention.ts';
 import { countLines, type LineCounts, type StreamCursor } from './sources/source.ts';
+import { Streams } from './streams.ts';
 
 /** Events, and what goes with them. It is also the shape of a journal entry in the checkpoint. */
 interface Entry {
@@ -39,13 +43,14 @@ export interface PushIdentity {
   startedAt: number;
 }
 
-const MAX_STREAMS = 2000;
 /** Past this, a batch counts at once. */
 const MAX_WAITING = 10_000;
 const IDLE_CURSOR_MS = 3_600_000;
 /** Few enough that packing them holds nothing else up. */
 const PACKED_AT_ONCE = 1024;
 const SHED_FROM_SESSIONS = 1500;
+/** What is removed from the state stays in the checkpoint's log until that is compacted. */
+const COMPACT_MS = 86_400_000;
 
 export class NotStored extends Error {
   override readonly name = 'NotStored';
@@ -58,11 +63,16 @@ function withoutText(event: AgentEvent): AgentEvent {
 
 /** Table names are part of the checkpoint's format. */
 function emptyTables() {
+  const streams = new Streams();
   return {
     cursors: new PackedTable<Cursor>(),
-    streams: new Table<StreamCursor>(),
+    streams,
+    received: streams.received,
     scrapers: new Table<SavedScraper>(),
-    sleeps: new Table<[from: number, to: number]>(),
+    sleeps: new Table<Span>(),
+    outages: new Table<Span>(),
+    /** When anything was last `saved`, and when the checkpoint was last `compacted`. */
+    clock: new Table<number>(),
     wakes: new Table<Wake>(),
     phase: new Table<Phase>(),
     ci: new Table<CiReading>(),
@@ -74,6 +84,8 @@ export class Ledger {
   state: FleetState;
   tables = emptyTables();
   isWritable = true;
+  /** The latest look at the clock by this process. `Timekeeper` sets it. */
+  now?: number;
   /** The totals as last saved, which no crash can lower. With no checkpoint at all, they are the current ones. */
   readonly savedTotals = new Map<string, Total>();
   private forgotten = new PackedTable<Session>();
@@ -87,7 +99,13 @@ export class Ledger {
     this.state = newState(config, this.forgotten);
     this.checkpoint = new Checkpoint(folder);
     try {
-      for (const entry of this.checkpoint.load(this.saved)) this.apply(entry);
+      const entries = this.checkpoint.load(this.saved);
+      // Releases that saved no clock also saved URLs as they came.
+      if (!this.tables.clock.has('compacted')) {
+        dropSavedCredentials(this.state, this.tables.streams);
+        dropCredentials(entries);
+      }
+      for (const entry of entries) this.apply(entry);
     } catch (error) {
       if (!(error instanceof DamagedCheckpoint)) throw error;
       log.error({ file: this.checkpoint.path, cause: error.message }, 'The checkpoint is damaged, and is set aside');
@@ -140,9 +158,16 @@ export class Ledger {
     this.apply(entry);
   }
 
-  /** A first catch-up saves thousands of sessions that it then drops, and a restart should not have to load them. */
+  /**
+   * Drops what has been kept long enough, and rewrites the checkpoint without it. A first catch-up ends with this too:
+   * it saves thousands of sessions that it then drops, and a restart should not have to load them.
+   */
   compact(): void {
-    if (this.isWritable) this.write(() => this.checkpoint.tryToRewrite(this.saved));
+    const { now, tables } = this;
+    if (!this.isWritable || now === undefined) return;
+    dropOldPlaces(this.state, tables, now);
+    tables.clock.set('compacted', now).set('saved', now);
+    this.write(() => this.checkpoint.tryToRewrite(this.saved));
   }
 
   /** Squeezes some of what is rarely read again. Returns whether there may be more. */
@@ -173,6 +198,13 @@ export class Ledger {
 
   /** Returns whether everything is now on disk. */
   commit(): boolean {
+    const { now, tables } = this;
+    if (now !== undefined) {
+      const isDue = Math.abs(now - (tables.clock.get('compacted') ?? 0)) >= COMPACT_MS;
+      if (isDue && this.phase === 'running') this.compact();
+      // Only beside other changes, so that a collector with nothing listed leaves the disk alone.
+      if (hasChanges(this.saved)) tables.clock.set('saved', now);
+    }
     const failure = this.write(() => {
       // A first catch-up ends with a rewrite, and any before that would be wasted.
       this.checkpoint.commit(this.saved, this.phase === 'running');
@@ -187,7 +219,7 @@ export class Ledger {
 
   private apply({ events, arrivedAt, counts, stream }: Entry): void {
     if (counts) countLines(this.state, counts);
-    if (stream) this.tables.streams.setNewest(...stream, MAX_STREAMS);
+    if (stream) this.tables.streams.save(...stream, arrivedAt);
     const mayWait = this.state.tally !== NO_TALLY && countWaiting(this.state) < MAX_WAITING;
     for (const event of events) fold(this.state, event, mayWait ? arrivedAt : undefined);
   }

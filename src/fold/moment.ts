@@ -36,14 +36,27 @@ export interface Moment {
   now: number;
   limits: StatusLimits;
   /** Spans in which the host was asleep, oldest first. */
-  sleeps?: readonly (readonly [from: number, to: number])[];
+  sleeps?: readonly Span[];
+  /** Spans in which the collector was down. Agents may have run on, so these do count as silence. */
+  outages?: readonly Span[];
+}
+
+export type Span = readonly [from: number, to: number];
+
+function overlap(time: number, now: number, spans: readonly Span[] | undefined): number {
+  let sum = 0;
+  for (const [from, to] of spans ?? []) sum += Math.max(0, Math.min(to, now) - Math.max(from, time));
+  return sum;
 }
 
 /** Milliseconds since `time`, without those in which the host slept. */
 export function awakeSince(time: number, { now, sleeps }: Moment): number {
-  let elapsed = now - time;
-  for (const [from, to] of sleeps ?? []) elapsed -= Math.max(0, Math.min(to, now) - Math.max(from, time));
-  return elapsed;
+  return now - time - overlap(time, now, sleeps);
+}
+
+/** Milliseconds since `time` in which the collector ran, and so could have raised an alert. */
+export function watchedSince(time: number, moment: Moment): number {
+  return awakeSince(time, moment) - overlap(time, moment.now, moment.outages);
 }
 
 /** The moment at which the host had been awake for `duration` since `time`. */

@@ -1,6 +1,7 @@
 // What the passing of time does to the state: status counters, notices of silence, expired parks and unlisting.
-import { awakeSince, isParkPending, type Moment, type ProbeFacts } from './moment.ts';
+import { awakeSince, isParkPending, type Moment, type ProbeFacts, watchedSince } from './moment.ts';
 import { abandonParks, PARK_RULES } from './parks.ts';
+import { bucketOf } from './pull-requests.ts';
 import { type Excuse, later, type Session } from './session.ts';
 import type { Silence } from './silence.ts';
 import type { FleetState, Step } from './state.ts';
@@ -9,6 +10,7 @@ import type { KeyValueTable } from './table.ts';
 import { currentTurn, turnAt } from './turns.ts';
 
 const HOUR = 3_600_000;
+const WEEK = 7 * 24 * HOUR;
 const MAX_FORGOTTEN = 2000;
 
 /** For the log: a silence passed the hang timeout (`crossing`), or was found to have an excuse. */
@@ -99,19 +101,33 @@ function isListed(
 ): boolean {
   const isOver = session.ended !== undefined || isDismissed(session);
   if ((probes.process === 'alive' || probes.isPending) && !session.ended) return true;
-  const age = moment.now - Math.max(session.lastEventAt, ...session.pulls.map((pull) => pull.changedAt));
-  if (dropHistory && age >= HOUR) return false;
+  const changedAt = Math.max(session.lastEventAt, ...session.pulls.map((pull) => pull.changedAt));
+  if (dropHistory && moment.now - changedAt >= HOUR) return false;
+  const age = listedFor(session, verdict, changedAt, moment);
   if (!isOver && session.goneAt === undefined && session.parks.some((park) => isParkPending(park, moment))) return true;
   if (needsAttention(verdict)) {
     // It can begin long after the last event, as when tomorrow's cron does not fire or a day-long build freezes.
     const hasWaited = verdict.reason === 'died' || session.parks.length > 0 || session.crossing?.excuses.length;
-    const lasted = session.judged && hasWaited ? moment.now - beganAt(session, verdict, moment, previousAt) : age;
-    return Math.min(age, lasted) < 12 * HOUR;
+    if (age < 12 * HOUR) return true;
+    if (!session.judged || !hasWaited) return false;
+    return watchedSince(beganAt(session, verdict, moment, previousAt), moment) < 12 * HOUR;
   }
   // A silence that is excused, or short of the timeout, may yet become a stall.
   if (verdict.status === 'working' && !currentTurn(session)?.silent)
     return age < 12 * HOUR || verdict.silence !== undefined;
-  return age < (verdict.status === 'ready' ? 7 * 24 * HOUR : HOUR);
+  return age < (verdict.status === 'ready' ? WEEK : HOUR);
+}
+
+/** How long ago `changedAt` is. For a session that may yet page, time in which no alert could fire is left out. */
+function listedFor(session: Session, { status }: Verdict, changedAt: number, moment: Moment): number {
+  const elapsed = moment.now - changedAt;
+  const isAtRest = status === 'ready' || status === 'idle';
+  // The CI of an open pull request may have failed meanwhile.
+  const awaitsCi = status === 'idle' && session.pulls.some((pull) => bucketOf(pull) === 'open');
+  if (isAtRest && !awaitsCi) return elapsed;
+  const watched = watchedSince(changedAt, moment);
+  // A collector that was down for months must not page for every session that was abandoned in them.
+  return session.judged && !isAtRest ? watched : Math.max(watched, elapsed - WEEK);
 }
 
 /** When the verdict began to hold. If the last review came to another, it cannot be older than that review. */
@@ -161,10 +177,13 @@ function shiftMoments(value: object, by: number): void {
 }
 
 /** Moves every saved moment along with a clock that was set back, so ages stay true and new events are not late. */
-export function shiftTime(state: FleetState, by: number): void {
+export function shiftTime(state: FleetState, by: number, others: KeyValueTable<object>[] = []): void {
   for (const { process } of state.sessions.values())
     if (process) process.unshifted = later(process.at, process.unshifted);
-  const tables: KeyValueTable<object>[] = [state.sessions, state.forgotten, state.quotas];
+  for (const item of [...state.waiting.values()].flat()) {
+    if (item.kind !== 'count') item.call = { ...item.call, time: item.call.time + by };
+  }
+  const tables: KeyValueTable<object>[] = [state.sessions, state.forgotten, state.quotas, state.waiting, ...others];
   for (const table of tables) {
     for (const [key, value] of table) {
       shiftMoments(value, by);

@@ -30,6 +30,17 @@ test('a wake that is days ahead keeps its session, which stays 12 hours more if 
   expect(world.spans.abandoned).toBe(1);
 });
 
+test.each<[string, Line[], number, string]>([
+  ['an open turn', [T], 12 * HOUR, 'stalled:hung'],
+  ['a question', ['input_requested'], 12 * HOUR, 'needs_input'],
+  ['a failure', [sessionEnded({ outcome: 'failed' })], 12 * HOUR, 'stalled:failed'],
+  ['a pull request whose CI may have failed', [pull({ ci: 'pending' })], HOUR, 'idle'],
+])("a weekend's sleep takes nothing off the time for which %s is listed", (_name, lines, end, status) => {
+  const world = fleet(...lines).at(0);
+  world.sleeps = [[1, 1 + 3 * DAY]];
+  expect([world.statusAt(3 * DAY + end - 1), world.statusAt(3 * DAY + end)]).toEqual([status, 'unlisted']);
+});
+
 test('a forgotten session that resumes has its project and cost, and repeats still count nothing', () => {
   const paid = call({ id: 1, cost_usd: 2 });
   const world = fleet({ type: 'session_started', project: 'shop' }, paid).at(DAY);

@@ -20,7 +20,7 @@ function copyOfState() {
 
 const start = (config = {}) => startCollector({ stateDir: copyOfState(), clock: testClock(SAVED_AT + 1000), config });
 
-test('a checkpoint of format 1 fills every table', () => {
+test('a checkpoint of format 1 fills every table that it had', () => {
   const { state, tables } = new Ledger(copyOfState(), loadConfig(undefined, {}), pino({ enabled: false }));
   const filled = Object.entries({ ...state.tables, ...tables }).flatMap(([name, table]) =>
     table.size > 0 ? name : [],

@@ -1,4 +1,5 @@
 // The collector's side of `run`: ties a process, its launch and its exit to the sessions that its output names.
+import { withoutCredentials } from '../../events/credentials.ts';
 import type { AgentEvent } from '../../events/event.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { type Session, sessionKey } from '../../fold/session.ts';
@@ -53,27 +54,29 @@ export function runBatch(
   report: RunReport,
   { sessions, cursors, now }: { sessions: RunPost['known']; cursors: SavedCursors; now: number },
 ): { batch?: Batch; outcome: RunOutcome } {
-  const session = report.session ?? options.stream;
-  const posted = postedBatch(body, { ...options, session }, cursors);
+  const session = withoutCredentials(report.session ?? options.stream, true);
+  const posted = postedBatch(body, { ...options, session, isVerbatim: true }, cursors);
   const { decoded } = posted;
   const cursor: StreamCursor & { run?: RunState } = posted.cursor[1];
   cursor.run ??= { sessions: [] };
-  if (cursor.run.isOver) return { outcome: { ...decoded, isNamed: true, sessions: [] } };
+  const { run } = cursor;
 
-  const writtenAt = report.printed_at;
-  const events = runEvents(cursor.run, {
+  const writtenAt = report.printed_at ?? posted.writtenAt;
+  const post: RunPost = {
     report,
     events: completeLive(decoded, writtenAt ?? now, now),
     standIn: { agent: options.format ?? UNKNOWN, session },
     hasProse: report.prose === true || decoded.badLines + decoded.unknownRecords > 0,
     known: sessions,
     now,
-  });
+  };
+  // Output that the exit overtook still counts, but launches nothing.
+  const events = run.isOver ? post.events.flatMap((event) => underFiledName(event, run, post)) : runEvents(run, post);
   // What a command prints in no known format is neither counted nor logged as damage.
   const lines = decoded.format === undefined ? nothingDecoded() : decoded;
-  const batch = { ...posted, decoded: { ...lines, events }, place: options.stream, writtenAt };
+  const batch = { ...posted, decoded: { ...lines, events }, place: withoutCredentials(options.stream), writtenAt };
   const hasNews = decoded.lines + events.length > 0;
-  const outcome = { ...decoded, isNamed: !cursor.run.isStandIn, sessions: cursor.run.sessions.map(keyOf) };
+  const outcome = { ...decoded, isNamed: run.isOver || !run.isStandIn, sessions: run.sessions.map(keyOf) };
   return { batch: hasNews ? batch : undefined, outcome };
 }
 

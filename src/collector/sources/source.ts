@@ -1,6 +1,7 @@
 // Every event reaches the fold in a `Batch`, whether it was read from a file, a pipe or a server, or was posted to us.
 
 import { projectOf } from '../../base/repository.ts';
+import { dropCredentials } from '../../events/credentials.ts';
 import type { AgentEvent, DecodedEvent } from '../../events/event.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { sessionKey } from '../../fold/session.ts';
@@ -29,8 +30,21 @@ export interface Batch {
 
 /** Saved in checkpoints. Only the source that wrote it knows what it means, and a source may add to it. */
 export interface StreamCursor {
+  /** The end of the furthest bytes that were received. */
   offset: number;
+  /** What is missing before `offset`, in order. Absent until a post names its offset. */
+  gaps?: Gap[];
+  /** There were too many gaps to remember those before this offset. */
+  unsureBefore?: number;
   detected?: Detected;
+  usedAt?: number;
+}
+
+export interface Gap {
+  from: number;
+  to: number;
+  /** When the bytes after it arrived. */
+  at?: number;
 }
 
 export type SavedCursors = ReadonlyMap<string, StreamCursor>;
@@ -70,8 +84,9 @@ export function countLines({ tally }: FleetState, counts: LineCounts): void {
   }
 }
 
-/** Fills in, in place, what a pure decoder cannot know: the agent, the time, the project and the profile. */
+/** Fills in, in place, what a pure decoder cannot know: the agent, the time, the project and the profile. Its URLs lose their credentials. */
 export function complete(event: DecodedEvent, format: string, time: number, profile?: string): AgentEvent {
+  dropCredentials(event);
   event.agent ??= format;
   event.time = time;
   switch (event.type) {

@@ -52,6 +52,22 @@ test("the credentials in an event's URLs reach no state, answer, label, log or r
   expect(JSON.stringify((await replayLines(LEAKY)).sessions)).not.toContain('SECRET');
 });
 
+test("an agent's own record of a pull request is cleaned too", async () => {
+  const collector = await startCollector();
+  const link = { type: 'pr-link', sessionId: 's', prUrl: REMOTE, timestamp: new Date().toISOString() };
+  const prompt = {
+    type: 'user',
+    sessionId: 's',
+    uuid: 'u',
+    parentUuid: null,
+    message: { role: 'user', content: 'go' },
+  };
+  await collector.post([prompt, link], 'format=claude-code');
+  const traces = await tracesOf(collector);
+  expect(traces).toContain('https://git.example/acme/app');
+  expect(traces).not.toContain('SECRET');
+});
+
 test('ids that differ only in a query stay apart', async () => {
   const ids = ['a', 'b', 'a'].map((job) => `https://ci.example/run?job=${job}`);
   const { sum } = await replayLines(ids.map((id) => ({ type: 'model_call', session: 's', id })));

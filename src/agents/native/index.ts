@@ -1,4 +1,5 @@
 import type { ZodType } from 'zod';
+import { dropCredentials } from '../../events/credentials.ts';
 import type { DecodedEvent } from '../../events/event.ts';
 import { shortHash } from '../../events/hash.ts';
 import { schemaOfType } from '../../events/vocabulary.ts';
@@ -32,6 +33,8 @@ const events: Channel<null> = {
     if (event.id !== undefined) event.id = `${event.session}\n${event.id}`;
     if (event.type === 'model_call' && event.alias !== undefined) event.alias = `${event.session}\n${event.alias}`;
     if (event.type === 'tool_started' && event.detail) event.input_hash ??= shortHash(event.detail);
+    // A script may put a URL in any field.
+    dropCredentials(event);
     emit(event);
     return true;
   },

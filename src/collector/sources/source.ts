@@ -86,7 +86,6 @@ export function countLines({ tally }: FleetState, counts: LineCounts): void {
 
 /** Fills in, in place, what a pure decoder cannot know: the agent, the time, the project and the profile. Its URLs lose their credentials. */
 export function complete(event: DecodedEvent, format: string, time: number, profile?: string): AgentEvent {
-  dropCredentials(event);
   event.agent ??= format;
   event.time = time;
   switch (event.type) {
@@ -95,7 +94,22 @@ export function complete(event: DecodedEvent, format: string, time: number, prof
       break;
     case 'session_started':
     case 'session_info':
+      dropCredentials(event);
       if (event.cwd !== undefined) event.project ??= projectOf(event.cwd);
+      break;
+    case 'pull_request':
+    case 'cost':
+    case 'tool_output':
+    case 'input_requested':
+    case 'parked':
+      dropCredentials(event);
+      break;
+    // These are most events, and going through all their fields would slow a catch-up.
+    case 'model_call':
+      if (event.model?.includes('://')) dropCredentials(event);
+      break;
+    case 'tool_started':
+      if (event.detail?.includes('://')) dropCredentials(event);
   }
   return event as AgentEvent;
 }

@@ -81,9 +81,9 @@ export class Collector {
     this.lastReload = { succeeded: true, lastSuccessAt: runtime.clock() };
     this.isReadingStandardInput = previous !== undefined;
     this.sessionsPastCap = this.ledger.state.sessions.size - config.limits.sessions;
-    this.sources = new Intake(this.ledger, runtime);
-    this.newSeries = previous?.newSeries ?? new NewSeries(this.ledger.savedTotals, this.ledger.tables.scrapers);
     this.time = new Timekeeper(this.ledger, runtime, runtime.sleepAfterMs);
+    this.sources = new Intake(this.ledger, runtime, this.time);
+    this.newSeries = previous?.newSeries ?? new NewSeries(this.ledger.savedTotals, this.ledger.tables.scrapers);
     this.ci = config.github && new GitHubProbe(config.github, this.ledger, runtime);
     this.evidence = new HostEvidence(this.ledger, this.sources.runs, runtime, () => this.isReady);
     this.probes = new ProbeRunner(log);

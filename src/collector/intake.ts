@@ -20,6 +20,7 @@ import { runBatch } from './sources/run.ts';
 import { RunEvidence } from './sources/run-evidence.ts';
 import type { RunAnswer, RunReport } from './sources/run-report.ts';
 import { type Batch, completeLive, countsOf, type FollowedSource } from './sources/source.ts';
+import type { Timekeeper } from './timekeeper.ts';
 
 /** The longest that a sender waits for files to be read first. */
 const FILES_FIRST_MS = 500;
@@ -51,6 +52,7 @@ export class Intake {
   constructor(
     private readonly ledger: Ledger,
     private readonly runtime: Runtime,
+    private readonly time: Timekeeper,
   ) {
     const { sessions } = ledger.state;
     this.files = new FollowedFiles(runtime, {
@@ -149,7 +151,8 @@ export class Intake {
   }
 
   private readonly take = (batch: Batch, onlyOwner?: number): void => {
-    const now = this.runtime.clock();
+    // A post can come between a change of the clock and the tick that would notice it. Files are read after a tick.
+    const now = batch.isOnlyCopy ? this.time.moment().now : this.runtime.clock();
     const { decoded, writtenAt = now } = batch;
     const events = completeLive(decoded, writtenAt, now, batch.profile);
     if (batch.isFromElsewhere) disownProcesses(events);

@@ -1,3 +1,4 @@
+import { withoutCredentials } from '../events/credentials.ts';
 import type { InputRequest, OpenTool, Park } from './session.ts';
 import type { FleetState } from './state.ts';
 
@@ -18,7 +19,7 @@ export function plainLine(text: string): string {
 export function lastPlainLine(output: string): string | undefined {
   const lines = output.slice(-8192).split(/[\r\n]/);
   const last = lines.findLast((line) => plainLine(line) !== '');
-  return last && plainLine(last);
+  return last && plainLine(withoutCredentials(last));
 }
 
 export function keepDetail(state: FleetState, owner: OpenTool | Park | InputRequest, detail?: string): void {

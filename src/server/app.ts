@@ -3,6 +3,7 @@ import { HTTPException } from 'hono/http-exception';
 import type { Collector } from '../collector/collector.ts';
 import { NotStored } from '../collector/ledger.ts';
 import { NotOwner } from '../collector/owners.ts';
+import { OffsetForgotten } from '../collector/sources/posts.ts';
 import type { Config } from '../config/schema.ts';
 import { readToken } from '../config/token.ts';
 import { WakeRefused } from '../wakes/request.ts';
@@ -64,6 +65,7 @@ export function createApp(collector: Collector, secrets: Secrets, reload?: () =>
     if (error instanceof HTTPException || error instanceof WakeRefused)
       return c.json({ error: error.message }, error.status);
     if (error instanceof NotOwner) return c.json({ error: `Nothing was stored: ${error.message}.` }, 403);
+    if (error instanceof OffsetForgotten) return c.json({ error: `Nothing was stored: ${error.message}.` }, 409);
     if (error instanceof NotStored) {
       return c.json({ error: `Nothing was stored: ${error.message}.` }, 503, { 'Retry-After': '5' });
     }

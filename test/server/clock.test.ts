@@ -96,3 +96,14 @@ test('a report that waits for a better one moves with the clock too', async () =
   clock.advance(-2 * HOUR);
   expect(await collector.sessions()).toMatchObject([{ id: 'late', last_event: clock() / 1000 }]);
 });
+
+test('a turn that ends just after the clock was set back is over', async () => {
+  const clock = testClock();
+  const { collector, ...client } = await startCollector({ clock });
+  const post = (type) =>
+    collector.sources.post(Buffer.from(JSON.stringify({ type, session: 's' })), { format: 'native' });
+  post('turn_started');
+  clock.advance(-2 * HOUR);
+  post('turn_ended');
+  expect(await statuses(client)).toEqual({ s: 'idle' });
+});

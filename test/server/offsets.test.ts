@@ -72,7 +72,7 @@ test('a sender may skip bytes for ever, and only a post into a forgotten gap is 
   for (let i = 0; i < 1025; i++) {
     collector.collector.sources.post(body, { format: 'native', stream: 'a', offset: (2 * i + 1) * SIZE });
   }
-  expect((await collector.post([call], 'stream=a&offset=0')).ok).toBe(false);
+  expect((await collector.post([call], 'stream=a&offset=0')).status).toBe(409);
   expect((await collector.post([call], `stream=a&offset=${2 * SIZE}`)).ok).toBe(true);
   expect(await calls(collector)).toBe(1026);
 });

@@ -4,6 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Feed } from '../../agents/kit/agent.ts';
 import type { Runtime } from '../../config/runtime.ts';
 import type { Config } from '../../config/schema.ts';
+import { withoutCredentials } from '../../events/credentials.ts';
 import type { DecodedEvent } from '../../events/event.ts';
 import { type Session, sessionKey } from '../../fold/session.ts';
 import { type Decoded, type Detected, nothingDecoded, RecordDecoder } from '../../ingest/decoder.ts';
@@ -54,7 +55,7 @@ export class FollowedFeed implements FollowedSource {
     this.name = url.origin + folder.slice(0, -1);
     this.routes = named ? [named] : feed.streams;
     this.remote = { base, auth, quietMs, signal: this.stopping.signal };
-    this.key = `feed ${format}\n${this.name}${url.search}`;
+    this.key = withoutCredentials(`feed ${format}\n${this.name}${url.search}`, true);
     const fresh = { format, channel: feed.channel.name, state: feed.channel.start({ session: this.name }) };
     this.detected = saved.cursors.get(this.key)?.detected ?? fresh;
   }

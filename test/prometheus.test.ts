@@ -62,3 +62,8 @@ test('increase() sees the first call of a new series and none of the history', a
   expect(await byModel('increase(model_calls_total[5m])')).toMatchObject({ 'old-model': 0 });
   expect(await byModel('model_calls_total')).toEqual({ 'old-model': 50, 'new-model': 1 });
 });
+
+test('the stack is of the release that was asked for', async () => {
+  const { output } = await promtool(['--version']);
+  expect(Number(/version (\d+)\./.exec(output)[1])).toBeGreaterThanOrEqual(process.env.STACK === 'current' ? 3 : 2);
+});

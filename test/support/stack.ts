@@ -1,4 +1,5 @@
 // A real Prometheus and Alertmanager for tests: containers when a Docker engine answers, else native programs.
+// Native ones are Debian 12's, or current ones with STACK=current.
 // A stack that cannot be had fails the test. Servers still running at the end of a test file are stopped.
 import { afterAll } from 'vitest';
 import { parse, stringify } from 'yaml';
@@ -24,18 +25,23 @@ interface PrometheusOptions {
   alerts?: Record<string, unknown>;
   /** Runs Compose's config, with the one target in place of its `collector` service. */
   asInCompose?: boolean;
+  /** Takes pushes at `/api/v1/otlp`, if `canReceiveOtlp`. */
+  receivesOtlp?: boolean;
 }
 
 const PROMETHEUS_CONFIG = 'deploy/prometheus.yml';
 const COMPOSE_CONFIG = 'deploy/compose/prometheus.yml';
-const runtime = (await dockerAnswers()) ? docker : native;
-process.stderr.write(`The stack's programs run as ${runtime === docker ? 'containers' : 'native binaries'}.\n`);
+const OTLP_FLAG = '--web.enable-otlp-receiver';
+const hasDocker = await dockerAnswers();
+const current = hasDocker ? docker : native('current');
+const runtime = hasDocker || process.env.STACK === 'current' ? current : native('oldest');
+process.stderr.write(`The stack's programs run as ${hasDocker ? 'containers' : 'native binaries'}.\n`);
 
 const running = new Set<Server>();
 afterAll(() => Promise.all([...running].map((server) => server.stop())));
 
-async function serve(name: ServerName, args: string[], files: Files) {
-  const server = await runtime.serve(name, args, files);
+async function serve(name: ServerName, args: string[], files: Files, where = runtime) {
+  const server = await where.serve(name, args, files);
   running.add(server);
   return {
     url: server.url,
@@ -56,6 +62,10 @@ export const addressInStack = (url: string) => runtime.hostAddress(Number(new UR
 
 export const promtool = (args: string[], options: ToolOptions = {}) => runtime.run('promtool', args, options);
 export const amtool = (args: string[], options: ToolOptions = {}) => runtime.run('amtool', args, options);
+
+/** Prometheus' own builds of version 3 can. Debian's leave the receiver out. */
+export const canReceiveOtlp = async () =>
+  (await runtime.run('prometheus', ['--help'], {})).output.includes(OTLP_FLAG.slice(2));
 
 /** What `generate` writes for an `alerts:` section, by path. */
 export function generated(alerts: Record<string, unknown> = {}): Files {
@@ -83,18 +93,9 @@ async function composeFiles({ targets = [], alertmanager, alerts }: PrometheusOp
   return { ...files, [COMPOSE_CONFIG]: config };
 }
 
-/**
- * Runs the generated config and rules, and resolves once every target has been tried. Prometheus takes 5 s to hand out
- * targets, so share one where you can.
- */
-export async function startPrometheus(options: PrometheusOptions = {}) {
-  const [config, filesFor] = options.asInCompose
-    ? [COMPOSE_CONFIG, composeFiles]
-    : [PROMETHEUS_CONFIG, prometheusFiles];
-  const args = [`--config.file=${config}`, '--storage.tsdb.path=data', '--rules.alert.resend-delay=1s'];
-  const server = await serve('prometheus', args, await filesFor(options));
+function queriesAt(url: string, always: Record<string, string> = {}) {
   const api = async (route: string, parameters?: Record<string, string>) =>
-    (await getJson(`${server.url}/api/v1/${route}`, parameters)).data;
+    (await getJson(`${url}/api/v1/${route}`, { ...always, ...parameters })).data;
 
   async function query(expression: string): Promise<{ labels: Labels; value: number }[]> {
     const { resultType, result } = await api('query', { query: expression });
@@ -119,12 +120,39 @@ export async function startPrometheus(options: PrometheusOptions = {}) {
     }));
   }
 
+  return { api, query, queryRange };
+}
+
+/**
+ * Runs the generated config and rules, and resolves once every target has been tried. Prometheus takes 5 s to hand out
+ * targets, so share one where you can.
+ */
+export async function startPrometheus(options: PrometheusOptions = {}) {
+  const [config, filesFor] = options.asInCompose
+    ? [COMPOSE_CONFIG, composeFiles]
+    : [PROMETHEUS_CONFIG, prometheusFiles];
+  const args = [`--config.file=${config}`, '--storage.tsdb.path=data', '--rules.alert.resend-delay=1s'];
+  if (options.receivesOtlp) args.push(OTLP_FLAG);
+  const server = await serve('prometheus', args, await filesFor(options));
+  const { api, query, queryRange } = queriesAt(server.url);
   const alerts = async (): Promise<(Alert & { state: 'pending' | 'firing' })[]> => (await api('alerts')).alerts;
 
   await until(async () => {
     if ((await query('up')).length < (options.targets?.length ?? 0)) throw new Error('a target was never scraped');
   });
-  return { ...server, query, queryRange, alerts };
+  return { ...server, api, query, queryRange, alerts };
+}
+
+/** A current release, since Debian 12's has no OTLP, with its default flags. It takes pushes at `/opentelemetry`. */
+export async function startVictoriaMetrics() {
+  const server = await serve('victoria-metrics', ['-storageDataPath=data'], {}, current);
+  // By default the newest 30 s are hidden from queries, and new points wait in a buffer.
+  const { api, query, queryRange } = queriesAt(server.url, { latency_offset: '1ms', nocache: '1' });
+  const flushed =
+    <Args extends unknown[], Result>(ask: (...args: Args) => Promise<Result>) =>
+    (...args: Args) =>
+      fetch(`${server.url}/internal/force_flush`).then(() => ask(...args));
+  return { ...server, api, query: flushed(query), queryRange: flushed(queryRange) };
 }
 
 /** `config` is YAML text or its value, and `files` are those that it names by relative path. */

@@ -4,8 +4,14 @@ import type { Files, Runtime } from './runtime.ts';
 
 const PROMETHEUS = services.prometheus.image;
 const ALERTMANAGER = services.alertmanager.image;
-const IMAGES = { prometheus: PROMETHEUS, promtool: PROMETHEUS, alertmanager: ALERTMANAGER, amtool: ALERTMANAGER };
-const PORTS = { prometheus: 9090, alertmanager: 9093 };
+const IMAGES = {
+  prometheus: PROMETHEUS,
+  promtool: PROMETHEUS,
+  alertmanager: ALERTMANAGER,
+  amtool: ALERTMANAGER,
+  'victoria-metrics': 'victoriametrics/victoria-metrics:v1.145.0',
+};
+const PORTS = { prometheus: 9090, alertmanager: 9093, 'victoria-metrics': 8428 };
 
 // The images' unprivileged user can write here.
 const FOLDER = '/tmp';

@@ -14,8 +14,9 @@ export interface Program {
 }
 
 const CACHE = fileURLToPath(new URL('../../../.cache', import.meta.url));
+const ALERTMANAGER_FOLDER = '/usr/share/prometheus/alertmanager';
 /** Folders that a package's executables read from a path that no flag can change. */
-const FIXED_FOLDERS: Record<string, string> = { 'prometheus-alertmanager': '/usr/share/prometheus/alertmanager' };
+const FIXED_FOLDERS: Record<string, string> = { 'prometheus-alertmanager': ALERTMANAGER_FOLDER };
 const exec = promisify(execFile);
 
 const findIn = (folders: string[], names: string[]) =>
@@ -23,8 +24,16 @@ const findIn = (folders: string[], names: string[]) =>
 
 const onPath = (names: string[]) => findIn((process.env.PATH ?? '').split(delimiter), names);
 
+/** Fetches package lists into `cwd`, which needs no root, and returns the options with which apt reads them. */
+async function privateLists(cwd: string, sources: string[] = []) {
+  await mkdir(join(cwd, 'lists/partial'), { recursive: true });
+  const options = ['-o', `Dir::State::Lists=${join(cwd, 'lists')}`, '-o', `Dir::Cache=${cwd}`];
+  await exec('apt-get', [...sources, ...options, 'update'], { cwd });
+  return options;
+}
+
 /** With `withDependencies`, also those that this machine lacks. */
-async function download(name: string, cwd: string, withDependencies: boolean) {
+async function download(name: string, cwd: string, withDependencies = false) {
   const fetchWith = async (options: string[]) => {
     const apt = (...args: string[]) => exec('apt-get', [...options, ...args], { cwd });
     const plan = withDependencies ? (await apt('--simulate', '--no-install-recommends', 'install', name)).stdout : '';
@@ -34,34 +43,35 @@ async function download(name: string, cwd: string, withDependencies: boolean) {
     await fetchWith([]);
   } catch {
     // The system's package lists are missing or stale, and only root may refresh those.
-    await mkdir(join(cwd, 'lists/partial'), { recursive: true });
-    const privateLists = ['-o', `Dir::State::Lists=${join(cwd, 'lists')}`, '-o', `Dir::Cache=${cwd}`];
-    await exec('apt-get', [...privateLists, 'update'], { cwd });
-    await fetchWith(privateLists);
+    await fetchWith(await privateLists(cwd));
   }
-  const archives = (await readdir(cwd)).filter((file) => file.endsWith('.deb'));
-  if (archives.length === 0) throw new Error(`apt-get downloaded nothing for ${name}`);
-  return archives.map((file) => join(cwd, file));
 }
 
 /** Rewrites `folder` in our copy's executables as a relative path of the same length, so that no offset moves. */
-async function makeRelative(folder: string, root: string) {
+async function makeRelative(folder: string, root: string, nameEnding = '') {
   const relative = folder.replace('/usr/', 'usr//');
   for (const name of await readdir(join(root, 'usr/bin'))) {
+    if (!name.endsWith(nameEnding)) continue;
     const path = join(root, 'usr/bin', name);
     await writeFile(path, (await readFile(path, 'latin1')).replaceAll(folder, relative), 'latin1');
   }
 }
 
 /** The folder that holds a package's files. `finish` may change them before any other worker sees them. */
-async function unpack(name: string, { withDependencies = false, finish = async (_root: string) => {} } = {}) {
+async function unpack(
+  name: string,
+  { fetch = (cwd: string) => download(name, cwd), finish = async (_root: string) => {} } = {},
+) {
   const root = join(CACHE, 'debian', name);
   if (existsSync(root)) return root;
   await mkdir(dirname(root), { recursive: true });
   const work = await mkdtemp(`${root}.part-`);
   const unpacked = join(work, 'root');
   try {
-    for (const archive of await download(name, work, withDependencies)) await exec('dpkg', ['-x', archive, unpacked]);
+    await fetch(work);
+    const archives = (await readdir(work)).filter((file) => file.endsWith('.deb'));
+    if (archives.length === 0) throw new Error(`apt-get downloaded nothing for ${name}`);
+    for (const archive of archives) await exec('dpkg', ['-x', join(work, archive), unpacked]);
     if (FIXED_FOLDERS[name]) await makeRelative(FIXED_FOLDERS[name], unpacked);
     await finish(unpacked);
     // Workers may race. The rename is atomic, so the loser finds a whole copy in place.
@@ -89,6 +99,34 @@ export async function obtain({ names, packages }: Program): Promise<{ path: stri
   throw new Error(missing);
 }
 
+/** The Debian release that has Prometheus 3, and a VictoriaMetrics that takes OTLP. Its programs run on Debian 12. */
+const CURRENT = {
+  suite: 'forky',
+  packages: ['prometheus', 'promtool', 'prometheus-alertmanager', 'victoria-metrics'],
+  keyring: '/usr/share/keyrings/debian-archive-keyring.gpg',
+};
+
+/** Uses this machine's own mirror, and leaves the system's apt state alone. */
+async function downloadCurrent(cwd: string) {
+  const { stdout } = await exec('apt-get', ['update', '--print-uris']);
+  const mirror = /^'(\S+\/debian)\/dists\//m.exec(stdout)?.[1];
+  if (!mirror) throw new Error("apt's sources name no Debian mirror");
+  await writeFile(join(cwd, 'sources.list'), `deb [signed-by=${CURRENT.keyring}] ${mirror} ${CURRENT.suite} main\n`);
+  const options = ['-o', `Dir::Etc::SourceList=${join(cwd, 'sources.list')}`, '-o', 'Dir::Etc::SourceParts=-'];
+  await exec('apt-get', [...options, ...(await privateLists(cwd, options)), 'download', ...CURRENT.packages], { cwd });
+}
+
+/** As `obtain`, for a release newer than Debian 12's. Where there is no apt, the one on PATH is taken to be such. */
+export async function obtainCurrent(program: Program): ReturnType<typeof obtain> {
+  if (!onPath(['apt-get'])) return obtain(program);
+  const finish = (root: string) => makeRelative(ALERTMANAGER_FOLDER, root, 'alertmanager');
+  const root = await unpack(CURRENT.suite, { fetch: downloadCurrent, finish }).catch((cause) => {
+    const missing = `The tests need a current ${program.names[0]}. Start a Docker engine, or run them on Debian.`;
+    throw new Error(`${missing} Unpacking it from Debian ${CURRENT.suite} failed: ${cause.message}`, { cause });
+  });
+  return { path: findIn([join(root, 'usr/bin')], program.names) as string, root };
+}
+
 // Debian's own launcher, and the libraries and fonts, are expected under /usr.
 const CHROMIUM_LAUNCHER = `#!/bin/sh
 root=$(dirname "$0")
@@ -110,7 +148,7 @@ export async function chromiumPath(): Promise<string> {
     await writeFile(join(root, 'fonts.conf'), FONTS);
     await writeFile(join(root, 'launch'), CHROMIUM_LAUNCHER, { mode: 0o755 });
   };
-  const root = await unpack('chromium', { withDependencies: true, finish }).catch((cause) => {
+  const root = await unpack('chromium', { fetch: (cwd) => download('chromium', cwd, true), finish }).catch((cause) => {
     const missing = 'The tests need Chromium. Put it on PATH, or set CHROMIUM to its executable or to that of Chrome.';
     throw new Error(`${missing} Unpacking the Debian package failed: ${cause.message}`, { cause });
   });

@@ -1,5 +1,8 @@
-export type ServerName = 'prometheus' | 'alertmanager';
-export type ToolName = 'promtool' | 'amtool';
+export type ServerName = 'prometheus' | 'alertmanager' | 'victoria-metrics';
+export type ToolName = 'promtool' | 'amtool' | 'prometheus';
+
+/** Debian 12's programs are the oldest that the files must suit. */
+export type Release = 'oldest' | 'current';
 
 /** The contents of a program's working folder, by relative path. */
 export type Files = Record<string, string>;

@@ -1,10 +1,12 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { GAUGES, TOTALS } from '../../src/metrics/catalogue.ts';
+import { startPusher } from '../../src/server/push/pusher.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { until } from '../support/until.ts';
 import { startOtlpReceiver } from './receiver.ts';
 
 const FAILURES = 'agent_exporter_push_failures_total';
+const PROTOCOLS = ['http/protobuf', 'http/json'];
 const RARELY = { OTEL_METRIC_EXPORT_INTERVAL: '600000' };
 const event = (type, more = {}) => ({ type, session: 'job', agent: 'mine', ...more });
 const WORK = [
@@ -20,7 +22,7 @@ function startPushing({ url }, variables = {}, options = {}) {
   return startCollector({ env, config: { push: true }, ...options });
 }
 
-test.each(['http/protobuf', 'http/json'])('%s carries the names, labels and values of a scrape', async (protocol) => {
+test.each(PROTOCOLS)('%s carries the names, labels and values of a scrape', async (protocol) => {
   const receiver = await startOtlpReceiver();
   const collector = await startPushing(receiver, { OTEL_EXPORTER_OTLP_PROTOCOL: protocol }, { clock: testClock() });
   await collector.post([...WORK, event('turn_ended', { outcome: 'failed' })]);
@@ -88,33 +90,74 @@ test('a short job leaves a zero, its total and a goodbye, and a restart continue
   expect(another.instance).not.toBe(before.instance);
 });
 
-test('a stall that goes with its session is pushed as 0 until that arrives, and then no more', async () => {
+test.each(PROTOCOLS)('over %s, series that go are withdrawn until that arrives, and then no more', async (protocol) => {
   const receiver = await startOtlpReceiver();
-  const { post, collector } = await startPushing(receiver);
-  const flags = () => {
-    const { value } = receiver.pushes.at(-1);
-    return [value('agent_session_status', { status: 'stalled' }), value('agent_session_stall_info')];
-  };
+  const { post, collector } = await startPushing(receiver, { OTEL_EXPORTER_OTLP_PROTOCOL: protocol });
   await post([...WORK, event('turn_ended', { outcome: 'failed' })]);
-  await until(() => expect(flags()).toEqual([1, 1]));
+  await until(() => expect(receiver.pushes.at(-1).value('agent_session_stall_info')).toBe(1));
+  const namesOf = (samples) => samples.map(({ name }) => name).filter((name) => name.startsWith('agent_session_'));
+  const sent = namesOf(receiver.pushes.at(-1).samples);
 
   receiver.status = 400;
   collector.ledger.state.sessions.clear();
-  await until(() => expect(receiver.pushes.at(-1).value(FAILURES)).toBeGreaterThan(2));
-  expect(flags()).toEqual([0, 0]);
+  await until(() => expect(receiver.pushes.filter(({ status }) => status === 400).length).toBeGreaterThan(2));
+  const { samples, withdrawn } = receiver.pushes.at(-1);
+  expect([namesOf(samples), namesOf(withdrawn).sort()]).toEqual([[], sent.sort()]);
+  // For a receiver that ignores the marker.
+  const values = Object.fromEntries(withdrawn.map(({ name, value }) => [name, value]));
+  expect(values).toMatchObject({ agent_session_stall_info: 0, agent_session_cost_usd: 2 });
 
   receiver.status = 200;
-  await until(() => expect(flags()).toEqual([undefined, undefined]));
+  await until(() => expect(receiver.pushes.at(-1).withdrawn).toEqual([]));
 });
 
-test('a cause that goes is pushed as 0, so that no alert goes on telling of it', async () => {
+test('a stall that ended while the collector was down is withdrawn by the next one', async () => {
   const receiver = await startOtlpReceiver();
+  const clock = testClock();
+  const first = await startPushing(receiver, RARELY, { clock });
+  await first.post([...WORK, event('turn_ended', { outcome: 'failed' })]);
+  await first.stop();
+  receiver.pushes.length = 0;
+
+  const second = await startPushing(receiver, RARELY, { clock, home: first.home });
+  await second.post([event('turn_started')]);
+  await second.stop();
+  const withdrawn = receiver.pushes.slice(0, -1).flatMap((push) => push.withdrawn);
+  expect(withdrawn.map(({ name }) => name)).toContain('agent_session_stall_info');
+});
+
+test('a pusher that stops for a reload says no goodbye and withdraws nothing', async () => {
+  const receiver = await startOtlpReceiver();
+  const { collector, post } = await startCollector();
+  await post(WORK);
+  const target = { url: new URL(receiver.url), protocol: 'http/protobuf', intervalMs: 600_000 } as const;
+  await (await startPusher(collector, target)).stop({ isShutdown: false });
+  expect(receiver.pushes.map((push) => [push.value('agent_exporter_pushing'), push.withdrawn])).toEqual([
+    [1, []],
+    [1, []],
+  ]);
+});
+
+test('a counter that is born while pushes fail still arrives as 0 first', async () => {
+  const receiver = await startOtlpReceiver(400);
   const { post } = await startPushing(receiver);
-  const causes = () => receiver.pushes.map((push) => push.value('agent_session_cause_info'));
-  await post([...WORK, event('turn_ended'), event('wake_queued')]);
-  await until(() => expect(causes()).toContain(1));
-  await post([event('wake_dequeued')]);
-  await until(() => expect(causes()).toContain(0));
+  const costs = (status) =>
+    receiver.pushes.flatMap((push) => (push.status === status ? (push.value('model_cost_usd_total') ?? []) : []));
+  await until(() => expect(receiver.pushes).not.toEqual([]));
+  await post(WORK);
+  await until(() => expect(costs(400).length).toBeGreaterThan(2));
+  receiver.status = 200;
+  await until(() => expect([...new Set(costs(200))]).toEqual([0, 2]));
+});
+
+test.each([
+  ['http/protobuf', Buffer.of(0x0a, 2, 0x08, 3)],
+  ['http/json', '{"partialSuccess":{"rejectedDataPoints":"3"}}'],
+])('over %s, an answer that rejects some points is a failure', async (protocol, answer) => {
+  const receiver = Object.assign(await startOtlpReceiver(), { answer });
+  const collector = await startPushing(receiver, { OTEL_EXPORTER_OTLP_PROTOCOL: protocol });
+  await until(async () => expect((await collector.metrics()).value(FAILURES)).toBeGreaterThan(0));
+  expect(collector.logs.find(({ msg }) => msg === 'Cannot push metrics').cause).toContain('rejected 3');
 });
 
 test.each(['dead', 'hung', 'refusing'])('a %s endpoint is counted, logged once and disturbs nothing', async (kind) => {

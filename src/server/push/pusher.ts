@@ -1,33 +1,47 @@
-// Pushes the snapshot over OTLP/HTTP. The SDK reads headers, compression, time-out and certificates from the process'
-// environment by itself.
+// Pushes the snapshot over OTLP/HTTP.
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
-import { MeterProvider, PeriodicExportingMetricReader, type PushMetricExporter } from '@opentelemetry/sdk-metrics';
-import { VERSION } from '../../base/package.ts';
+import {
+  DataPointType,
+  MeterProvider,
+  type MetricData,
+  PeriodicExportingMetricReader,
+  type PushMetricExporter,
+  type ResourceMetrics,
+} from '@opentelemetry/sdk-metrics';
 import type { Collector } from '../../collector/collector.ts';
-import { snapshotData } from '../../metrics/producer.ts';
+import type { Total } from '../../fold/totals.ts';
+import { resourceMetricsOf, snapshotData } from '../../metrics/producer.ts';
 import type { Snapshot } from '../../metrics/snapshot.ts';
 import { Departures } from './departures.ts';
+import { otlpExporter, type Push } from './exporter.ts';
+import { pushResource } from './resource.ts';
 import type { PushTarget } from './target.ts';
 
 /** The receiver counts as one more scraper, under this name, so that it too sees each new series start at zero. */
 const RECEIVER = 'otlp';
 /** How long each of the two pushes at shutdown may take. */
 const LAST_PUSH_MS = 1500;
+/** The SDK's `ExportResultCode` for a push that was taken, whole or in part. */
+const SUCCESS = 0;
+
+const metricsOf = (data: ResourceMetrics): MetricData[] => data.scopeMetrics.at(-1)?.metrics ?? [];
+const isZero = (total: Total): boolean => (typeof total === 'number' ? total === 0 : total.every((n) => n === 0));
+const outlastsShutdown = ({ dataPointType, descriptor }: MetricData): boolean =>
+  dataPointType !== DataPointType.GAUGE || descriptor.name === 'agent_exporter_pushing';
 
 export async function startPusher(collector: Collector, target: PushTarget): Promise<Pusher> {
-  const { OTLPMetricExporter } = await (target.protocol === 'http/json'
-    ? import('@opentelemetry/exporter-metrics-otlp-http')
-    : import('@opentelemetry/exporter-metrics-otlp-proto'));
-  return new Pusher(collector, new OTLPMetricExporter({ url: target.url.href }), target);
+  return new Pusher(collector, await otlpExporter(target), target);
 }
 
 export class Pusher {
   private readonly reader: PeriodicExportingMetricReader;
   private readonly departures = new Departures();
-  private phase: 'running' | 'leaving' | 'stopped' = 'running';
+  /** Counters' zeros that may not have arrived. Each is repeated until it has, or `increase()` would miss what follows. */
+  private readonly zeros = new Map<string, Total>();
+  private phase: 'running' | 'leaving' | 'withdrawing' | 'stopped' = 'running';
   private isFailing = false;
+  private pushedAt = 0;
 
   constructor(
     private readonly collector: Collector,
@@ -37,9 +51,10 @@ export class Pusher {
     // Host names repeat, among CI runners above all.
     const fresh = { instance: `${hostname()}-${randomBytes(4).toString('hex')}`, startedAt: collector.runtime.clock() };
     const { instance, startedAt } = collector.pushIdentity(fresh);
-    const ours = { 'service.name': 'agent-state-metrics', 'service.version': VERSION, 'service.instance.id': instance };
-    const resource = resourceFromAttributes(ours).merge(detectResources({ detectors: [envDetector] }));
-    const collect = async () => ({ resourceMetrics: snapshotData(this.snapshot(), startedAt), errors: [] });
+    // After a crash or a reload, the receiver holds what an earlier pusher sent. The saved state says what that was.
+    if (instance !== fresh.instance) this.departures.note(metricsOf(snapshotData(collector.snapshot(), startedAt)));
+    const resource = pushResource(instance);
+    const collect = async () => ({ resourceMetrics: this.data(startedAt), errors: [] });
     this.reader = new PeriodicExportingMetricReader({
       exporter: this.watched(exporter),
       exportIntervalMillis: intervalMs,
@@ -48,7 +63,7 @@ export class Pusher {
     // A provider gives the reader its resource, and starts its timer.
     new MeterProvider({ resource, readers: [this.reader] });
     collector.countPushFailures(0);
-    const facts = { endpoint: url.origin, instance: resource.attributes['service.instance.id'] };
+    const facts = { endpoint: url.origin, instance: resource.attributes.instance };
     collector.runtime.log.info(facts, 'Pushing metrics over OTLP');
   }
 
@@ -58,35 +73,60 @@ export class Pusher {
   }
 
   /**
-   * Pushes twice, since the first push shows a new counter only as zero. With `isShutdown: false` the collector goes
-   * on, as in a reload, so these pushes do not say that it is leaving.
+   * Pushes twice, since the first push shows a new counter only as zero. The second withdraws the gauges. With
+   * `isShutdown: false` another pusher follows, as in a reload, so nothing is withdrawn or said to be leaving.
    */
   async stop({ isShutdown = true } = {}): Promise<void> {
     if (isShutdown) this.phase = 'leaving';
     await this.push(LAST_PUSH_MS);
+    if (isShutdown) this.phase = 'withdrawing';
     await this.reader.shutdown({ timeoutMillis: LAST_PUSH_MS }).catch(() => {});
     this.phase = 'stopped';
     this.collector.commit();
   }
 
-  private snapshot(): Snapshot {
+  private data(startedAt: number): ResourceMetrics {
     // The reader may still be waiting on a hung push, and taking a snapshot writes to a folder that is no longer ours.
     if (this.phase === 'stopped') throw new Error('The collector has stopped');
-    return { ...this.collector.snapshot(RECEIVER), isPushing: this.phase === 'running' };
+    const snapshot = this.collector.snapshot(RECEIVER);
+    // Prometheus refuses a second value for one millisecond. A clock that was put right is still followed.
+    this.pushedAt =
+      Math.abs(snapshot.now - this.pushedAt) < 1000 ? Math.max(snapshot.now, this.pushedAt + 1) : snapshot.now;
+    const totals = this.withZeros(snapshot.totals);
+    const data = snapshotData(
+      { ...snapshot, totals, now: this.pushedAt, isPushing: this.phase === 'running' },
+      startedAt,
+    );
+    return this.phase === 'withdrawing' ? resourceMetricsOf(metricsOf(data).filter(outlastsShutdown)) : data;
+  }
+
+  private withZeros(totals: Snapshot['totals']): Snapshot['totals'] {
+    // No later push could bring the true value.
+    if (this.phase === 'withdrawing') return totals;
+    return [...totals].map(([key, total]) => {
+      if (isZero(total)) this.zeros.set(key, structuredClone(total));
+      return [key, this.zeros.get(key) ?? total];
+    });
   }
 
   private watched(exporter: PushMetricExporter): PushMetricExporter {
     return {
+      ...exporter,
       export: (data, done) => {
-        const arrived = this.departures.addZeros(data.scopeMetrics.at(-1)?.metrics ?? []);
-        exporter.export(data, (result) => {
-          if (!result.error) arrived();
+        const { withdrawn, arrived } = this.departures.missingFrom(metricsOf(data));
+        const push: Push =
+          withdrawn.length > 0 ? { ...data, withdrawn: resourceMetricsOf(withdrawn).scopeMetrics } : data;
+        const zeros = [...this.zeros.keys()];
+        exporter.export(push, (result) => {
+          // Points that were rejected are not sent again, as the protocol asks.
+          if (result.code === SUCCESS) {
+            arrived();
+            for (const key of zeros) this.zeros.delete(key);
+          }
           this.note(result.error);
           done(result);
         });
       },
-      forceFlush: () => exporter.forceFlush(),
-      shutdown: () => exporter.shutdown(),
     };
   }
 

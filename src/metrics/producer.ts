@@ -9,6 +9,7 @@ import {
   type MetricData,
   type ResourceMetrics,
 } from '@opentelemetry/sdk-metrics';
+import { shortHash } from '../events/hash.ts';
 import type { TotalDeclaration } from '../fold/counters.ts';
 import { SEPARATOR, type Total } from '../fold/totals.ts';
 import { GAUGES, TOTALS } from './catalogue.ts';
@@ -55,12 +56,26 @@ export function gaugeData({ name, help, labels }: Gauge, samples: readonly Sampl
   return { ...described(name, help), dataPointType: DataPointType.GAUGE, dataPoints };
 }
 
+/** The labels that the dashboards filter by, and whose values agents supply. */
+const VARIABLES = new Set(['agent', 'project', 'session']);
+
+/**
+ * No format of Grafana's escapes both quotes and backslashes for PromQL, so variables go in raw strings, which cannot
+ * hold a backtick. As with any name that has to change, the hash keeps two from becoming one.
+ */
+function selectable(label: string, value: string): string {
+  return VARIABLES.has(label) && value?.includes('`') ? `${value.replaceAll('`', "'")}~${shortHash(value)}` : value;
+}
+
 export function pointsBetween(start: number, end: number): Point {
   const [startTime, endTime] = [hrTime(start), hrTime(end)];
   // Label values start at index 1, after a sample's value or a total's name.
   return (names, values, value) => {
     const attributes: Attributes = {};
-    for (let i = 0; i < names.length; i++) attributes[names[i] as string] = values[i + 1] as string;
+    for (let i = 0; i < names.length; i++) {
+      const name = names[i] as string;
+      attributes[name] = selectable(name, values[i + 1] as string);
+    }
     return { startTime, endTime, attributes, value };
   };
 }

@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type Demo, type DemoTotals, startDemo } from '../../src/cli/demo/demo.ts';
 import { loadConfig } from '../../src/config/load.ts';
+import { shortHash } from '../../src/events/hash.ts';
 import type { SessionView } from '../../src/fold/view.ts';
 import { HEALTH } from '../../src/generate/dashboards/queries.ts';
 import { STATUS_LOOKS } from '../../src/wall/appearance.ts';
@@ -13,6 +14,8 @@ import { drawTable, followLink, interpolate, overrideOf, PANELS, panelNamed, VAR
 const AWKWARD = `a"b'c\\d.*(e|f)[$g]{h}+?^/&var-x=#% é`;
 /** What AWKWARD would match as a regular expression must not show with it. */
 const NAMES = [AWKWARD, 'a.c', 'abc'];
+const BACKTICKS = ['a`b`', "a'b'"];
+const asLabel = (name: string) => (name === 'a`b`' ? `a'b'~${shortHash(name)}` : name);
 const MINUTES = 3;
 
 let demo: Demo;
@@ -51,7 +54,7 @@ beforeAll(async () => {
   const start = await scraped();
   before = demo.totals();
   await other.post([
-    ...NAMES.flatMap((name) => [
+    ...[...NAMES, ...BACKTICKS].flatMap((name) => [
       { type: 'session_started', session: name, project: name },
       { type: 'model_call', session: name, input: 100, output: 10, cost_usd: 0.25 },
       { type: 'input_requested', session: name },
@@ -75,7 +78,11 @@ beforeAll(async () => {
   after = demo.totals();
   // Edges on the demo's scrapes leave `increase` nothing to extrapolate.
   range = { start, end, span: `${Math.round((end - start) * 1000) + 1}ms` };
-  sessions = [...(await clientOf(demo.url).sessions()), ...(await other.sessions())];
+  sessions = [...(await clientOf(demo.url).sessions()), ...(await other.sessions())].map((session) => ({
+    ...session,
+    id: asLabel(session.id),
+    project: session.project && asLabel(session.project),
+  }));
   await until(async () => expect(await run(panelNamed('fleet: Firing alerts'), { isNow: true })).not.toEqual([[]]));
 });
 
@@ -209,22 +216,25 @@ test.each([true, false])('every session has one row, with empty frames kept: %s'
   }
   // No session here has a known window, so one query is empty.
   const sparse = await draw('fleet: All sessions', { instance: otherHost }, { keepsEmptyFrames });
-  expect(ids(sparse.rows)).toEqual([...NAMES, 'no-project'].sort());
+  expect(ids(sparse.rows)).toEqual([...NAMES, ...BACKTICKS.map(asLabel), 'no-project'].sort());
   const parked = await draw('fleet: Parked now', {}, { keepsEmptyFrames });
   expect(ids(parked.rows)).toEqual(ids(sessions.filter(({ park }) => park)));
 });
 
-test.each(NAMES)('%s stays text as a project, and as a session reached by its link', async (name) => {
-  for (const { panel } of PANELS) await run(panel, { project: name, session: name, agent: ['native', name] });
-  expect(await figure('fleet: Needs input', { project: name })).toBe(1);
-  const { rows } = await draw('fleet: Needs a person', { project: name });
-  expect(ids(rows)).toEqual([name]);
+test.each([...NAMES, ...BACKTICKS.map(asLabel)])(
+  '%s stays text as a project, and as a session reached by its link',
+  async (name) => {
+    for (const { panel } of PANELS) await run(panel, { project: name, session: name, agent: ['native', name] });
+    expect(await figure('fleet: Needs input', { project: name })).toBe(1);
+    const { rows } = await draw('fleet: Needs a person', { project: name });
+    expect(ids(rows)).toEqual([name]);
 
-  const { pathname, choices } = followLink(panelNamed('fleet: Needs a person'), rows[0]);
-  expect([pathname, choices]).toEqual(['/d/agents-session', { instance: otherHost, agent: 'native', session: name }]);
-  expect(ids((await draw('session: Now', choices)).rows)).toEqual([name]);
-  expect(await figure('session: Cost', choices)).toBe(0.25);
-});
+    const { pathname, choices } = followLink(panelNamed('fleet: Needs a person'), rows[0]);
+    expect([pathname, choices]).toEqual(['/d/agents-session', { instance: otherHost, agent: 'native', session: name }]);
+    expect(ids((await draw('session: Now', choices)).rows)).toEqual([name]);
+    expect(await figure('session: Cost', choices)).toBe(0.25);
+  },
+);
 
 // Last, as it stops a collector. https://github.com/BasedHardware/omi/pull/12245
 test('a dead collector does not look healthy', async () => {

@@ -12,8 +12,16 @@ groups:
             (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
             or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
           )
+          or instance_job_id:agent_ci_job_queued:seconds and on (instance) (agent_exporter_pushing == 0 and max_over_time(agent_exporter_pushing[1m30s]) == 1)
+            and on (repo, job_id) ALERTS{alertname="AgentCiJobStuck", alertstate="firing"}
       - alert: AgentCiJobStuck
-        expr: max by (repo, run, job_id, job_name) (instance_job_id:agent_ci_job_queued:seconds) >= 900
+        expr: |-
+          max by (repo, run, job_id, job_name) (
+            instance_job_id:agent_ci_job_queued:seconds unless on (instance) (
+              last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+              unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+            )
+          ) >= 900
         for: 1m
         labels:
           severity: warning
@@ -28,8 +36,16 @@ groups:
             (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
             or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
           )
+          or instance_run:agent_ci_run_awaiting_approval:present and on (instance) (agent_exporter_pushing == 0 and max_over_time(agent_exporter_pushing[1m30s]) == 1)
+            and on (repo, run) ALERTS{alertname="AgentCiAwaitingApproval", alertstate="firing"}
       - alert: AgentCiAwaitingApproval
-        expr: max by (repo, run) (instance_run:agent_ci_run_awaiting_approval:present)
+        expr: |-
+          max by (repo, run) (
+            instance_run:agent_ci_run_awaiting_approval:present unless on (instance) (
+              last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+              unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+            )
+          )
         for: 1m
         labels:
           severity: warning

@@ -2,8 +2,17 @@
 groups:
   - name: agent-collector
     rules:
+      - record: instance:agent_host_intermittent:remembered
+        expr: |-
+          agent_host_intermittent != last_over_time(instance:agent_host_intermittent:remembered[30d])
+          or (
+            agent_host_intermittent == 1
+            or last_over_time(instance:agent_host_intermittent:remembered[30d]) == 1 and on (instance) up{job="agent-state-metrics"} == 0
+          ) unless present_over_time(instance:agent_host_intermittent:remembered[1h])
       - alert: AgentExporterDown
-        expr: up{job="agent-state-metrics"} == 0
+        expr: |-
+          up{job="agent-state-metrics"} == 0
+          unless on (instance) last_over_time(instance:agent_host_intermittent:remembered[30d]) == 1
         for: 2m
         labels:
           severity: critical
@@ -16,6 +25,7 @@ groups:
           last_over_time(agent_exporter_pushing[1h]) == 1
           unless on (instance) present_over_time(agent_exporter_pushing[2m])
           unless on (instance) up{job="agent-state-metrics"} == 1
+          unless on (instance) last_over_time(instance:agent_host_intermittent:remembered[30d]) == 1
         for: 1m
         labels:
           severity: critical
@@ -43,10 +53,17 @@ groups:
             (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
             or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
           )
+          or instance_cause:agent_exporter_faults:present and on (instance) (agent_exporter_pushing == 0 and max_over_time(agent_exporter_pushing[1m30s]) == 1)
+            and on (instance, cause, agent, probe) ALERTS{alertname="AgentExporterBlind", alertstate="firing"}
       - alert: AgentExporterBlind
         expr: |-
-          instance_cause:agent_exporter_faults:present
-          or label_replace(agent_exporter_ready == 0, "cause", "starting", "", "")
+          (
+            instance_cause:agent_exporter_faults:present
+            or label_replace(agent_exporter_ready == 0, "cause", "starting", "", "")
+          ) unless on (instance) (
+            last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+            unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+          )
         for: 5m
         labels:
           severity: warning

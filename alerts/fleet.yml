@@ -21,6 +21,8 @@ groups:
             (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
             or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
           )
+          or instance_agent:agent_headless_turns:count and on (instance) (agent_exporter_pushing == 0 and max_over_time(agent_exporter_pushing[1m30s]) == 1)
+            and on (agent) ALERTS{alertname="AgentFleetWedged", alertstate="firing"}
       - record: instance_agent:agent_headless_turns_wedged:count
         expr: |-
           (
@@ -42,10 +44,27 @@ groups:
             (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
             or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
           )
+          or instance_agent:agent_headless_turns_wedged:count and on (instance) (agent_exporter_pushing == 0 and max_over_time(agent_exporter_pushing[1m30s]) == 1)
+            and on (agent) ALERTS{alertname="AgentFleetWedged", alertstate="firing"}
       - alert: AgentFleetWedged
         expr: |-
-          sum by (agent) (instance_agent:agent_headless_turns_wedged:count) >= 3
-          and sum by (agent) (instance_agent:agent_headless_turns_wedged:count) > sum by (agent) (instance_agent:agent_headless_turns:count) / 2
+          sum by (agent) (
+            instance_agent:agent_headless_turns_wedged:count unless on (instance) (
+              last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+              unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+            )
+          ) >= 3
+          and sum by (agent) (
+            instance_agent:agent_headless_turns_wedged:count unless on (instance) (
+              last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+              unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+            )
+          ) > sum by (agent) (
+            instance_agent:agent_headless_turns:count unless on (instance) (
+              last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+              unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+            )
+          ) / 2
         for: 5m
         labels:
           severity: critical
@@ -64,7 +83,11 @@ groups:
       - record: instance:model_cost_usd_per_hour:rate5m
         expr: sum without (agent, project, model) (rate(model_cost_usd_total[5m])) * 3600
       - alert: AgentSpendHigh
-        expr: instance:model_cost_usd_per_hour:rate5m > 100
+        expr: |-
+          instance:model_cost_usd_per_hour:rate5m > 100 unless on (instance) (
+            last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+            unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+          )
         for: 15m
         labels:
           severity: warning

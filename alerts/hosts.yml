@@ -12,8 +12,14 @@ groups:
             (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
             or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
           )
+          or instance_mount:agent_host_disk_free_bytes:low and on (instance) (agent_exporter_pushing == 0 and max_over_time(agent_exporter_pushing[1m30s]) == 1)
+            and on (instance, mount) ALERTS{alertname="AgentHostDiskLow", alertstate="firing"}
       - alert: AgentHostDiskLow
-        expr: instance_mount:agent_host_disk_free_bytes:low / 1e9
+        expr: |-
+          instance_mount:agent_host_disk_free_bytes:low / 1e9 unless on (instance) (
+            last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+            unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+          )
         labels:
           severity: warning
         annotations:

@@ -14,6 +14,8 @@ groups:
             (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
             or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
           )
+          or session:agent_stalled:since and on (instance) (agent_exporter_pushing == 0 and max_over_time(agent_exporter_pushing[1m30s]) == 1)
+            and on (instance, agent, session) ALERTS{alertname="AgentStalled", alertstate="firing"}
       - record: session:agent_stalled:since_pinned
         expr: |-
           session:agent_stalled:since_pinned * 0 + on (instance, agent, session) group_left () max by (instance, agent, session) (session:agent_stalled:since < time())
@@ -30,8 +32,14 @@ groups:
             (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
             or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
           )
+          or session:agent_stalled_urgently:since and on (instance) (agent_exporter_pushing == 0 and max_over_time(agent_exporter_pushing[1m30s]) == 1)
+            and on (instance, agent, session) ALERTS{alertname="AgentStalled", alertstate="firing"}
       - alert: AgentStalled
-        expr: round(time() - session:agent_stalled:since_pinned)
+        expr: |-
+          round(time() - session:agent_stalled:since_pinned) unless on (instance) (
+            last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+            unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+          )
         for: 1m
         labels:
           severity: warning
@@ -40,7 +48,11 @@ groups:
           description: 'The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.{{ $cause := "" }}{{ with printf "agent_session_cause_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }}{{ $cause = . | first | label "cause" }}{{ end }}{{ if eq $cause "usage_limit" }} Its usage limit has reset, and nobody is there to resume it.{{ else if eq $cause "queued_notice" }} A notice that should have woken it was never delivered.{{ else }}{{ end }}{{ if printf "agent_session_status_inferred{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} This is inferred: nothing marked the end of its turn.{{ end }}'
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentStalled
       - alert: AgentStalled
-        expr: round(time() - session:agent_stalled_urgently:since)
+        expr: |-
+          round(time() - session:agent_stalled_urgently:since) unless on (instance) (
+            last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+            unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+          )
         for: 11m
         labels:
           severity: critical
@@ -60,13 +72,19 @@ groups:
             (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
             or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
           )
+          or session:agent_needs_input:since and on (instance) (agent_exporter_pushing == 0 and max_over_time(agent_exporter_pushing[1m30s]) == 1)
+            and on (instance, agent, session) ALERTS{alertname="AgentNeedsInput", alertstate="firing"}
       - record: session:agent_needs_input:since_pinned
         expr: |-
           session:agent_needs_input:since_pinned * 0 + on (instance, agent, session) group_left () max by (instance, agent, session) (session:agent_needs_input:since < time())
           or session:agent_needs_input:since_pinned and on (instance, agent, session) session:agent_needs_input:since
           or on (instance, agent, session) session:agent_needs_input:since
       - alert: AgentNeedsInput
-        expr: round(time() - session:agent_needs_input:since_pinned)
+        expr: |-
+          round(time() - session:agent_needs_input:since_pinned) unless on (instance) (
+            last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+            unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+          )
         for: 5m
         labels:
           severity: warning
@@ -95,13 +113,19 @@ groups:
             (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
             or (agent_exporter_ready == 0 and max_over_time(agent_exporter_ready[5m]) == 1)
           )
+          or session:agent_no_progress:since and on (instance) (agent_exporter_pushing == 0 and max_over_time(agent_exporter_pushing[1m30s]) == 1)
+            and on (instance, agent, session) ALERTS{alertname="AgentNoProgress", alertstate="firing"}
       - record: session:agent_no_progress:since_pinned
         expr: |-
           session:agent_no_progress:since_pinned * 0 + on (instance, agent, session) group_left () max by (instance, agent, session) (session:agent_no_progress:since < time())
           or session:agent_no_progress:since_pinned and on (instance, agent, session) session:agent_no_progress:since
           or on (instance, agent, session) session:agent_no_progress:since
       - alert: AgentNoProgress
-        expr: round(time() - session:agent_no_progress:since_pinned)
+        expr: |-
+          round(time() - session:agent_no_progress:since_pinned) unless on (instance) (
+            last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+            unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+          )
         for: 15m
         labels:
           severity: warning

@@ -19,6 +19,12 @@ export const HOST_GAUGES: readonly Gauge[] = [
   gauge('agent_host_memory_available_bytes', 'Memory that programs can still take.', [], ({ host }) => [
     [host?.memoryAvailableBytes],
   ]),
+  gauge(
+    'agent_host_intermittent',
+    '1 if the host may go silent, as a laptop does: it has a battery, or `intermittent` is set. Else 0.',
+    [],
+    ({ isIntermittent }) => (isIntermittent === undefined ? [] : [[Number(isIntermittent)]]),
+  ),
   perDisk('agent_host_disk_free_bytes', 'Space that an ordinary user can still write.', 'freeBytes'),
   perDisk('agent_host_disk_size_bytes', 'The size of a volume.', 'sizeBytes'),
 ];

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { generated, promtool } from '../support/stack.ts';
+import { ABSENCE_CASES } from './absence-cases.ts';
 import { CI_CASES } from './ci-cases.ts';
 import { HOST_CASES } from './host-cases.ts';
 import { SESSION_CASES } from './session-cases.ts';
@@ -26,7 +27,7 @@ test('promtool accepts the config and its rules', async () => {
 });
 
 describe.each([...new Set(alertNames)])('%s', (alert) => {
-  const cases = CASES[alert] ?? [];
+  const cases = [CASES, ABSENCE_CASES].flatMap((each) => each[alert] ?? []);
 
   test('has a firing case and a near miss', () => {
     expect(cases.some((each) => each.firing)).toBe(true);

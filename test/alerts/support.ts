@@ -10,6 +10,8 @@ export interface Series {
   name: string;
   labels: Record<string, string>;
   values: Values;
+  /** It ends with no staleness marker. */
+  isUnmarked?: boolean;
 }
 
 export interface Case {
@@ -20,6 +22,7 @@ export interface Case {
   /** For a near miss: the minute up to which the alert never fires. */
   silentUntil?: number;
   besides?: string[];
+  stepMinutes?: number;
   /** The one alert that fires at a minute, in full. */
   says?: { at: number; labels: Record<string, string>; summary: string; description: string };
 }
@@ -86,12 +89,12 @@ const lengthOf = ({ firing = {}, silentUntil = 0 }: Case) =>
   Math.ceil(Math.max(silentUntil, ...Object.keys(firing).map(Number)));
 
 /** The minutes between scrapes and between evaluations. Long cases are coarser, to keep them quick. */
-const stepOf = (each: Case) => (lengthOf(each) >= 20 ? 1 : 0.5);
+const stepOf = (each: Case) => each.stepMinutes ?? (lengthOf(each) >= 20 ? 1 : 0.5);
 
-function input({ name, labels, values }: Series, minutes: number, step: number) {
+function input({ name, labels, values, isUnmarked }: Series, minutes: number, step: number) {
   const points = Array.from({ length: minutes / step + 1 }, (_, i) => valueAt(values, i * step));
   if (points.every((point) => point === undefined)) return [];
-  const gap = (i) => (points[i - 1] === undefined ? '_' : 'stale');
+  const gap = (i) => (isUnmarked || points[i - 1] === undefined ? '_' : 'stale');
   const matchers = Object.entries(labels).map(([key, value]) => `${key}=${JSON.stringify(value)}`);
   return {
     series: `${name}{${matchers}}`,
@@ -124,7 +127,7 @@ function group(alert: string, scenario: Case) {
     input_series: series.flatMap((each) => input(each, lengthOf(scenario), step)),
     promql_expr_test: [
       ...Object.entries(firing).map(([minute, severities]) => check(alerts, Number(minute), severities)),
-      ...(silentUntil ? [check(`count_over_time(${alerts}[1d])`, silentUntil, [])] : []),
+      ...(silentUntil ? [check(`count_over_time(${alerts}[1y])`, silentUntil, [])] : []),
     ],
     alert_rule_test: says ? [inFull(says)] : [],
   };

@@ -8,6 +8,8 @@ const HOST = 'job="agent-state-metrics", instance="a"';
 const UP = `up{${HOST}}`;
 const READY = `agent_exporter_ready{${HOST}}`;
 const STALLED = `agent_sessions{${HOST}, agent="codex", status="stalled"}`;
+const INTERMITTENT = `agent_host_intermittent{${HOST}}`;
+const ASLEEP = { [UP]: '1 1 0x38', [READY]: '1 1 stale', [INTERMITTENT]: '1 1 stale' };
 const [ONES, ZEROS] = ['1x40', '0x40'];
 
 // https://github.com/BasedHardware/omi/pull/12245
@@ -15,6 +17,9 @@ test.each([
   ['one that pushes, and so has no up', { [READY]: ONES, [STALLED]: '2x40' }, 'Up', 2],
   ['one that stopped pushing three minutes ago', { [READY]: '1x28', [STALLED]: '0x28' }, 'Silent', undefined],
   ['one that stopped pushing long ago', { [READY]: '1x2', [STALLED]: '0x2' }, 'Silent', undefined],
+  ['only a scraped laptop that sleeps', ASLEEP, 'Away', undefined],
+  ['only a pushing laptop that sleeps', { [READY]: '1x2', [INTERMITTENT]: '1x2' }, 'Away', undefined],
+  ['a server beside a laptop that sleeps', { ...ASLEEP, [READY.replace('"a"', '"b"')]: ONES }, 'Up', 0],
   ['one that was never reached', { [UP]: ZEROS }, 'Down', undefined],
   ['one that is catching up', { [UP]: ONES, [READY]: ZEROS, [STALLED]: ZEROS }, 'Starting', undefined],
   ['a failing probe', { [READY]: ONES, [`agent_exporter_probe_success{${HOST}}`]: ZEROS }, 'Partly blind', 0],

@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
+import { REMEMBERED } from '../../src/generate/rules/intermittent.ts';
 import { STATUS_LOOKS } from '../../src/wall/appearance.ts';
 import { inRepository } from '../support/generated.ts';
 import { DASHBOARDS, dashboardsFor, overrideOf, PANELS, panelNamed, panelsOf } from './grafana.ts';
@@ -26,8 +27,9 @@ describe.each(DASHBOARDS)('$uid', (dashboard) => {
     expect(JSON.stringify(dashboard)).not.toContain('DS_');
     expect(dashboard.tags).toEqual(DASHBOARDS[0].tags);
     expect(dashboard.links).toMatchObject([
-      { type: 'dashboards', tags: dashboard.tags, includeVars: true, keepTime: true },
+      { type: 'dashboards', tags: dashboard.tags, includeVars: true, keepTime: true, asDropdown: false },
     ]);
+    expect(dashboard.links[0], 'a link with a placement hides in a menu').not.toHaveProperty('placement');
   });
 
   test('fills the grid with no overlap and no hole', () => {
@@ -75,8 +77,10 @@ test.each(PANELS)('$name explains itself, and its queries follow the rules', ({ 
     expect(target).toMatchObject({ datasource: DATASOURCE, range, instant: !range, format });
     if (range) expect(target.legendFormat).toBeTruthy();
     for (const selector of selectorsIn(expr)) expect(selector).toMatch(/job=~"\$job\|?", instance=~"\$instance\|?"/);
-    expect(expr, 'a metric with no selector').not.toMatch(/\b(agent|model|parked)_\w+\b(?!\{)/);
-    expect(expr, 'a recording rule').not.toMatch(/\w:\w+:\w/);
+    expect(expr.replaceAll(REMEMBERED, ''), 'a metric with no selector').not.toMatch(
+      /\b(agent|model|parked)_\w+\b(?!\{)/,
+    );
+    expect(expr.replaceAll(REMEMBERED, ''), 'a recording rule that it depends on').not.toMatch(/\w:\w+:\w/);
     expect(expr).not.toMatch(range ? /increase\(|\$__range/ : /\brate\(|\$__rate_interval/);
     expect(expr).not.toContain('vector(');
     expect(expr, "an agent's text between quotes").not.toMatch(/"\$\{?(agent|project|session)/);

@@ -27,7 +27,7 @@ function collectors(scope: Scope): AnyPanel {
   return table({
     title: 'Collectors',
     description:
-      'Down: scrapes fail. Silent: it stopped pushing. Starting: still catching up. ' +
+      'Down: scrapes fail. Silent: it stopped pushing. Away: the same, on a laptop. Starting: still catching up. ' +
       'Partly blind: a file is unreadable, a probe fails, or its state cannot be saved.',
     empty: 'No collector found: check that Prometheus scrapes one',
     size: [24, 6],

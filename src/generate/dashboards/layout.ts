@@ -96,13 +96,6 @@ export function dashboard(scope: Scope, page: Page): object {
     .time({ from: page.from, to: 'now' })
     .refresh('30s')
     .tooltip(DashboardCursorSync.Crosshair)
-    .link(
-      new DashboardLinkBuilder('Agents')
-        .type(DashboardLinkType.Dashboards)
-        .tags([TAG])
-        .includeVars(true)
-        .keepTime(true),
-    )
     .variables([
       new DatasourceVariableBuilder('datasource').label('Data source').type('prometheus'),
       ...filters(scope),
@@ -114,6 +107,13 @@ export function dashboard(scope: Scope, page: Page): object {
     if (typeof panel === 'string') builder.withRow(new RowBuilder(panel).id(index + 1));
     else builder.withPanel(panel.id(index + 1).interval(minInterval));
   });
+  const siblings = new DashboardLinkBuilder('Agents')
+    .type(DashboardLinkType.Dashboards)
+    .tags([TAG])
+    .includeVars(true)
+    .keepTime(true);
+  // The SDK gives every link the one placement that it knows, which is inside a menu. With none, links are buttons.
+  const links = [{ ...siblings.build(), placement: undefined }];
   // Newer servers migrate 39 forward, and older ones accept it.
-  return { ...builder.build(), schemaVersion: 39 };
+  return { ...builder.build(), links, schemaVersion: 39 };
 }

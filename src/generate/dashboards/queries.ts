@@ -1,12 +1,13 @@
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { STATUSES, type Status } from '../../fold/session.ts';
+import { REMEMBERED } from '../rules/intermittent.ts';
 import { SESSION, type Select, selectorFor } from '../rules/promql.ts';
 
 const OPERATOR_LABELS = ['job', 'instance'];
 
 /**
  * Matches a label to the variable of its name. Unless a feature toggle is on, Grafana leaves a double quote in a value
- * unescaped, so the values that agents supply go in a raw string.
+ * unescaped, so the values that agents supply go in a raw string. The collector keeps backticks out of those labels.
  */
 function matcher(label: string, alternatives: string): string {
   if (OPERATOR_LABELS.includes(label)) return `${label}=~"$${label}${alternatives}"`;
@@ -18,8 +19,8 @@ export const chosen = (label: string): string => matcher(label, '');
 /** For series that may lack the label, and must then stay in view. */
 export const chosenOrAbsent = (label: string): string => matcher(label, '|');
 
-/** Worst first, so that `min` gives the fleet's state. */
-export const HEALTH = { down: 0, silent: 1, starting: 2, blind: 3, up: 4 } as const;
+/** Worst first, so that `min` gives the fleet's state. A laptop that is away is nobody's concern. */
+export const HEALTH = { down: 0, silent: 1, starting: 2, blind: 3, up: 4, away: 5 } as const;
 
 /** Selectors, each narrowed by one more of the dashboard's variables. */
 export interface Scope {
@@ -74,9 +75,14 @@ export function health({ config, host }: Scope): string {
   ];
   // A target that was taken out of Prometheus, or a pusher whose last push said that it was stopping.
   const removed = `present_over_time(${host('up')}[1d]) or last_over_time(${host('agent_exporter_pushing')}[1d]) == 0`;
+  const down = `(${scraped}) == 0`;
+  const silent = `${seen} unless on (job, instance) (${fresh} or ${removed})`;
+  // Without the rules, a host is known to be intermittent for a day.
+  const lastSaid = `last_over_time(${host('agent_host_intermittent')}[1d]) or last_over_time(${host(REMEMBERED)}[30d])`;
   const states = [
-    [HEALTH.down, `(${scraped}) == 0`],
-    [HEALTH.silent, `${seen} unless on (job, instance) (${fresh} or ${removed})`],
+    [HEALTH.away, `(${down} or ${silent}) and on (job, instance) (${lastSaid}) == 1`],
+    [HEALTH.down, down],
+    [HEALTH.silent, silent],
     [HEALTH.starting, `${ready} == 0`],
     [HEALTH.blind, faults.join(' or ')],
     [HEALTH.up, ready],
@@ -84,7 +90,7 @@ export function health({ config, host }: Scope): string {
   return states.map(([code, condition]) => `group by (instance) (${condition}) * ${code}`).join('\nor ');
 }
 
-/** "None" is claimed only while every chosen collector reports. Otherwise the answer is absent. */
+/** "None" is claimed only while some chosen collector reports, and the others do too or are away. */
 export function orZero(scope: Scope, expression: string): string {
-  return `${expression} > 0\nor 0 * (min(${health(scope)}) > ${HEALTH.starting})`;
+  return `${expression} > 0\nor 0 * (min(${health(scope)}) > ${HEALTH.starting} < ${HEALTH.away})`;
 }

@@ -59,4 +59,5 @@ export const HEALTH_MAPPINGS = valueMappings([
   [HEALTH.starting, 'Starting', WARNING],
   [HEALTH.blind, 'Partly blind', WARNING],
   [HEALTH.up, 'Up', GOOD],
+  [HEALTH.away, 'Away', STATUS_LOOKS.idle.colour],
 ]);

@@ -1,8 +1,9 @@
 // Alerts about the collector, whose failure would otherwise look like a healthy fleet.
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
+import { intermittentHosts, rememberIntermittent } from './intermittent.ts';
 import { lines, nested, type Select, upSeries } from './promql.ts';
-import { alert, HOST, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
+import { alert, HOST, heldOverRestart, page, type Rule, type RuleGroup } from './rule.ts';
 
 const CAUSES = {
   unreadable: 'cannot read some {{ $labels.agent }} files',
@@ -16,7 +17,7 @@ function down(config: AlertsConfig): Rule {
   return alert(config, {
     name: 'AgentExporterDown',
     severity: 'critical',
-    expr: `${upSeries(config)} == 0`,
+    expr: lines(`${upSeries(config)} == 0`, `unless on (instance) ${intermittentHosts(config)}`),
     hold: config.down.for,
     summary: 'A collector is down, so its agents are not watched.',
     // The runbook's link leads to the collector that is down.
@@ -41,6 +42,7 @@ function silent(config: AlertsConfig, select: Select): Rule {
       `last_over_time(${pushing}[${span(forget_after)}]) == 1`,
       `unless on (instance) present_over_time(${pushing}[${span(after)}])`,
       `unless on (instance) ${upSeries(config)} == 1`,
+      `unless on (instance) ${intermittentHosts(config)}`,
     ),
     hold,
     summary: 'A collector has stopped pushing, so its agents are not watched.',
@@ -61,6 +63,7 @@ function blind(config: AlertsConfig, select: Select): Rule[] {
   const faults = heldOverRestart(
     config,
     'instance_cause:agent_exporter_faults:present',
+    { alert: 'AgentExporterBlind', on: 'instance, cause, agent, probe' },
     [
       because('unreadable', `${select('agent_exporter_unreadable_files')} > 0`),
       because(
@@ -75,7 +78,7 @@ function blind(config: AlertsConfig, select: Select): Rule[] {
   return [
     { record: skipped, expr: lines(`${bad} + ${unknown}`, `or ${bad}`, `or ${unknown}`) },
     faults,
-    alert(config, {
+    page(config, {
       name: 'AgentExporterBlind',
       severity: 'warning',
       expr: lines(select(faults.record), `or ${because('starting', `${select('agent_exporter_ready')} == 0`)}`),
@@ -86,4 +89,4 @@ function blind(config: AlertsConfig, select: Select): Rule[] {
   ];
 }
 
-export const collector: RuleGroup = [down, silent, blind];
+export const collector: RuleGroup = [rememberIntermittent, down, silent, blind];

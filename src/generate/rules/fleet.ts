@@ -1,8 +1,9 @@
 // Alerts about many sessions at once: the provider, the quota and the bill.
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
+import { unlessAway } from './intermittent.ts';
 import { lines, nested, SESSION, type Select } from './promql.ts';
-import { alert, anyHostOf, HOST, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
+import { alert, anyHostOf, HOST, heldOverRestart, page, type Rule, type RuleGroup } from './rule.ts';
 import { BETWEEN_TURNS } from './sessions.ts';
 
 function wedged(config: AlertsConfig, select: Select): Rule[] {
@@ -25,6 +26,7 @@ function wedged(config: AlertsConfig, select: Select): Rule[] {
     heldOverRestart(
       config,
       record,
+      { alert: 'AgentFleetWedged', on: 'agent' },
       `count without (session, project, mode, status) ${nested(inTurn(statuses), ...conditions)}`,
     );
   // A session whose source is silent inside turns has no progress gauge, and is left out of both counts.
@@ -40,7 +42,7 @@ function wedged(config: AlertsConfig, select: Select): Rule[] {
     `unless on (${SESSION}) ${select(parkStart)}`,
     `unless on (${SESSION}) ${select('agent_session_tool_start_timestamp_seconds')}`,
   );
-  const total = (record: string): string => `sum by (agent) (${select(record)})`;
+  const total = (record: string): string => `sum by (agent) ${nested(unlessAway(config, select(record)))}`;
   const host = anyHostOf(stuck.record, 'agent');
   return [
     all,
@@ -73,7 +75,7 @@ function spend(config: AlertsConfig, select: Select): Rule[] {
   const unpriced = 'printf "rate(model_unpriced_calls_total{instance=%q}[5m]) > 0" $labels.instance | query';
   return [
     { record, expr: `sum without (agent, project, model) (rate(${select('model_cost_usd_total')}[5m])) * 3600` },
-    alert(config, {
+    page(config, {
       name: 'AgentSpendHigh',
       severity: 'warning',
       expr: `${select(record)} > ${usd_per_hour}`,

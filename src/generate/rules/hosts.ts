@@ -2,7 +2,7 @@
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { lines, type Select } from './promql.ts';
-import { alert, HOST, heldOverRestart, type Rule, type RuleGroup } from './rule.ts';
+import { alert, HOST, heldOverRestart, page, type Rule, type RuleGroup } from './rule.ts';
 
 function disk(config: AlertsConfig, select: Select): Rule[] {
   const { free_gb, free_ratio, for: hold } = config.disk;
@@ -10,11 +10,12 @@ function disk(config: AlertsConfig, select: Select): Rule[] {
   const low = heldOverRestart(
     config,
     'instance_mount:agent_host_disk_free_bytes:low',
+    { alert: 'AgentHostDiskLow', on: 'instance, mount' },
     lines(`${free} < ${free_gb} * 1e9`, `and ${free} / ${select('agent_host_disk_size_bytes')} < ${free_ratio}`),
   );
   return [
     low,
-    alert(config, {
+    page(config, {
       name: 'AgentHostDiskLow',
       severity: 'warning',
       expr: `${select(low.record)} / 1e9`,

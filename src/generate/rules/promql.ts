@@ -18,6 +18,12 @@ export function upSeries(config: AlertsConfig): string {
   return selectorFor(config)('up', `job="${config.job}"`);
 }
 
+/** Longer than Prometheus' default interval of a minute, so that the rules work whatever the real interval is. */
+const MIN_FRESH_MS = 90_000;
+
+/** In milliseconds: a collector whose latest sample is older has missed a scrape or a push. */
+export const freshFor = (config: AlertsConfig): number => Math.max(MIN_FRESH_MS, 2.5 * config.scrape_interval);
+
 export function lines(...parts: string[]): string {
   return parts.join('\n');
 }

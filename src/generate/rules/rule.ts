@@ -1,7 +1,8 @@
 // The shapes of rule that the groups are built from.
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
-import { lines, nested, SESSION, type Select, selectorFor, upSeries } from './promql.ts';
+import { unlessAway } from './intermittent.ts';
+import { freshFor, lines, nested, SESSION, type Select, selectorFor, upSeries } from './promql.ts';
 
 export interface RecordingRule {
   record: string;
@@ -56,21 +57,39 @@ export function alert(config: AlertsConfig, spec: Alert): AlertRule {
   };
 }
 
+/** An alert about one host that notifies somebody, and so must not while that host is asleep. */
+export function page(config: AlertsConfig, spec: Alert): AlertRule {
+  return alert(config, { ...spec, expr: unlessAway(config, spec.expr.includes('\n') ? nested(spec.expr) : spec.expr) });
+}
+
+/** The alert that a recording rule feeds, and the labels that tie a series of the one to a series of the other. */
+interface Feeds {
+  alert: string;
+  on: string;
+}
+
 /**
  * Records `expr`, and repeats its last result while a collector restarts. A failed scrape ends every series at once,
  * which would resolve alerts and reset their timers. Recovery still shows at once, unlike with `keep_firing_for`.
+ * A pusher that shuts down may be gone for good, and no alert then mutes its host. So only what already fires is kept.
  */
-export function heldOverRestart(config: AlertsConfig, record: string, expr: string): RecordingRule {
+export function heldOverRestart(config: AlertsConfig, record: string, feeds: Feeds, expr: string): RecordingRule {
   const select = selectorFor(config);
   const ready = select('agent_exporter_ready');
-  const hasJustDropped = (flag: string): string =>
-    `(${flag} == 0 and max_over_time(${flag}[${span(config.restart_grace)}]) == 1)`;
+  const hasJustDropped = (flag: string, within = config.restart_grace): string =>
+    `(${flag} == 0 and max_over_time(${flag}[${span(within)}]) == 1)`;
+  const hasJustLeft = hasJustDropped(
+    select('agent_exporter_pushing'),
+    Math.min(freshFor(config), config.restart_grace),
+  );
   const isRestarting = nested(hasJustDropped(upSeries(config)), `or ${hasJustDropped(ready)}`);
   return {
     record,
     expr: lines(
       `${nested(expr)} unless on (instance) ${ready} == 0`,
       `or ${select(record)} and on (instance) ${isRestarting}`,
+      `or ${select(record)} and on (instance) ${hasJustLeft}`,
+      `  and on (${feeds.on}) ALERTS{alertname="${feeds.alert}", alertstate="firing"}`,
     ),
   };
 }

@@ -4,7 +4,7 @@ import type { AlertsConfig } from '../../config/alerts.ts';
 import { PARK_RULES } from '../../fold/parks.ts';
 import type { Cause } from '../../fold/status.ts';
 import { lines, nested, SESSION, type Select } from './promql.ts';
-import { alert, heldOverRestart, type Rule, type RuleGroup, THE_SESSION, withStableLabels } from './rule.ts';
+import { alert, heldOverRestart, page, type Rule, type RuleGroup, THE_SESSION, withStableLabels } from './rule.ts';
 
 const ELAPSED = '{{ $value | humanizeDuration }}';
 
@@ -46,7 +46,8 @@ const elapsedSince = (series: string): string => `round(time() - ${series})`;
 
 function stalled(config: AlertsConfig, select: Select): Rule[] {
   const { for: hold, critical_after, critical_modes } = config.stalled;
-  const since = heldOverRestart(config, 'session:agent_stalled:since', statusSince(select, 'stalled'));
+  const feeds = { alert: 'AgentStalled', on: SESSION };
+  const since = heldOverRestart(config, 'session:agent_stalled:since', feeds, statusSince(select, 'stalled'));
   const stall = withStableLabels(select, since.record);
   // The reason is looked up for the text only. As a label, each change of it would restart the timer.
   const reason = lookUp('agent_session_stall_info', 'reason', ' (LABEL)');
@@ -60,7 +61,7 @@ function stalled(config: AlertsConfig, select: Select): Rule[] {
     summary: 'A coding agent is stalled.',
     description: `${THE_SESSION} has been stalled${reason} for ${ELAPSED}.${cause}${inferred}`,
   };
-  const warning = alert(config, { ...text, severity: 'warning', expr: elapsedSince(select(stall.record)), hold });
+  const warning = page(config, { ...text, severity: 'warning', expr: elapsedSince(select(stall.record)), hold });
   if (critical_modes.length === 0) return [since, stall, warning];
 
   const modes = `mode=~"${critical_modes.join('|')}"`;
@@ -68,6 +69,7 @@ function stalled(config: AlertsConfig, select: Select): Rule[] {
   const urgent = heldOverRestart(
     config,
     'session:agent_stalled_urgently:since',
+    feeds,
     lines(
       select(stall.record),
       `and on (${SESSION}) ${select('agent_session_status', 'status="stalled"', modes)}`,
@@ -75,13 +77,18 @@ function stalled(config: AlertsConfig, select: Select): Rule[] {
     ),
   );
   const expr = elapsedSince(select(urgent.record));
-  const critical = alert(config, { ...text, severity: 'critical', expr, hold: hold + critical_after });
+  const critical = page(config, { ...text, severity: 'critical', expr, hold: hold + critical_after });
   // The warning is first so that it also resolves first, while the critical alert still mutes it.
   return [since, stall, urgent, warning, critical];
 }
 
 function needsInput(config: AlertsConfig, select: Select): Rule[] {
-  const since = heldOverRestart(config, 'session:agent_needs_input:since', statusSince(select, 'needs_input'));
+  const since = heldOverRestart(
+    config,
+    'session:agent_needs_input:since',
+    { alert: 'AgentNeedsInput', on: SESSION },
+    statusSince(select, 'needs_input'),
+  );
   const wait = withStableLabels(select, since.record);
   const awaited = byCause(
     {
@@ -95,7 +102,7 @@ function needsInput(config: AlertsConfig, select: Select): Rule[] {
   return [
     since,
     wait,
-    alert(config, {
+    page(config, {
       name: 'AgentNeedsInput',
       severity: 'warning',
       expr: elapsedSince(select(wait.record)),
@@ -129,6 +136,7 @@ function noProgress(config: AlertsConfig, select: Select): Rule[] {
   const since = heldOverRestart(
     config,
     'session:agent_no_progress:since',
+    { alert: 'AgentNoProgress', on: SESSION },
     lines(
       // The rare side comes first, since VictoriaMetrics turns a join's left side into a filter on its right.
       `max without (status) ${nested(overdue, `* on (${SESSION}) group_right () (${working})`)}`,
@@ -143,7 +151,7 @@ function noProgress(config: AlertsConfig, select: Select): Rule[] {
   return [
     since,
     episode,
-    alert(config, {
+    page(config, {
       name: 'AgentNoProgress',
       severity: 'warning',
       expr: elapsedSince(select(episode.record)),

@@ -1,19 +1,17 @@
 // The rules that decide armed wakes. Each wake is a series of its own, so none can disturb another's hold.
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { WAKE_ALERTS } from '../../wakes/wake.ts';
-import { lines, type Select } from './promql.ts';
+import { freshFor, lines, type Select } from './promql.ts';
 import { alert, HOST, type Rule, type RuleGroup } from './rule.ts';
 
 const THE_WAKE = `The wake {{ $labels.wake }} on ${HOST}`;
-/** Longer than Prometheus' default interval of a minute, so that the rules work whatever the real interval is. */
-const MIN_FRESH_SECONDS = 90;
 
 function load(config: AlertsConfig, select: Select): Rule[] {
   const load1 = select('agent_host_load1');
   const met = 'instance_wake:agent_wake_load_below:met';
   const since = 'instance_wake:agent_wake_load_below:met_since';
   // Prometheus repeats a sample for five minutes, which would keep a hold going while nothing is scraped.
-  const freshSeconds = Math.max(MIN_FRESH_SECONDS, (2.5 * config.scrape_interval) / 1000);
+  const freshSeconds = freshFor(config) / 1000;
   const fresh = (series: string): string => `(${series} and time() - timestamp(${series}) < ${freshSeconds})`;
   return [
     { record: met, expr: `${select('agent_wake_load_below')} > on (instance) group_left () ${fresh(load1)}` },

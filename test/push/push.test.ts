@@ -126,16 +126,21 @@ test('a stall that ended while the collector was down is withdrawn by the next o
   expect(withdrawn.map(({ name }) => name)).toContain('agent_session_stall_info');
 });
 
-test('a pusher that stops for a reload says no goodbye and withdraws nothing', async () => {
+test('a pusher that stops for a reload says no goodbye and withdraws nothing, and the next goes on from it', async () => {
   const receiver = await startOtlpReceiver();
   const { collector, post } = await startCollector();
   await post(WORK);
   const target = { url: new URL(receiver.url), protocol: 'http/protobuf', intervalMs: 600_000 } as const;
-  await (await startPusher(collector, target)).stop({ isShutdown: false });
+  const first = await startPusher(collector, target);
+  await first.stop({ isShutdown: false });
   expect(receiver.pushes.map((push) => [push.value('agent_exporter_pushing'), push.withdrawn])).toEqual([
     [1, []],
     [1, []],
   ]);
+
+  collector.ledger.state.sessions.clear();
+  await (await startPusher(collector, target, first)).stop({ isShutdown: false });
+  expect(receiver.pushes[2].withdrawn.map(({ name }) => name)).toContain('agent_session_info');
 });
 
 test('a counter that is born while pushes fail still arrives as 0 first', async () => {

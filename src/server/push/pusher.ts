@@ -30,15 +30,16 @@ const isZero = (total: Total): boolean => (typeof total === 'number' ? total ===
 const outlastsShutdown = ({ dataPointType, descriptor }: MetricData): boolean =>
   dataPointType !== DataPointType.GAUGE || descriptor.name === 'agent_exporter_pushing';
 
-export async function startPusher(collector: Collector, target: PushTarget): Promise<Pusher> {
-  return new Pusher(collector, await otlpExporter(target), target);
+/** `previous` is the pusher that a reload stopped. This one goes on from what that one sent. */
+export async function startPusher(collector: Collector, target: PushTarget, previous?: Pusher): Promise<Pusher> {
+  return new Pusher(collector, await otlpExporter(target), target, previous);
 }
 
 export class Pusher {
   private readonly reader: PeriodicExportingMetricReader;
-  private readonly departures = new Departures();
+  private readonly departures: Departures;
   /** Counters' zeros that may not have arrived. Each is repeated until it has, or `increase()` would miss what follows. */
-  private readonly zeros = new Map<string, Total>();
+  private readonly zeros: Map<string, Total>;
   private phase: 'running' | 'leaving' | 'withdrawing' | 'stopped' = 'running';
   private isFailing = false;
   private pushedAt = 0;
@@ -47,11 +48,14 @@ export class Pusher {
     private readonly collector: Collector,
     exporter: PushMetricExporter,
     { url, intervalMs }: PushTarget,
+    previous?: Pusher,
   ) {
+    this.departures = previous?.departures ?? new Departures();
+    this.zeros = previous?.zeros ?? new Map();
     // Host names repeat, among CI runners above all.
     const fresh = { instance: `${hostname()}-${randomBytes(4).toString('hex')}`, startedAt: collector.runtime.clock() };
     const { instance, startedAt } = collector.pushIdentity(fresh);
-    // After a crash or a reload, the receiver holds what an earlier pusher sent. The saved state says what that was.
+    // After a crash, the receiver holds what an earlier pusher sent. The saved state says what that was.
     if (instance !== fresh.instance) this.departures.note(metricsOf(snapshotData(collector.snapshot(), startedAt)));
     const resource = pushResource(instance);
     const collect = async () => ({ resourceMetrics: this.data(startedAt), errors: [] });

@@ -71,3 +71,16 @@ groups:
           summary: A collector cannot see all that it should.
           description: The collector on {{ $labels.instance }} {{ if eq $labels.cause "unreadable" }}cannot read some {{ $labels.agent }} files{{ end }}{{ if eq $labels.cause "not_understood" }}no longer understands what {{ $labels.agent }} writes{{ end }}{{ if eq $labels.cause "probe" }}has a failing {{ $labels.probe }} probe{{ end }}{{ if eq $labels.cause "state" }}cannot write its state folder{{ end }}{{ if eq $labels.cause "starting" }}is still catching up{{ end }}. That has lasted at least 5m, and stalls there may be missed or false.
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentExporterBlind
+      - alert: AgentExporterReloadFailed
+        expr: |-
+          last_over_time(agent_exporter_config_last_reload_successful[1m30s]) == 0 unless on (instance) (
+            last_over_time(instance:agent_host_intermittent:remembered[30d] offset 1m30s) == 1
+            unless on (instance) (present_over_time(agent_host_intermittent[1m30s]) and present_over_time(agent_host_intermittent[1m30s] offset 1m30s))
+          )
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A collector has refused its new config.
+          description: The collector on {{ $labels.instance }} could not reload its config at least 10m ago, and still runs on the old one. Its log gives the cause. A restart may fail.
+          runbook_url: http://{{ $labels.instance }}/runbooks/AgentExporterReloadFailed

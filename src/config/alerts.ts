@@ -128,6 +128,9 @@ export const alerts = section({
     .prefault({})
     .describe('`AgentExporterSilent`'),
   blind: blind.prefault({}).describe('`AgentExporterBlind`'),
+  reload_failed: section({ for: duration.prefault('10m').describe('How long a refused config may stay uncorrected.') })
+    .prefault({})
+    .describe('`AgentExporterReloadFailed`'),
 });
 
 export type AlertsConfig = z.output<typeof alerts>;

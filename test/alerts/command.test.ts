@@ -14,7 +14,7 @@ test("generate writes the config's thresholds, job and runbook base", async () =
   expect(await runCli(['generate', '--out', 'new/out', '--config', 'my.yml'], { home })).toMatchObject({ code: 0 });
 
   const rules = readFileSync(join(home, 'new/out/alerts/collector.yml'), 'utf8');
-  expect(rules).toMatch(/up\{job="agents"\} == 0\s+for: 1m30s/);
+  expect(rules).toMatch(/up\{job="agents"\} == 0\s+unless .*\s+for: 1m30s/);
   expect(rules).toContain('https://wiki.example/on-call/AgentExporterDown');
   expect(readFileSync(join(home, 'new/out/deploy/prometheus.yml'), 'utf8')).toContain('job_name: agents');
 });

@@ -139,6 +139,25 @@ export const HOST_CASES: Record<string, Case[]> = {
       silentUntil: 10,
     },
   ],
+  AgentExporterReloadFailed: [
+    {
+      name: 'fires ten minutes after a refused reload, through a missed scrape, until one succeeds',
+      series: [series('agent_exporter_config_last_reload_successful', (m) => (m === 6 ? undefined : m < 1 || m >= 14))],
+      firing: { 10.5: [], 11: ['warning'], 14: [] },
+      says: {
+        at: 12,
+        labels: { ...HOST, severity: 'warning' },
+        summary: 'A collector has refused its new config.',
+        description:
+          'The collector on devbox:9464 could not reload its config at least 10m ago, and still runs on the old one. Its log gives the cause. A restart may fail.',
+      },
+    },
+    {
+      name: 'is silent for a slip that is soon corrected',
+      series: [series('agent_exporter_config_last_reload_successful', (m) => m < 1 || m >= 9)],
+      silentUntil: 19,
+    },
+  ],
   AgentExporterBlind: [
     blindBecause('unreadable', codex, 'cannot read some codex files', [
       series('agent_exporter_unreadable_files', 2, codex),

@@ -2,7 +2,7 @@
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { intermittentHosts, rememberIntermittent } from './intermittent.ts';
-import { lines, nested, type Select, upSeries } from './promql.ts';
+import { freshFor, lines, nested, type Select, upSeries } from './promql.ts';
 import { alert, HOST, heldOverRestart, page, type Rule, type RuleGroup } from './rule.ts';
 
 const CAUSES = {
@@ -89,4 +89,17 @@ function blind(config: AlertsConfig, select: Select): Rule[] {
   ];
 }
 
-export const collector: RuleGroup = [rememberIntermittent, down, silent, blind];
+function reloadFailed(config: AlertsConfig, select: Select): Rule {
+  const hold = config.reload_failed.for;
+  return page(config, {
+    name: 'AgentExporterReloadFailed',
+    severity: 'warning',
+    // Looking back carries the alert over a missed scrape.
+    expr: `last_over_time(${select('agent_exporter_config_last_reload_successful')}[${span(freshFor(config))}]) == 0`,
+    hold,
+    summary: 'A collector has refused its new config.',
+    description: `The collector on ${HOST} could not reload its config at least ${span(hold)} ago, and still runs on the old one. Its log gives the cause. A restart may fail.`,
+  });
+}
+
+export const collector: RuleGroup = [rememberIntermittent, down, silent, blind, reloadFailed];

@@ -75,7 +75,7 @@ class Service implements Running {
 
   async start({ target }: Setup): Promise<void> {
     const { collector } = this;
-    this.pusher = target && (await (await import('./push/pusher.ts')).startPusher(collector, target));
+    this.pusher = target && (await (await import('./push/pusher.ts')).startPusher(collector, target, this.pusher));
     this.ready = collector.start().then(() => void this.pusher?.push());
   }
 
@@ -126,7 +126,7 @@ class Service implements Running {
   /** The next collector takes over the state in memory, so nothing is lost that a restart would lose. */
   private async handOver(setup: Setup): Promise<void> {
     const previous = this.collector;
-    await this.pusher?.stop({ isShutdown: false });
+    await this.pusher?.stop({ isShutdown: setup.target === undefined });
     const replace = async (): Promise<void> => {
       await previous.stop();
       this.collector = new Collector(this.stateDir, setup.runtime, previous);

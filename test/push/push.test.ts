@@ -194,3 +194,14 @@ test('an endpoint that was exported for another program receives nothing, and th
 test('a collector that is told to push, and not where, does not start', async () => {
   await expect(startCollector({ config: { push: true } })).rejects.toThrow(/OTEL_EXPORTER_OTLP_ENDPOINT must be set/);
 });
+
+test('a reload that turns pushing off says goodbye, so that nobody is paged for the silence', async () => {
+  const receiver = await startOtlpReceiver();
+  const config = { push: true };
+  const { reload } = await startPushing(receiver, RARELY, { config });
+  await reload();
+  expect(receiver.pushes.at(-1).value('agent_exporter_pushing')).toBe(1);
+  config.push = false;
+  await reload();
+  expect(receiver.pushes.at(-1).value('agent_exporter_pushing')).toBe(0);
+});

@@ -132,7 +132,8 @@ export function session(scope: Scope): Page {
       }),
       table({
         title: 'Pull requests',
-        description: 'Unfinished means a draft, failing CI, changes requested or a conflict.',
+        description:
+          'Unfinished means a draft, failing CI, changes requested, a conflict or ejection from a merge queue.',
         empty: 'No pull request reported',
         size: [24, 5],
         rows: scope.session('agent_session_pull_request_info'),

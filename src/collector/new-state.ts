@@ -4,10 +4,20 @@ import { FleetState, type FoldSettings } from '../fold/state.ts';
 import type { KeyValueTable } from '../fold/table.ts';
 import { createModelTable } from '../prices/table.ts';
 
-export function settingsOf({ models, limits, details }: Config): FoldSettings {
-  return { models: createModelTable(models), maxLabelValues: limits.label_values, keepDetails: details };
+/** For a running collector. */
+export function settingsOf({ models, limits, details, status }: Config): FoldSettings {
+  return {
+    models: createModelTable(models),
+    maxLabelValues: limits.label_values,
+    maxSeries: limits.series,
+    // Raising `limits.sessions` alone must be enough to give that many sessions their series.
+    listing: { maxSessions: Math.max(limits.listed_sessions, limits.sessions), limits: status },
+    keepDetails: details,
+  };
 }
 
+/** With no table for the sessions that it forgets, as in a replay, the state lists them all. */
 export function newState(config: Config, forgotten?: KeyValueTable<Session>): FleetState {
-  return new FleetState(settingsOf(config), forgotten);
+  const settings = settingsOf(config);
+  return new FleetState(forgotten ? settings : { ...settings, listing: undefined }, forgotten);
 }

@@ -20,6 +20,9 @@ export type Limit =
   | 'bodies_at_once'
   | 'label_length'
   | 'label_values'
+  | 'idle_values'
+  | 'series'
   | 'open_items'
   | 'sessions'
+  | 'listed_sessions'
   | 'wakes';

@@ -1,10 +1,13 @@
 // Events in, state out. No clock and no I/O: the same log always gives the same state.
 
-import type { AgentEvent, EventOf, SessionEvent } from '../events/event.ts';
+import type { AgentEvent, SessionEvent } from '../events/event.ts';
 import { memoize } from '../events/hash.ts';
-import { type Decision, decide, IGNORE, isResent, WAIT } from './dedupe/decide.ts';
+import { type Decision, decide, IGNORE, WAIT } from './dedupe/decide.ts';
 import { isRepeatedCounter, settleCount } from './dedupe/handover.ts';
 import { dispatch } from './dispatch.ts';
+import { labelValue } from './labels.ts';
+import { limitListing, limitListingSoon } from './listing-limit.ts';
+import { noteQuota } from './quotas.ts';
 import { later, newSession, type Session, sessionKey } from './session.ts';
 import { noteHeartbeat } from './silence.ts';
 import type { FleetState, Step, Waiting } from './state.ts';
@@ -14,6 +17,7 @@ import { notePossibleEnd } from './turns.ts';
 import { costOf, countCall, countStatedCost, countUnpriced, noteCall } from './usage.ts';
 import { addWaiting, takeDue, takeWaiting } from './waiting.ts';
 
+const agentOf = memoize(labelValue);
 const keyOf = memoize((agent: string) => memoize((session: string) => sessionKey(agent, session)));
 
 /**
@@ -21,22 +25,33 @@ const keyOf = memoize((agent: string) => memoize((session: string) => sessionKey
  * Without it, everything counts at once.
  */
 export function fold(state: FleetState, event: AgentEvent, arrivedAt?: number): void {
-  const agent = state.totals.label('agent', event.agent);
+  // The agent is part of a session's identity, so it is never capped here. The counters cap it as a label.
+  const agent = agentOf(event.agent);
+  state.totals.at(event.time);
+  countIfTruncated(state.tally, event.agent);
   const { type } = event;
   if (type === 'quota') noteQuota(state, agent, event);
   else if (type === 'session_withdrawn') state.sessions.delete(sessionKey(agent, event.session));
   else foldIntoSession(state, agent, event, arrivedAt);
 }
 
-/** Counts what has waited long enough at `now`, or has nothing left to wait for. */
+/**
+ * Counts what has waited long enough at `now`, or has nothing left to wait for. A collector calls it before each
+ * review, and anyone with infinity to end every wait.
+ */
 export function foldDue(state: FleetState, now: number): void {
   for (const key of [...state.waiting.keys()]) {
     const known = state.sessions.get(key) ?? state.forgotten.get(key);
     for (const item of takeDue(state, key, known ?? newSession('', '', now), now)) {
       if (item.kind !== 'count') fold(state, item.call);
+      else state.totals.at(known?.lastEventAt ?? item.since);
       if (item.kind !== 'call') changeSession(state, key, (session) => countLate(state, session, item));
     }
   }
+  if (!Number.isFinite(now)) return;
+  state.isCaughtUp = true;
+  state.totals.at(now);
+  limitListing(state, now);
 }
 
 function changeSession(state: FleetState, key: string, change: (session: Session) => void): void {
@@ -91,6 +106,7 @@ function foldIntoSession(state: FleetState, agent: string, event: SessionEvent, 
   if (lists && !listed) state.forgotten.delete(key);
   if (listed) state.sessions.changed.add(key);
   else (lists ? state.sessions : state.forgotten).set(key, session);
+  if (lists && !listed) limitListingSoon(state, arrivedAt ?? event.time);
 }
 
 function tallyFor(tally: Tally, session: Session, counts: Decision['counts']): Tally {
@@ -138,25 +154,4 @@ function noteLife(session: Session, event: SessionEvent): void {
   if (subagent === undefined) return;
   const awaited = session.parks.find((park) => park.id === subagent);
   if (awaited) awaited.renewedAt = later(time, awaited.renewedAt);
-}
-
-const MAX_QUOTAS = 1000;
-
-function noteQuota(state: FleetState, agent: string, event: EventOf<'quota'>): void {
-  const profile = state.totals.label('profile', event.profile ?? 'default');
-  const window = state.totals.label('window', event.window);
-  const key = [agent, profile, window].join('\n');
-  if (isResent(state.ids, key, event.type, event.id)) return;
-  if (event.time < (state.quotas.get(key)?.at ?? 0)) return;
-  const { limit, time } = event;
-  if (limit !== undefined) {
-    // The latest report of a limit has all of its windows, whichever file is read first.
-    for (const [otherKey, other] of state.quotas) {
-      if (other.agent !== agent || other.profile !== profile || (other.limit ?? limit) !== limit) continue;
-      if (other.at < time) state.quotas.delete(otherKey);
-      else if (other.at > time && other.limit === limit) return;
-    }
-  }
-  const quota = { agent, profile, window, limit, usedRatio: event.used_ratio, resetsAt: event.resets_at, at: time };
-  state.quotas.setNewest(key, quota, MAX_QUOTAS);
 }

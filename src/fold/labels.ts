@@ -2,6 +2,8 @@ import { shortHash } from '../events/hash.ts';
 
 export const MAX_LABEL_LENGTH = 128;
 export const UNKNOWN = 'unknown';
+/** Stands for the values that are past a limit. */
+export const OTHER = 'other';
 
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 

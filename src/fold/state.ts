@@ -3,7 +3,7 @@ import type { TotalName } from './counters.ts';
 import { IdIndex } from './dedupe/id-index.ts';
 import type { InputRequest, OpenTool, Park, Session } from './session.ts';
 import { type KeyValueTable, Table } from './table.ts';
-import { type Tally, Totals } from './totals.ts';
+import { type Tally, Totals, type TotalsLimits } from './totals.ts';
 
 /** In milliseconds, but for `loop_threshold`. */
 export interface StatusLimits {
@@ -27,9 +27,10 @@ export interface ModelTable {
   cost(model: string, usage: Usage, promptTokens: number, terms?: PriceTerms): number | undefined;
 }
 
-export interface FoldSettings {
+export interface FoldSettings extends TotalsLimits {
   models: ModelTable;
-  maxLabelValues: number;
+  /** The most sessions to list, and the limits by which to judge which of them need it most. Default: all. */
+  listing?: { maxSessions: number; limits: StatusLimits };
   keepDetails: boolean;
 }
 
@@ -70,20 +71,22 @@ export class FleetState {
   tally: Tally;
   /** The events being folded are too old for their text to be shown, and keeping it would slow a catch-up. */
   isReadingOld = false;
+  /** The catch-up is over, so snapshots show the counters. */
+  isCaughtUp = false;
 
   constructor(
     public settings: FoldSettings,
     forgotten: KeyValueTable<Session> = new Table(),
   ) {
     this.forgotten = forgotten;
-    this.totals = new Totals(settings.maxLabelValues);
+    this.totals = new Totals(settings);
     this.tally = this.totals;
   }
 
   /** Applies to the events that follow. What has been counted stays as it is. */
   configure(settings: FoldSettings): void {
     this.settings = settings;
-    this.totals.maxLabelValues = settings.maxLabelValues;
+    this.totals.limits = settings;
     if (settings.keepDetails) return;
     this.details = new WeakMap();
     this.outputLines = new WeakMap();
@@ -92,7 +95,7 @@ export class FleetState {
   /** What a checkpoint holds besides `ids`, by the name it is saved under. */
   get tables(): Record<string, KeyValueTable<unknown>> {
     const { sessions, forgotten, quotas, windows, waiting, totals } = this;
-    return { sessions, forgotten, quotas, windows, waiting, series: totals.series, labelValues: totals.labelValues };
+    return { sessions, forgotten, quotas, windows, waiting, series: totals.series, labelValues: totals.values.table };
   }
 }
 

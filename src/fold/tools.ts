@@ -21,7 +21,7 @@ export function startTool(step: Step, event: EventOf<'tool_started'>): void {
     isPlaceholder: event.placeholder,
   };
   if (!tool.isPlaceholder) {
-    tally.add('agent_tool_calls_total', [session.agent, state.totals.label('tool', event.tool)]);
+    tally.add('agent_tool_calls_total', [session.agent, event.tool ?? UNKNOWN]);
     if (session.failures && session.failures.signature !== tool.signature) session.failures = undefined;
   }
   keepDetail(state, tool, event.detail);
@@ -39,11 +39,11 @@ export function noteToolOutput({ state, session }: Step, event: EventOf<'tool_ou
 }
 
 export function endTool(step: Step, event: EventOf<'tool_ended'>): void {
-  const { state, session, tally } = step;
+  const { session, tally } = step;
   const index = session.tools.findIndex((tool) => tool.call === event.call);
   const open = index < 0 ? undefined : session.tools.splice(index, 1)[0];
   if (event.outcome === 'error') {
-    tally.add('agent_tool_failures_total', [session.agent, state.totals.label('tool', open?.tool ?? event.tool)]);
+    tally.add('agent_tool_failures_total', [session.agent, open?.tool ?? event.tool ?? UNKNOWN]);
   }
   if (open && !open.isPlaceholder) countFailure(session, open, event);
   answerRequests(session, event.time, (request) => request.call === event.call);

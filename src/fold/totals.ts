@@ -1,5 +1,17 @@
+// The counters' series, kept within the limits on label values and on series. Whatever makes room, the sum of a
+// counter's series stays whole, and Prometheus sees each increase once.
+import type { Limit } from '../events/limits.ts';
 import { TOTALS, type TotalName } from './counters.ts';
-import { labelValue, MAX_LABEL_LENGTH, UNKNOWN } from './labels.ts';
+import {
+  generationOf,
+  type LabelValue,
+  LabelValues,
+  OPEN_LABELS,
+  type OpenLabel,
+  retiredName,
+} from './label-values.ts';
+import { labelValue, MAX_LABEL_LENGTH, OTHER, UNKNOWN } from './labels.ts';
+import { SeriesCache } from './series-cache.ts';
 import { Table } from './table.ts';
 
 /** A counter's value, or a histogram's count in each bucket followed by its sum. */
@@ -21,42 +33,59 @@ export function countIfTruncated(tally: Tally, name: string): void {
 /** Label values hold no control characters, so this cannot occur in one. */
 export const SEPARATOR = '\n';
 
-export type OpenLabel = 'agent' | 'project' | 'model' | 'tool' | 'profile' | 'window';
-
-interface KeyNode {
-  name: string;
-  key?: string;
-  children?: Map<string, KeyNode>;
-  /** The child that was last asked for. Events come in runs, so the next look-up usually wants it too. */
-  latest?: KeyNode;
+export interface TotalsLimits {
+  maxLabelValues: number;
+  maxSeries: number;
 }
 
-function newNode(name: string): KeyNode {
-  return { name, key: undefined, children: undefined, latest: undefined };
+/** The labels whose values multiply. Past the limit on series, a new series has `other` for these. */
+const MULTIPLYING: readonly OpenLabel[] = ['project', 'model', 'tool'];
+/** Uses are dated to the minute, so that few of them need saving. */
+const USE_STEP_MS = 60_000;
+/** Enough for two scrapers to see a series start at zero and then reach its last value. */
+const SHOWINGS_TO_RETIRE = 4;
+/** Unless room is short. A value that returns by then carries on, and a scraper that returns has missed nothing. */
+const RETIRE_AFTER_MS = 86_400_000;
+
+/** For each counter, the open label at each place. The collector's own counters name formats, which are few. */
+const OPEN_PLACES = new Map(
+  Object.entries(TOTALS).map(([name, { labels }]) => [
+    name,
+    name.startsWith('agent_exporter_') ? [] : labels.map((label) => OPEN_LABELS.find((open) => open === label)),
+  ]),
+);
+
+/** Whether a series holds the sums of retired values. It never grows: a series with another name replaces it. */
+export function isRetired(key: string): boolean {
+  return key.includes('~') && key.split(SEPARATOR).some((part) => generationOf(part) > 0);
 }
 
-function childOf(node: KeyNode, name: string): KeyNode {
-  if (node.latest?.name === name) return node.latest;
-  node.children ??= new Map();
-  let child = node.children.get(name);
-  if (!child) {
-    child = newNode(name);
-    node.children.set(name, child);
-  }
-  node.latest = child;
-  return child;
+function sumOf(total: Total, other: Total | undefined): Total {
+  if (typeof total === 'number') return total + ((other as number | undefined) ?? 0);
+  return total.map((count, i) => count + ((other as number[] | undefined)?.[i] ?? 0));
 }
 
 export class Totals implements Tally {
-  /** By name and label values. A series is never removed, so they are in the order in which they first appeared. */
+  /** By name and label values. */
   readonly series = new Table<Total>();
-  /** The values admitted so far to each open-ended label. */
-  readonly labelValues = new Table<string[]>();
-  private readonly admitted = new Map<OpenLabel, Set<string>>();
-  private readonly keys = newNode('');
+  readonly values = new LabelValues();
+  private readonly cache = new SeriesCache<{ key: string; values: LabelValue[] }>();
+  private isLoaded = false;
+  private time = 0;
+  /** The limits that the present event has hit. It moves several counters, and is one hit. */
+  private hits?: Set<string>;
+  /** How many series belong to values that are leaving, once that has been worked out. */
+  private leavingSeries?: number;
 
-  constructor(public maxLabelValues: number) {}
+  constructor(public limits: TotalsLimits) {}
 
+  /** Dates the counts that follow. */
+  at(time: number): void {
+    this.time = time - (time % USE_STEP_MS);
+    this.hits = undefined;
+  }
+
+  /** Open labels are given as they were reported. */
   add(name: TotalName, labels: readonly string[], amount = 1): void {
     const key = this.keyOf(name, labels);
     const before = this.series.get(key) as number | undefined;
@@ -75,30 +104,158 @@ export class Totals implements Tally {
     this.series.set(key, counts);
   }
 
-  /** Finds the key in a tree of label values. Joining a new string each time makes the fold a quarter slower. */
-  private keyOf(name: TotalName, labels: readonly string[]): string {
-    let node = childOf(this.keys, name);
-    for (const label of labels) node = childOf(node, label);
-    node.key ??= [name, ...labels].join(SEPARATOR);
-    return node.key;
+  /** The value to use for an open label: itself if it has or can take a place, else `other`. */
+  label(label: OpenLabel, raw: string): string {
+    this.load();
+    if (raw === UNKNOWN || raw === OTHER) return raw;
+    if (raw.length > MAX_LABEL_LENGTH) this.countHit('label_length', label);
+    const name = labelValue(raw);
+    const places = this.values.of[label];
+    const named = places.named.get(name);
+    if (named) {
+      this.noteUse(named);
+      return name;
+    }
+    if (generationOf(name) > 0) return OTHER;
+    if (places.named.size >= this.limits.maxLabelValues && !this.release(places.idlest(this.time))) {
+      this.countHit('label_values', label);
+      return OTHER;
+    }
+    const returning = places.leaving.get(name);
+    if (returning) this.values.update(returning, { usedAt: this.time, leaving: undefined });
+    else this.values.create(label, name, { usedAt: this.time });
+    this.leavingSeries = undefined;
+    return name;
   }
 
-  /** The value to use for an open-ended label: itself while there is room, else `other`. */
-  label(name: OpenLabel, raw: string = UNKNOWN): string {
-    let values = this.admitted.get(name);
-    if (!values) {
-      values = new Set(this.labelValues.get(name));
-      this.admitted.set(name, values);
+  isNamed(label: OpenLabel, name: string): boolean {
+    return name === UNKNOWN || name === OTHER || this.values.of[label].named.has(name);
+  }
+
+  /** To be called before the series are saved and shown. Retires the values whose last counts have been seen. */
+  noteShown(now: number): void {
+    this.load();
+    const { values, limits } = this;
+    this.makeRoom(0);
+    for (const label of OPEN_LABELS) {
+      const places = values.of[label];
+      // The limit may have been lowered.
+      while (places.named.size > limits.maxLabelValues && this.release(places.idlest(this.time)));
+      for (const value of places.named.values()) if (!value.use.isShown) values.update(value, { isShown: true });
+      const due: LabelValue[] = [];
+      for (const value of [...places.leaving.values()]) {
+        const { showings = 0, shownAt = now } = value.use.leaving ?? {};
+        const isCrowded =
+          places.leaving.size - due.length > limits.maxLabelValues || this.series.size > limits.maxSeries;
+        // While nothing can be saved, scrapers are not shown the latest counts.
+        if (showings > 0 && !values.isSaved(value)) continue;
+        if (showings < SHOWINGS_TO_RETIRE) values.update(value, { leaving: { showings: showings + 1, shownAt } });
+        else if (isCrowded || Math.abs(now - shownAt) >= RETIRE_AFTER_MS) due.push(value);
+      }
+      if (due.length > 0) this.retire(label, due);
     }
-    if (raw === UNKNOWN || values.has(raw)) return raw;
-    countIfTruncated(this, raw);
-    const value = labelValue(raw);
-    if (values.has(value)) return value;
-    if (values.size >= this.maxLabelValues) {
-      this.add('agent_exporter_limit_hits_total', ['label_values']);
-      return 'other';
+  }
+
+  private keyOf(name: TotalName, labels: readonly string[]): string {
+    const known = this.cache.get(name, labels);
+    if (!known) return this.admit(name, labels);
+    for (const value of known.values) this.noteUse(value);
+    return known.key;
+  }
+
+  private admit(name: TotalName, raw: readonly string[]): string {
+    const open = OPEN_PLACES.get(name) ?? [];
+    let labels = raw.map((value, i) => (open[i] ? this.label(open[i], value) : value));
+    let key = [name, ...labels].join(SEPARATOR);
+    const multiplies = (i: number): boolean => MULTIPLYING.some((label) => label === open[i]) && labels[i] !== OTHER;
+    if (!this.series.has(key) && labels.some((_, i) => multiplies(i)) && !this.makeRoom(1)) {
+      this.countHit('series');
+      labels = labels.map((value, i) => (multiplies(i) ? OTHER : value));
+      key = [name, ...labels].join(SEPARATOR);
     }
-    this.labelValues.set(name, [...values.add(value)]);
-    return value;
+    const values = this.valuesIn(key);
+    if (!this.series.has(key)) for (const value of values) value.series.add(key);
+    // Values that are turned away have no bound, so they are not cached.
+    if (labels.every((value, i) => value === raw[i])) this.cache.set(name, raw, { key, values });
+    return key;
+  }
+
+  /** Releases idle values until `wanted` more series fit. Those that are leaving may fill the limit once more. */
+  private makeRoom(wanted: number): boolean {
+    const { series, values, limits } = this;
+    while (series.size + wanted > limits.maxSeries) {
+      this.leavingSeries ??= OPEN_LABELS.flatMap((label) => [...values.of[label].leaving.values()]).reduce(
+        (sum, value) => sum + value.series.size,
+        0,
+      );
+      if (series.size - this.leavingSeries + wanted <= limits.maxSeries) break;
+      const idle = MULTIPLYING.flatMap((label) => values.of[label].idlest(this.time) ?? []);
+      if (!this.release(idle.sort((a, b) => a.use.usedAt - b.use.usedAt)[0])) return false;
+    }
+    return series.size + wanted <= 2 * limits.maxSeries;
+  }
+
+  /**
+   * Takes a value's place away. If nobody has seen its series, they join `other`. If Prometheus may have, it would count
+   * them again there, so they stay until `noteShown` retires them.
+   */
+  private release(value: LabelValue | undefined): boolean {
+    if (!value) return false;
+    this.add('agent_exporter_limit_hits_total', ['idle_values']);
+    if (value.use.isShown) this.values.update(value, { leaving: { showings: 0 } });
+    else this.merge(value, OTHER);
+    this.cache.clear();
+    this.leavingSeries = undefined;
+    return true;
+  }
+
+  /** The sums get a new name each time. `increase()` does not count a series' first value, so it sees none of this. */
+  private retire(label: OpenLabel, due: LabelValue[]): void {
+    const { retired } = this.values.of[label];
+    const { name } = this.values.create(label, retiredName(generationOf(retired?.name ?? '') + 1), { usedAt: 0 });
+    for (const value of retired ? [retired, ...due] : due) this.merge(value, name);
+    this.leavingSeries = undefined;
+  }
+
+  /** Adds a value's series to those that have `into` in its place, and forgets it. */
+  private merge(from: LabelValue, into: string): void {
+    for (const key of [...from.series]) {
+      const [name = '', ...labels] = key.split(SEPARATOR);
+      const place = OPEN_PLACES.get(name)?.indexOf(from.label) ?? 0;
+      const target = [name, ...labels.with(place, into)].join(SEPARATOR);
+      this.series.set(target, sumOf(this.series.get(key) as Total, this.series.get(target)));
+      this.series.delete(key);
+      for (const value of this.valuesIn(key)) value.series.delete(key);
+      for (const value of this.valuesIn(target)) {
+        value.series.add(target);
+        // A series that stood still has grown, which has yet to be seen.
+        if (into === OTHER && value.use.leaving) this.values.update(value, { leaving: { showings: 0 } });
+      }
+    }
+    this.values.delete(from);
+  }
+
+  private valuesIn(key: string): LabelValue[] {
+    const [name = '', ...labels] = key.split(SEPARATOR);
+    const open = OPEN_PLACES.get(name) ?? [];
+    return labels.flatMap((value, i) => (open[i] && this.values.of[open[i]].find(value)) ?? []);
+  }
+
+  private noteUse(value: LabelValue): void {
+    if (value.use.usedAt < this.time) this.values.update(value, { usedAt: this.time });
+  }
+
+  private countHit(limit: Limit, label = ''): void {
+    this.hits ??= new Set();
+    if (!this.hits.has(limit + label)) this.add('agent_exporter_limit_hits_total', [limit]);
+    this.hits.add(limit + label);
+  }
+
+  /** At the first use, since a checkpoint fills the tables after this has been made. */
+  private load(): void {
+    if (this.isLoaded) return;
+    this.isLoaded = true;
+    this.values.load();
+    for (const key of this.series.keys()) for (const value of this.valuesIn(key)) value.series.add(key);
   }
 }

@@ -3,6 +3,7 @@ import type { EventOf } from '../events/event.ts';
 import { promptOf, TOKEN_TYPES } from './dedupe/amounts.ts';
 import type { MatchedCall } from './dedupe/calls.ts';
 import { type ContextReading, newerReading } from './dedupe/handover.ts';
+import { UNKNOWN } from './labels.ts';
 import { setModel } from './lifecycle.ts';
 import { later, type Session, sessionKey } from './session.ts';
 import type { FleetState, Step } from './state.ts';
@@ -32,11 +33,10 @@ export function costOf(state: FleetState, session: Session, call: Call): number 
   return state.settings.models.cost(model, usage, promptOfOneCall, call);
 }
 
-export function countCall({ state, session, tally }: Step, match: MatchedCall): void {
+export function countCall({ session, tally }: Step, match: MatchedCall): void {
   const { whole: call, added, isPriced, awaitsCost, callsToPrice } = match;
-  const { agent } = session;
-  const project = state.totals.label('project', session.project);
-  const model = state.totals.label('model', modelOf(session, call));
+  const { agent, project = UNKNOWN } = session;
+  const model = modelOf(session, call) ?? UNKNOWN;
   const role = roleOf(call);
   tally.add('model_calls_total', [agent, project, model, role], added.calls);
   // A source that reports no tokens at all leaves them unknown, not zero.
@@ -55,8 +55,8 @@ export function countCall({ state, session, tally }: Step, match: MatchedCall): 
   }
 }
 
-function costLabels({ state, session }: Step, model: string | undefined): string[] {
-  return [session.agent, state.totals.label('project', session.project), state.totals.label('model', model)];
+function costLabels({ session }: Step, model: string | undefined): string[] {
+  return [session.agent, session.project ?? UNKNOWN, model ?? UNKNOWN];
 }
 
 export function countStatedCost(step: Step, model: string, usd: number): void {

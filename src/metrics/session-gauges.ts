@@ -1,11 +1,12 @@
+import { OTHER } from '../fold/labels.ts';
 import { STATUSES } from '../fold/session.ts';
 import type { SessionView } from '../fold/view.ts';
-import { type Gauge, gauge, inSeconds, type Sample, type Snapshot } from './snapshot.ts';
+import { type Gauge, gauge, inSeconds, type Sample, type Snapshot, sessionsWithSeries } from './snapshot.ts';
 
 function perSession(name: string, help: string, labels: string[], read: (session: SessionView) => Sample[]): Gauge {
-  return gauge(`agent_session_${name}`, help, ['agent', 'session', ...labels], ({ sessions, maxSessions }) => {
+  return gauge(`agent_session_${name}`, help, ['agent', 'session', ...labels], (snapshot) => {
     const samples: Sample[] = [];
-    for (const session of sessions.slice(0, maxSessions)) {
+    for (const session of sessionsWithSeries(snapshot)) {
       for (const sample of read(session)) samples.push(sample.toSpliced(1, 0, session.agent, session.id) as Sample);
     }
     return samples;
@@ -16,10 +17,15 @@ function sessionValue(name: string, help: string, read: (session: SessionView) =
   return perSession(name, help, [], (session) => [[read(session)]]);
 }
 
-function countByStatus({ sessions, agents = [] }: Snapshot): Sample[] {
-  const all = new Set([...agents, ...sessions.map((session) => session.agent)]);
+/** An agent none of whose sessions has series is counted under `other`, so that agents cannot multiply series either. */
+function countByStatus(snapshot: Snapshot): Sample[] {
+  const all = new Set([...(snapshot.agents ?? []), ...sessionsWithSeries(snapshot).map((session) => session.agent)]);
   const counts = new Map<string, number>();
-  for (const { agent, status } of sessions) counts.set(status + agent, (counts.get(status + agent) ?? 0) + 1);
+  for (const session of snapshot.sessions) {
+    if (!all.has(session.agent)) all.add(OTHER);
+    const key = session.status + (all.has(session.agent) ? session.agent : OTHER);
+    counts.set(key, (counts.get(key) ?? 0) + 1);
+  }
   return [...all].flatMap((agent) =>
     STATUSES.map((status): Sample => [counts.get(status + agent) ?? 0, agent, status]),
   );

@@ -2,6 +2,7 @@
 import { compareText } from '../base/text.ts';
 import { STATUSES } from '../fold/session.ts';
 import type { FleetState, Quota } from '../fold/state.ts';
+import { needsAttention } from '../fold/status.ts';
 import type { Total } from '../fold/totals.ts';
 import type { SessionView } from '../fold/view.ts';
 import type { CiReading } from '../probes/github/ci.ts';
@@ -53,7 +54,14 @@ export function byUrgency(a: SessionView, b: SessionView): number {
   );
 }
 
+/** Those that need attention come first, and have series however many they are: without, they would raise no alert. */
+export function sessionsWithSeries({ sessions, maxSessions = sessions.length }: Snapshot): SessionView[] {
+  return sessions.slice(0, Math.max(maxSessions, sessions.findLastIndex(needsAttention) + 1));
+}
+
+/** Also tells the totals that they are being shown, which a running collector must save before it shows them. */
 export function fleetSnapshot(state: FleetState, sessions: SessionView[], now: number): Snapshot {
+  if (state.isCaughtUp) state.totals.noteShown(now);
   // Once a window has reset, its last reading says nothing about the new one.
   const quotas = [...state.quotas.values()].filter((quota) => (quota.resetsAt ?? now) >= now);
   return { now, totals: state.totals.series, sessions: sessions.sort(byUrgency), quotas };

@@ -1,7 +1,8 @@
 // A snapshot in Prometheus' text format.
 import { PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
 import type { MetricData } from '@opentelemetry/sdk-metrics';
-import { GAUGES } from './catalogue.ts';
+import { SEPARATOR, type Total } from '../fold/totals.ts';
+import { GAUGES, TOTALS } from './catalogue.ts';
 import { gaugeData, pointsBetween, resourceMetricsOf, totalsData } from './producer.ts';
 import type { Gauge, Sample, Snapshot } from './snapshot.ts';
 
@@ -13,10 +14,17 @@ const serializer = new PrometheusSerializer(undefined, false, undefined, true, t
 const point = pointsBetween(0, 0);
 /** HELP and TYPE. */
 const HEAD_LINES = 2;
+/** The serializer's garbage is many times its output, so it is given few series at a time. */
+const SERIALIZED_AT_ONCE = 1000;
 
 function serialize(metrics: MetricData[]): string {
   const hasSeries = metrics.some((metric) => metric.dataPoints.length > 0);
   return hasSeries ? serializer.serialize(resourceMetricsOf(metrics)) : '';
+}
+
+function* inBatches<Item>(items: Item[]): Generator<Item[]> {
+  for (let from = 0; from < items.length; from += SERIALIZED_AT_ONCE)
+    yield items.slice(from, from + SERIALIZED_AT_ONCE);
 }
 
 function textOf(value: number): string {
@@ -24,9 +32,13 @@ function textOf(value: number): string {
   return value === Number.NEGATIVE_INFINITY ? '-Inf' : `${value}`;
 }
 
+/** A series' line without its value: `name{labels} `. */
+function prefixOf(line: string): string {
+  return line.slice(0, line.lastIndexOf(' ') + 1);
+}
+
 /** A node of a trie that has one level for each label, so that finding a series builds no key. */
 interface SeriesNode {
-  /** The series' line without its value: `name{labels} `. */
   prefix?: string;
   children?: Map<string, SeriesNode>;
 }
@@ -57,24 +69,54 @@ class GaugeWriter {
     if (this.cached > 2 * samples.length) [this.root, this.cached] = [{}, 0];
     if (samples.length === 0) return '';
     const nodes = samples.map((sample) => nodeOf(this.root, sample));
-    this.cachePrefixes(samples.filter((_, i) => nodes[i]?.prefix === undefined));
+    for (const some of inBatches(samples.filter((_, i) => nodes[i]?.prefix === undefined))) this.cachePrefixes(some);
     return this.head + samples.map((sample, i) => `${nodes[i]?.prefix}${textOf(sample[0] as number)}\n`).join('');
   }
 
   private cachePrefixes(samples: Sample[]): void {
-    if (samples.length === 0) return;
     const lines = serialize([gaugeData(this.gauge, samples, point)]).split('\n');
     this.head = `${lines.splice(0, HEAD_LINES).join('\n')}\n`;
     for (const [i, sample] of samples.entries()) {
       const line = lines[i] as string;
-      nodeOf(this.root, sample).prefix = line.slice(0, line.lastIndexOf(' ') + 1);
+      nodeOf(this.root, sample).prefix = prefixOf(line);
     }
     this.cached += samples.length;
   }
 }
 
-const writers = GAUGES.map((gauge) => new GaugeWriter(gauge));
+/** Writes one counter in the same way. A histogram has few series, and goes through the serializer each time. */
+class TotalWriter {
+  private head = '';
+  private readonly prefixes = new Map<string, string>();
+
+  constructor(private readonly isHistogram: boolean) {}
+
+  write(snapshot: Snapshot, totals: [string, Total][]): string {
+    const { prefixes } = this;
+    totals.sort((a, b) => (a[0] < b[0] ? -1 : 1));
+    const serialized = (some: [string, Total][]): string => serialize(totalsData({ ...snapshot, totals: some }, point));
+    if (prefixes.size > 2 * totals.length) prefixes.clear();
+    if (totals.length === 0) return '';
+    if (this.isHistogram) return serialized(totals);
+    for (const some of inBatches(totals.filter(([key]) => !prefixes.has(key)))) {
+      const lines = serialized(some).split('\n');
+      this.head = `${lines.splice(0, HEAD_LINES).join('\n')}\n`;
+      for (const [i, [key]] of some.entries()) prefixes.set(key, prefixOf(lines[i] as string));
+    }
+    return this.head + totals.map(([key, total]) => `${prefixes.get(key)}${textOf(total as number)}\n`).join('');
+  }
+}
+
+const totalWriters = Object.entries(TOTALS).map(
+  ([name, total]) => [name, new TotalWriter('buckets' in total)] as const,
+);
+const gaugeWriters = GAUGES.map((gauge) => new GaugeWriter(gauge));
 
 export function prometheusText(snapshot: Snapshot): string {
-  return serialize(totalsData(snapshot, point)) + writers.map((writer) => writer.write(snapshot)).join('');
+  const byName = new Map(totalWriters.map(([name]) => [name, [] as [string, Total][]]));
+  for (const series of snapshot.totals) byName.get(series[0].split(SEPARATOR, 1)[0] as string)?.push(series);
+  return [
+    ...totalWriters.map(([name, writer]) => writer.write(snapshot, byName.get(name) ?? [])),
+    ...gaugeWriters.map((writer) => writer.write(snapshot)),
+  ].join('');
 }

@@ -48,7 +48,7 @@ export class Fleet {
   reviewedAt?: number;
 
   constructor(settings: Partial<FoldSettings> = {}) {
-    this.state = new FleetState({ models, maxLabelValues: 100, keepDetails: true, ...settings });
+    this.state = new FleetState({ models, maxLabelValues: 100, maxSeries: 10_000, keepDetails: true, ...settings });
   }
 
   post(...lines: Line[]) {

@@ -91,10 +91,11 @@ describe('/metrics', () => {
     expect((await collector.metrics(SCRAPER)).value('model_calls_total')).toBe(1);
   });
 
-  test('a restart shows no zero for a series from before it', async () => {
+  test('a restart shows no zero for a series that the scraper has seen', async () => {
     const first = await startCollector();
     await first.metrics(SCRAPER);
     await first.post([call]);
+    await first.metrics(SCRAPER);
     await first.stop();
     expect((await (await startCollector({ home: first.home })).metrics(SCRAPER)).value('model_calls_total')).toBe(1);
   });

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -46,6 +47,15 @@ test('it says whether sockets can be read', async () => {
   const { code, stdout } = await runCli(['doctor', ...flags], { env: { PATH } });
   expect(stdout).toMatch(/warning +Could not tell, since ss failed: ss: invalid option.*→ Install or update iproute2/s);
   expect(code).toBe(0);
+});
+
+test('a named pipe and a compression that cannot be unpacked are faults', async () => {
+  const folder = scratchFolder();
+  execFileSync('mkfifo', [join(folder, 'events.jsonl')]);
+  append(join(folder, 'old.jsonl.xz'), Buffer.from('fd377a585a00', 'hex'));
+  const { code, about } = await doctor(await configFlags({ sources: [`native=${folder}`] }));
+  expect(about('Agents')).toMatch(/fault: Cannot read .*events\.jsonl \(it is a named pipe.*old\.jsonl\.xz \(.*is xz/);
+  expect(code).toBe(1);
 });
 
 test('with no collector it finds files, damaged lines and unpriced models, and quotes no line', async () => {

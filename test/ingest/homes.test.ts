@@ -156,3 +156,23 @@ test('a folder that is closed to the search is no fault', async () => {
   onTestFinished(() => chmodSync(join(home, 'Library'), 0o700));
   expect((await (await startCollector({ home })).metrics()).sum('agent_exporter_unreadable_files')).toBe(0);
 });
+
+test.each(['users/*', 'users/*/home', 'users/{ann,link}'])(
+  'a home that comes to match %s is found by polling, once, and again after it was removed',
+  async (glob) => {
+    const host = scratchFolder();
+    const homeOf = (user: string) => join(host, 'users', user, glob.endsWith('home') ? 'home' : '');
+    const collector = await startCollector({ config: { homes: [join(host, glob)] } });
+    const calls = async () => (await collector.metrics()).sum('model_calls_total');
+    append(join(homeOf('ann'), '.claude', TRANSCRIPT), claude('a'));
+    append(join(homeOf('ann'), '.codex-personal', ROLLOUT), codex('b'));
+    append(join(homeOf('.hidden'), '.claude', TRANSCRIPT), claude('c'));
+    symlinkSync(join(host, 'users/ann'), join(host, 'users/link'));
+    await until(async () => expect(await calls()).toBe(2));
+    expect((await collector.metrics()).sum('agent_exporter_files')).toBe(2);
+    rmSync(join(host, 'users'), { recursive: true });
+    await collector.catchUp();
+    append(join(homeOf('ann'), '.claude', TRANSCRIPT), claude('d'));
+    await until(async () => expect(await calls()).toBe(3));
+  },
+);

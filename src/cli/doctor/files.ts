@@ -25,6 +25,7 @@ export function checkAgents({ roots, files, unreadable }: Scan, { config, home, 
     if (own.length > 0) {
       remarks.push(ok(`${place}: ${counted(own.length, 'file')}, last written ${elapsed((now - newest) / 1000)} ago.`));
     } else if (config.sources.some(({ path }) => path === root.name)) {
+      if (unreadable.has(root.name)) continue;
       const cause = existsSync(root.name) ? 'holds no log' : 'matches nothing yet';
       remarks.push(warning(`The source ${root.name} ${cause}.`, 'Check its path under "sources:" in the config file.'));
     } else {
@@ -40,7 +41,9 @@ export function checkAgents({ roots, files, unreadable }: Scan, { config, home, 
   }
   if (unreadable.size > 0) {
     const paths = listed([...unreadable].map(([path, cause]) => `${abbreviate(path, home)} (${cause})`));
-    remarks.push(fault(`Cannot read ${paths}.`, "Run the collector as the agents' user, or let its user read these."));
+    const fix =
+      "Run the collector as the agents' user, or let its user read these. Leave what is no plain, gzip or zstd file out of the sources.";
+    remarks.push(fault(`Cannot read ${paths}.`, fix));
   }
   return remarks;
 }

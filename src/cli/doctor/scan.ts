@@ -9,8 +9,10 @@ import type { Batch } from '../../collector/sources/source.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { NO_TALLY } from '../../fold/totals.ts';
 import { Finder, type Root } from '../../ingest/files/finder.ts';
-import { stemOf } from '../../ingest/files/fingerprint.ts';
+import { isCompressed, stemOf } from '../../ingest/files/names.ts';
+import { refusalOf } from '../../ingest/files/read-file.ts';
 import { configuredRoots } from '../../ingest/files/roots.ts';
+import { requireKnownCompression } from '../../ingest/files/unpack.ts';
 import type { Setting } from './finding.ts';
 
 export interface Lines {
@@ -48,9 +50,12 @@ function findFiles(scan: Scan): void {
   for (const [path, root] of found) {
     try {
       const stats = statIfThere(path);
+      const refusal = stats && refusalOf(stats);
+      if (refusal) throw refusal;
       if (!stats?.isFile()) continue;
       scan.files.push({ path, root, size: stats.size, modified: stats.mtimeMs });
       accessSync(path, constants.R_OK);
+      if (isCompressed(path)) requireKnownCompression(path);
     } catch (error) {
       scan.unreadable.set(path, reasonOf(error));
     }

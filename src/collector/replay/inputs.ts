@@ -6,11 +6,12 @@ import { reasonOf, UserError } from '../../base/errors.ts';
 import { withSlashes } from '../../base/paths.ts';
 import { type Decoded, RecordDecoder } from '../../ingest/decoder.ts';
 import { Finder, type Root } from '../../ingest/files/finder.ts';
-import { stemOf } from '../../ingest/files/fingerprint.ts';
 import { knownHomes, searchesOf } from '../../ingest/files/homes.ts';
-import { isDocument } from '../../ingest/files/read-file.ts';
+import { isCompressed, stemOf, unpackedPath } from '../../ingest/files/names.ts';
+import { isDocument, refusalOf } from '../../ingest/files/read-file.ts';
 import { oldestFirst } from '../../ingest/files/read-queue.ts';
-import { folderRoot, globRoot } from '../../ingest/files/roots.ts';
+import { folderRoot, globRoot, withRotations } from '../../ingest/files/roots.ts';
+import { requireKnownCompression, UnknownCompression } from '../../ingest/files/unpack.ts';
 import { FileList, type ListedFile } from '../sources/files.ts';
 import { decodeStream, pipeSource } from '../sources/pipe.ts';
 import type { Source } from '../sources/source.ts';
@@ -21,6 +22,8 @@ export interface ReplayInput {
   given: string;
   /** Absent for standard input. */
   stats?: Stats;
+  /** Why something that was found in a folder is not read. */
+  refusal?: Error;
 }
 
 export function unrecognised(given: string, format: string | undefined, detail = ''): UserError {
@@ -41,13 +44,23 @@ function statOf(path: string, given: string): Stats {
   }
 }
 
+function refusalAt(path: string, stats: Stats): Error | undefined {
+  try {
+    if (stats.isFile() && isCompressed(path)) requireKnownCompression(path);
+    return refusalOf(stats);
+  } catch (error) {
+    if (error instanceof UnknownCompression) return error;
+    throw cannotRead(path, error);
+  }
+}
+
 function filesBelow(roots: Root[], given: string, format?: string): ReplayInput[] {
   const inputs: ReplayInput[] = [];
   const finder = new Finder(roots, {
     found(path, root) {
       if (format !== undefined && root.format !== format) return;
       const stats = statSync(path, { throwIfNoEntry: false });
-      if (stats?.isFile()) inputs.push({ path, given, stats });
+      if (stats && !stats.isDirectory()) inputs.push({ path, given, stats, refusal: refusalAt(path, stats) });
     },
     unreadable(path, _root, error) {
       if (error) throw error instanceof UserError ? error : cannotRead(path, error);
@@ -75,7 +88,7 @@ function logsOfFolder(folder: string, given: string, format: string | undefined)
   const user = { home: folder, env: {} };
   const homes = [...knownHomes([user], folder), ...searchesOf(user, folder)];
   const sessions = filesBelow(homes, given, format);
-  const root = folderRoot(folder, format);
+  const root = withRotations(folderRoot(folder, format));
   if (sessions.length === 0) return logsBelow(root, given);
   const enters = (below: string): boolean => !PROGRAM_DATA.test(below) && root.enters(below);
   return [...sessions, ...logsBelow({ ...root, enters }, given)];
@@ -87,7 +100,9 @@ function expand(given: string, format: string | undefined): ReplayInput[] {
   const glob = globRoot(path, format);
   if (!glob && !statOf(path, given).isDirectory()) return [{ path, given, stats: statOf(path, given) }];
   const inputs = glob ? logsBelow(glob, given) : logsOfFolder(path, given, format);
-  if (inputs.length === 0) throw unrecognised(given, format);
+  const [first] = inputs;
+  if (!first) throw unrecognised(given, format);
+  if (inputs.every(({ refusal }) => refusal)) throw cannotRead(first.path, first.refusal);
   return oldestFirst(inputs, ({ stats }) => stats?.mtimeMs ?? 0);
 }
 
@@ -104,9 +119,16 @@ function withoutRepeats(all: readonly ReplayInput[]): ReplayInput[] {
   return [...inputs.values()];
 }
 
+/** `gzip -k` and `zstd` leave the file that they compress, and give the copy its time. */
+function withoutPackedCopies(inputs: readonly ReplayInput[]): ReplayInput[] {
+  const secondOf = (stats?: Stats): number => Math.floor((stats?.mtimeMs ?? 0) / 1000);
+  const seconds = new Map(inputs.map(({ path, stats }) => [path, secondOf(stats)]));
+  return inputs.filter(({ path, stats }) => !isCompressed(path) || seconds.get(unpackedPath(path)) !== secondOf(stats));
+}
+
 /** Documents come first: they say which process holds a session, and its logs then say what that process did. */
 export function replayInputs(paths: readonly string[], format: string | undefined): ReplayInput[] {
-  const inputs = withoutRepeats(paths.flatMap((given) => expand(given, format)));
+  const inputs = withoutPackedCopies(withoutRepeats(paths.flatMap((given) => expand(given, format))));
   const documents = new Set(inputs.filter(({ path }) => isDocument(path, format)));
   return [...documents, ...inputs.filter((input) => !documents.has(input))];
 }

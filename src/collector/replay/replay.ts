@@ -5,6 +5,7 @@ import { review } from '../../fold/review.ts';
 import type { FleetState } from '../../fold/state.ts';
 import { viewOf } from '../../fold/view.ts';
 import type { Problem } from '../../ingest/decoder.ts';
+import { isCompressed } from '../../ingest/files/names.ts';
 import { fleetSnapshot, type Snapshot } from '../../metrics/snapshot.ts';
 import { newState } from '../new-state.ts';
 import type { Batch, Take } from '../sources/source.ts';
@@ -67,7 +68,7 @@ class AgentLogFilter {
     const { input, held, isAgents } = this.current;
     const [problem] = held.flatMap(({ decoded }) => decoded.problems);
     // A compressed file that could not be unpacked may well be an agent's, so it is reported.
-    if (problem && input.path.endsWith('.zst') && input.path !== resolve(input.given)) {
+    if (problem && isCompressed(input.path) && input.path !== resolve(input.given)) {
       this.options.onDamage?.(input.path, [problem], 1);
     }
     if (isAgents) this.recognised.add(input.given);
@@ -82,7 +83,10 @@ export async function replay(
   const { config, format, at, onProgress } = options;
   const state = newState({ ...config, details: false });
   const folding = new OfflineFold(state, at);
-  const inputs = replayInputs(paths, format);
+  const inputs = replayInputs(paths, format).filter(({ path, refusal }) => {
+    if (refusal) options.onDamage?.(path, [{ line: 1, offset: 0, cause: refusal.message }], 1);
+    return !refusal;
+  });
   const filter = new AgentLogFilter(inputs, (batch) => folding.take(batch), options);
   const total = inputs.reduce((sum, { stats }) => sum + (stats?.isFile() ? stats.size : 0), 0);
   let done = 0;

@@ -4,7 +4,9 @@ import { reasonOf } from '../../base/errors.ts';
 import type { Runtime } from '../../config/runtime.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import type { Root } from '../../ingest/files/finder.ts';
-import { type Cursor, newCursor, type ReadJob, readBatch } from '../../ingest/files/read-file.ts';
+import { isCompressed } from '../../ingest/files/names.ts';
+import { readCompressed, type Steps } from '../../ingest/files/read-compressed.ts';
+import { type Batch, type Cursor, newCursor, type ReadJob, readBatch } from '../../ingest/files/read-file.ts';
 import { type FileQueue, type FileRead, readFiles } from '../../ingest/files/read-loop.ts';
 import type { Prefetched } from '../../ingest/files/read-pool.ts';
 import { configuredRoots } from '../../ingest/files/roots.ts';
@@ -16,9 +18,10 @@ export class FollowedFiles implements FollowedSource {
   readonly tailer: Tailer;
   private take?: Take;
 
-  constructor({ config, home, env, log }: Runtime, state: Pick<TailerOptions, 'cursors' | 'liveSessions'>) {
+  constructor({ config, home, env, log, clock }: Runtime, state: Pick<TailerOptions, 'cursors' | 'liveSessions'>) {
     this.tailer = new Tailer({
       ...state,
+      clock,
       roots: configuredRoots(config, home, env),
       onRead: ({ path, root }, decoded) =>
         this.take?.({ decoded, place: path, writtenAt: decoded.modified, uid: decoded.uid, profile: root.profile }),
@@ -83,6 +86,8 @@ export class FileList implements Source, FileQueue<ListedFile> {
   private index = 0;
   /** In the file at `index`, once it has been begun. */
   private cursor?: Cursor;
+  /** For a compressed file at `index`: its steps, and what the latest gave. */
+  private unpacking?: { steps: Steps; batch?: Batch };
 
   constructor(
     private readonly files: readonly ListedFile[],
@@ -105,13 +110,27 @@ export class FileList implements Source, FileQueue<ListedFile> {
     return this.files.slice(this.index, this.index + count);
   }
 
-  jobFor(file: ListedFile): ReadJob {
+  jobFor(file: ListedFile): ReadJob | undefined {
+    return this.unpacking && file === this.next() ? undefined : this.startOf(file);
+  }
+
+  private startOf(file: ListedFile): ReadJob {
     const cursor = (file === this.next() && this.cursor) || newCursor(file.origin);
     return { path: file.path, format: file.format, cursor, budget: BATCH_BYTES, isFinal: this.options.isFinal };
   }
 
+  prepare(file: ListedFile, prefetched?: Prefetched): Promise<void> | undefined {
+    if (prefetched || !isCompressed(file.path)) return undefined;
+    this.unpacking ??= { steps: readCompressed(this.startOf(file)) };
+    const { unpacking } = this;
+    return unpacking.steps.next().then(({ value }) => {
+      unpacking.batch = value ?? undefined;
+    });
+  }
+
   advance(file: ListedFile, prefetched?: Prefetched): FileRead | undefined {
-    const batch = prefetched?.batch ?? readBatch(this.jobFor(file));
+    if (this.unpacking && !this.unpacking.batch) return undefined;
+    const batch = this.unpacking?.batch ?? prefetched?.batch ?? readBatch(this.startOf(file));
     if (!batch && this.options.isFinal) throw new Error('it was replaced while being read');
     this.moveTo(file, batch?.hasMore ? batch.cursor : undefined);
     return batch;
@@ -126,6 +145,8 @@ export class FileList implements Source, FileQueue<ListedFile> {
   private moveTo({ size }: ListedFile, cursor: Cursor | undefined): void {
     this.options.onProgress(Math.min(size, cursor?.offset ?? size) - Math.min(size, this.cursor?.offset ?? 0));
     this.cursor = cursor;
-    if (!cursor) this.index++;
+    if (cursor) return;
+    this.unpacking = undefined;
+    this.index++;
   }
 }

@@ -17,8 +17,8 @@ export interface Root {
   /** These three take a path below the folder, with forward slashes. */
   enters(folder: string): boolean;
   accepts(file: string): boolean;
-  /** Makes this a search for agents' homes, with no files of its own. Gives the root that starts at a folder, if any. */
-  rootAt?(folder: string): Root | undefined;
+  /** Makes this a search for agents' homes, with no files of its own. Gives the roots that a folder holds or is. */
+  rootsAt?(folder: string): Root[];
 }
 
 export interface FinderEvents {
@@ -67,7 +67,7 @@ export class Finder {
 
   /** The roots that can hold files: those given, and those that searches have found. */
   get roots(): Root[] {
-    return [...this.folders].flatMap(({ below, root }) => (below === '' && !root.rootAt ? root : []));
+    return [...this.folders].flatMap(({ below, root }) => (below === '' && !root.rootsAt ? root : []));
   }
 
   checkAll(): void {
@@ -99,7 +99,7 @@ export class Finder {
 
   private add(path: string, below: string, root: Root, parent?: Folder): Folder {
     // The few folders on the way to a home are polled as often as its top.
-    const depth = parent && !parent.root.rootAt ? parent.depth + 1 : 0;
+    const depth = parent && !parent.root.rootsAt ? parent.depth + 1 : 0;
     const folder: Folder = { path, below, root, parent, children: new Map(), depth, activeAt: 0 };
     this.folders.add(folder);
     this.byPath.set(path, folder);
@@ -147,7 +147,7 @@ export class Finder {
     } catch (error) {
       const isGone = (error as NodeJS.ErrnoException).code === 'ENOENT';
       // A folder that is closed to a search is not known to hold any agent's files.
-      this.events.unreadable(folder.path, folder.root, isGone || folder.root.rootAt ? undefined : error);
+      this.events.unreadable(folder.path, folder.root, isGone || folder.root.rootsAt ? undefined : error);
     }
   }
 
@@ -181,11 +181,11 @@ export class Finder {
       } else if (!entry.isDirectory() && root.accepts(below)) {
         this.events.found(path, root);
       }
-      const home = entry.isFile() ? undefined : root.rootAt?.(below);
-      if (home && isFolder(entry, path)) {
+      const homes = entry.isFile() ? [] : (root.rootsAt?.(below) ?? []);
+      for (const [i, home] of homes.length > 0 && isFolder(entry, path) ? homes.entries() : []) {
         // Under a key of its own, since a folder can be both a home and on the way to others.
-        subfolders.add(`${entry.name}/`);
-        this.enter(folder, `${entry.name}/`, path, '', home);
+        subfolders.add(`${entry.name}/${i}`);
+        this.enter(folder, `${entry.name}/${i}`, home.folder, '', home);
       }
     }
     this.dropChildren(folder, subfolders);

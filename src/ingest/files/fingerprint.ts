@@ -1,7 +1,6 @@
 // Tells whether a file is the one that a cursor was reading, whatever it is called now.
 
 import { fstatSync, readSync, type Stats } from 'node:fs';
-import { basename } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { attempt } from '../../base/errors.ts';
 import { statIfThere, withFile } from '../../base/paths.ts';
@@ -25,24 +24,53 @@ export function inodeAt(path: string): string | undefined {
   return stats?.isFile() ? inodeOf(stats) : undefined;
 }
 
-/** The part of a name that rotation and compression keep. */
-export function stemOf(path: string): string {
-  return basename(path).replace(/(?<=.)\..*$/, '');
-}
-
 function readSample(fd: number, from: number, length: number): Buffer {
   return sample.subarray(0, readSync(fd, sample, 0, length, from));
 }
 
-export function openingOf(fd: number): number {
-  const bytes = readSample(fd, 0, SAMPLE_BYTES);
+/** Valid until the next sample is read. */
+export function startOf(fd: number): Buffer {
+  return readSample(fd, 0, SAMPLE_BYTES);
+}
+
+export function openingIn(start: Buffer): number {
+  const bytes = start.subarray(0, SAMPLE_BYTES);
   const lineEnd = bytes.findIndex((byte) => byte === 0x0a || byte === 0x0d);
   return crc32(lineEnd < 0 ? bytes : bytes.subarray(0, lineEnd));
+}
+
+export function openingOf(fd: number): number {
+  return openingIn(startOf(fd));
 }
 
 export function endsOf(fd: number, offset: number): number {
   const length = Math.min(offset, SAMPLE_BYTES);
   return crc32(readSample(fd, offset - length, length), crc32(readSample(fd, 0, length)));
+}
+
+/** The same checksums, of bytes that pass by once. */
+export class StreamSamples {
+  length = 0;
+  private start = Buffer.alloc(0);
+  /** The latest piece, and a sample's worth before it. */
+  private recent = Buffer.alloc(0);
+
+  get opening(): number {
+    return openingIn(this.start);
+  }
+
+  add(piece: Buffer): void {
+    if (this.length < SAMPLE_BYTES) this.start = Buffer.concat([this.start, piece.subarray(0, SAMPLE_BYTES)]);
+    this.recent = Buffer.concat([this.recent.subarray(-SAMPLE_BYTES), piece]);
+    this.length += piece.length;
+  }
+
+  /** For an offset in the latest piece. */
+  endsAt(offset: number): number {
+    const length = Math.min(offset, SAMPLE_BYTES);
+    const end = this.recent.length - (this.length - offset);
+    return crc32(this.recent.subarray(end - length, end), crc32(this.start.subarray(0, length)));
+  }
 }
 
 /** What a cursor would hold after consuming the whole file. */

@@ -96,9 +96,9 @@ export function searchesOf({ home, env }: User, userHome: string): Root[] {
     folder,
     enters: (below) => places.some(({ globs }) => globs.leadsOn(prefix + below)),
     accepts: () => false,
-    rootAt(below) {
+    rootsAt(below) {
       const place = places.find(({ globs }) => globs.matches(prefix + below));
-      return place?.rootOf(place.agent, join(folder, below), userHome);
+      return place ? [place.rootOf(place.agent, join(folder, below), userHome)] : [];
     },
   });
   const moved = Object.entries(MOVABLE).flatMap(([variable, usual]) => {

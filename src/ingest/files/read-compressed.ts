@@ -1,61 +1,108 @@
-// A .zst file. It is read in one step, so what it may unpack to is bounded.
-import { readSync } from 'node:fs';
-import { Decompress } from 'fzstd';
+// A compressed file, in steps that leave the event loop free. Its cursor counts unpacked bytes, so it compares with
+// the cursor of the file that it was made from.
+import { type Stats, statSync } from 'node:fs';
 import { BadRecord, PastLimit } from '../../agents/kit/agent.ts';
-import type { RecordDecoder } from '../decoder.ts';
-import { LineSplitter, MAX_LINE_BYTES } from '../lines.ts';
+import { LineSplitter } from '../lines.ts';
+import { inodeOf, StreamSamples } from './fingerprint.ts';
+import { type Batch, type Cursor, decoderFor, isQuiet, newCursor, type ReadJob } from './read-file.ts';
+import { unpack } from './unpack.ts';
 
-const MAX_RATIO = 200;
-const MAX_LINES = 500_000;
-const MAX_WINDOW_BYTES = 64 * 1024 * 1024;
-const CHUNK_BYTES = 1024 * 1024;
-const MAGIC = 0xfd2fb528;
-const LONGEST_HEADER = 18;
+/** A real line takes some bytes even when it is compressed. Millions that take none are there to waste time. */
+const FREE_LINES = 1_000_000;
+const MAX_LINES_PER_BYTE = 10;
+/** Short lines take longer to decode and fold than their bytes suggest. */
+const LEAST_BYTES_PER_LINE = 128;
 
-/** The memory that the first frame asks for: https://www.rfc-editor.org/rfc/rfc8878#section-3.1.1.1 */
-function windowOf(fd: number): number {
-  const header = Buffer.alloc(LONGEST_HEADER);
-  readSync(fd, header, 0, header.length, 0);
-  if (header.readUInt32LE(0) !== MAGIC) return 0;
-  const flags = header.readUInt8(4);
-  const isSingleSegment = (flags & 0x20) !== 0;
-  if (!isSingleSegment) return 2 ** (10 + (header.readUInt8(5) >> 3)) * (1 + (header.readUInt8(5) & 7) / 8);
-  const dictionaryIdBytes = (1 << (flags & 3)) >> 1;
-  return header.readUIntLE(5 + dictionaryIdBytes, Math.min(6, 1 << (flags >> 6)));
+/** Undefined is a step that has nothing to hand over. */
+export type Steps<Result = void> = AsyncGenerator<Batch | undefined, Result>;
+
+/** What a file unpacks to, as far as it can be unpacked. */
+export interface Survey {
+  length: number;
+  isWhole: boolean;
+  /** By offset, what a cursor's `ends` would be there. It has the offsets that were asked for, and `length`. */
+  ends: Map<number, number>;
+}
+
+export async function* survey(path: string, stats: Stats, offsets: readonly number[]): Steps<Survey> {
+  const samples = new StreamSamples();
+  const ends = new Map<number, number>();
+  let isWhole = true;
+  try {
+    for await (const piece of unpack(path, inodeOf(stats), stats.size)) {
+      const start = samples.length;
+      samples.add(piece);
+      for (const at of offsets) if (at > start && at <= samples.length) ends.set(at, samples.endsAt(at));
+      yield;
+    }
+  } catch (error) {
+    if (!(error instanceof BadRecord)) throw error;
+    isWhole = error instanceof PastLimit;
+  }
+  return { length: samples.length, isWhole, ends: ends.set(samples.length, samples.endsAt(samples.length)) };
 }
 
 /**
- * Returns false if the file is still being written. `isQuiet` says that it is not, so broken data is an error.
- * Events that were already read from the uncompressed file are dropped later, by their ids.
+ * Unpacking can only begin at the start. The lines before the job's cursor are decoded for the channel's state, and
+ * their events are dropped. The last batch has no `size` if the file is still being written.
  */
-export function readCompressed(fd: number, size: number, decoder: RecordDecoder, isQuiet: boolean): boolean {
+export async function* readCompressed(job: ReadJob, stats = statSync(job.path)): Steps {
+  const { path, cursor: from, budget } = job;
+  const inode = inodeOf(stats);
+  const decoder = decoderFor({ ...job, cursor: newCursor(from.origin) });
   const splitter = new LineSplitter({ offset: 0, line: 0 }, decoder);
   const { position } = splitter;
-  if (windowOf(fd) > MAX_WINDOW_BYTES) {
-    const cause = `the zstd window is over the limit of ${MAX_WINDOW_BYTES / 2 ** 20} MB`;
-    decoder.broken(position, new PastLimit('unpacked_size', cause));
-    return true;
-  }
-  let room = MAX_LINE_BYTES + MAX_RATIO * size;
-  const unpacker = new Decompress((bytes) => {
-    room -= bytes.length;
-    if (room < 0) throw new PastLimit('unpacked_size', `it unpacks past the limit of ${MAX_RATIO} times its size`);
-    if (position.line > MAX_LINES) throw new PastLimit('records', `it unpacks past the limit of ${MAX_LINES} lines`);
-    splitter.push(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
-  });
-  for (let isLast = false; !isLast; ) {
-    const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size + 1));
-    const length = readSync(fd, chunk);
-    isLast = length === 0;
-    try {
-      unpacker.push(chunk.subarray(0, length), isLast);
-    } catch (error) {
-      if (error instanceof PastLimit) decoder.broken(position, error);
-      else if (isQuiet) decoder.broken(position, new BadRecord('the zstd data is cut short or damaged'));
-      else decoder.take();
-      return isQuiet || error instanceof PastLimit;
+  const samples = new StreamSamples();
+  const maxLines = FREE_LINES + MAX_LINES_PER_BYTE * stats.size;
+  let { ends } = from;
+  let handed = { offset: from.offset, line: from.line };
+
+  const push = (bytes: Buffer): void => {
+    const { offset } = position;
+    samples.add(bytes);
+    splitter.push(bytes);
+    if (position.offset > offset) ends = samples.endsAt(position.offset);
+    if (position.line > maxLines) throw new PastLimit('records', `it unpacks past the limit of ${maxLines} lines`);
+  };
+  const batch = (hasMore: boolean, size?: number): Batch => {
+    const { mtimeMs: modified, uid } = stats;
+    const detected = JSON.stringify(decoder.detected);
+    const moved = position.offset > from.offset && { ...position, opening: samples.opening, ends, detected };
+    const cursor: Cursor = { ...from, ...moved, inode, size, modified, missingSince: undefined, replayed: undefined };
+    handed = cursor;
+    return { ...decoder.take(), cursor, modified, uid, hasMore };
+  };
+
+  try {
+    for await (const piece of unpack(path, inode, stats.size)) {
+      const counted = piece.subarray(0, Math.max(0, from.offset - samples.length));
+      if (counted.length > 0) {
+        push(counted);
+        if (samples.length === from.offset) {
+          splitter.finish(false);
+          decoder.flush();
+        }
+        decoder.take();
+      }
+      push(piece.subarray(counted.length));
+      const spent = Math.max(position.offset - handed.offset, (position.line - handed.line) * LEAST_BYTES_PER_LINE);
+      yield spent >= budget ? batch(true) : undefined;
     }
+    if (samples.length > Math.max(from.offset, position.offset)) {
+      splitter.finish(true);
+      ends = samples.endsAt(position.offset);
+    }
+  } catch (error) {
+    if (!(error instanceof BadRecord)) throw error;
+    if (!(error instanceof PastLimit || isQuiet(job, statSync(path)))) return yield batch(false);
+    decoder.broken(position, error);
   }
-  splitter.finish(true);
-  return true;
+  decoder.flush();
+  yield batch(false, stats.size);
+}
+
+/** For a thread, which keeps nothing between jobs. Undefined if the file takes more than one batch. */
+export async function readSmallCompressed(job: ReadJob): Promise<Batch | undefined> {
+  for await (const batch of readCompressed(job)) if (batch) return batch.hasMore ? undefined : batch;
+  return undefined;
 }

@@ -1,11 +1,12 @@
 // One unit of reading: a file and a cursor in, events and the next cursor out. No descriptor stays open.
-import { fstatSync, readFileSync, readSync } from 'node:fs';
+import { fstatSync, readFileSync, readSync, type Stats } from 'node:fs';
 import { withFile, withSlashes } from '../../base/paths.ts';
-import { type Decoded, isDocumentPath, RecordDecoder } from '../decoder.ts';
+import { type Decoded, isDocumentPath, nothingDecoded, RecordDecoder } from '../decoder.ts';
 import { isJson, readBuffer, type UnparsedLines } from '../json/parse.ts';
 import { cleanDocument, LineSplitter, MAX_LINE_BYTES, NEWLINE, type Position } from '../lines.ts';
-import { endsOf, type Fingerprint, inodeOf, openingOf } from './fingerprint.ts';
-import { readCompressed } from './read-compressed.ts';
+import { endsOf, type Fingerprint, inodeOf, openingIn, startOf } from './fingerprint.ts';
+import { livePath } from './names.ts';
+import { compressionOf, UnknownCompression } from './unpack.ts';
 
 /** Saved in checkpoints, together with what its events did. */
 export interface Cursor extends Position, Fingerprint {
@@ -20,6 +21,25 @@ export interface Cursor extends Position, Fingerprint {
   /** The key of the session of its latest event. */
   session?: string;
   missingSince?: number;
+  /** Stands in for the name of a deleted file: a checksum of that and of `opening`. */
+  family?: number;
+  /** The id of its list in `Marks`, or 0 while it needs none. */
+  marks?: number;
+  rewrite?: Rewrite;
+  /** While `detected` is lost: how far the lines before `offset` have been decoded again, to make it anew. */
+  replayed?: Cursor;
+}
+
+/** Set while a file may hold events that were counted before. */
+export interface Rewrite {
+  /** How it took the old file's place, if it did so directly. It is dropped once the old content has passed. */
+  change?: 'cut' | 'replaced';
+  /** The `opening` of a log that was rotated away. Its successor may keep its last lines, but never its first. */
+  rotatedOpening?: number;
+  /** The numbers of the mark that is expected next, and of the first that is newer than this file. */
+  next?: number;
+  end?: number;
+  since?: number;
 }
 
 export interface ReadJob {
@@ -47,7 +67,20 @@ const REWRITE_MS = 2000;
 const CHUNK_BYTES = 256 * 1024;
 
 export function newCursor(origin: string): Cursor {
-  return { offset: 0, line: 0, opening: 0, ends: 0, origin };
+  return { offset: 0, line: 0, opening: 0, ends: 0, origin, marks: 0 };
+}
+
+export function isQuiet({ isFinal }: Pick<ReadJob, 'isFinal'>, { mtimeMs }: Stats): boolean {
+  return isFinal || Date.now() - mtimeMs > REWRITE_MS;
+}
+
+/** Why a path that is neither a file nor a folder is not read. Opening a pipe would take lines from its real reader. */
+export function refusalOf(stats: Stats): Error | undefined {
+  if (stats.isFile() || stats.isDirectory()) return undefined;
+  if (!stats.isFIFO()) return new Error(`it is a ${stats.isSocket() ? 'socket' : 'device'}, not a file`);
+  return new Error(
+    'it is a named pipe, whose writer blocks until it is read: give it to standard input, as the path -',
+  );
 }
 
 export function isDocument(path: string, format: string | undefined): boolean {
@@ -55,7 +88,7 @@ export function isDocument(path: string, format: string | undefined): boolean {
 }
 
 export function decoderFor({ path, format, cursor }: Omit<ReadJob, 'budget'>): RecordDecoder {
-  const origin = { path: withSlashes(path), session: cursor.origin };
+  const origin = { path: withSlashes(livePath(path)), session: cursor.origin };
   return new RecordDecoder(origin, format, cursor.detected && JSON.parse(cursor.detected));
 }
 
@@ -69,7 +102,7 @@ export function finishBatch(job: ReadJob, batch: Batch, unparsed: UnparsedLines)
 }
 
 /**
- * Leaves the job's cursor as it was, so a read that fails half-way can be made again. Gives undefined if the file is not
+ * For a file that is not compressed. Leaves the job's cursor as it was, so a read that fails half-way can be made again. Gives undefined if the file is not
  * the one that the cursor was reading. `isPartial` is for a worker thread, and leaves what decoding it can to
  * `finishBatch`. There the budget only bounds memory, so lines that take almost none do not count against it.
  */
@@ -79,22 +112,21 @@ export function readBatch(job: ReadJob, isPartial = false): Batch | undefined {
     const { offset, inode, ends } = job.cursor;
     if (offset > 0 && (inode !== inodeOf(stats) || ends !== endsOf(fd, offset))) return undefined;
     const cursor: Cursor = { ...job.cursor, inode: inodeOf(stats), missingSince: undefined };
-    const isCompressed = job.path.endsWith('.zst');
-    // A compressed file is read from its start each time, so the channel's saved state does not apply.
-    const decoder = decoderFor(isCompressed ? { ...job, cursor: newCursor(cursor.origin) } : job);
-    const isQuiet = job.isFinal || Date.now() - stats.mtimeMs > REWRITE_MS;
+    if (cursor.replayed && stats.size > offset) {
+      replaySome(fd, job, cursor, cursor.replayed);
+      return { ...nothingDecoded(), cursor, modified: stats.mtimeMs, uid: stats.uid, hasMore: true };
+    }
+    const decoder = decoderFor(job);
     let isAtEnd = true;
     let isComplete = true;
     if (isDocument(job.path, job.format)) {
-      isComplete = readDocument(fd, stats.size, decoder, isQuiet);
-    } else if (isCompressed) {
-      isComplete = readCompressed(fd, stats.size, decoder, isQuiet);
+      isComplete = readDocument(fd, stats.size, decoder, isQuiet(job, stats));
     } else {
+      if (offset === 0) cursor.opening = plainOpening(fd);
       // A fresh object with fixed keys: V8 runs the per-line code faster than on cursors, whose keys vary.
       const position = { offset, line: cursor.line, encoding: cursor.encoding, discarding: cursor.discarding };
       isAtEnd = readLines(fd, stats.size, position, decoder, job, isPartial);
       Object.assign(cursor, position);
-      if (job.cursor.offset === 0) cursor.opening = openingOf(fd);
       cursor.ends = endsOf(fd, cursor.offset);
     }
     const unparsed = isPartial ? decoder.suspend() : undefined;
@@ -105,6 +137,26 @@ export function readBatch(job: ReadJob, isPartial = false): Batch | undefined {
     cursor.detected = JSON.stringify(decoder.detected);
     return { ...decoded, cursor, modified: stats.mtimeMs, uid: stats.uid, hasMore: !isAtEnd, unparsed };
   });
+}
+
+function plainOpening(fd: number): number {
+  const start = startOf(fd);
+  const compression = compressionOf(start);
+  if (compression) throw new UnknownCompression(`it is compressed with ${compression}, and its name does not say so`);
+  return openingIn(start);
+}
+
+/** Decodes more of what the cursor has passed, for the decoder's state alone. Changes `cursor` in place. */
+function replaySome(fd: number, job: ReadJob, cursor: Cursor, from: Cursor): void {
+  const decoder = decoderFor({ ...job, cursor: from });
+  const position = { offset: from.offset, line: from.line, encoding: from.encoding, discarding: from.discarding };
+  const isDone = readLines(fd, cursor.offset, position, decoder, job, false);
+  if (isDone) decoder.flush();
+  decoder.take();
+  const detected = JSON.stringify(decoder.detected);
+  cursor.size = undefined;
+  cursor.replayed = isDone ? undefined : { ...from, ...position, detected };
+  if (isDone) cursor.detected = detected;
 }
 
 /** Returns whether it reached the end of the file. */
@@ -140,14 +192,14 @@ function readLines(
 }
 
 /** Returns false if it was caught half-written. */
-function readDocument(fd: number, size: number, decoder: RecordDecoder, isQuiet: boolean): boolean {
+function readDocument(fd: number, size: number, decoder: RecordDecoder, isSettled: boolean): boolean {
   const start = { offset: 0, line: 0 };
   if (size > MAX_LINE_BYTES) {
     decoder.tooLong(start);
     return true;
   }
   const bytes = cleanDocument(readFileSync(fd));
-  if (!isQuiet && !isJson(bytes)) return false;
+  if (!isSettled && !isJson(bytes)) return false;
   if (bytes.length > 0) decoder.line(bytes, start);
   return true;
 }

@@ -22,6 +22,8 @@ export interface FileQueue<File> {
   upcoming(count: number): Iterable<File>;
   /** How a thread can read on from the file's cursor. Undefined if that is not worth a thread. */
   jobFor(file: File): Omit<ReadJob, 'budget'> | undefined;
+  /** Does the part of a step that has to wait, if it has one. It moves no cursor past a line. */
+  prepare(file: File, prefetched?: Prefetched): Promise<void> | undefined;
   /** Reads some of the file, or uses what was prefetched, and moves the file's cursor past that. */
   advance(file: File, prefetched?: Prefetched): FileRead | undefined;
   failed(file: File, error: unknown): void;
@@ -42,7 +44,10 @@ export async function readFiles<File>(
       const pending = prefetch?.take(file);
       const finish = pending && (await pending);
       try {
-        const read = queue.advance(file, finish?.());
+        const prefetched = finish?.();
+        const preparing = queue.prepare(file, prefetched);
+        if (preparing) await preparing;
+        const read = queue.advance(file, prefetched);
         prefetch?.refill();
         if (read) onRead(file, read);
       } catch (error) {

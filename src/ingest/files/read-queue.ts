@@ -1,7 +1,7 @@
 // The order in which files are read.
 import { basename } from 'node:path';
 import { compareText } from '../../base/text.ts';
-import { stemOf } from './fingerprint.ts';
+import { isCompressed, stemOf } from './names.ts';
 import { RoundRobin } from './round-robin.ts';
 import type { Followed } from './schedule.ts';
 
@@ -34,6 +34,7 @@ export class ReadQueue {
   private readonly lookahead = new RoundRobin(this.backlog);
   private readonly soon = new Set<Followed>();
   private wasUrgent = false;
+  private readonly predecessors = new Map<Followed, Followed[]>();
   /** Documents that are gone. They wait for every log, since a process writes its last rows before it leaves. */
   readonly departed = new Set<Followed>();
 
@@ -59,6 +60,19 @@ export class ReadQueue {
     this.add(file, this.wasUrgent);
   }
 
+  /** Has `file` wait until these have been read, in this order. An empty list only notes that it has waited. */
+  putAfter(file: Followed, others: Followed[]): void {
+    this.predecessors.set(file, others);
+  }
+
+  hasWaited(file: Followed): boolean {
+    return this.predecessors.has(file);
+  }
+
+  endWait(file: Followed): void {
+    this.predecessors.delete(file);
+  }
+
   /** The next few files of the backlog. */
   upcoming(count: number): Iterable<Followed> {
     for (const file of this.soon) if (!this.backlog.has(file)) this.soon.delete(file);
@@ -67,7 +81,7 @@ export class ReadQueue {
   }
 
   remove(file: Followed): void {
-    for (const queue of [this.urgent, this.backlog, this.departed]) queue.delete(file);
+    for (const queue of [this.urgent, this.backlog, this.departed, this.predecessors]) queue.delete(file);
   }
 
   sortBacklog(): void {
@@ -76,18 +90,44 @@ export class ReadQueue {
     for (const file of files) this.backlog.add(file);
   }
 
-  /** Logs go first: a document gives a session's present state, which the log's rows lead up to. */
-  take(isOnlyUrgent: boolean): Followed | undefined {
+  /**
+   * Logs go first: a document gives a session's present state, which the log's rows lead up to. `unpacking` is a
+   * compressed file that is half read. It is finished before another is begun, since each holds a window in memory.
+   */
+  take(isOnlyUrgent: boolean, unpacking?: Followed): Followed | undefined {
+    for (;;) {
+      const due = this.due(isOnlyUrgent, unpacking);
+      if (!due) return undefined;
+      let file = this.predecessors.get(due)?.find((other) => this.has(other)) ?? due;
+      if (isCompressed(file.path)) {
+        if (isOnlyUrgent) {
+          // Unpacking can take long, and what waits for it keeps its place for the next start.
+          this.urgent.delete(due);
+          continue;
+        }
+        if (unpacking && this.has(unpacking)) file = unpacking;
+      }
+      // The file that waits goes to the back, so that it holds up no other live one.
+      if (file !== due && this.urgent.delete(due)) this.urgent.add(due);
+      this.wasUrgent = this.urgent.delete(file);
+      this.soon.delete(file);
+      this.backlog.delete(file);
+      return file;
+    }
+  }
+
+  private has(file: Followed): boolean {
+    return this.urgent.has(file) || this.backlog.has(file);
+  }
+
+  private due(isOnlyUrgent: boolean, unpacking?: Followed): Followed | undefined {
     let file: Followed | undefined;
     for (const next of this.urgent) {
       file = next.isDocument ? (file ?? next) : next;
       if (!next.isDocument) break;
     }
-    if (!isOnlyUrgent) file ??= this.backlogTurns.take(1)[0] ?? this.departed.values().next().value;
-    if (!file) return undefined;
-    this.wasUrgent = this.urgent.delete(file);
-    this.soon.delete(file);
-    this.backlog.delete(file);
-    return file;
+    if (isOnlyUrgent) return file;
+    if (unpacking && this.has(unpacking)) file ??= unpacking;
+    return file ?? this.backlogTurns.take(1)[0] ?? this.departed.values().next().value;
   }
 }

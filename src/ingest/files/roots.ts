@@ -11,9 +11,12 @@ import type { Config } from '../../config/schema.ts';
 import { isServer, type Source } from '../../config/values.ts';
 import type { Root } from './finder.ts';
 import { homeRoot, knownHomes, searchesOf } from './homes.ts';
+import { livePath, unpackedPath } from './names.ts';
 import { isDocument } from './read-file.ts';
 
-const LOG_FILE = /\.(?:jsonl|ndjson|log|sse)(?:\.(?:zst|record))?$/i;
+const LOG_FILE = /\.(?:jsonl|ndjson|log|sse)(?:\.record)?$/i;
+/** What `sed -i`, `rsync` and editors write before it takes a file's place. Reading it would count that file twice. */
+const DRAFT = /(?:^|\/)(?:sed\w{6}|\.[^/]+\.(?:jsonl|ndjson|log|sse)\.\w{6})$|\.(?:tmp|temp|sw[op])$/;
 const NEVER_SEARCHED = /(?:^|\/)(?:node_modules|\.git)$/;
 
 function matchesIn(folder: string, pattern: string): string[] {
@@ -41,6 +44,27 @@ function otherHomes(patterns: string[], userHome: string): string[] {
   return [...byRealPath.values()];
 }
 
+/** A search for the homes that come to match a pattern. `known` are those that have roots already. */
+function laterHomes(pattern: string, known: readonly string[], userHome: string): Root[] {
+  const { base, glob, isGlob } = picomatch.scan(withSlashes(pattern));
+  if (!isGlob) return [];
+  const folder = resolve(base);
+  const steps = glob.split('/').map((step) => ({ step, matches: picomatch(step) }));
+  const taken = new Set([userHome, ...known].flatMap((home) => [home, realPath(home)]));
+  /** How many steps of the pattern are left, or -1 if the folder is not on its way. */
+  const stepsLeft = (below: string): number => {
+    const names = below.split('/');
+    const isOnWay = names.every((name, i) => name === steps[i]?.step || steps[i]?.matches(name));
+    return isOnWay ? steps.length - names.length : -1;
+  };
+  const rootsAt = (below: string): Root[] => {
+    const user = { home: join(folder, below), env: {} };
+    if (stepsLeft(below) !== 0 || taken.has(user.home) || taken.has(realPath(user.home))) return [];
+    return [...knownHomes([user], userHome), ...searchesOf(user, userHome)];
+  };
+  return [{ name: pattern, folder, enters: (below) => stepsLeft(below) > 0, accepts: () => false, rootsAt }];
+}
+
 /** Every log below a folder. Other JSON files are never opened, since agents keep credentials in them. */
 export function folderRoot(folder: string, format: string | undefined): Root {
   return {
@@ -48,8 +72,13 @@ export function folderRoot(folder: string, format: string | undefined): Root {
     folder,
     format,
     enters: (below) => !NEVER_SEARCHED.test(below),
-    accepts: (file) => LOG_FILE.test(file) || isDocument(join(folder, file), format),
+    accepts: (file) => LOG_FILE.test(unpackedPath(file)) || isDocument(join(folder, file), format),
   };
+}
+
+/** Also takes the rotations of its logs. A running collector has read those under their first name. */
+export function withRotations(root: Root): Root {
+  return { ...root, accepts: (file) => root.accepts(file) || LOG_FILE.test(livePath(file)) };
 }
 
 export function globRoot(pattern: string, format: string | undefined): Root | undefined {
@@ -59,12 +88,13 @@ export function globRoot(pattern: string, format: string | undefined): Root | un
   const matches = picomatch(glob, { dot: true });
   const { accepts: isLog, enters } = folderRoot(resolve(base), format);
   const isInMatchedFolder = picomatch(`${glob}/**`, { dot: true });
+  const isLeftOut = (file: string): boolean => file.endsWith('.key') || (DRAFT.test(file) && !DRAFT.test(glob));
   return {
     name: pattern,
     folder: resolve(base),
     format,
     enters: (below) => enters(below) && (below.split('/').length < depth || isInMatchedFolder(below)),
-    accepts: (file) => !file.endsWith('.key') && (matches(file) || (isInMatchedFolder(file) && isLog(file))),
+    accepts: (file) => !isLeftOut(file) && (matches(file) || (isInMatchedFolder(file) && isLog(file))),
   };
 }
 
@@ -86,7 +116,14 @@ export function configuredRoots({ discover, homes, sources }: Config, userHome: 
   const sourced = named.flatMap((each) => sourceRoots(each, userHome));
   if (!discover) return sourced;
   // The collector's variables say nothing of where other users keep their agents.
-  const users = [{ home: userHome, env }, ...otherHomes(homes, userHome).map((home) => ({ home, env: {} }))];
+  const others = otherHomes(homes, userHome);
+  const users = [{ home: userHome, env }, ...others.map((home) => ({ home, env: {} }))];
+  const searches = users.flatMap((user) => searchesOf(user, userHome));
   // Searches come last, so that a home that they find too keeps the name that it was given.
-  return [...knownHomes(users, userHome), ...sourced, ...users.flatMap((user) => searchesOf(user, userHome))];
+  return [
+    ...knownHomes(users, userHome),
+    ...sourced,
+    ...searches,
+    ...homes.flatMap((glob) => laterHomes(glob, others, userHome)),
+  ];
 }

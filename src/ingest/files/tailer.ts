@@ -2,31 +2,33 @@
 
 import { lstatSync } from 'node:fs';
 import { relative, sep } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import { attempt } from '../../base/errors.ts';
 import { statIfThere, withSlashes } from '../../base/paths.ts';
-import { shortHash } from '../../events/hash.ts';
-import { sessionKey } from '../../fold/session.ts';
 import type { KeyValueTable } from '../../fold/table.ts';
-import { Cursors, wasTruncatedUnder } from './cursors.ts';
+import { ALIAS, Claims } from './claims.ts';
+import { Cursors, unreadCursor } from './cursors.ts';
+import { FileReader } from './file-reader.ts';
 import { Finder, type Root } from './finder.ts';
-import { inodeOf, stemOf } from './fingerprint.ts';
-import { type Batch, type Cursor, decoderFor, isDocument, newCursor, type ReadJob, readBatch } from './read-file.ts';
+import { inodeOf } from './fingerprint.ts';
+import { isCompressed, livePath } from './names.ts';
+import { type Batch, type Cursor, decoderFor, isDocument, type ReadJob, refusalOf } from './read-file.ts';
 import { type FileQueue, type FileRead, readFiles } from './read-loop.ts';
 import type { Prefetched } from './read-pool.ts';
 import { ReadQueue } from './read-queue.ts';
+import { Rewrites } from './rewrites.ts';
+import { RoundRobin } from './round-robin.ts';
 import { type Followed, newFollowed, POLL_MS, ROUND_MS, Schedule } from './schedule.ts';
 
 export interface TailerOptions {
   roots: readonly Root[];
   cursors: KeyValueTable<Cursor>;
+  clock(): number;
   liveSessions(): Iterable<string>;
   /** Called in the same step that moves the file's cursor, so no checkpoint holds one without the other. */
   onRead(file: Followed, read: FileRead): void;
   onUnreadable(path: string, error: unknown): void;
 }
 
-const BATCH_BYTES = 1024 * 1024;
 const SLOW_POLL_MS = 1000;
 const RETRY_MS = 10_000;
 /** A process writes its last rows just as it deletes its registry entry, and those must be read first. */
@@ -35,17 +37,6 @@ const DOCUMENT_GRACE_MS = 1000;
 const URGENT_MS = 60_000;
 const URGENT_BYTES = 256 * 1024;
 
-function unreadCursor({ path }: Followed): Cursor {
-  return newCursor(`${stemOf(path)}~${shortHash(path)}`);
-}
-
-/** While a thread read the file, it may have grown or been replaced. */
-function isUpToDate({ cursor }: Batch, path: string): boolean {
-  const stats = statIfThere(path);
-  if (!stats || inodeOf(stats) !== cursor.inode) return false;
-  return stats.mtimeMs === cursor.modified && stats.size === (cursor.size ?? stats.size);
-}
-
 export class Tailer implements FileQueue<Followed> {
   /** The root of each file or folder that cannot be read. */
   readonly unreadable = new Map<string, Root>();
@@ -53,14 +44,23 @@ export class Tailer implements FileQueue<Followed> {
   isStopping = false;
   private readonly schedule: Schedule;
   private readonly cursors: Cursors;
+  private readonly claims: Claims;
+  private readonly rewrites: Rewrites;
+  private readonly reader: FileReader;
   private readonly finder: Finder;
+  /** Paths that have a cursor and lie under no root. They are watched only so that a deleted one is forgotten. */
+  private readonly unfollowed = new Set<string>();
+  private readonly unfollowedTurns = new RoundRobin(this.unfollowed);
   private readonly queue = new ReadQueue();
   private reading?: Promise<void>;
   private slowPollAt = performance.now();
 
   constructor(private readonly options: TailerOptions) {
     this.schedule = new Schedule(options.liveSessions);
-    this.cursors = new Cursors(options.cursors);
+    this.cursors = new Cursors(options.cursors, options.clock);
+    this.claims = new Claims(this.cursors);
+    this.rewrites = new Rewrites(this.cursors.marks, options.clock);
+    this.reader = new FileReader(this.cursors, this.claims, this.rewrites);
     this.finder = new Finder(options.roots, {
       found: (path, root) => this.follow(path, root),
       unreadable: (path, root, error) => this.noteReadability(path, root, error),
@@ -87,6 +87,7 @@ export class Tailer implements FileQueue<Followed> {
     this.finder.checkAll();
     const { roots } = this;
     for (const path of this.cursors.paths()) if (!this.schedule.files.has(path)) this.followFormer(path, roots);
+    this.expire(1);
     this.queue.sortBacklog();
     return this.read();
   }
@@ -98,13 +99,14 @@ export class Tailer implements FileQueue<Followed> {
       this.slowPollAt += elapsed;
       this.finder.checkSome(elapsed / ROUND_MS);
       for (const file of this.schedule.otherFiles(elapsed)) this.check(file);
+      this.expire(elapsed / ROUND_MS);
     }
     for (const file of this.schedule.hotFiles()) this.check(file);
     return this.read();
   }
 
   next(): Followed | undefined {
-    return this.queue.take(this.isStopping);
+    return this.queue.take(this.isStopping, this.reader.unpacking);
   }
 
   upcoming(count: number): Iterable<Followed> {
@@ -113,9 +115,13 @@ export class Tailer implements FileQueue<Followed> {
 
   jobFor(file: Followed): Omit<ReadJob, 'budget'> | undefined {
     const { path, root } = file;
-    return file.isDocument
-      ? undefined
-      : { path, format: root.format, cursor: this.cursors.get(path) ?? unreadCursor(file) };
+    const cursor = this.cursors.get(path);
+    if (file.isDocument || (cursor && isCompressed(path))) return undefined;
+    return { path, format: root.format, cursor: cursor ?? unreadCursor(path) };
+  }
+
+  prepare(file: Followed, prefetched?: Prefetched): Promise<void> | undefined {
+    return file.missingSince === undefined ? this.reader.prepare(file, prefetched) : undefined;
   }
 
   advance(file: Followed, prefetched?: Prefetched): FileRead | undefined {
@@ -138,16 +144,33 @@ export class Tailer implements FileQueue<Followed> {
 
   /** A file that an earlier run knew, and that may have been rotated or deleted since. */
   private followFormer(path: string, roots: Root[]): void {
-    const covers = (root: Root): boolean =>
-      path.startsWith(root.folder + sep) && root.accepts(withSlashes(relative(root.folder, path)));
-    const root = roots.find(covers);
+    const covers = (root: Root, file: string): boolean =>
+      file.startsWith(root.folder + sep) && root.accepts(withSlashes(relative(root.folder, file)));
+    const root = roots.find((each) => covers(each, path) || covers(each, livePath(path)));
     if (root) this.follow(path, root);
+    else this.unfollowed.add(path);
+  }
+
+  /** Looks at this share of the unfollowed paths. */
+  private expire(share: number): void {
+    for (const path of this.unfollowedTurns.next(share)) {
+      const isGone = attempt(() => statIfThere(path) === undefined);
+      if (isGone && !this.schedule.files.has(path)) this.cursors.setAside(path);
+      if (isGone) this.unfollowed.delete(path);
+    }
+    this.cursors.expire();
+    this.rewrites.dropIdle();
   }
 
   private check(file: Followed, isCatchUp = false): void {
     if (file.retryAt !== undefined && !isCatchUp && Date.now() < file.retryAt) return;
     try {
       const stats = statIfThere(file.path);
+      const refusal = stats && refusalOf(stats);
+      if (refusal) {
+        this.refuse(file, refusal);
+        return;
+      }
       if (!stats?.isFile()) {
         this.noteMissing(file, isCatchUp || file.changed === undefined);
         return;
@@ -163,7 +186,7 @@ export class Tailer implements FileQueue<Followed> {
       const cursor = this.cursors.get(file.path);
       const isRead = cursor?.size === stats.size && cursor.modified === stats.mtimeMs;
       const isSmall = stats.size - (cursor?.offset ?? 0) < URGENT_BYTES;
-      const isUrgent = Date.now() - stats.mtimeMs < URGENT_MS && (hasGrown || isSmall);
+      const isUrgent = Date.now() - stats.mtimeMs < URGENT_MS && (hasGrown || isSmall) && !isCompressed(file.path);
       if (isRead && cursor.inode === inodeOf(stats)) this.noteReadability(file.path, file.root);
       else this.queue.add(file, isUrgent);
     } catch (error) {
@@ -171,7 +194,16 @@ export class Tailer implements FileQueue<Followed> {
     }
   }
 
+  private refuse(file: Followed, refusal: Error): void {
+    file.size = undefined;
+    this.queue.remove(file);
+    this.reader.abandon(file);
+    if (!file.isDocument) this.displace(file);
+    this.noteReadability(file.path, file.root, refusal);
+  }
+
   private noteMissing(file: Followed, skipsGrace: boolean): void {
+    this.reader.abandon(file);
     file.missingSince ??= Date.now();
     file.size = undefined;
     if (file.isDocument) {
@@ -190,13 +222,27 @@ export class Tailer implements FileQueue<Followed> {
     this.unreadable.delete(file.path);
   }
 
-  private displace({ path, root }: Followed): void {
-    const rotated = this.cursors.displace(path);
-    if (rotated === undefined) return;
-    // Urgent, so that the rotated file's last lines are read before the first of the file that took its name.
-    this.follow(rotated, root);
-    const file = this.schedule.files.get(rotated);
-    if (file) this.queue.add(file, true);
+  private displace(file: Followed): void {
+    this.readFirst(this.claims.displace(file.path), file);
+  }
+
+  /** Follows a log's rotations, under a root or not, and has their lines read before those of the file that came after. */
+  private readFirst(rotations: readonly string[], file: Followed): void {
+    const files = rotations.flatMap((path) => {
+      this.follow(path, file.root);
+      const rotation = this.schedule.files.get(path);
+      if (rotation) this.check(rotation);
+      if (!rotation || rotation.missingSince !== undefined) return [];
+      // Saved, so that it is followed after a crash too.
+      if (!this.cursors.has(path)) this.cursors.set(path, unreadCursor(path));
+      if (!isCompressed(path) && rotation.size !== undefined) this.queue.add(rotation, true);
+      return rotation;
+    });
+    if (!this.schedule.files.has(file.path) || livePath(file.path) !== file.path) return;
+    this.queue.putAfter(
+      file,
+      files.sort((a, b) => a.activeAt - b.activeAt),
+    );
   }
 
   private read(): Promise<void> {
@@ -209,42 +255,33 @@ export class Tailer implements FileQueue<Followed> {
   }
 
   private readSome(file: Followed, prefetched?: Prefetched): Batch | undefined {
-    const { path, root } = file;
-    const known = this.cursors.get(path);
-    const ready = prefetched && isUpToDate(prefetched.batch, path) ? prefetched : undefined;
-    const cursor = known?.offset ? known : this.firstCursor(file, known, ready?.batch.cursor);
-    if (cursor === 'alias') {
-      // Its lines are read under another name. It is checked again, since that file can go while this one stays.
-      file.size = undefined;
-      if (known) this.cursors.delete(path);
+    const outcome = this.waitsForRotations(file) ? 'busy' : this.reader.read(file, prefetched);
+    if (outcome === 'replaced') this.displace(file);
+    if (outcome === 'replaced' || outcome === 'busy') {
+      this.queue.putBack(file);
       return undefined;
     }
-    // While a thread read the file, its cursor may have moved on or been replaced.
-    const fits = ready && (cursor.offset === 0 ? ready.from.offset === 0 : isDeepStrictEqual(cursor, ready.from));
-    const batch = fits ? ready.batch : readBatch({ path, format: root.format, cursor, budget: BATCH_BYTES });
-    const isSameFile = batch && !wasTruncatedUnder(path, batch.cursor);
-    if (isSameFile) this.saveCursor(file, batch);
-    else this.displace(file);
-    if (!isSameFile || batch.hasMore) this.queue.putBack(file);
-    return isSameFile ? batch : undefined;
-  }
-
-  /** `seen` is what a thread has just found the file to be. */
-  private firstCursor(file: Followed, unused: Cursor | undefined, seen: Cursor | undefined): Cursor | 'alias' {
-    const former = file.isDocument ? undefined : this.cursors.claim(file.path, seen?.offset ? seen : undefined);
-    return former ?? unused ?? unreadCursor(file);
-  }
-
-  private saveCursor(file: Followed, batch: Batch): void {
-    const { cursor, format } = batch;
-    const last = batch.events.at(-1);
-    if (last && format) cursor.session = sessionKey(last.agent ?? format, last.session);
-    // A document that was caught half-written is read again, even if it does not change.
-    if (cursor.size === undefined && !batch.hasMore) file.size = undefined;
-    this.cursors.set(file.path, cursor);
-    this.schedule.link(file, cursor.session);
+    this.queue.endWait(file);
     file.retryAt = undefined;
     this.noteReadability(file.path, file.root);
+    // An alias is checked again, since the other file can go while this one stays.
+    if (outcome === ALIAS) file.size = undefined;
+    if (outcome === ALIAS || outcome === 'done') return undefined;
+    if (outcome.hasMore) this.queue.putBack(file);
+    // A file that was caught half-written is read again, even if it does not change.
+    else if (outcome.cursor.size === undefined) file.size = undefined;
+    this.schedule.link(file, outcome.cursor.session);
+    return outcome;
+  }
+
+  /** A log that was empty at the last look may have been filled and rotated since, and nothing else would show that. */
+  private waitsForRotations(file: Followed): boolean {
+    const { path, root } = file;
+    if (root.profile !== undefined || file.isDocument || isCompressed(path) || this.queue.hasWaited(file)) return false;
+    const cursor = this.cursors.get(path);
+    const rotations = cursor?.offset === 0 && livePath(path) === path ? this.claims.rotationsSince(path, cursor) : [];
+    if (rotations.length > 0) this.readFirst(rotations, file);
+    return this.queue.hasWaited(file);
   }
 
   private removeDocument(file: Followed): FileRead | undefined {

@@ -37,7 +37,8 @@ test.each(['while it runs', 'while it is down', 'with its whole home, while it i
 
     append(path, LINES);
     await running.catchUp();
-    const totals = ({ sum }) => ['agent_exporter_lines_total', 'model_tokens_total', 'agent_turns_total'].map((name) => sum(name));
+    const totals = ({ sum }) =>
+      ['agent_exporter_lines_total', 'model_tokens_total', 'agent_turns_total'].map((name) => sum(name));
     expect(totals(await running.metrics())).toEqual(totals(await replay(TRANSCRIPT)));
   },
 );

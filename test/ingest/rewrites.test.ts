@@ -1,5 +1,6 @@
 // Lines with no id count once, whatever is done to their file.
 import * as fs from 'node:fs';
+import { crc32 } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { Table } from '../../src/fold/table.ts';
 import { Marks } from '../../src/ingest/files/marks.ts';
@@ -25,6 +26,8 @@ const EDITS_OF_TELLING_LINES = {
   'trimmed in place': inPlace('tail -n 50'),
   sorted: through('sort -r'),
   'corrected in one line': through(`sed '50s/"input":/"input":7000/'`),
+  'trimmed and then rotated': `${through('tail -n 50')} && mv events.jsonl events.jsonl.1`,
+  'redacted and then compressed': `${through("sed 's/hunter2/X/'")} && gzip events.jsonl`,
   'rotated, keeping its last lines': 'cp events.jsonl events.jsonl.1 && tail -n 20 events.jsonl.1 > events.jsonl',
 };
 
@@ -119,16 +122,19 @@ describe.each([
     expect(await logs.sum()).toBe(40_001);
   });
 
-  test.each(['events.jsonl.tmp', 'events.jsonl.new', 'sedAb12Cd'])('are not counted from the draft %s', async (draft) => {
-    const logs = await followLogs('*');
-    append(logs.live, calls(0, 100));
-    await logs.sum();
-    logs.sh(`tail -n 50 events.jsonl > ${draft}`);
-    expect(await logs.sum()).toBe(100);
-    logs.sh(`mv ${draft} events.jsonl`);
-    append(logs.live, calls(100, 1));
-    expect(await logs.sum()).toBe(101);
-  });
+  test.each(['events.jsonl.tmp', 'events.jsonl.new', 'sedAb12Cd'])(
+    'are not counted from the draft %s',
+    async (draft) => {
+      const logs = await followLogs('*');
+      append(logs.live, calls(0, 100));
+      await logs.sum();
+      logs.sh(`tail -n 50 events.jsonl > ${draft}`);
+      expect(await logs.sum()).toBe(100);
+      logs.sh(`mv ${draft} events.jsonl`);
+      append(logs.live, calls(100, 1));
+      expect(await logs.sum()).toBe(101);
+    },
+  );
 });
 
 test.each([': > events.jsonl', 'rm events.jsonl'])('a second run after `%s` is a new turn', async (clear) => {
@@ -178,3 +184,28 @@ test('a list of marks is bounded, remembers how far it has forgotten, and goes w
   marks.dropUnused();
   expect(table.size).toBe(0);
 });
+
+test('a longer file that starts with the same 512 bytes is read from where it differs', async () => {
+  const logs = await followLogs();
+  append(logs.live, timed(0, 100));
+  await logs.sum();
+  fs.writeFileSync(logs.live, jsonLines([...timed(0, 20), ...timed(200, 100)]));
+  expect([await logs.sum(), await logs.sum('agent_exporter_bad_lines_total')]).toEqual([200, 0]);
+});
+
+test.each(['true', 'mv events.jsonl events.jsonl.1 && gzip events.jsonl.1'])(
+  "a cursor with the first release's checksum goes on from its offset after `%s`",
+  async (command) => {
+    const logs = await followLogs();
+    append(logs.live, identical(0, 100));
+    await logs.sum();
+    const { cursors } = logs.running.collector.ledger.tables;
+    const start = fs.readFileSync(logs.live).subarray(0, 512);
+    cursors.set(logs.live, { ...cursors.get(logs.live), ends: crc32(start, crc32(start)), marks: undefined });
+    await logs.whileStopped(() => {
+      append(logs.live, identical(0, 1));
+      logs.sh(command);
+    });
+    expect(await logs.sum()).toBe(101);
+  },
+);

@@ -7,7 +7,20 @@ import { startCollector } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
 
 const ROUNDS = Number(process.env.FUZZ_ROUNDS ?? 40) / 4;
-const CHANGES = ['append', 'half a line', 'cut', 'rotate', 'copy and cut', 'move', 'delete', 'restart', 'compress', 'trim', 'redact', 'restore'] as const;
+const CHANGES = [
+  'append',
+  'half a line',
+  'cut',
+  'rotate',
+  'copy and cut',
+  'move',
+  'delete',
+  'restart',
+  'compress',
+  'trim',
+  'redact',
+  'restore',
+] as const;
 const step = fc.record({ change: fc.constantFrom('append', ...CHANGES), slot: fc.nat(1), isRead: fc.boolean() });
 
 async function play(steps) {
@@ -49,7 +62,7 @@ async function play(steps) {
     if (change === 'rotate') fs.renameSync(file.path, join(logs, `old-${i}.jsonl`));
     if (change === 'delete') fs.rmSync(file.path);
     if (change === 'compress') {
-      fs.writeFileSync(`${file.path}.${i}.gz`, gzipSync(fs.readFileSync(file.path)));
+      fs.writeFileSync(file.path.replace(/jsonl$/, `${i}.jsonl.gz`), gzipSync(fs.readFileSync(file.path)));
       fs.rmSync(file.path);
       append(file.path, '');
     }
@@ -75,7 +88,8 @@ async function play(steps) {
       write(file);
       collector = await start();
     }
-    if (isRead) await check();
+    // A file that gets new content and a new name at once is another file.
+    if (isRead || ['trim', 'redact', 'restore'].includes(change)) await check();
   }
   await check();
   await collector.stop();

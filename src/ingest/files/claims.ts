@@ -3,7 +3,7 @@ import { type Stats, statSync } from 'node:fs';
 import { attempt } from '../../base/errors.ts';
 import { statIfThere, withFile } from '../../base/paths.ts';
 import { type Cursors, MOVE_MS, originAt, pathOf, unreadCursor } from './cursors.ts';
-import { fingerprintOfAll, holds, inodeAt, inodeOf, openingOf } from './fingerprint.ts';
+import { type Consumed, fingerprintOfAll, holds, inodeAt, inodeOf, openingOf } from './fingerprint.ts';
 import { isCompressed, isRotationOf, livePath, logNameOf, unpackedPath } from './names.ts';
 import { type Steps, type Survey, survey } from './read-compressed.ts';
 import { type Cursor, isQuiet, type Rewrite } from './read-file.ts';
@@ -110,8 +110,8 @@ export class Claims {
       const cursor = cursors.get(key) as Cursor;
       const former = pathOf(key);
       if (former === path) continue;
-      if (former === '' || isCompressed(former)) {
-        // So long after a deletion, or beside a compressed file, equal content alone is a file that begins alike.
+      if (former === '' || isCompressed(former) || isRotationOf(former, path)) {
+        // Long after a deletion, or in a log that was rotated, equal content alone is a file that begins alike.
         const isFree = unpackedPath(former) === path || hasLeft(key, cursor);
         if (isFree && hasTimeOf(path, cursor) && holds(path, cursor)) return cursors.move(key, path);
         continue;
@@ -146,10 +146,10 @@ export class Claims {
     const twin = cursors.get(unpackedPath(path));
     const isBeingPacked = twin?.opening === opening && !hasLeft(unpackedPath(path), twin) && !isQuiet({}, stats);
     if (isBeingPacked) return ALIAS;
-    const offsets = this.originalsOf(path, opening).map(([, { offset }]) => offset);
-    if (offsets.length === 0) return this.start(path, opening);
-    const found = yield* survey(path, stats, offsets);
-    return found.isWhole || isQuiet({}, stats) ? this.adopt(path, stats, opening, found) : ALIAS;
+    const compared = this.originalsOf(path, opening).map(([, cursor]) => cursor);
+    if (compared.length === 0) return this.start(path, opening);
+    const found = yield* survey(path, stats, compared);
+    return found.isWhole || isQuiet({}, stats) ? this.adopt(path, stats, compared, found) : ALIAS;
   }
 
   /** Whether a compressed file that a thread has read from its start is like none that was read before. */
@@ -181,25 +181,27 @@ export class Claims {
     });
   }
 
-  private adopt(path: string, stats: Stats, opening: number, { length, ends }: Survey): Cursor | typeof ALIAS {
+  private adopt(path: string, stats: Stats, compared: Cursor[], { all, held }: Survey): Cursor | typeof ALIAS {
+    const { offset: length, opening } = all;
+    const isAmong = (list: Consumed[], { offset, ends }: Cursor): boolean =>
+      list.some((each) => each.offset === offset && each.ends === ends);
     const originals = this.originalsOf(path, opening);
     const free = originals.filter(([key, cursor]) => key === path || hasLeft(key, cursor));
     // A file was read further, and then left, while this one was being unpacked.
-    if (free.some(([, { offset }]) => offset < length && !ends.has(offset))) return ALIAS;
+    if (free.some(([, cursor]) => !isAmong(compared, cursor))) return ALIAS;
     const isSameAge = (cursor: Cursor): number => Number(hasTimeOf(path, cursor));
     const [best] = free
-      .filter(([, cursor]) => ends.get(cursor.offset) === cursor.ends)
+      .filter(([, cursor]) => isAmong(held, cursor))
       .sort(([, a], [key, b]) => isSameAge(b) - isSameAge(a) || b.offset - a.offset || (key === path ? 1 : -1));
     if (best) return this.cursors.move(best[0], path);
 
-    const whole = { offset: length, opening, ends: ends.get(length) as number };
-    const [, copied] = originals.find(([key, cursor]) => !hasLeft(key, cursor) && holds(key, whole)) ?? [];
+    const [, copied] = originals.find(([key, cursor]) => !hasLeft(key, cursor) && holds(key, all)) ?? [];
     if (!copied) {
       if (this.cursors.get(path)?.offset) this.displace(path);
       return this.start(path, opening);
     }
     if ((copied.size ?? copied.offset) < length) return ALIAS;
-    return { ...unreadCursor(path), ...whole, inode: inodeOf(stats), size: stats.size, modified: stats.mtimeMs };
+    return { ...unreadCursor(path), ...all, inode: inodeOf(stats), size: stats.size, modified: stats.mtimeMs };
   }
 
   /** The cursor that the path had, if its file is back. A few equal lines could also be those of a second run. */
@@ -227,8 +229,10 @@ export class Claims {
   private relatives(path: string, opening: number | undefined): string[] {
     const isRelated = (key: string): boolean => key.includes('\0') || unpackedPath(key) === path;
     const alike = opening === undefined ? [] : this.cursors.alike(path, opening).filter(isRelated);
-    // As `events.jsonl.new` is of `events.jsonl`, before it takes its place.
-    return livePath(path) === path ? [...alike, path.replace(/(?:\.[^./\\]+|~)$/, '')] : alike;
+    const live = livePath(path);
+    // A log may have been edited just before it was rotated, and `events.jsonl.new` may be about to replace `events.jsonl`.
+    const original = live === path ? path.replace(/(?:\.[^./\\]+|~)$/, '') : this.cursors.orphanOf(live);
+    return original === undefined ? alike : [...alike, original];
   }
 
   private successor(path: string, { marks, modified = 0 }: Cursor, rewrite: Rewrite): Cursor {
@@ -240,7 +244,7 @@ export class Claims {
   }
 
   private isCopy(sibling: string, path: string, cursor: Cursor): boolean {
-    if (logNameOf(sibling) !== logNameOf(path)) return false;
+    if (logNameOf(sibling) !== logNameOf(path) || isRotationOf(path, sibling)) return false;
     const own = this.cursors.get(sibling);
     return !(own && own.offset > 0 && holds(sibling, own)) && holds(sibling, cursor);
   }

@@ -11,8 +11,11 @@ export interface Fingerprint {
   ends: number;
 }
 
+export type Consumed = Fingerprint & { offset: number };
+
 const SAMPLE_BYTES = 512;
 const sample = Buffer.allocUnsafe(SAMPLE_BYTES);
+const lastSample = Buffer.allocUnsafe(SAMPLE_BYTES);
 
 /** Inode numbers are reused at once, so the time of birth is part of it, where the file system keeps one. */
 export function inodeOf({ ino, birthtimeMs }: Stats): string {
@@ -24,8 +27,8 @@ export function inodeAt(path: string): string | undefined {
   return stats?.isFile() ? inodeOf(stats) : undefined;
 }
 
-function readSample(fd: number, from: number, length: number): Buffer {
-  return sample.subarray(0, readSync(fd, sample, 0, length, from));
+function readSample(fd: number, from: number, length: number, into = sample): Buffer {
+  return into.subarray(0, readSync(fd, into, 0, length, from));
 }
 
 /** Valid until the next sample is read. */
@@ -43,9 +46,27 @@ export function openingOf(fd: number): number {
   return openingIn(startOf(fd));
 }
 
-export function endsOf(fd: number, offset: number): number {
+function checksumOfEnds(first: Buffer, last: Buffer): number {
+  return crc32(last, crc32(first));
+}
+
+function areEnds(ends: number, first: Buffer, last: Buffer): boolean {
+  // The first release's cursors have the first bytes in place of the last, until their files are next read.
+  return [last, first].some((bytes) => checksumOfEnds(first, bytes) === ends);
+}
+
+function samplesAt(fd: number, offset: number): [first: Buffer, last: Buffer] {
   const length = Math.min(offset, SAMPLE_BYTES);
-  return crc32(readSample(fd, offset - length, length), crc32(readSample(fd, 0, length)));
+  return [readSample(fd, 0, length), readSample(fd, offset - length, length, lastSample)];
+}
+
+export function endsOf(fd: number, offset: number): number {
+  return checksumOfEnds(...samplesAt(fd, offset));
+}
+
+export function hasEnds(fd: number, { offset, ends }: Consumed): boolean {
+  const [first, last] = samplesAt(fd, offset);
+  return last.length === Math.min(offset, SAMPLE_BYTES) && areEnds(ends, first, last);
 }
 
 /** The same checksums, of bytes that pass by once. */
@@ -65,16 +86,24 @@ export class StreamSamples {
     this.length += piece.length;
   }
 
-  /** For an offset in the latest piece. */
+  /** These take an offset in the latest piece. */
   endsAt(offset: number): number {
+    return checksumOfEnds(...this.samplesAt(offset));
+  }
+
+  hasEnds({ offset, ends }: Consumed): boolean {
+    return areEnds(ends, ...this.samplesAt(offset));
+  }
+
+  private samplesAt(offset: number): [first: Buffer, last: Buffer] {
     const length = Math.min(offset, SAMPLE_BYTES);
     const end = this.recent.length - (this.length - offset);
-    return crc32(this.recent.subarray(end - length, end), crc32(this.start.subarray(0, length)));
+    return [this.start.subarray(0, length), this.recent.subarray(end - length, end)];
   }
 }
 
 /** What a cursor would hold after consuming the whole file. */
-export function fingerprintOfAll(path: string): Fingerprint & { offset: number } {
+export function fingerprintOfAll(path: string): Consumed {
   return withFile(path, (fd) => {
     const { size } = fstatSync(fd);
     return { offset: size, opening: openingOf(fd), ends: endsOf(fd, size) };
@@ -82,6 +111,6 @@ export function fingerprintOfAll(path: string): Fingerprint & { offset: number }
 }
 
 /** Whether the file at `path` holds the bytes that the cursor has consumed. */
-export function holds(path: string, cursor: Fingerprint & { offset: number }): boolean {
-  return attempt(() => withFile(path, (fd) => endsOf(fd, cursor.offset))) === cursor.ends;
+export function holds(path: string, cursor: Consumed): boolean {
+  return attempt(() => withFile(path, (fd) => hasEnds(fd, cursor))) === true;
 }

@@ -3,7 +3,7 @@
 import { type Stats, statSync } from 'node:fs';
 import { BadRecord, PastLimit } from '../../agents/kit/agent.ts';
 import { LineSplitter } from '../lines.ts';
-import { inodeOf, StreamSamples } from './fingerprint.ts';
+import { type Consumed, inodeOf, StreamSamples } from './fingerprint.ts';
 import { type Batch, type Cursor, decoderFor, isQuiet, newCursor, type ReadJob } from './read-file.ts';
 import { unpack } from './unpack.ts';
 
@@ -18,28 +18,32 @@ export type Steps<Result = void> = AsyncGenerator<Batch | undefined, Result>;
 
 /** What a file unpacks to, as far as it can be unpacked. */
 export interface Survey {
-  length: number;
+  /** What a cursor would hold at its end. */
+  all: Consumed;
   isWhole: boolean;
-  /** By offset, what a cursor's `ends` would be there. It has the offsets that were asked for, and `length`. */
-  ends: Map<number, number>;
+  /** Those of the given cursors whose consumed bytes it starts with. */
+  held: Consumed[];
 }
 
-export async function* survey(path: string, stats: Stats, offsets: readonly number[]): Steps<Survey> {
+export async function* survey(path: string, stats: Stats, cursors: readonly Consumed[]): Steps<Survey> {
   const samples = new StreamSamples();
-  const ends = new Map<number, number>();
+  const held: Consumed[] = [];
   let isWhole = true;
   try {
     for await (const piece of unpack(path, inodeOf(stats), stats.size)) {
       const start = samples.length;
       samples.add(piece);
-      for (const at of offsets) if (at > start && at <= samples.length) ends.set(at, samples.endsAt(at));
+      held.push(
+        ...cursors.filter((each) => each.offset > start && each.offset <= samples.length && samples.hasEnds(each)),
+      );
       yield;
     }
   } catch (error) {
     if (!(error instanceof BadRecord)) throw error;
     isWhole = error instanceof PastLimit;
   }
-  return { length: samples.length, isWhole, ends: ends.set(samples.length, samples.endsAt(samples.length)) };
+  const { length: offset, opening } = samples;
+  return { all: { offset, opening, ends: samples.endsAt(offset) }, isWhole, held };
 }
 
 /**

@@ -4,7 +4,7 @@ import { withFile, withSlashes } from '../../base/paths.ts';
 import { type Decoded, isDocumentPath, nothingDecoded, RecordDecoder } from '../decoder.ts';
 import { isJson, readBuffer, type UnparsedLines } from '../json/parse.ts';
 import { cleanDocument, LineSplitter, MAX_LINE_BYTES, NEWLINE, type Position } from '../lines.ts';
-import { endsOf, type Fingerprint, inodeOf, openingIn, startOf } from './fingerprint.ts';
+import { endsOf, type Fingerprint, hasEnds, inodeOf, openingIn, startOf } from './fingerprint.ts';
 import { livePath } from './names.ts';
 import { compressionOf, UnknownCompression } from './unpack.ts';
 
@@ -109,8 +109,8 @@ export function finishBatch(job: ReadJob, batch: Batch, unparsed: UnparsedLines)
 export function readBatch(job: ReadJob, isPartial = false): Batch | undefined {
   return withFile(job.path, (fd) => {
     const stats = fstatSync(fd);
-    const { offset, inode, ends } = job.cursor;
-    if (offset > 0 && (inode !== inodeOf(stats) || ends !== endsOf(fd, offset))) return undefined;
+    const { offset, inode } = job.cursor;
+    if (offset > 0 && (inode !== inodeOf(stats) || !hasEnds(fd, job.cursor))) return undefined;
     const cursor: Cursor = { ...job.cursor, inode: inodeOf(stats), missingSince: undefined };
     if (cursor.replayed && stats.size > offset) {
       replaySome(fd, job, cursor, cursor.replayed);

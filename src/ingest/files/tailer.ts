@@ -63,7 +63,10 @@ export class Tailer implements FileQueue<Followed> {
     this.reader = new FileReader(this.cursors, this.claims, this.rewrites);
     this.finder = new Finder(options.roots, {
       found: (path, root) => this.follow(path, root),
-      unreadable: (path, root, error) => this.noteReadability(path, root, error),
+      unreadable: (path, root, error) => {
+        // A source's own path is watched as a folder too, and what is no folder may still be an unreadable file.
+        if (!this.schedule.files.has(path)) this.noteReadability(path, root, error);
+      },
     });
   }
 

@@ -71,6 +71,20 @@ describe.each([
   });
 });
 
+test.each(['events-2026-01-05T06-00-00.000.jsonl.gz', 'events.1.jsonl.gz'])(
+  'the last lines of a log are read from %s, and another log of such a name is not',
+  async (name) => {
+    const logs = await followLogs('events.jsonl');
+    append(logs.live, untimed(0, 100));
+    await logs.sum();
+    append(logs.live, untimed(100, 5));
+    compress(logs.live, 'gz', join(logs.folder, name));
+    fs.writeFileSync(join(logs.folder, 'events.other.jsonl.gz'), packed('gz', untimed(500, 40)));
+    append(logs.live, untimed(105, 2));
+    expect(await logs.sum()).toBe(107);
+  },
+);
+
 test("a compressed rotation's last lines are read before the first of the log that follows it", async () => {
   const logs = await followLogs('events.jsonl');
   append(logs.live, [{ type: 'session_started', session: 's' }]);

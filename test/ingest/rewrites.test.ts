@@ -28,6 +28,8 @@ const EDITS_OF_TELLING_LINES = {
   'corrected in one line': through(`sed '50s/"input":/"input":7000/'`),
   'trimmed and then rotated': `${through('tail -n 50')} && mv events.jsonl events.jsonl.1`,
   'redacted and then compressed': `${through("sed 's/hunter2/X/'")} && gzip events.jsonl`,
+  'redacted after a copy': `cp events.jsonl events.jsonl.old && ${through("sed '50s/hunter2/X/'")}`,
+  'redacted after a compressed copy': `gzip -k events.jsonl && ${through("sed '50s/hunter2/X/'")}`,
   'rotated, keeping its last lines': 'cp events.jsonl events.jsonl.1 && tail -n 20 events.jsonl.1 > events.jsonl',
 };
 
@@ -148,6 +150,20 @@ test.each([': > events.jsonl', 'rm events.jsonl'])('a second run after `%s` is a
   expect((await logs.running.session('s')).status).toBe('working');
   append(logs.live, [...untimed(5, 5), ended]);
   expect([await logs.sum(), await logs.sum('agent_turns_total')]).toEqual([10, 2]);
+});
+
+test.each([
+  "sed -i.bak 's/hunter2/X/' events.jsonl",
+  'mv events.jsonl events.jsonl.1 && tail -n 20 events.jsonl.1 > events.jsonl',
+])('lines count once after `%s`, when the old file is found first', async (edit) => {
+  const logs = await followLogs('*');
+  append(logs.live, untimed(0, 100));
+  await logs.sum();
+  logs.sh(edit);
+  append(logs.live, untimed(100, 5));
+  // A poll looks for new files before it looks at the known ones.
+  await logs.running.collector.sources.poll(true);
+  expect(await logs.sum()).toBe(105);
 });
 
 test('a file that is replaced by older lines of other work counts them', async () => {

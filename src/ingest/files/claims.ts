@@ -20,6 +20,9 @@ function isYoungerSibling(path: string, original: string): boolean {
   return original !== '' && path.startsWith(original) && born(path) >= born(original);
 }
 
+/** `sed -i.bak` and editors keep the old file too, under a name that no rotation has. */
+const isRotationName = (moved: string, path: string): boolean => !moved.startsWith(path) || isRotationOf(moved, path);
+
 /** Compressing, restoring and `cp -p` keep a file's time, though some keep only whole seconds. */
 function isSameTime(time: number, original: number): boolean {
   return Math.abs(time - original) < 1 || time === Math.floor(original / 1000) * 1000;
@@ -27,6 +30,8 @@ function isSameTime(time: number, original: number): boolean {
 
 const timeOf = (path: string): number => attempt(() => statSync(path).mtimeMs) ?? Number.NaN;
 const hasTimeOf = (path: string, { modified = 0 }: Cursor): boolean => isSameTime(timeOf(path), modified);
+const isAsLate = (path: string, cursor: Cursor): boolean =>
+  timeOf(path) > (cursor.modified ?? 0) || hasTimeOf(path, cursor);
 
 function hasLeft(key: string, cursor: Cursor): boolean {
   if (cursor.missingSince !== undefined) return true;
@@ -59,7 +64,10 @@ export class Claims {
     const inode = inodeAt(path);
     const isWorthALook = inode !== undefined || Date.now() - (cursor.modified ?? 0) < 86_400_000;
     const siblings = isWorthALook && cursor.offset > 0 ? this.siblings.of(path, cursor.inode) : [];
-    const later = isWorthALook ? this.rotationsSince(path, cursor) : [];
+    const rotations = isWorthALook ? this.rotationsSince(path, cursor) : [];
+    const later = [
+      ...new Set([...rotations, ...siblings.filter((sibling) => this.isPackedSince(sibling, path, cursor))]),
+    ];
     const renamed = siblings.find((sibling) => inodeAt(sibling) === cursor.inode && holds(sibling, cursor));
     const isPacked = later.some((sibling) => this.mayBePackedCopy(sibling, cursor));
     if (!renamed && !isPacked && inode && holds(path, cursor)) {
@@ -70,24 +78,15 @@ export class Claims {
     const moved = renamed ?? siblings.find((sibling) => this.isCopy(sibling, path, cursor));
     if (moved) cursors.move(path, moved);
     else cursors.setAside(path);
-    // `sed -i.bak` and editors keep the old file too, under a name that no rotation has.
-    const isRotated = moved ? !moved.startsWith(path) || isRotationOf(moved, path) : isPacked;
-    if (inode && isRotated) {
-      cursors.set(path, this.successor(path, cursor, { rotatedOpening: cursor.opening }));
-    } else if (inode) {
-      const change = inode === cursor.inode ? 'cut' : 'replaced';
-      cursors.set(path, { ...this.successor(path, cursor, { change }), origin: cursor.origin });
-    }
+    this.succeed(path, cursor, moved ? isRotationName(moved, path) : isPacked);
     return moved ? [moved, ...later.filter((sibling) => sibling !== moved)] : later;
   }
 
   /** The rotations of the log at `path` that were written no earlier than what its cursor has read. */
   rotationsSince(path: string, cursor: Cursor): string[] {
-    const { modified } = cursor;
-    if (modified === undefined) return [];
+    if (cursor.modified === undefined) return [];
     const live = livePath(path);
-    const isLater = (sibling: string): boolean => timeOf(sibling) > modified || hasTimeOf(sibling, cursor);
-    return this.siblings.of(path).filter((sibling) => isRotationOf(sibling, live) && isLater(sibling));
+    return this.siblings.of(path).filter((sibling) => isRotationOf(sibling, live) && isAsLate(sibling, cursor));
   }
 
   /**
@@ -103,7 +102,7 @@ export class Claims {
     const known = sameInode === undefined ? undefined : cursors.get(sameInode);
     if (sameInode !== undefined && known && holds(path, known)) {
       if (known.missingSince === undefined && inodeAt(sameInode) === inode) return ALIAS;
-      if (mayHaveMoved) return cursors.move(sameInode, path);
+      if (mayHaveMoved) return this.take(sameInode, path);
     }
     const opening = seen?.opening ?? withFile(path, openingOf);
     for (const key of cursors.alike(path, opening)) {
@@ -120,7 +119,7 @@ export class Claims {
       if (!hasLeft(key, cursor)) {
         if (isBackup && holds(former, fingerprintOfAll(path))) return ALIAS;
       } else if (holds(path, cursor)) {
-        if (mayHaveMoved || isBackup) return cursors.move(key, path);
+        if (mayHaveMoved || isBackup) return this.take(key, path);
       } else if (isBackup) {
         // The original was read further than this copy goes, between the copying and the truncation.
         const whole = fingerprintOfAll(path);
@@ -159,6 +158,25 @@ export class Claims {
     return !isKnown && cursors.alike(path, opening).length === 0;
   }
 
+  /** A file's new name may be found before its old one is looked at. What now has the old name still needs its marks. */
+  private take(key: string, path: string): Cursor {
+    const cursor = this.cursors.get(key) as Cursor;
+    const moved = this.cursors.move(key, path);
+    if (cursor.missingSince === undefined && !isCompressed(key)) this.succeed(key, cursor, isRotationName(path, key));
+    return moved;
+  }
+
+  /** Gives a cursor to the file, if any, that has taken the place of the one that `cursor` was reading. */
+  private succeed(path: string, cursor: Cursor, isRotated: boolean): void {
+    const inode = inodeAt(path);
+    if (inode && isRotated) {
+      this.cursors.set(path, this.successor(path, cursor, { rotatedOpening: cursor.opening }));
+    } else if (inode) {
+      const change = inode === cursor.inode ? 'cut' : 'replaced';
+      this.cursors.set(path, { ...this.successor(path, cursor, { change }), origin: cursor.origin });
+    }
+  }
+
   /** Under its new name, the file finds its cursor by itself. */
   private displaceCompressed(path: string, cursor: Cursor): string[] {
     const hasInode = (sibling: string): boolean => inodeAt(sibling) === cursor.inode;
@@ -193,7 +211,7 @@ export class Claims {
     const [best] = free
       .filter(([, cursor]) => isAmong(held, cursor))
       .sort(([, a], [key, b]) => isSameAge(b) - isSameAge(a) || b.offset - a.offset || (key === path ? 1 : -1));
-    if (best) return this.cursors.move(best[0], path);
+    if (best) return this.take(best[0], path);
 
     const [, copied] = originals.find(([key, cursor]) => !hasLeft(key, cursor) && holds(key, all)) ?? [];
     if (!copied) {
@@ -247,6 +265,11 @@ export class Claims {
     if (logNameOf(sibling) !== logNameOf(path) || isRotationOf(path, sibling)) return false;
     const own = this.cursors.get(sibling);
     return !(own && own.offset > 0 && holds(sibling, own)) && holds(sibling, cursor);
+  }
+
+  /** Some rotators put the date or number before the extension. Another log may be named so too, but begins otherwise. */
+  private isPackedSince(sibling: string, path: string, cursor: Cursor): boolean {
+    return logNameOf(sibling) === logNameOf(path) && isAsLate(sibling, cursor) && this.mayBePackedCopy(sibling, cursor);
   }
 
   private mayBePackedCopy(sibling: string, { opening }: Cursor): boolean {

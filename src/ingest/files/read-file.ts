@@ -34,7 +34,7 @@ export interface Cursor extends Position, Fingerprint {
 export interface Rewrite {
   /** How it took the old file's place, if it did so directly. It is dropped once the old content has passed. */
   change?: 'cut' | 'replaced';
-  /** The `opening` of a log that was rotated away. Its successor may keep its last lines, but never its first. */
+  /** The `opening` of a log that was rotated away. A successor that begins alike is most likely a second run. */
   rotatedOpening?: number;
   /** The numbers of the mark that is expected next, and of the first that is newer than this file. */
   next?: number;

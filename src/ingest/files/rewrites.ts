@@ -103,13 +103,15 @@ function matchAll(events: readonly DecodedEvent[], pool: Pool, start: number): M
 }
 
 /** How many events at the start are the file's old content. Past them, one with no time is new however like an old one. */
-function copiedLength(matches: readonly Match[], { marks }: Pool, { change }: Rewrite): number {
+function copiedLength(matches: readonly Match[], { marks }: Pool, { change }: Rewrite, isLikeRotated: boolean): number {
   const runFrom = (start: number): number => {
     const end = matches.findIndex(({ place }, i) => i >= start && place === NOWHERE);
     return end < 0 ? matches.length : end;
   };
   const proofs = matches.filter(({ isProof }) => isProof).length;
-  if (proofs >= (change ? 1 : ENOUGH_PROOFS)) return runFrom(matches.findLastIndex(({ isProof }) => isProof));
+  // A log that begins as the rotated one did is a second run, or else what looked like a rotation was a backup.
+  const enough = isLikeRotated ? LONG_RUN : ENOUGH_PROOFS;
+  if (proofs >= (change ? 1 : enough)) return runFrom(matches.findLastIndex(({ isProof }) => isProof));
   let run = runFrom(0);
   // A file that is cut in place and gets a few lines like its old ones was most likely emptied.
   if (change !== 'replaced') return change && run === marks.length ? run : 0;
@@ -161,8 +163,7 @@ export class Rewrites {
   private begin(path: string, cursor: Cursor, rewrite: Rewrite): void {
     this.pools.delete(path);
     const { first, count } = this.marks.list(cursor.marks as number);
-    const isNewLog = cursor.offset > 0 && cursor.opening === rewrite.rotatedOpening;
-    cursor.rewrite = isNewLog ? undefined : { ...rewrite, next: first, end: count, since: this.clock() };
+    cursor.rewrite = { ...rewrite, next: first, end: count, since: this.clock() };
   }
 
   private compare(
@@ -179,7 +180,7 @@ export class Rewrites {
     this.pools.set(path, pool);
 
     const matches = matchAll(events, pool, next - pool.first);
-    const length = copiedLength(matches, pool, rewrite);
+    const length = copiedLength(matches, pool, rewrite, cursor.opening === rewrite.rotatedOpening);
     const old = matches.filter(({ event: { time }, place }, i) =>
       time === undefined ? i < length && place !== NOWHERE : place !== NOWHERE || time <= unmarkedUntil,
     );

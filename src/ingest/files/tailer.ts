@@ -1,22 +1,21 @@
 // Follows every file below the roots, by polling with `stat`, and hands on what is new in each.
 
 import { lstatSync } from 'node:fs';
-import { relative, sep } from 'node:path';
 import { attempt } from '../../base/errors.ts';
-import { statIfThere, withSlashes } from '../../base/paths.ts';
+import { statIfThere } from '../../base/paths.ts';
 import type { KeyValueTable } from '../../fold/table.ts';
 import { ALIAS, Claims } from './claims.ts';
 import { Cursors, unreadCursor } from './cursors.ts';
 import { FileReader } from './file-reader.ts';
 import { Finder, type Root } from './finder.ts';
 import { inodeOf } from './fingerprint.ts';
+import { FormerFiles } from './former-files.ts';
 import { isCompressed, livePath } from './names.ts';
 import { type Batch, type Cursor, decoderFor, isDocument, type ReadJob, refusalOf } from './read-file.ts';
 import { type FileQueue, type FileRead, readFiles } from './read-loop.ts';
 import type { Prefetched } from './read-pool.ts';
 import { ReadQueue } from './read-queue.ts';
 import { Rewrites } from './rewrites.ts';
-import { RoundRobin } from './round-robin.ts';
 import { type Followed, newFollowed, POLL_MS, ROUND_MS, Schedule } from './schedule.ts';
 
 export interface TailerOptions {
@@ -48,9 +47,7 @@ export class Tailer implements FileQueue<Followed> {
   private readonly rewrites: Rewrites;
   private readonly reader: FileReader;
   private readonly finder: Finder;
-  /** Paths that have a cursor and lie under no root. They are watched only so that a deleted one is forgotten. */
-  private readonly unfollowed = new Set<string>();
-  private readonly unfollowedTurns = new RoundRobin(this.unfollowed);
+  private readonly former = new FormerFiles();
   private readonly queue = new ReadQueue();
   private reading?: Promise<void>;
   private slowPollAt = performance.now();
@@ -89,7 +86,10 @@ export class Tailer implements FileQueue<Followed> {
     for (const file of this.files) this.check(file, true);
     this.finder.checkAll();
     const { roots } = this;
-    for (const path of this.cursors.paths()) if (!this.schedule.files.has(path)) this.followFormer(path, roots);
+    for (const path of this.cursors.paths()) {
+      const root = this.schedule.files.has(path) ? undefined : this.former.place(path, roots);
+      if (root) this.follow(path, root);
+    }
     this.expire(1);
     this.queue.sortBacklog();
     return this.read();
@@ -145,22 +145,9 @@ export class Tailer implements FileQueue<Followed> {
     this.check(file);
   }
 
-  /** A file that an earlier run knew, and that may have been rotated or deleted since. */
-  private followFormer(path: string, roots: Root[]): void {
-    const covers = (root: Root, file: string): boolean =>
-      file.startsWith(root.folder + sep) && root.accepts(withSlashes(relative(root.folder, file)));
-    const root = roots.find((each) => covers(each, path) || covers(each, livePath(path)));
-    if (root) this.follow(path, root);
-    else this.unfollowed.add(path);
-  }
-
-  /** Looks at this share of the unfollowed paths. */
+  /** Looks at this share of the paths that are no longer followed. */
   private expire(share: number): void {
-    for (const path of this.unfollowedTurns.next(share)) {
-      const isGone = attempt(() => statIfThere(path) === undefined);
-      if (isGone && !this.schedule.files.has(path)) this.cursors.setAside(path);
-      if (isGone) this.unfollowed.delete(path);
-    }
+    for (const path of this.former.takeDeleted(share)) if (!this.schedule.files.has(path)) this.cursors.setAside(path);
     this.cursors.expire();
     this.rewrites.dropIdle();
   }

@@ -48,6 +48,7 @@ groups:
             ), "cause", "not_understood", "", "")
             or label_replace(agent_exporter_probe_success == 0, "cause", "probe", "", "")
             or label_replace(agent_exporter_state_writable == 0, "cause", "state", "", "")
+            or label_replace(increase(agent_exporter_limit_hits_total{limit="active_sessions"}[15m]) > 0, "cause", "full", "", "")
           ) unless on (instance) agent_exporter_ready == 0
           or instance_cause:agent_exporter_faults:present and on (instance) (
             (up{job="agent-state-metrics"} == 0 and max_over_time(up{job="agent-state-metrics"}[5m]) == 1)
@@ -69,7 +70,7 @@ groups:
           severity: warning
         annotations:
           summary: A collector cannot see all that it should.
-          description: The collector on {{ $labels.instance }} {{ if eq $labels.cause "unreadable" }}cannot read some {{ $labels.agent }} files{{ end }}{{ if eq $labels.cause "not_understood" }}no longer understands what {{ $labels.agent }} writes{{ end }}{{ if eq $labels.cause "probe" }}has a failing {{ $labels.probe }} probe{{ end }}{{ if eq $labels.cause "state" }}cannot write its state folder{{ end }}{{ if eq $labels.cause "starting" }}is still catching up{{ end }}. That has lasted at least 5m, and stalls there may be missed or false.
+          description: The collector on {{ $labels.instance }} {{ if eq $labels.cause "unreadable" }}cannot read some {{ $labels.agent }} files{{ end }}{{ if eq $labels.cause "not_understood" }}no longer understands what {{ $labels.agent }} writes{{ end }}{{ if eq $labels.cause "probe" }}has a failing {{ $labels.probe }} probe{{ end }}{{ if eq $labels.cause "state" }}cannot write its state folder{{ end }}{{ if eq $labels.cause "full" }}has more active sessions than it may list{{ end }}{{ if eq $labels.cause "starting" }}is still catching up{{ end }}. That has lasted at least 5m, and stalls there may be missed or false.
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentExporterBlind
       - alert: AgentExporterReloadFailed
         expr: |-

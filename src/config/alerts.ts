@@ -63,7 +63,9 @@ const ciJobStuck = section({
 });
 
 const blind = section({
-  window: positiveDuration.prefault('15m').describe("The span over which a source's lines are judged."),
+  window: positiveDuration
+    .prefault('15m')
+    .describe("The span over which a source's lines, and unlisted sessions, are judged."),
   skipped_ratio: ratio.default(0.5).describe('A source is not understood once this share of them is bad or unknown.'),
   skipped_lines: count.default(20).describe('It must also have at least this many bad or unknown lines.'),
   for: hold('5m'),

@@ -25,4 +25,5 @@ export type Limit =
   | 'open_items'
   | 'sessions'
   | 'listed_sessions'
+  | 'active_sessions'
   | 'wakes';

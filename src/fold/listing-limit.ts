@@ -37,6 +37,9 @@ export function limitListing({ sessions, forgotten, settings, totals }: FleetSta
   ranked.sort((a, b) => a.need - b.need || a.order - b.order);
   const excess = ranked.slice(0, sessions.size - listing.maxSessions);
   totals.add('agent_exporter_limit_hits_total', ['listed_sessions'], excess.length);
+  // Unlisting an idle session costs nothing. One of these may stall unseen, which `AgentExporterBlind` tells of.
+  const active = excess.filter(({ need }) => NEEDS[need] !== 'none').length;
+  if (active > 0) totals.add('agent_exporter_limit_hits_total', ['active_sessions'], active);
   // The newest goes last, where it is remembered longest: more of its events may be on their way.
   for (const { key, session } of excess.sort(
     (a, b) => a.session.lastEventAt - b.session.lastEventAt || b.order - a.order,

@@ -172,6 +172,14 @@ export const HOST_CASES: Record<string, Case[]> = {
       series('agent_exporter_probe_success', 0, { probe: 'host' }),
     ]),
     blindBecause('state', {}, 'cannot write its state folder', [series('agent_exporter_state_writable', 0)]),
+    blindBecause('full', { limit: 'active_sessions' }, 'has more active sessions than it may list', [
+      series('agent_exporter_limit_hits_total', (m) => (m < 1 ? 0 : 40), { limit: 'active_sessions' }),
+    ]),
+    {
+      name: 'is silent while only idle sessions make room',
+      series: [series('agent_exporter_limit_hits_total', (m) => m, { limit: 'listed_sessions' })],
+      silentUntil: 30,
+    },
     blindBecause('starting', {}, 'is still catching up', [series('agent_exporter_ready', 0)]),
     {
       name: 'fires for unknown records alone',

@@ -219,6 +219,15 @@ describe('sessions', () => {
     const metrics = await collector.metrics();
     expect(metrics.sum(COST)).toBe(100);
     expect(metrics.sum(HITS, { limit: 'listed_sessions' })).toBeGreaterThanOrEqual(96);
+    expect(metrics.sum(HITS, { limit: 'active_sessions' })).toBeGreaterThanOrEqual(93);
+  });
+
+  test('idle sessions that make room are not counted as active ones', async () => {
+    const collector = await startCollector({ config });
+    await collector.post(many(30, 'session_started'));
+    const metrics = await collector.metrics();
+    expect(metrics.sum(HITS, { limit: 'listed_sessions' })).toBe(20);
+    expect(metrics.sum(HITS, { limit: 'active_sessions' })).toBe(0);
   });
 
   test('a replay lists them all', async () => {

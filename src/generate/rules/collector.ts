@@ -10,6 +10,7 @@ const CAUSES = {
   not_understood: 'no longer understands what {{ $labels.agent }} writes',
   probe: 'has a failing {{ $labels.probe }} probe',
   state: 'cannot write its state folder',
+  full: 'has more active sessions than it may list',
   starting: 'is still catching up',
 };
 
@@ -58,6 +59,7 @@ function blind(config: AlertsConfig, select: Select): Rule[] {
   const recent = (name: string): string => `increase(${select(`agent_exporter_${name}_total`)}[${span(window)}])`;
   const [bad, unknown] = [recent('bad_lines'), recent('unknown_records')];
   const skipped = 'instance_agent:agent_exporter_skipped_lines:increase';
+  const turnedAway = select('agent_exporter_limit_hits_total', 'limit="active_sessions"');
   const because = (cause: keyof typeof CAUSES, condition: string): string =>
     `label_replace(${condition}, "cause", "${cause}", "", "")`;
   const faults = heldOverRestart(
@@ -72,6 +74,7 @@ function blind(config: AlertsConfig, select: Select): Rule[] {
       ),
       because('probe', `${select('agent_exporter_probe_success')} == 0`),
       because('state', `${select('agent_exporter_state_writable')} == 0`),
+      because('full', `increase(${turnedAway}[${span(window)}]) > 0`),
     ].join('\nor '),
   );
   const fault = Object.entries(CAUSES).map(([cause, text]) => `{{ if eq $labels.cause "${cause}" }}${text}{{ end }}`);

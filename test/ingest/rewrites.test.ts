@@ -2,6 +2,7 @@
 import * as fs from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { Random } from '../../bench/support/random.ts';
 import { Table } from '../../src/fold/table.ts';
 import { Marks } from '../../src/ingest/files/marks.ts';
 import { append, jsonLines } from '../support/files.ts';
@@ -164,6 +165,34 @@ test.each([
   // A poll looks for new files before it looks at the known ones.
   await logs.running.collector.sources.poll(true);
   expect(await logs.sum()).toBe(105);
+});
+
+describe.each([300, 3000, 30_000])('after %i calls whose sizes repeat by chance', (count) => {
+  const callsOf = (random: Random, length: number) =>
+    Array.from({ length }, () => ({ type: 'model_call', session: 's', output: random.between(1, 10_000) }));
+
+  test.each(['mv events.jsonl events.jsonl.1', ': > events.jsonl', 'rm events.jsonl'])(
+    'all new ones count after `%s`',
+    async (command) => {
+      const [logs, random] = [await followLogs('*'), new Random(count)];
+      let total = 0;
+      for (const length of [count, 1, 5, 2000, 3, 40]) {
+        append(logs.live, callsOf(random, length));
+        total += length;
+        expect(await logs.sum()).toBe(total);
+        logs.sh(command.replace(/1$/, String(total)));
+      }
+    },
+  );
+
+  test.each([1, 200])('the last %i count once when the rest is trimmed away', async (kept) => {
+    const [logs, random] = [await followLogs(), new Random(count)];
+    append(logs.live, callsOf(random, count));
+    await logs.sum();
+    logs.sh(through(`tail -n ${kept}`));
+    append(logs.live, callsOf(random, 500));
+    expect(await logs.sum()).toBe(count + 500);
+  });
 });
 
 test('a file that is replaced by older lines of other work counts them', async () => {

@@ -24,8 +24,15 @@ const REWRITE_MS = 600_000;
 const IDLE_POOL_MS = 60_000;
 /** So many events do not come again in the same order by chance. */
 export const LONG_RUN = 10;
-/** The telling events that show a file to be a copy, where nothing else suggests it. */
-const ENOUGH_PROOFS = 3;
+/** Events further apart than this in the old file are no run. Any few common ones are somewhere in a long log. */
+const MAX_GAP = 1000;
+/**
+ * Two calls can have the same token counts by chance, so evidence of a copy is added up, in bits of surprise.
+ * A call that the old file had once gives `inOrder` where it follows what it followed there, and up to `elsewhere` if not.
+ */
+const BITS = { inOrder: 16, elsewhere: 8, unknown: -4 };
+/** What shows a copy in a file that was cut or replaced, and where nothing else suggests one. */
+const ENOUGH_BITS = { changed: 16, unchanged: 24 };
 const NOWHERE = -1;
 
 const needsMark = ({ id, time, type }: DecodedEvent): boolean =>
@@ -34,10 +41,12 @@ const needsMark = ({ id, time, type }: DecodedEvent): boolean =>
 /** The marks that a file had before. Each can be taken once, so a line that is there once more than it was counts. */
 class Pool {
   usedAt = 0;
+  /** How surprising it is that a new call equals one that the pool has once. */
+  readonly bitsOfMatch: number;
   /** A hash table with chains, each in rising order. Links are places plus one. */
   private readonly heads: Int32Array;
   private readonly links: Int32Array;
-  private readonly isRepeated: Uint8Array;
+  private readonly counts: Int32Array;
   private readonly slots: Float64Array;
 
   /** `first` is the number of `marks[0]` in its list. Those before the place `start` are taken already. */
@@ -49,19 +58,23 @@ class Pool {
     const size = 2 * marks.length + 1;
     this.slots = new Float64Array(size).fill(NOWHERE);
     this.heads = new Int32Array(size);
-    this.isRepeated = new Uint8Array(size);
+    this.counts = new Int32Array(size);
     this.links = new Int32Array(marks.length);
     for (let place = marks.length - 1; place >= Math.max(0, start); place--) {
       const slot = this.slotOf(marks[place] as number);
-      this.isRepeated[slot] = this.slots[slot] === NOWHERE ? 0 : 1;
+      this.counts[slot] = (this.counts[slot] as number) + 1;
       this.slots[slot] = marks[place] as number;
       this.links[place] = this.heads[slot] as number;
       this.heads[slot] = place + 1;
     }
+    // The pairs that chance has made so far tell how likely the next one is, as in Good-Turing estimation.
+    const seen = (times: number): number => this.counts.reduce((sum, count) => sum + Number(count === times), 0);
+    const paired = 2 * seen(2);
+    this.bitsOfMatch = paired === 0 ? BITS.elsewhere : Math.min(BITS.elsewhere, Math.log2(seen(1) / paired) - 1);
   }
 
   isUnique(mark: number): boolean {
-    return !this.isRepeated[this.slotOf(mark)];
+    return (this.counts[this.slotOf(mark)] as number) <= 1;
   }
 
   /** The mark's first place from `from` on. Its earlier places are given up. */
@@ -87,34 +100,44 @@ interface Match {
   event: DecodedEvent;
   mark: number;
   place: number;
-  /** Its time or its token counts would not come twice by chance, as a bare `turn_started` does in every run. */
-  isProof: boolean;
+  /** What it says for a copy. A bare `turn_started` comes in every run, and says nothing. */
+  bits: number;
 }
 
 function matchAll(events: readonly DecodedEvent[], pool: Pool, start: number): Match[] {
   let from = start;
   return events.map((event) => {
     const mark = markOf(event);
-    const isTelling = event.time !== undefined || (event.type === 'model_call' && pool.isUnique(mark));
+    const isTimed = event.time !== undefined;
+    const isTelling = isTimed || (event.type === 'model_call' && pool.isUnique(mark));
     const place = pool.take(mark, isTelling ? 0 : from);
-    if (place !== NOWHERE) from = place + 1;
-    return { event, mark, place, isProof: isTelling && place !== NOWHERE };
+    if (place === NOWHERE) return { event, mark, place, bits: BITS.unknown };
+    const untimedBits = place === from ? BITS.inOrder : pool.bitsOfMatch;
+    from = place + 1;
+    return { event, mark, place, bits: isTimed ? BITS.inOrder : isTelling ? untimedBits : 0 };
   });
 }
 
+/** The end of the events from `start` on that the old file had in this order. */
+function runFrom(matches: readonly Match[], start: number): number {
+  const end = matches.findIndex(({ place }, i) => {
+    const gap = i > start ? place - (matches[i - 1] as Match).place : 1;
+    return i >= start && (place === NOWHERE || gap < 1 || gap > MAX_GAP);
+  });
+  return end < 0 ? matches.length : end;
+}
+
 /** How many events at the start are the file's old content. Past them, one with no time is new however like an old one. */
-function copiedLength(matches: readonly Match[], { marks }: Pool, { change }: Rewrite, isLikeRotated: boolean): number {
-  const runFrom = (start: number): number => {
-    const end = matches.findIndex(({ place }, i) => i >= start && place === NOWHERE);
-    return end < 0 ? matches.length : end;
-  };
-  const proofs = matches.filter(({ isProof }) => isProof).length;
-  // A log that begins as the rotated one did is a second run, or else what looked like a rotation was a backup.
-  const enough = isLikeRotated ? LONG_RUN : ENOUGH_PROOFS;
-  if (proofs >= (change ? 1 : enough)) return runFrom(matches.findLastIndex(({ isProof }) => isProof));
-  let run = runFrom(0);
-  // A file that is cut in place and gets a few lines like its old ones was most likely emptied.
-  if (change !== 'replaced') return change && run === marks.length ? run : 0;
+function copiedLength(matches: readonly Match[], { marks }: Pool, { change }: Rewrite): number {
+  let [sum, best] = [0, { sum: 0, last: 0 }];
+  matches.forEach(({ bits }, last) => {
+    sum += bits;
+    if (sum > best.sum) best = { sum, last };
+  });
+  if (best.sum >= ENOUGH_BITS[change ? 'changed' : 'unchanged']) return runFrom(matches, best.last);
+  let run = runFrom(matches, 0);
+  // A file that is cut in place and gets a few bare lines like its old ones was most likely emptied.
+  if (change !== 'replaced' && !(change && best.sum > 0)) return change && run === marks.length ? run : 0;
   const isOldEnd = (length: number): boolean =>
     matches.slice(0, length).every(({ mark }, i) => mark === marks[marks.length - length + i]);
   while (run > 0 && run < LONG_RUN && !isOldEnd(run)) run--;

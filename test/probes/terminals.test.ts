@@ -66,7 +66,8 @@ async function openTerminal(cwd: string, name: string, { words = '', hasShell = 
     },
     async signal(signal: NodeJS.Signals) {
       process.kill(pid, signal);
-      if (signal === 'SIGKILL') await gone(pid);
+      // Until it is reaped, the probe's quick check takes it for alive.
+      if (signal === 'SIGKILL') await until(() => expect(table.get(pid)).toBeUndefined());
       else await until(() => expect(table.get(pid)?.isStopped).toBe(signal === 'SIGSTOP'));
     },
     async close() {

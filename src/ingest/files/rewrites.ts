@@ -31,8 +31,11 @@ const MAX_GAP = 1000;
  * A call that the old file had once gives `inOrder` where it follows what it followed there, and up to `elsewhere` if not.
  */
 const BITS = { inOrder: 16, elsewhere: 8, unknown: -4 };
-/** What shows a copy in a file that was cut or replaced, and where nothing else suggests one. */
-const ENOUGH_BITS = { changed: 16, unchanged: 24 };
+/**
+ * What shows a copy in a file that was cut or replaced, and where nothing else suggests one. A log that begins as the
+ * rotated one did needs most: it is a second run, or else what looked like a rotation was a backup.
+ */
+const ENOUGH_BITS = { changed: 16, unchanged: 24, likeRotated: LONG_RUN * BITS.inOrder };
 const NOWHERE = -1;
 
 const needsMark = ({ id, time, type }: DecodedEvent): boolean =>
@@ -128,13 +131,14 @@ function runFrom(matches: readonly Match[], start: number): number {
 }
 
 /** How many events at the start are the file's old content. Past them, one with no time is new however like an old one. */
-function copiedLength(matches: readonly Match[], { marks }: Pool, { change }: Rewrite): number {
+function copiedLength(matches: readonly Match[], { marks }: Pool, { change }: Rewrite, isLikeRotated: boolean): number {
   let [sum, best] = [0, { sum: 0, last: 0 }];
   matches.forEach(({ bits }, last) => {
     sum += bits;
     if (sum > best.sum) best = { sum, last };
   });
-  if (best.sum >= ENOUGH_BITS[change ? 'changed' : 'unchanged']) return runFrom(matches, best.last);
+  const enough = ENOUGH_BITS[change ? 'changed' : isLikeRotated ? 'likeRotated' : 'unchanged'];
+  if (best.sum >= enough) return runFrom(matches, best.last);
   let run = runFrom(matches, 0);
   // A file that is cut in place and gets a few bare lines like its old ones was most likely emptied.
   if (change !== 'replaced' && !(change && best.sum > 0)) return change && run === marks.length ? run : 0;

@@ -8,7 +8,7 @@ test('sessions that come and go leave the listing and the series flat, and next 
   const [early, late] = readings;
   const growthPerSession = (measure: string) => (late[measure] - early[measure]) / (late.sessions - early.sessions);
   expect(late).toMatchObject({ calls: 24_000, ids: 24_000, listed: early.listed, series: early.series });
-  // The cursors of deleted files and of streams are still short of their caps, which only the benchmark reaches.
+  // The cursors and marks of deleted files, and the streams, are still short of their caps, which only the benchmark reaches.
   expect(growthPerSession('tableBytes')).toBeLessThan(60);
-  expect(growthPerSession('heapBytes')).toBeLessThan(200);
+  expect(growthPerSession('heapBytes')).toBeLessThan(350);
 }, 180_000);

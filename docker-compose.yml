@@ -40,6 +40,7 @@ services:
       - .codex/archived_sessions
       - .gemini/tmp
       - .cache/.gemini/tmp
+      - .pi/agent/sessions
       - .stella/sessions
       # End of generated
     healthcheck:
@@ -63,6 +64,7 @@ services:
       - ~/.codex/archived_sessions:/home/agent/.codex/archived_sessions:ro
       - ~/.gemini/tmp:/home/agent/.gemini/tmp:ro
       - ~/.cache/.gemini/tmp:/home/agent/.cache/.gemini/tmp:ro
+      - ~/.pi/agent/sessions:/home/agent/.pi/agent/sessions:ro
       - ~/.stella/sessions:/home/agent/.stella/sessions:ro
       # End of generated
     restart: unless-stopped

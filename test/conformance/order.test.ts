@@ -28,7 +28,7 @@ const EXCEPTIONS: Record<string, Record<string, number[]>> = {
 };
 
 /** If a session's second run begins before the last output of its first has arrived, the first counts as interrupted. */
-const OVERLAPPING_RUNS = ['codex', 'gemini', 'opencode'].map((agent) => [
+const OVERLAPPING_RUNS = ['codex', 'gemini', 'opencode', 'pi'].map((agent) => [
   `${agent}/resume`,
   { [`agent_turns_total ${agent} completed`]: [2, 1], [`agent_turns_total ${agent} interrupted`]: [0, 1] },
 ]);

@@ -1,0 +1,33 @@
+// What is remembered between the records of one session file or output stream.
+import type { Outcome } from '../../events/event.ts';
+import type { Scope } from '../kit/decoding.ts';
+
+export interface Log extends Scope {
+  /** The header, until the next record shows whether a session file or an output stream follows it. */
+  header?: { cwd?: string; time?: number };
+  isStream?: boolean;
+  /** A fork's entries from before this time are copies of its parent's. */
+  forkedAt?: number;
+  /** The model of the last response, which also writes the summaries. */
+  model?: string;
+  /** When the last message or compaction was written. */
+  lastAt?: number;
+  isInTurn?: boolean;
+  /** The last response, if it failed or was cut short, until it is known whether pi tries again. */
+  setback?: Setback;
+  /** How many responses in a row have failed. */
+  failures?: number;
+}
+
+export interface Setback {
+  id: string;
+  time?: number;
+  outcome: Outcome;
+  /** By default, pi retries after an error of this kind. */
+  expectsRetry: boolean;
+}
+
+/** Entry ids are short and the stream has none, so a message is known by its own time in milliseconds. */
+export function idOf({ session }: Scope, stamp: unknown, name = ''): string {
+  return `${session}:${typeof stamp === 'number' ? stamp : ''}:${name}`;
+}

@@ -1,0 +1,75 @@
+// Tool calls. pi asks for no approval and has no questions or subagents of its own: extensions add those.
+import type { Emit, Fields } from '../kit/agent.ts';
+import { requireName, type Scope } from '../kit/decoding.ts';
+import { asName, asObject, asObjects, asSeconds, asText, hashOfMembers, type JsonObject } from '../kit/json.ts';
+import { idOf } from './state.ts';
+import { subagentRuns } from './usage.ts';
+
+export const COMMAND_TOOLS = ['bash', 'powershell'];
+const QUESTION = /^(?:question|questionnaire|ask_user|ask_user_question)$/;
+/** These take no time, so one that stays open is held by an extension's dialog. */
+const INSTANT = /^(?:read|write|edit|ls)$/;
+/** The model is always called again after these. */
+const CONTINUES = /^(?:bash|powershell|read|write|edit|ls|grep|find|codemode|tool_search|subagent|mcp__.*)$/;
+const INPUT_HASH = '#hash';
+
+export const TOOL_CALL_FIELDS: Fields = {
+  type: true,
+  id: true,
+  name: true,
+  arguments: { command: true, timeout: true, question: true, [INPUT_HASH]: 'hash' },
+};
+
+export function toolCallsOf(response: JsonObject): JsonObject[] {
+  return asObjects(response.content).filter(({ type, id }) => type === 'toolCall' && asName(id) !== undefined);
+}
+
+export function startTools(response: JsonObject, scope: Scope, emit: Emit): void {
+  const calls = toolCallsOf(response);
+  // The results of one response are written together, so a slow call keeps the others open.
+  const areInstant = calls.every(({ name }) => INSTANT.test(asName(name) ?? ''));
+  for (const block of calls) {
+    const call = String(block.id);
+    const id = idOf(scope, response.timestamp, call);
+    const tool = asName(block.name);
+    const input = asObject(block.arguments);
+    emit({
+      type: 'tool_started',
+      ...scope,
+      id,
+      call,
+      tool,
+      detail: asText(input?.command),
+      timeout_seconds: COMMAND_TOOLS.includes(tool ?? '') ? asSeconds(input?.timeout) : undefined,
+      input_hash: input && String(input[INPUT_HASH] ?? hashOfMembers(input)),
+      may_ask: areInstant,
+    });
+    if (scope.subagent !== undefined || !QUESTION.test(tool ?? '')) continue;
+    const detail = asText(input?.question);
+    emit({ type: 'input_requested', ...scope, id, request: call, call, kind: 'question', detail });
+  }
+}
+
+export function endTool(result: JsonObject, scope: Scope, emit: Emit): void {
+  const call = requireName(result.toolCallId, 'toolCallId is not a name');
+  const id = idOf(scope, result.timestamp, call);
+  const outcome = result.isError === true ? 'error' : 'ok';
+  emit({ type: 'tool_ended', ...scope, id, call, tool: asName(result.toolName), outcome });
+}
+
+/** A subagent's tools show only once it is over. Those that it left open have ended with it. */
+export function reportSubagentTools(result: JsonObject, parent: Scope, emit: Emit): void {
+  const scope = { ...parent, subagent: asName(result.toolCallId) ?? 'subagent' };
+  for (const message of subagentRuns(result).flat()) {
+    if (message.role !== 'toolResult' || asName(message.toolCallId) === undefined) continue;
+    const call = { type: 'toolCall', id: message.toolCallId, name: message.toolName };
+    startTools({ content: [call], timestamp: message.timestamp }, scope, emit);
+    endTool(message, scope, emit);
+  }
+}
+
+/** An extension's tool may end the turn with its result, and nothing in the file says that it did. */
+export function mayEndTurn({ toolName, isError }: JsonObject): boolean {
+  const tool = asName(toolName) ?? '';
+  return isError !== true && !CONTINUES.test(tool) && !QUESTION.test(tool);
+}

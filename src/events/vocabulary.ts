@@ -61,6 +61,11 @@ const facts = {
     .boolean()
     .describe('Its permission mode may ask a person before a tool runs, and this channel would not show the prompt'),
   shows_prompts: z.boolean().describe('This channel reports every permission prompt, so none is inferred'),
+  hides_interrupts: z
+    .boolean()
+    .describe(
+      'A person may interrupt a model call, and this channel would not show it. Silence is then taken for that',
+    ),
 };
 
 function event<const Type extends string, Optional extends z.ZodRawShape, Required extends z.ZodRawShape = EmptyShape>(

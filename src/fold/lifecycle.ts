@@ -32,6 +32,7 @@ export function noteFacts({ session, tally }: Step, event: EventOf<'session_star
   if (!session.lockFile || event.time >= session.lastEventAt) session.lockFile = event.lock_file ?? session.lockFile;
   session.mayAsk = event.may_ask ?? session.mayAsk;
   session.showsPrompts = event.shows_prompts ?? session.showsPrompts;
+  session.hidesInterrupts = event.hides_interrupts ?? session.hidesInterrupts;
   setModel(session, event.model);
   if (event.pid !== undefined && event.time >= (session.process?.at ?? 0)) {
     const known = session.process?.pid === event.pid ? session.process : undefined;

@@ -78,6 +78,7 @@ export interface Session extends ReportedSession {
   createdAt?: number;
   mayAsk?: boolean;
   showsPrompts?: boolean;
+  hidesInterrupts?: boolean;
 
   lastEventAt: number;
   /**
@@ -152,6 +153,7 @@ export function newSession(agent: string, id: string, time: number): Session {
     createdAt: undefined,
     mayAsk: undefined,
     showsPrompts: undefined,
+    hidesInterrupts: undefined,
     lastHeartbeatAt: undefined,
     longestGap: undefined,
     lastOutputAt: undefined,

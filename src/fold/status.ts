@@ -97,6 +97,9 @@ function liveVerdict(session: Session, turn: Turn | undefined, probes: ProbeFact
     const request = { kind: 'permission', about } as const;
     return { status: 'needs_input', cause: 'unseen_prompt', since: about.startedAt, isInferred: true, request };
   }
+  if (isUnexcused && mayBeInterrupted(session, turn, probes)) {
+    return { status: 'idle', since: silence.since, isInferred: true };
+  }
   if (isUnexcused) return { ...stalled('hung', silence.since + limits.hang_timeout), silence };
   if (failures && failures.count >= limits.loop_threshold) return { ...stalled('looping', failures.at), silence };
   const cause = longToolActivity(session, turn, probes, moment);
@@ -115,6 +118,13 @@ function overdueVerdict(session: Session, park: Park, limits: StatusLimits): Ver
 function mayAskUnseen(session: Session, probes: ProbeFacts): boolean {
   if (session.mode === 'headless' || session.showsPrompts || isBusyByRegistry(session)) return false;
   return probes.shows !== 'working';
+}
+
+/** Agents time out on a silent model and say so, so a silence this long is more likely an interrupt that left no trace. */
+function mayBeInterrupted(session: Session, turn: Turn, probes: ProbeFacts): boolean {
+  if (!session.hidesInterrupts || probes.stopped || toolsOfTurn(session, turn).length > 0) return false;
+  // Whatever would show a permission prompt would show an interrupt too.
+  return mayAskUnseen(session, probes);
 }
 
 /** A running command accounts for one call. Another of the same response may still be at its prompt. */
@@ -190,7 +200,8 @@ function finalVerdict(
   const wasInTurn = turn !== undefined && !likelyEnd(session);
   if (!ended && (wasInTurn || session.launchedAt !== undefined || owesWake)) return stalled('died', since);
   // A person who quits after an error has seen it. Nobody has seen the error that ends a headless run.
-  const endedOnError = !ended?.outcome && lastTurn?.outcome === 'failed' && session.mode !== 'interactive';
+  const outcome = (likelyEnd(session) ?? lastTurn)?.outcome;
+  const endedOnError = !ended?.outcome && outcome === 'failed' && session.mode !== 'interactive';
   return ended?.outcome === 'failed' || endedOnError ? stalled('failed', since) : { status: 'idle', since };
 }
 

@@ -10,7 +10,8 @@ const DOCUMENTED = AGENTS.filter(({ docs }) => docs).sort((a, b) => a.name.local
 /** The folders that are searched in the agent's usual homes, relative to the user's. */
 function sessionFolders({ discovery }: Agent) {
   const homes = discovery?.homes('~', {}).slice(0, discovery.mountedHomes ?? 1) ?? [];
-  return homes.flatMap((home) => discovery.folders.map((folder) => posix.relative('~', posix.join(home, folder))));
+  const folders = discovery?.folders.filter((folder) => !discovery.hostFolders?.includes(folder));
+  return homes.flatMap((home) => folders.map((folder) => posix.relative('~', posix.join(home, folder))));
 }
 
 /** The default paths, then the one that each environment variable adds. The variables are those that `paths` reads. */

@@ -81,6 +81,8 @@ export interface Discovery {
   };
   /** The subfolders of a home to search, at any depth. */
   readonly folders: readonly string[];
+  /** Those of them that Compose leaves out, since they only name processes, which a container cannot see. */
+  readonly hostFolders?: readonly string[];
   /** The files to read, by path below the home with forward slashes. Nothing else is ever opened. */
   readonly files: RegExp;
 }

@@ -50,6 +50,8 @@ function calledAt(session: Session, { writesCallsLate }: PromptSigns): number | 
   if (asked.length > 0) return Math.max(...asked.map(({ at }) => at));
   const tools = toolsOfTurn(session, turn);
   if (tools.length > 0) return Math.min(...tools.map(({ startedAt }) => startedAt));
+  // Only the title tells a model that hangs from a call that a person has interrupted.
+  if (turn && session.hidesInterrupts) return session.lastSolidAt;
   return !turn && writesCallsLate && session.lastTurn?.outcome === 'completed' ? session.lastTurn.endedAt : undefined;
 }
 

@@ -6,10 +6,11 @@ import type { Agent } from './kit/agent.ts';
 import { native } from './native/index.ts';
 import { opencode } from './opencode/index.ts';
 import { pi } from './pi/index.ts';
+import { qwen } from './qwen/index.ts';
 import { stella } from './stella/index.ts';
 
-/** Every format, in the order in which detection tries them. */
-export const AGENTS: readonly Agent[] = [native, hermes, claudeCode, codex, opencode, stella, gemini, pi];
+/** Every format, in the order in which detection tries them. One that imitates another's records comes before it. */
+export const AGENTS: readonly Agent[] = [native, hermes, qwen, claudeCode, codex, opencode, stella, gemini, pi];
 
 export const FORMATS: readonly string[] = AGENTS.map((agent) => agent.name);
 

@@ -23,6 +23,8 @@ const EXCEPTIONS: Record<string, Record<string, number[]>> = {
   },
   // Likewise, an exit in the middle of a fork's copied history counts the copied turn that is open.
   'claude-code/older-resume-continue-fork': { 'agent_turns_total claude-code completed': [4, 5], turns: [4, 5] },
+  // The chat file lacks the last answer. Its hook counts that turn only if it comes before the file.
+  'qwen/file-lags': { 'agent_turns_total qwen completed': [1, 2], turns: [1, 2] },
   // The run exits with 0 after its turn failed. If the exit overtakes the server's feed, it gives the turn's outcome.
   'opencode/api-error': { 'agent_turns_total opencode failed': [1, 0], 'agent_turns_total opencode completed': [0, 1] },
 };

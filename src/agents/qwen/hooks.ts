@@ -1,0 +1,81 @@
+// Hook payloads. They show what the chat file does not: an approval's dialog, and the rest that follows an interrupt.
+import { parseTime } from '../../events/time.ts';
+import type { Emit } from '../kit/agent.ts';
+import { requireName, type Scope } from '../kit/decoding.ts';
+import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn, sessionIdOf } from '../kit/hooks.ts';
+import { asName, asText, type JsonObject } from '../kit/json.ts';
+
+const CHAT_FILE = /(?:^|[/\\])projects[/\\][^/\\]+[/\\]chats[/\\][^/\\]+\.jsonl$/;
+
+interface Hook {
+  payload: JsonObject;
+  state: HookedSession;
+  scope: Scope;
+  emit: Emit;
+}
+
+/** A dialog names no call, and each agent has one at a time. */
+const requestOf = ({ subagent }: Scope): string => `dialog:${subagent ?? ''}`;
+
+function resolveDialog({ scope, emit }: Hook): void {
+  emit({ type: 'input_resolved', ...scope, request: requestOf(scope) });
+}
+
+/** Fires after each round of tools too, with an empty prompt. */
+function onPrompt(hook: Hook): void {
+  resolveDialog(hook);
+  if (hook.payload.prompt && hook.scope.subagent === undefined) openTurn(undefined, hook.state, hook.emit);
+}
+
+function onStop(hook: Hook, outcome: 'completed' | 'failed'): void {
+  resolveDialog(hook);
+  if (hook.scope.subagent === undefined) closeTurn(outcome, hook.state, hook.emit);
+}
+
+/** `PermissionRequest` fires even where a rule or another hook then answers. This fires only with a dialog. */
+function onNotification({ payload, state, scope, emit }: Hook): void {
+  if (payload.notification_type === 'permission_prompt') {
+    const detail = asText(payload.message);
+    const kind = detail?.endsWith(' ask_user_question') ? 'question' : 'permission';
+    emit({ type: 'input_requested', ...scope, request: requestOf(scope), kind, detail });
+  } else if (payload.notification_type === 'idle_prompt') {
+    closeTurn(undefined, state, emit);
+    // No fallback: the chat file's turn stays open after Esc in a model call.
+    emit({ type: 'activity', ...scope, state: 'idle' });
+  }
+}
+
+function onSessionEnd({ state, scope, emit }: Hook): void {
+  closeTurn(undefined, state, emit);
+  emit({ type: 'session_ended', ...scope, fallback: true });
+}
+
+const READERS: ReadonlyMap<string, (hook: Hook) => void> = new Map<string, (hook: Hook) => void>([
+  ['SessionStart', ({ scope, emit }) => emit({ type: 'session_started', ...scope, fallback: true })],
+  ['SessionEnd', onSessionEnd],
+  ['UserPromptSubmit', onPrompt],
+  ['Notification', onNotification],
+  // It comes after the approval.
+  ['PreToolUse', resolveDialog],
+  ['SubagentStop', resolveDialog],
+  ['Stop', (hook) => onStop(hook, 'completed')],
+  ['StopFailure', (hook) => onStop(hook, 'failed')],
+]);
+
+export const HOOK_EVENTS: readonly string[] = [...READERS.keys()];
+
+export const hooks = hookChannel<HookedSession>({
+  agent: 'qwen',
+  recognises: (payload) =>
+    typeof payload.hook_event_name === 'string' && CHAT_FILE.test(asName(payload.transcript_path) ?? ''),
+  sessionOf: sessionIdOf,
+  start: (session) => ({ session }),
+  decode(payload, state, emit) {
+    const event = requireName(payload.hook_event_name, 'hook_event_name is not a name');
+    // The agent's own clock puts a hook in its right place among the chat file's rows.
+    state.time = parseTime(payload.timestamp) ?? state.time;
+    describeOnce(asName(payload.cwd), state, emit);
+    const scope = { session: state.session, subagent: asName(payload.agent_id), time: state.time };
+    READERS.get(event)?.({ payload, state, scope, emit });
+  },
+});

@@ -1,0 +1,74 @@
+// The tool calls and usage that Qwen Code's channels must report alike, so that together they count each once.
+import type { Emit, Fields } from '../kit/agent.ts';
+import type { Scope } from '../kit/decoding.ts';
+import { asName, asObject, asObjects, asSeconds, asText, hashOfMembers, type JsonObject } from '../kit/json.ts';
+
+const INPUT_HASH = '#hash';
+
+/** All that `startTool` reads of a call's input. */
+export const INPUT: Fields = {
+  command: true,
+  directory: true,
+  timeout: true,
+  task_id: true,
+  questions: { question: true },
+  [INPUT_HASH]: 'hash',
+};
+
+/** No file gives the approval mode, so any other tool may ask. A subagent's prompts belong to its own calls. */
+const NEVER_ASKS = /^(?:agent|task|todo_write|tool_search)$/;
+
+/** Some providers number their calls from zero in each session. */
+export const scopedId = ({ session }: Scope, name: string): string => `${session}:${name}`;
+
+/** The model words a command's description anew each time. */
+function inputHash(input: JsonObject): string {
+  const { command, directory = '', [INPUT_HASH]: scanned } = input;
+  if (typeof command === 'string') return String(hashOfMembers({ command, directory }));
+  return String(typeof scanned === 'number' ? scanned : hashOfMembers(input));
+}
+
+export function startTool(scope: Scope, call: string, name: unknown, args: unknown, emit: Emit): void {
+  const id = scopedId(scope, call);
+  const input = asObject(args);
+  const tool = asName(name);
+  emit({
+    type: 'tool_started',
+    ...scope,
+    id,
+    call,
+    tool,
+    detail: asText(input?.command),
+    timeout_seconds: tool === 'run_shell_command' ? asSeconds(input?.timeout, 1000) : undefined,
+    input_hash: input && inputHash(input),
+    may_ask: !NEVER_ASKS.test(tool ?? ''),
+  });
+  if (tool !== 'ask_user_question') return;
+  const detail = asText(asObjects(input?.questions)[0]?.question);
+  emit({ type: 'input_requested', ...scope, id, request: call, call, kind: 'question', detail });
+}
+
+export function endTool(scope: Scope, call: string, hasFailed: boolean, emit: Emit): void {
+  emit({ type: 'tool_ended', ...scope, id: scopedId(scope, call), call, outcome: hasFailed ? 'error' : 'ok' });
+}
+
+/** As Qwen Code counts for every provider: `prompt` includes `cached`, and `output` includes reasoning. */
+interface Counts {
+  prompt: number;
+  cached: number;
+  output: number;
+}
+
+export interface Usage {
+  input: number;
+  cache_read: number;
+  output: number;
+  channel: string;
+  thread: string;
+}
+
+/** No id joins a call across channels, so each keeps its own sum for the session, and the highest sum is used. */
+export function usageOf(channel: 'chat' | 'stream' | 'total', thread: string, counts: Counts): Usage {
+  const { prompt, cached, output } = counts;
+  return { input: Math.max(0, prompt - cached), cache_read: cached, output, channel, thread };
+}

@@ -41,6 +41,7 @@ services:
       - .gemini/tmp
       - .cache/.gemini/tmp
       - .pi/agent/sessions
+      - .qwen/projects
       - .stella/sessions
       # End of generated
     healthcheck:
@@ -65,6 +66,7 @@ services:
       - ~/.gemini/tmp:/home/agent/.gemini/tmp:ro
       - ~/.cache/.gemini/tmp:/home/agent/.cache/.gemini/tmp:ro
       - ~/.pi/agent/sessions:/home/agent/.pi/agent/sessions:ro
+      - ~/.qwen/projects:/home/agent/.qwen/projects:ro
       - ~/.stella/sessions:/home/agent/.stella/sessions:ro
       # End of generated
     restart: unless-stopped

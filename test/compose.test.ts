@@ -100,7 +100,9 @@ test("each agent's session folders are mounted read-only where the collector loo
   const home = /HOME=(\S+)/.exec(dockerfile)[1];
   const mounted = mountsOf('collector').filter(({ source }) => source.startsWith('~/'));
   const searched = AGENTS.flatMap(({ discovery }) =>
-    (discovery?.folders ?? []).map((folder) => posix.join(discovery.homes('~', {})[0], folder)),
+    (discovery?.folders ?? [])
+      .filter((folder) => !discovery.hostFolders?.includes(folder))
+      .map((folder) => posix.join(discovery.homes('~', {})[0], folder)),
   );
   expect(mounted.map(({ source }) => source)).toEqual(expect.arrayContaining(searched));
   expect(mounted).toEqual(

@@ -21,6 +21,11 @@ function withVariables(paths: Discovery['homes']) {
   return [...new Set([...defaults, ...[...variables].flatMap((name) => paths('~', { [name]: `$${name}` }))])];
 }
 
+const placesOf = (discovery: Discovery) => (home, env) => [
+  ...discovery.homes(home, env),
+  ...(discovery.movedFolders?.(home, env) ?? []),
+];
+
 const listed = (paths: string[]) => paths.map((path) => `\`${path}\``).join(', ');
 const table = (head: string[], rows: string[][]) =>
   [head, head.map(() => '---'), ...rows].map(
@@ -43,7 +48,7 @@ test("the generated mounts of docker-compose.yml are the agents' session folders
 test('the generated tables of docs/agents.md list every agent', () => {
   const formats = DOCUMENTED.map((agent) => [
     listed([agent.name]),
-    agent.discovery ? listed(withVariables(agent.discovery.homes)) : 'Nowhere',
+    agent.discovery ? listed(withVariables(placesOf(agent.discovery))) : 'Nowhere',
     listed(sessionFolders(agent).map((folder) => `~/${folder}`)),
     agent.docs.checkedAgainst,
   ]);

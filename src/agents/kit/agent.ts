@@ -79,6 +79,8 @@ export interface Discovery {
     readonly homes: readonly string[];
     readonly folders: readonly string[];
   };
+  /** Folders that take the place of the first of `folders`, for an agent that can keep its sessions outside its home. */
+  movedFolders?(userHome: string, env: Environment): string[];
   /** The subfolders of a home to search, at any depth. */
   readonly folders: readonly string[];
   /** Those of them that Compose leaves out, since they only name processes, which a container cannot see. */

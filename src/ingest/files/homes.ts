@@ -77,10 +77,23 @@ function tasksRoot(agent: Agent, folder: string, userHome: string): Root {
   };
 }
 
+function movedRoot(agent: Agent, folder: string, userHome: string): Root {
+  const root = homeRoot(agent, folder, userHome);
+  const top = agent.discovery?.folders[0];
+  // It may be any folder of the user's, so the search goes no deeper than its own files.
+  return { ...root, enters: () => false, accepts: (file) => root.accepts(`${top}/${file}`) };
+}
+
 export function knownHomes(users: readonly User[], userHome: string): Root[] {
   return AGENTS.flatMap((agent) => {
-    const homes = users.flatMap(({ home, env }) => agent.discovery?.homes(home, env) ?? []);
-    return [...new Set(homes.map((home) => resolve(home)))].map((home) => homeRoot(agent, home, userHome));
+    const pathsOf = (kind: 'homes' | 'movedFolders'): string[] => {
+      const paths = users.flatMap(({ home, env }) => agent.discovery?.[kind]?.(home, env) ?? []);
+      return [...new Set(paths.map((path) => resolve(path)))];
+    };
+    return [
+      ...pathsOf('homes').map((home) => homeRoot(agent, home, userHome)),
+      ...pathsOf('movedFolders').map((folder) => movedRoot(agent, folder, userHome)),
+    ];
   });
 }
 

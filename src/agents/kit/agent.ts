@@ -219,6 +219,8 @@ export interface Agent {
   readonly feed?: Feed;
   readonly toolOutput?: ToolOutput;
   readonly process?: ProcessMatcher;
+  /** It exits with 0 after a failure that its output reports, so under `run` the output decides. */
+  readonly exitsZeroOnFailure?: boolean;
   readonly models?: Models;
   /** Only the native format, which is no one agent's, goes without. */
   readonly docs?: AgentDocs;

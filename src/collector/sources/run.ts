@@ -1,4 +1,5 @@
 // The collector's side of `run`: ties a process, its launch and its exit to the sessions that its output names.
+import { agentNamed } from '../../agents/index.ts';
 import { withoutCredentials } from '../../events/credentials.ts';
 import type { AgentEvent } from '../../events/event.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
@@ -22,6 +23,8 @@ interface RunState {
   hasRecords?: boolean;
   /** The session that the agent's files give to this process. */
   filed?: Name;
+  /** The output's last word is a failure, which its agent's exit code will not show. */
+  hasFailed?: boolean;
   isOver?: boolean;
 }
 
@@ -94,6 +97,9 @@ function runEvents(run: RunState, post: RunPost): AgentEvent[] {
     if (isNew && event.type !== 'quota') events.push(...adopt(run, { agent, session }, post, event.time));
     events.push(event);
     run.hasRecords ||= event.type !== 'quota';
+    if (event.type === 'turn_started') run.hasFailed = undefined;
+    if (event.type === 'session_ended' && event.outcome === 'failed')
+      run.hasFailed = agentNamed(agent)?.exitsZeroOnFailure;
   }
   if (run.sessions.length === 0) events.push(...adopt(run, standIn, post));
 
@@ -144,7 +150,9 @@ function adopt(run: RunState, name: Name, { report, standIn, known, now }: RunPo
 }
 
 /** These events name no pid: if a script started the agent, the agent's files know the session by another pid. */
-function exitEvents(run: RunState, { at, ending }: NonNullable<RunReport['exit']>, now: number): AgentEvent[] {
+function exitEvents(run: RunState, exit: NonNullable<RunReport['exit']>, now: number): AgentEvent[] {
+  const { at } = exit;
+  const ending = exit.ending === 'completed' && run.hasFailed ? 'failed' : exit.ending;
   run.isOver = true;
   const names = run.sessions.splice(0);
   return names.map((name, i) => {

@@ -134,6 +134,8 @@ export interface PromptSigns {
   runsWithoutSign?(command: readonly string[]): boolean;
   /** The variable that holds the session's id in a command's environment, for a `server`'s commands. */
   readonly sessionVariable?: string;
+  /** The results of one response's calls are written together, so a finished command stays open beside a slow call. */
+  readonly endsCallsTogether?: boolean;
   /** A call is written only once it is over, so a turn that seems to have ended may be asking, or running a command. */
   readonly writesCallsLate?: boolean;
 }

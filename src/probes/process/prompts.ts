@@ -186,7 +186,14 @@ export class PromptProbe implements Probe {
   }
 }
 
-function factsOf({ match, matcher, watch }: Subject, { table }: ProcessSnapshot, now: number): PromptFacts {
+/** Whether an open call that starts no process, and asks nobody, may be what keeps the others open. */
+function awaitsOtherCall(session: Session, signs: PromptSigns | undefined): boolean {
+  if (!signs?.endsCallsTogether) return false;
+  const tools = toolsOfTurn(session, currentTurn(session));
+  return tools.some(({ tool, mayAsk }) => !mayAsk && !signs.commandTools?.includes(tool));
+}
+
+function factsOf({ session, match, matcher, watch }: Subject, { table }: ProcessSnapshot, now: number): PromptFacts {
   const { command, commandSeenAt = 0, title, facts } = watch;
   // What runs then is the person's own, such as an editor.
   if (title === 'idle') return { hasNoCommand: false };
@@ -202,6 +209,7 @@ function factsOf({ match, matcher, watch }: Subject, { table }: ProcessSnapshot,
       isListedSince &&
       !isBetweenCommands &&
       !provesNothing &&
+      !awaitsOtherCall(session, matcher.prompts) &&
       (match.terminal !== undefined || match.role === 'server'),
     commandTools: matcher.prompts?.commandTools,
     allowedAt: facts.allowedAt,

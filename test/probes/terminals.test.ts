@@ -154,6 +154,17 @@ test('a killed agent has died, even if its terminal is closed later', async () =
   expect(await after(6000)).toMatchObject({ stall_reason: 'died' });
 });
 
+test.each([
+  [0, { stall_reason: 'failed' }],
+  [MINUTE, { status: 'idle' }],
+])('an agent that leaves its terminal %i ms after an error is %o', async (stayedMs, expected) => {
+  const { signal, post, after } = await gemini();
+  await post([{ type: 'turn_ended', agent: 'gemini', session: 's', outcome: 'failed' }]);
+  expect(await after(stayedMs)).toMatchObject({ stall_reason: 'failed' });
+  await signal('SIGKILL');
+  expect(await after(3000)).toMatchObject({ ...expected, ...(stayedMs === 0 && { process: 'gone' }) });
+});
+
 test('an agent that is killed just as a turn begins has died', async () => {
   const { signal, post, after } = await gemini({ response: 'Done.' });
   await signal('SIGKILL');

@@ -28,7 +28,7 @@ export interface Match {
   continuedAt?: number;
   /** When it was last seen with its terminal. */
   attachedAt?: number;
-  /** The latest check found it gone, and its terminal with it. */
+  /** The latest check found it gone, by a person's doing: they closed its terminal, or quit it after an error. */
   wasClosed?: boolean;
   checkedAt?: number;
   missingSince?: number;
@@ -42,6 +42,8 @@ export interface Match {
 const EXIT_GRACE_MS = 2000;
 /** Between full checks, signal 0 is enough. It costs a twentieth as much, and misses only a zombie or a reused pid. */
 const FULL_CHECK_MS = 5000;
+/** Longer than a headless run takes to exit, and for that to be seen. */
+const STAYED_MS = 5000;
 /** A process that outlives its terminal by this long was meant to, as under `nohup`. */
 const HANGUP_MS = 15_000;
 /** Nobody moves a session to another terminal between turns that begin this close together, so no process is looked for. */
@@ -61,6 +63,12 @@ export function isFindable(session: Session): boolean {
 function keyOf({ process, lockFile, turn, lastTurn }: Session): string {
   // Without a pid, nothing says that another process has resumed the session, so each turn is matched afresh.
   return process ? `${process.pid}:${process.start}` : `${lockFile}:${(turn ?? lastTurn)?.startedAt}`;
+}
+
+/** A headless run exits on its error. A process that stayed at its terminal was waiting for the person who then quit it. */
+function wasQuitAfterError({ mode, turn, lastTurn }: Session, { role, missingSince = 0 }: Match): boolean {
+  const hasStayed = lastTurn?.outcome === 'failed' && missingSince - lastTurn.endedAt > STAYED_MS;
+  return hasStayed && !turn && mode === undefined && role === 'interactive';
 }
 
 interface Tick {
@@ -123,7 +131,8 @@ export class ProcessFinder {
     if (liveness === 'gone' && this.isCaughtUp() && now - (match.missingSince ?? 0) < EXIT_GRACE_MS) return match;
     // Asked only once: a person who finds a dead agent and then closes its terminal has not undone the death.
     const hasJustLeft = liveness === 'gone' && match.liveness === 'alive' && match.role !== 'server';
-    match.wasClosed = hasJustLeft && match.terminal && isClosed(match.terminal, this.table);
+    match.wasClosed =
+      hasJustLeft && match.terminal && (isClosed(match.terminal, this.table) || wasQuitAfterError(session, match));
     match.liveness = liveness;
     return match;
   }

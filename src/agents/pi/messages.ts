@@ -10,7 +10,7 @@ import { brokeOff, modelOf, reportResponse, reportToolUsage } from './usage.ts';
 /** The default of pi's `retry.maxRetries`. */
 const MAX_RETRIES = 3;
 const TRANSIENT =
-  /\b(?:429|50[0234]|52[0-9])\b|overloaded|rate.?limit|unavailable|(?:server|internal|network|connection).?error|fetch failed|terminated|time(?:d )?out/i;
+  /\b(?:429|50[0234]|52[0-9])\b|overloaded|rate.?limit|unavailable|(?:server|internal|provider returned).?error|network|connection|socket|upstream|fetch failed|terminated|time(?:d )?out/i;
 const OUT_OF_CREDIT = /usage.?limit|quota|billing|balance|budget/i;
 /** pi compacts and tries once more. */
 const OVERFLOW = /too long|context.?(?:length|window)/i;

@@ -16,10 +16,10 @@ export const EVENT_TYPES: ReadonlySet<unknown> = new Set([
   'compaction_start',
   'compaction_end',
   'entry_appended',
+  'agent_end',
   'agent_settled',
   // These repeat the messages, or hold nothing that a metric needs. A `turn` here is one model call and its tools.
   'agent_start',
-  'agent_end',
   'turn_start',
   'turn_end',
   'message_start',
@@ -88,6 +88,10 @@ export function readEvent(event: JsonObject, log: Log, emit: Emit): void {
       if (entry?.type === 'usage') reportSideUsage(entry, { session, time: parseTime(entry.timestamp) }, emit);
       break;
     }
+    case 'agent_end':
+      // Older versions have neither `willRetry` nor `agent_settled`.
+      if (event.willRetry === undefined && log.setback?.expectsRetry === false) settle(event, log, emit);
+      break;
     case 'agent_settled':
       settle(event, log, emit);
       break;

@@ -11,6 +11,8 @@ const QUESTION = /^(?:question|questionnaire|ask_user|ask_user_question)$/;
 const INSTANT = /^(?:read|write|edit|ls)$/;
 /** The model is always called again after these. */
 const CONTINUES = /^(?:bash|powershell|read|write|edit|ls|grep|find|codemode|tool_search|subagent|mcp__.*)$/;
+/** A subagent writes nothing until it ends, and a whole task often takes longer than a tool's usual grace. */
+const SUBAGENT_SECONDS = 3600;
 const INPUT_HASH = '#hash';
 
 export const TOOL_CALL_FIELDS: Fields = {
@@ -22,6 +24,11 @@ export const TOOL_CALL_FIELDS: Fields = {
 
 export function toolCallsOf(response: JsonObject): JsonObject[] {
   return asObjects(response.content).filter(({ type, id }) => type === 'toolCall' && asName(id) !== undefined);
+}
+
+function timeoutOf(tool: string | undefined, input: JsonObject | undefined): number | undefined {
+  if (tool === 'subagent') return SUBAGENT_SECONDS;
+  return COMMAND_TOOLS.includes(tool ?? '') ? asSeconds(input?.timeout) : undefined;
 }
 
 export function startTools(response: JsonObject, scope: Scope, emit: Emit): void {
@@ -40,7 +47,7 @@ export function startTools(response: JsonObject, scope: Scope, emit: Emit): void
       call,
       tool,
       detail: asText(input?.command),
-      timeout_seconds: COMMAND_TOOLS.includes(tool ?? '') ? asSeconds(input?.timeout) : undefined,
+      timeout_seconds: timeoutOf(tool, input),
       input_hash: input && String(input[INPUT_HASH] ?? hashOfMembers(input)),
       may_ask: areInstant,
     });

@@ -172,6 +172,26 @@ test('an agent that is killed just as a turn begins has died', async () => {
   expect(await after(3000)).toMatchObject({ stall_reason: 'died' });
 });
 
+test.each([
+  [['bash'], 'needs_input'],
+  [['bash', 'web_search'], 'working'],
+])('where results are written together, open calls of %j with no command are %s', async (tools, status) => {
+  const cwd = folder();
+  const [, { home, catchUp, after }] = await Promise.all([openTerminal(cwd, 'pi'), watching()]);
+  await after(5000);
+  const timestamp = new Date().toISOString();
+  const content = tools.map((name) => ({ type: 'toolCall', id: name, name }));
+  append(join(home, '.pi/agent/sessions/shop/2026-01-05T10-00-00-000Z_s.jsonl'), [
+    { type: 'session', id: 's', timestamp, cwd },
+    { type: 'message', timestamp, message: { role: 'assistant', content } },
+  ]);
+  await until(async () => {
+    await catchUp();
+    expect(await after(0)).toBeDefined();
+  });
+  expect(await after(MINUTE)).toMatchObject({ process: 'alive', status });
+});
+
 test('a terminal that ends only because its agent was killed hides no death', async () => {
   const { signal, after } = await gemini({ hasShell: false });
   await signal('SIGKILL');

@@ -1,4 +1,4 @@
-import { HOME, write } from '../machine.ts';
+import { HOME, USER_ENV, write } from '../machine.ts';
 import { anthropicApi } from './anthropic-api.ts';
 import type { Driver } from './driver.ts';
 
@@ -21,7 +21,8 @@ export const pi: Driver = {
     write(`${HOME}/.pi/agent/models.json`, { providers: { mock } });
     write(`${HOME}/.pi/agent/settings.json`, { defaultProvider: 'mock', defaultModel: MODEL });
     write(`${HOME}/.pi/agent/extensions/gate.js`, GATE);
-    return { PI_OFFLINE: '1' };
+    // It needs Node 22.19. A Node in the prefix's `node/` goes before the one that runs the benchmark.
+    return { PI_OFFLINE: '1', PATH: `/mnt/cli/node/bin:${USER_ENV.PATH}` };
   },
   headless: (prompt) => ['pi', '--mode', 'json', prompt],
   tui: { command: () => 'pi', ready: new RegExp(MODEL), asks: /Run this command\?/, approveKey: 'Enter' },

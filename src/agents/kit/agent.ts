@@ -121,6 +121,8 @@ export interface ProcessMatcher {
   roleOf(command: readonly string[]): ProcessRole | undefined;
   /** For an agent whose files do not show its permission prompts, or their answers. */
   readonly prompts?: PromptSigns;
+  /** The size of its smallest request to a model, for an agent whose system prompt and tools come to under 8 kB. */
+  readonly minRequestBytes?: number;
 }
 
 export interface PromptSigns {

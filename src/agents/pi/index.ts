@@ -18,6 +18,8 @@ export const pi: Agent = {
   process: {
     roleOf: (command) => argumentsOf(command, PI) && 'interactive',
     prompts: { stateOf: () => undefined, commandTools: COMMAND_TOOLS, endsCallsTogether: true },
+    // A first request is about 5 kB, and less where the provider takes it compressed.
+    minRequestBytes: 3000,
   },
   exitsZeroOnFailure: true,
   discovery: {

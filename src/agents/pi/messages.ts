@@ -15,6 +15,7 @@ const OUT_OF_CREDIT = /usage.?limit|quota|billing|balance|budget/i;
 /** pi compacts and tries once more. */
 const OVERFLOW = /too long|context.?(?:length|window)/i;
 const USAGE_LIMIT = /usage limit.{0,40}Try again in ~(\d{1,6}) min/;
+const LIMIT_PARK = 'usage-limit';
 /** A prompt that was typed during a turn is written straight after the results that it waited for. */
 const STEERING_MS = 1000;
 
@@ -24,6 +25,9 @@ const turnId = ({ isStream }: Log, id: string | undefined): string | undefined =
 
 function startTurn(log: Log, id: string, time: number | undefined, emit: Emit): void {
   log.isInTurn = true;
+  // The person has moved to another model or account, or the limit has reset.
+  if (log.isAtLimit) emit({ type: 'woken', session: log.session, time, id, park: LIMIT_PARK });
+  log.isAtLimit = undefined;
   emit({ type: 'turn_started', session: log.session, time, id: turnId(log, id) });
 }
 
@@ -63,7 +67,8 @@ function readFailure(response: JsonObject, id: string, log: Log, emit: Emit): vo
   if (expectsRetry) emit({ type: 'turn_may_be_over', ...scopeOf(log), outcome: 'failed' });
   const minutes = USAGE_LIMIT.exec(error)?.[1];
   if (minutes === undefined) return;
-  const wait = { park: 'usage-limit', kind: 'quota', deadline_seconds: Number(minutes) * 60 } as const;
+  log.isAtLimit = true;
+  const wait = { park: LIMIT_PARK, kind: 'quota', deadline_seconds: Number(minutes) * 60 } as const;
   emit({ type: 'parked', ...scopeOf(log), id, ...wait, needs_resume: true });
 }
 

@@ -17,6 +17,8 @@ export interface Log extends Scope {
   setback?: Setback;
   /** How many responses in a row have failed. */
   failures?: number;
+  /** The last turn ended on a usage limit that named its reset. */
+  isAtLimit?: boolean;
 }
 
 export interface Setback {

@@ -33,7 +33,7 @@ interface Exchange {
   hasPings: boolean;
 }
 
-/** A system prompt and tool definitions are more than this even when compressed. A TLS handshake is far less. */
+/** Most agents' system prompt and tool definitions are more than this even when compressed. A TLS handshake is far less. */
 const MIN_REQUEST_BYTES = 8000;
 /** A ping or its answer, with the framing of TLS. */
 const MAX_PING_BYTES = 100;
@@ -53,9 +53,13 @@ export function sampleInterval(hangTimeoutMs: number): number {
  * The sockets of the first of `pids` that has made a large request. With a process tree given from the top, that passes
  * over the agent's wrappers and stops short of its MCP servers and tools.
  */
-export function agentSockets(byPid: SocketsByPid, pids: readonly number[]): SocketCounters[] {
+export function agentSockets(
+  byPid: SocketsByPid,
+  pids: readonly number[],
+  minRequestBytes = MIN_REQUEST_BYTES,
+): SocketCounters[] {
   const lists = pids.map((pid) => byPid.get(pid) ?? []);
-  return lists.find((sockets) => sockets.some((socket) => socket.sentBytes >= MIN_REQUEST_BYTES)) ?? [];
+  return lists.find((sockets) => sockets.some((socket) => socket.sentBytes >= minRequestBytes)) ?? [];
 }
 
 const leadOf = (socket: SocketCounters): number => socket.receivedBytes - socket.sentBytes;
@@ -67,9 +71,8 @@ function nearestCaller(callers: readonly Caller[], sentAt: number): string | und
   return gaps.filter(({ ms }) => ms <= REQUEST_SLACK_MS).sort((a, b) => a.ms - b.ms)[0]?.id;
 }
 
-function newExchange(socket: SocketCounters, requestBytes: number, callers: readonly Caller[], now: number): Exchange {
+function newExchange(socket: SocketCounters, isLarge: boolean, callers: readonly Caller[], now: number): Exchange {
   const { sentAt, receivedAt } = socket;
-  const isLarge = requestBytes >= MIN_REQUEST_BYTES;
   const possible = callers.filter((caller) => isLarge && (sentAt ?? now) >= caller.turnStartedAt - REQUEST_SLACK_MS);
   const likely = possible.filter((caller) => !caller.isAtTool);
   const isLongUnderWay = sentAt !== undefined && receivedAt !== undefined && receivedAt - sentAt >= SLOWEST_REPLY_MS;
@@ -94,6 +97,8 @@ function possibleCallers({ last, callers, timedCaller, hasPings }: Exchange): st
 export class ResponseWatch {
   private exchanges = new Map<string, Exchange>();
   private sampledAt?: number;
+
+  constructor(private readonly minRequestBytes = MIN_REQUEST_BYTES) {}
 
   /** Returns when response data last arrived, for each caller of which this sample shows that. */
   observe(sockets: readonly SocketCounters[], callers: readonly Caller[], now: number): Map<string, number> {
@@ -129,7 +134,7 @@ export class ResponseWatch {
         : // A packet's bytes are counted only once acknowledged, which may be a sample later.
           1 + socket.sentPackets - (exchange?.last.sentPackets ?? 0);
     if (!exchange || sentBytes < 0 || sentBytes > packets * MAX_PING_BYTES) {
-      return { exchange: newExchange(socket, sentBytes, callers, now), hasRisen: true };
+      return { exchange: newExchange(socket, sentBytes >= this.minRequestBytes, callers, now), hasRisen: true };
     }
     exchange.last = socket;
     exchange.hasPings ||= sentBytes > 0;

@@ -1,4 +1,5 @@
 // The socket probe: whether a response is arriving for each session whose files have gone silent in a turn.
+import { agentNamed } from '../../agents/index.ts';
 import type { ProbeFacts } from '../../fold/moment.ts';
 import { later, type OpenTool, type Session, type Turn } from '../../fold/session.ts';
 import { toolsOfTurn } from '../../fold/silence.ts';
@@ -124,9 +125,10 @@ export class SocketProbe implements Probe {
       now,
     );
     for (const { pid, turns, pids } of agents) {
-      const watched = this.watches.get(pid) ?? { watch: new ResponseWatch(), since: now };
+      const minBytes = agentNamed(turns[0]?.session.agent ?? '')?.process?.minRequestBytes;
+      const watched = this.watches.get(pid) ?? { watch: new ResponseWatch(minBytes), since: now };
       this.watches.set(pid, watched);
-      const arrivals = watched.watch.observe(agentSockets(byPid, pids), turns.map(callerOf), now);
+      const arrivals = watched.watch.observe(agentSockets(byPid, pids, minBytes), turns.map(callerOf), now);
       for (const { session, notes } of turns) notes.responseAt = arrivals.get(session.id) ?? notes.responseAt;
     }
   }

@@ -100,6 +100,8 @@ export interface Session extends ReportedSession {
   signalled?: boolean;
 
   lastTurn?: Turn & { endedAt: number; outcome?: Outcome };
+  /** The id of the latest turn's start, by which output that names no session is matched with this one. */
+  turnId?: string;
   /** The open turn ended here, unless more work follows. */
   possibleEnd?: { at: number; outcome: Outcome };
   /** The open turn's latest calls, which all had one signature and failed. */

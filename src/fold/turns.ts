@@ -20,6 +20,7 @@ export function startTurn(step: Step, event: EventOf<'turn_started'>): void {
     session.progressAt = later(time, session.progressAt);
   }
   session.turn = start.turn;
+  session.turnId = event.id;
 }
 
 /** Work that begins after a session's end means that it was resumed, by a process that may not be known yet. */

@@ -107,7 +107,8 @@ export class RecordDecoder implements LineSink {
       this.reject(at, (error as Error).message + adviceFor(json), error);
       return;
     }
-    const record = asObject(value);
+    const isPidFile = typeof value === 'number' && isDocumentPath(this.origin.path ?? '', this.format);
+    const record = isPidFile ? { value } : asObject(value);
     if (record) this.decode(record, at);
     else if (value !== UNUSED_RECORD) this.reject(at, 'not a JSON object');
   }

@@ -20,7 +20,8 @@ export const decoderOf = ({ path, format }: Sample, saved?) =>
 function sampleOf(format: string, file: string): Sample {
   const content = unpacked(fixture(file)).toString();
   const texts = file.endsWith('.json') ? [content] : (content.match(/(?<=^(?:data: ?)?)\{.*\}$/gm) ?? []);
-  const sample = { path: unpackedName(file), format, records: texts.map((text) => JSON.parse(text)) };
+  const records = /^\d+\s*$/.test(content) ? [{ value: Number(content) }] : texts.map((text) => JSON.parse(text));
+  const sample = { path: unpackedName(file), format, records };
   const decoder = decoderOf(sample);
   for (const record of sample.records) decoder.line(Buffer.from(JSON.stringify(record)), { offset: 0, line: 0 });
   return { ...sample, channel: decoder.detected?.channel };

@@ -42,7 +42,10 @@ export interface Origin {
 export interface Channel<State = unknown> {
   /** Saved in checkpoints: never rename one. */
   readonly name: string;
-  /** Makes this a channel of whole files at such paths: one JSON value each, read again whenever it is replaced. */
+  /**
+   * Makes this a channel of whole files at such paths: one JSON value each, read again whenever it is replaced.
+   * A bare number, as in a pid file, is given as the record `{ value }`.
+   */
   readonly document?: RegExp;
   /** Whether this record identifies the format. Asked of each record of a stream until some channel says yes. */
   recognises(record: JsonObject, origin: Origin): boolean;

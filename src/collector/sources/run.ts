@@ -86,14 +86,21 @@ export function runBatch(
 /** Returns the events to fold, and updates `run`. */
 function runEvents(run: RunState, post: RunPost): AgentEvent[] {
   const { report, standIn, now } = post;
-  if (run.isStandIn || run.sessions.length === 0) run.filed = findFiled(post);
+  if (run.isStandIn || run.sessions.length === 0) run.filed = findFiled(post) ?? findByTurn(run, post);
   const output = post.events.flatMap((event) => underFiledName(event, run, post));
   const events: AgentEvent[] = [];
 
   if (run.filed && (run.isStandIn || run.sessions.length === 0)) events.push(...adopt(run, run.filed, post));
   for (const event of output) {
     const { agent, session } = event;
-    const isNew = !run.sessions.some((name) => name.session === session && name.agent === agent);
+    const isSame = (name: Name): boolean => name.session === session && name.agent === agent;
+    if (event.type === 'session_withdrawn') {
+      // The exit must not list it again.
+      run.sessions = run.sessions.filter((name) => !isSame(name));
+      events.push(event);
+      continue;
+    }
+    const isNew = !run.sessions.some(isSame);
     if (isNew && event.type !== 'quota') events.push(...adopt(run, { agent, session }, post, event.time));
     events.push(event);
     run.hasRecords ||= event.type !== 'quota';
@@ -123,11 +130,25 @@ function findFiled({ report, standIn, known }: RunPost): Name | undefined {
   return undefined;
 }
 
-/** Output that names no session shares no id with the agent's files, so once those report turns, only their calls count. */
+/** If a launcher started the agent, its files name another pid. But they may report the same turn as the output does. */
+function findByTurn({ sessions: [standIn] }: RunState, { known }: RunPost): Name | undefined {
+  const own = standIn && known.get(keyOf(standIn));
+  if (own?.turnId === undefined) return undefined;
+  for (const { agent, id, turnId, fullyReported } of known.values()) {
+    if (fullyReported && agent === own.agent && id !== own.id && turnId === own.turnId) return { agent, session: id };
+  }
+  return undefined;
+}
+
+/**
+ * Output that names no session may share no id with the agent's files, so once those report turns, only their calls
+ * count. Its other events are a fallback too, unless they say that they are none.
+ */
 function underFiledName(event: AgentEvent, { filed }: RunState, { standIn, known }: RunPost): AgentEvent[] {
   if (filed?.agent !== event.agent || event.session !== standIn.session) return [event];
+  if (event.type === 'session_withdrawn') return [];
   if (event.type === 'model_call' && known.get(keyOf(filed))?.fullyReported) return [];
-  return [{ ...event, session: filed.session, fallback: true }];
+  return [{ ...event, session: filed.session, fallback: event.fallback ?? true }];
 }
 
 function adopt(run: RunState, name: Name, { report, standIn, known, now }: RunPost, firstSeenAt = now): AgentEvent[] {

@@ -1,5 +1,6 @@
 import { claudeCode } from './claude-code/index.ts';
 import { codex } from './codex/index.ts';
+import { copilot } from './copilot/index.ts';
 import { gemini } from './gemini/index.ts';
 import { hermes } from './hermes/index.ts';
 import type { Agent } from './kit/agent.ts';
@@ -10,7 +11,18 @@ import { qwen } from './qwen/index.ts';
 import { stella } from './stella/index.ts';
 
 /** Every format, in the order in which detection tries them. One that imitates another's records comes before it. */
-export const AGENTS: readonly Agent[] = [native, hermes, qwen, claudeCode, codex, opencode, stella, gemini, pi];
+export const AGENTS: readonly Agent[] = [
+  native,
+  hermes,
+  qwen,
+  claudeCode,
+  codex,
+  opencode,
+  stella,
+  gemini,
+  pi,
+  copilot,
+];
 
 export const FORMATS: readonly string[] = AGENTS.map((agent) => agent.name);
 

@@ -38,6 +38,7 @@ services:
       - .claude/sessions
       - .codex/sessions
       - .codex/archived_sessions
+      - .copilot/session-state
       - .gemini/tmp
       - .cache/.gemini/tmp
       - .pi/agent/sessions
@@ -63,6 +64,7 @@ services:
       - ~/.claude/sessions:/home/agent/.claude/sessions:ro
       - ~/.codex/sessions:/home/agent/.codex/sessions:ro
       - ~/.codex/archived_sessions:/home/agent/.codex/archived_sessions:ro
+      - ~/.copilot/session-state:/home/agent/.copilot/session-state:ro
       - ~/.gemini/tmp:/home/agent/.gemini/tmp:ro
       - ~/.cache/.gemini/tmp:/home/agent/.cache/.gemini/tmp:ro
       - ~/.pi/agent/sessions:/home/agent/.pi/agent/sessions:ro

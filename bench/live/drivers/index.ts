@@ -1,10 +1,11 @@
 import { claude } from './claude.ts';
 import { codex } from './codex.ts';
+import { copilot } from './copilot.ts';
 import type { Driver } from './driver.ts';
 import { gemini } from './gemini.ts';
 import { pi } from './pi.ts';
 
 /** By the name that the lists use. */
-export const DRIVERS = { claude, codex, gemini, pi } satisfies Record<string, Driver>;
+export const DRIVERS = { claude, codex, copilot, gemini, pi } satisfies Record<string, Driver>;
 
 export type Agent = keyof typeof DRIVERS;

@@ -8,6 +8,24 @@ const info = (facts: object) => ({ type: 'session_info', ...facts });
 const maybeOver = { type: 'turn_may_be_over', at: 10 };
 const registry = [info({ pid: 7 }), { type: 'activity', state: 'busy' }];
 
+describe('an interrupt that leaves no trace', () => {
+  const hidden = info({ hides_interrupts: true });
+
+  test('is inferred from a silence that would be a hang', () => {
+    const world = fleet(T, hidden);
+    expect([world.statusAt(599), world.statusAt(600)]).toEqual(['working', 'idle']);
+    expect(world.view).toMatchObject({ inferred: true });
+  });
+
+  test.each([
+    ['headless', info({ mode: 'headless' })],
+    ['hooked', info({ shows_prompts: true })],
+    ['in a tool', tool()],
+  ])('is not inferred for a session that is %s', (_name, event) => {
+    expect(fleet(T, hidden, event).statusAt(2 * HOUR)).toBe(HUNG);
+  });
+});
+
 describe('a turn with no marked end', () => {
   test('is over after the hang timeout, and says that this is inferred', () => {
     const world = fleet(T, maybeOver);

@@ -4,8 +4,9 @@ import { copilot } from './copilot.ts';
 import type { Driver } from './driver.ts';
 import { gemini } from './gemini.ts';
 import { pi } from './pi.ts';
+import { qwen } from './qwen.ts';
 
 /** By the name that the lists use. */
-export const DRIVERS = { claude, codex, copilot, gemini, pi } satisfies Record<string, Driver>;
+export const DRIVERS = { claude, codex, copilot, gemini, pi, qwen } satisfies Record<string, Driver>;
 
 export type Agent = keyof typeof DRIVERS;

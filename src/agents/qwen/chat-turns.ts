@@ -10,8 +10,8 @@ export interface Chat {
   error?: string | undefined;
   /** The latest response's calls that have no result yet, and how the others have ended. */
   batch?: { open: string[]; cancelled: number; finished: number } | undefined;
-  /** Open calls of `task_stop`, and the background task that each names. */
-  stops?: { call: string; task: string }[];
+  /** What the latest calls that stop a background task or set a wake-up will do if they succeed. */
+  intents?: { call: string; stops?: string | undefined; wakesIn?: number | undefined }[];
   isDescribed?: boolean;
 }
 

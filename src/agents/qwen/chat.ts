@@ -4,7 +4,7 @@ import { parseTime } from '../../events/time.ts';
 import { type Channel, type Fields, StartingWith } from '../kit/agent.ts';
 import { objectAt, requireName } from '../kit/decoding.ts';
 import { asCount, asName, asObject, asObjects, asText, type JsonObject } from '../kit/json.ts';
-import { LAUNCHED, NOTIFICATION, noteStopCall, readNotification, readTaskResult } from './background.ts';
+import { LAUNCHED, NOTIFICATION, noteParkCall, readNotification, readParkResult, readTimer } from './background.ts';
 import { type Chat, endTurn, noteResult, type Row, startTurn } from './chat-turns.ts';
 import { endTool, INPUT, startTool } from './shared.ts';
 import { readTelemetry, UI_EVENT } from './telemetry.ts';
@@ -59,6 +59,7 @@ function readUser(record: JsonObject, row: Row): void {
   const { scope, chat, emit } = row;
   const { subtype } = record;
   if (subtype === 'notification') readNotification(partsOf(record), row);
+  if (subtype === 'cron') readTimer(row);
   // A server records a task's notification when it arrives, whether or not a turn follows.
   if (asObject(record.systemPayload)?.backgroundTask !== undefined) return;
   if (subtype === 'mid_turn_user_message' || (subtype === 'notification' && chat.turn === 'open')) {
@@ -75,7 +76,7 @@ function startCalls(record: JsonObject, row: Row): string[] {
     const call = asName(id);
     if (call === undefined) return [];
     startTool(row.scope, call, name, args, row.emit);
-    if (name === 'task_stop') noteStopCall(call, args, row);
+    noteParkCall(call, name, args, row);
     return call;
   });
 }
@@ -103,7 +104,7 @@ function readToolResult(record: JsonObject, row: Row): void {
     endTool(row.scope, call, status === 'error', row.emit);
     noteResult(row, call, status === 'cancelled');
     if (status !== 'success') continue;
-    readTaskResult(call, response, resultDisplay, row);
+    readParkResult(call, response, resultDisplay, row);
     // With `--json-schema` this call is the answer, and the model is not called again.
     if (response.name === 'structured_output') endTurn(row, 'completed');
   }

@@ -47,7 +47,7 @@ export const qwen: Agent = {
     title: 'Qwen Code',
     checkedAgainst: 'Recordings of 0.24.4, and live',
     channels: [
-      'Chat files, subagent files | None | Calls, tokens, context, tools, turns, questions, compactions, background work | Approvals, which [the process shows](status.md#approvals). Esc in a model call, which is [inferred](status.md#an-interrupt). Cache writes, which count as input. Most retries; titles, suggestions and other side calls; cron jobs and wake-ups, which read as `idle`',
+      'Chat files, subagent files | None | Calls, tokens, context, tools, turns, questions, compactions, background work, wake-ups | Approvals, which [the process shows](status.md#approvals). Esc in a model call, which is [inferred](status.md#an-interrupt). Cache writes, which count as input. Most retries; titles, suggestions and other side calls; a wake-up that never fires. A wait for a cron job or a monitor reads as `idle`',
       'Session registry | None | The process of a terminal or editor session. Its `ipcToken` is never kept, and Compose does not mount it | A headless process, which is [paired](status.md#pairing)',
       "stream-json | `run` | Turns, tools, failure, main calls, context, token totals | Compactions, cache writes, the number of other calls. Without its chat file, a fork's total includes its parent's",
       'Hooks | `setup qwen` | Approvals, interrupts, turns | Calls, tokens, tool counts',

@@ -5,15 +5,17 @@ import { asName, asObject, asObjects, asSeconds, asText, hashOfMembers, type Jso
 
 const INPUT_HASH = '#hash';
 
-/** All that `startTool` reads of a call's input. */
-export const INPUT: Fields = {
+const ARGUMENTS: Fields = {
   command: true,
   directory: true,
   timeout: true,
   task_id: true,
+  delaySeconds: true,
   questions: { question: true },
   [INPUT_HASH]: 'hash',
 };
+/** All that is read of a call's input. */
+export const INPUT: Fields = { ...ARGUMENTS, name: true, arguments: ARGUMENTS };
 
 /** No file gives the approval mode, so any other tool may ask. A subagent's prompts belong to its own calls. */
 const NEVER_ASKS = /^(?:agent|task|todo_write|tool_search)$/;
@@ -28,10 +30,16 @@ function inputHash(input: JsonObject): string {
   return String(typeof scanned === 'number' ? scanned : hashOfMembers(input));
 }
 
+/** Tools that the model has to look up first, such as MCP tools, are called through `tool_call`. */
+export function toolOf(name: unknown, args: unknown): { tool: string | undefined; input: JsonObject | undefined } {
+  const input = asObject(args);
+  const inner = name === 'tool_call' ? asName(input?.name) : undefined;
+  return inner === undefined ? { tool: asName(name), input } : { tool: inner, input: asObject(input?.arguments) };
+}
+
 export function startTool(scope: Scope, call: string, name: unknown, args: unknown, emit: Emit): void {
   const id = scopedId(scope, call);
-  const input = asObject(args);
-  const tool = asName(name);
+  const { tool, input } = toolOf(name, args);
   emit({
     type: 'tool_started',
     ...scope,

@@ -35,7 +35,9 @@ test('a new machine has no fault, is told what to do, and is left as it was', as
   const home = scratchFolder();
   const { code, stdout } = await runCli(['doctor', ...(await configFlags())], { home });
   expect(code).toBe(0);
-  expect(stdout).toMatch(/Found no agent's files in ~\/.claude.*No collector answers.*→ Start one.*0 faults, 2 warn/s);
+  expect(stdout).toMatch(
+    /Found no agent's files in .*~\/.claude.*No collector answers.*→ Start one.*0 faults, 2 warn/s,
+  );
   expect(readdirSync(home)).toEqual([]);
 });
 

@@ -42,6 +42,12 @@ function stampedWrites(path: string, otherwise: number): Write[] {
   });
 }
 
+/** A document that the recorder did not watch is written once, at the start that it gives. */
+function documentWrite(path: string, otherwise: number): Write[] {
+  const text = readFileSync(path, 'utf8');
+  return [{ at: parseTime(JSON.parse(text).startedAt) ?? otherwise, path: withSlashes(path), text }];
+}
+
 /** Goes by the recorder's log of the file, which knows of lines that landed long after their stamps. */
 function watchedWrites(path: string, changes: FileChange[], format: string, endAt: number): Write[] {
   if (isDocument(path, format)) {
@@ -72,7 +78,8 @@ export function recordedWrites(folder: string, agent: Agent, endAt: number): Wri
   return (inHome.length > 0 ? inHome : files.filter((file) => STREAM.test(file))).flatMap((file) => {
     const path = join(folder, file);
     const own = changes.filter((change) => change.file === file);
-    return own.length > 0 ? watchedWrites(path, own, agent.name, endAt) : stampedWrites(path, endAt);
+    if (own.length > 0) return watchedWrites(path, own, agent.name, endAt);
+    return isDocument(path, agent.name) ? documentWrite(path, endAt) : stampedWrites(path, endAt);
   });
 }
 

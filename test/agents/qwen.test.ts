@@ -7,7 +7,7 @@ import { runCli } from '../support/cli.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
 import { filesBelow, fixture } from '../support/recordings.ts';
-import { replayLines } from '../support/replay.ts';
+import { replay, replayLines } from '../support/replay.ts';
 
 const SESSION = '11111111-2222-4333-8444-555555555555';
 const CHAT = `projects/-shop/chats/${SESSION}.jsonl`;
@@ -91,6 +91,27 @@ describe('status', () => {
     ['a command that keeps failing', failures, 'stalled:looping', 'stalled:hung'],
   ])('after %s', async (_name, rows, soon, later) => {
     expect([await statusOf([user(), ...rows], 1), await statusOf([user(), ...rows], 600)]).toEqual([soon, later]);
+  });
+
+  const permission = { hook_event_name: 'Notification', notification_type: 'permission_prompt' };
+  const atRest = { hook_event_name: 'Notification', notification_type: 'idle_prompt' };
+
+  test.each<[string, object[], object[], number, string]>([
+    ['a dialog', [calls(['a', 'edit'])], [permission], 1, 'needs_input'],
+    ['an approval', [calls(['a', 'edit'])], [permission, { hook_event_name: 'PreToolUse' }], 1, 'working'],
+    ['Esc in a model call', [inTerminal], [atRest], 1, 'idle'],
+    ['no Esc', [inTerminal], [{ hook_event_name: 'UserPromptSubmit', prompt: '' }], 11, 'stalled'],
+    ['an answer that is not yet written', [response()], [{ hook_event_name: 'Stop' }], 1, 'idle'],
+    ['the last retry', [error(429)], [{ hook_event_name: 'StopFailure' }, atRest], 11, 'stalled'],
+  ])('with hooks, after %s', async (_name, rows, payloads, minutes, status) => {
+    const folder = scratchFolder();
+    const hooks = dated(payloads, START + 5000).map(({ sessionId, uuid: _, ...payload }) => ({
+      ...payload,
+      session_id: sessionId,
+      transcript_path: CHAT,
+    }));
+    const paths = [append(join(folder, CHAT), dated([user(), ...rows])), append(join(folder, 'hooks.jsonl'), hooks)];
+    expect((await replay(paths, { at: START + minutes * MINUTE })).sessions).toMatchObject([{ status }]);
   });
 
   test('a process that leaves after its last retry has failed', async () => {

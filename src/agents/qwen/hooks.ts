@@ -7,9 +7,14 @@ import { asName, asText, type JsonObject } from '../kit/json.ts';
 
 const CHAT_FILE = /(?:^|[/\\])projects[/\\][^/\\]+[/\\]chats[/\\][^/\\]+\.jsonl$/;
 
+interface State extends HookedSession {
+  /** The last turn ended in an error. */
+  hasFailed?: boolean;
+}
+
 interface Hook {
   payload: JsonObject;
-  state: HookedSession;
+  state: State;
   scope: Scope;
   emit: Emit;
 }
@@ -24,24 +29,34 @@ function resolveDialog({ scope, emit }: Hook): void {
 /** Fires after each round of tools too, with an empty prompt. */
 function onPrompt(hook: Hook): void {
   resolveDialog(hook);
+  hook.state.hasFailed = false;
   if (hook.payload.prompt && hook.scope.subagent === undefined) openTurn(undefined, hook.state, hook.emit);
+}
+
+/** No fallback: the chat file's turn stays open after Esc in a model call, and while its last row is unwritten. */
+function reportIdle({ state, scope, emit }: Hook): void {
+  // It would hide a failure that the chat file shows only by the silence after an error.
+  if (!state.hasFailed) emit({ type: 'activity', ...scope, state: 'idle' });
 }
 
 function onStop(hook: Hook, outcome: 'completed' | 'failed'): void {
   resolveDialog(hook);
-  if (hook.scope.subagent === undefined) closeTurn(outcome, hook.state, hook.emit);
+  if (hook.scope.subagent !== undefined) return;
+  hook.state.hasFailed = outcome === 'failed';
+  closeTurn(outcome, hook.state, hook.emit);
+  reportIdle(hook);
 }
 
 /** `PermissionRequest` fires even where a rule or another hook then answers. This fires only with a dialog. */
-function onNotification({ payload, state, scope, emit }: Hook): void {
+function onNotification(hook: Hook): void {
+  const { payload, state, scope, emit } = hook;
   if (payload.notification_type === 'permission_prompt') {
     const detail = asText(payload.message);
     const kind = detail?.endsWith(' ask_user_question') ? 'question' : 'permission';
     emit({ type: 'input_requested', ...scope, request: requestOf(scope), kind, detail });
   } else if (payload.notification_type === 'idle_prompt') {
     closeTurn(undefined, state, emit);
-    // No fallback: the chat file's turn stays open after Esc in a model call.
-    emit({ type: 'activity', ...scope, state: 'idle' });
+    reportIdle(hook);
   }
 }
 
@@ -64,7 +79,7 @@ const READERS: ReadonlyMap<string, (hook: Hook) => void> = new Map<string, (hook
 
 export const HOOK_EVENTS: readonly string[] = [...READERS.keys()];
 
-export const hooks = hookChannel<HookedSession>({
+export const hooks = hookChannel<State>({
   agent: 'qwen',
   recognises: (payload) =>
     typeof payload.hook_event_name === 'string' && CHAT_FILE.test(asName(payload.transcript_path) ?? ''),

@@ -43,8 +43,10 @@ groups:
           (
             label_replace(agent_exporter_unreadable_files > 0, "cause", "unreadable", "", "")
             or label_replace((
-              (instance_agent:agent_exporter_skipped_lines:increase >= 20)
-              / increase(agent_exporter_lines_total[15m]) >= 0.5
+              (increase(agent_exporter_bad_lines_total[15m]) >= 20)
+              / (increase(agent_exporter_lines_total[15m]) - increase(agent_exporter_unknown_records_total[15m]) or increase(agent_exporter_lines_total[15m])) >= 0.5
+              or max without (kind) ((increase(agent_exporter_missed_records_total[15m]) >= 5)
+              / increase(agent_exporter_expected_records_total[15m]) >= 0.5)
             ), "cause", "not_understood", "", "")
             or label_replace(agent_exporter_probe_success == 0, "cause", "probe", "", "")
             or label_replace(agent_exporter_state_writable == 0, "cause", "state", "", "")

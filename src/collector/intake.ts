@@ -11,6 +11,7 @@ import type { SourceHealth } from '../metrics/snapshot.ts';
 import { disownProcesses, noteOwner } from '../probes/process/liveness.ts';
 import type { Ledger } from './ledger.ts';
 import { claimPosted, claimRead } from './owners.ts';
+import { RecentReading } from './recent-reading.ts';
 import { FollowedFeed } from './sources/feed.ts';
 import { FollowedFiles } from './sources/files.ts';
 import { logBatches } from './sources/otlp.ts';
@@ -44,6 +45,7 @@ export class Intake {
   readonly files: FollowedFiles;
   readonly feeds: FollowedFeed[];
   readonly runs: RunEvidence;
+  readonly recent: RecentReading;
   private readonly followed: FollowedSource[];
   /** Other users of the host may ask about their own sessions. */
   private readonly isShared: boolean;
@@ -55,6 +57,7 @@ export class Intake {
     private readonly time: Timekeeper,
   ) {
     const { sessions } = ledger.state;
+    this.recent = new RecentReading(runtime.config.alerts.blind);
     this.files = new FollowedFiles(runtime, {
       cursors: ledger.tables.cursors,
       // In a catch-up, the sessions that have yet to be judged are mostly history.
@@ -162,6 +165,7 @@ export class Intake {
     const entry = { events, arrivedAt: now, counts: countsOf(decoded), stream: batch.cursor };
     if (batch.isOnlyCopy) this.ledger.post(entry);
     else this.ledger.foldRead(entry, now - writtenAt > OLD_MS);
+    this.recent.add(decoded, writtenAt, now);
     this.logDamage(batch);
   };
 

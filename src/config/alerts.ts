@@ -66,8 +66,13 @@ const blind = section({
   window: positiveDuration
     .prefault('15m')
     .describe("The span over which a source's lines, and unlisted sessions, are judged."),
-  skipped_ratio: ratio.default(0.5).describe('A source is not understood once this share of them is bad or unknown.'),
-  skipped_lines: count.default(20).describe('It must also have at least this many bad or unknown lines.'),
+  skipped_ratio: ratio
+    .default(0.5)
+    .describe(
+      'An agent is not understood once this share of its lines is damaged, or of the records that we need is missed. Lines of unknown types are left out.',
+    ),
+  skipped_lines: count.default(20).describe('There must also be at least this many damaged lines.'),
+  missed_records: count.default(5).describe('Or at least this many missed records of one kind.'),
   for: hold('5m'),
 });
 

@@ -49,6 +49,14 @@ export const TOTALS = {
   agent_exporter_lines_total: { help: 'Lines read, not counting blank ones.', labels: ['agent'] },
   agent_exporter_bad_lines_total: { help: 'Lines that were damaged, and skipped.', labels: ['agent'] },
   agent_exporter_unknown_records_total: { help: 'Records of a type that is not known.', labels: ['agent'] },
+  agent_exporter_expected_records_total: {
+    help: 'Records that the metrics need, whether read or missed. The kinds are `usage`, `turns` and `format`.',
+    labels: ['agent', 'kind'],
+  },
+  agent_exporter_missed_records_total: {
+    help: 'Expected records that were not read, as when an agent renames them or a source has the wrong format.',
+    labels: ['agent', 'kind'],
+  },
   agent_exporter_push_failures_total: {
     help: 'OTLP pushes that were refused or never arrived, after any retries.',
     labels: [],

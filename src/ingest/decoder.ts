@@ -6,6 +6,7 @@ import { asObject, type JsonObject } from '../agents/kit/json.ts';
 import { HOLDS_NUL } from '../base/text.ts';
 import type { DecodedEvent } from '../events/event.ts';
 import type { Limit } from '../events/limits.ts';
+import { Audit, type AuditState, type Needed } from './audit.ts';
 import { BulkParser, parseJson, UNUSED_RECORD, type UnparsedLines } from './json/parse.ts';
 import { type LineSink, MAX_LINE_BYTES, type Position } from './lines.ts';
 
@@ -14,6 +15,9 @@ export interface Detected {
   format: string;
   channel: string;
   state: unknown;
+  audit?: AuditState;
+  /** The format was given, and the records have yet to bear it out. Until they do, each is parsed whole. */
+  isUnproven?: boolean;
 }
 
 export interface Problem {
@@ -29,6 +33,7 @@ export interface Decoded {
   lines: number;
   badLines: number;
   unknownRecords: number;
+  needed?: Needed;
   /** The bad lines that were past a limit. */
   limitHits?: Partial<Record<Limit, number>>;
   /** The first few of the bad lines. */
@@ -64,6 +69,7 @@ export class RecordDecoder implements LineSink {
   private channel?: Channel;
   private decoded = nothingDecoded();
   private mustRedetect = false;
+  private audit: Audit;
   private readonly bulk = new BulkParser();
   private readonly decodeRecord = (record: JsonObject, at: Position): void => this.decode(record, at);
   private readonly emit = (event: DecodedEvent): void => void this.decoded.events.push(event);
@@ -78,6 +84,8 @@ export class RecordDecoder implements LineSink {
     const [only, second] = agent?.channels ?? [];
     this.channel = agent?.channels.find((channel) => channel.name === detected?.channel);
     if (detected && this.channel?.resume) detected.state = this.channel.resume(detected.state);
+    if (detected) detected.audit ??= {};
+    this.audit = this.auditOf(detected?.audit ?? {});
     if (this.channel) this.detected = detected;
     else if (agent && only && !second) this.adopt(agent, only);
   }
@@ -102,7 +110,7 @@ export class RecordDecoder implements LineSink {
     if (!this.mustRedetect && this.channel?.skips?.(json, this.detected?.state)) return;
     let value: unknown;
     try {
-      value = parseJson(json, this.mustRedetect ? undefined : this.channel?.fields);
+      value = parseJson(json, this.fields);
     } catch (error) {
       this.reject(at, (error as Error).message + adviceFor(json), error);
       return;
@@ -115,7 +123,7 @@ export class RecordDecoder implements LineSink {
 
   /** Accepts a run of valid lines in one go, and decodes them when something needs their result. Others go to `line`. */
   plainLines(chunk: Buffer, start: number, at: Position): number {
-    const fields = this.mustRedetect || this.channel?.skips ? undefined : this.channel?.fields;
+    const fields = this.channel?.skips ? undefined : this.fields;
     return fields ? start + this.bulk.accept(chunk.subarray(start), fields, at) : start;
   }
 
@@ -148,7 +156,11 @@ export class RecordDecoder implements LineSink {
 
   flush(): void {
     this.decodeAccepted();
-    this.channel?.flush?.(this.detected?.state, this.emit);
+    if (!this.channel?.flush) return;
+    const { events } = this.decoded;
+    const before = events.length;
+    this.channel.flush(this.detected?.state, this.emit);
+    this.audit.known(undefined, this.channel, events, before);
   }
 
   removed(): void {
@@ -164,6 +176,10 @@ export class RecordDecoder implements LineSink {
     return decoded;
   }
 
+  private get fields(): Fields | undefined {
+    return this.mustRedetect || this.detected?.isUnproven ? undefined : this.channel?.fields;
+  }
+
   /** Keeps events in the order of their lines. */
   private decodeAccepted(): void {
     this.decoded.lines += this.bulk.parse(this.decodeRecord);
@@ -174,12 +190,35 @@ export class RecordDecoder implements LineSink {
     const before = decoded.events.length;
     try {
       if (!this.channel || this.mustRedetect) this.detect(record);
-      if (!this.channel?.decode(record, this.detected?.state, this.emit)) decoded.unknownRecords++;
+      const isKnown = this.channel?.decode(record, this.detected?.state, this.emit) ?? false;
+      if (!isKnown) decoded.unknownRecords++;
+      this.judge(record, isKnown, before);
     } catch (error) {
       decoded.events.length = before;
       const cause = error instanceof BadRecord ? error.message : `cannot be decoded (${(error as Error).name})`;
       this.reject(at, cause, error);
     }
+  }
+
+  private judge(record: JsonObject, isKnown: boolean, firstEvent: number): void {
+    const { audit, channel, detected } = this;
+    if (this.format !== undefined && (!detected || detected.isUnproven)) {
+      const owner = AGENTS.find(({ channels }) => channels.some((each) => each.recognises(record, this.origin)));
+      if (owner && owner.name !== this.format) {
+        audit.foreign();
+        return;
+      }
+      if (detected && isKnown && !audit.state.hasForeign) detected.isUnproven = undefined;
+    }
+    if (channel && isKnown) audit.known(record, channel, this.decoded.events, firstEvent);
+    else audit.unknown(record, channel?.resemblesTurnEdge?.(record, detected?.state) ?? false);
+  }
+
+  private auditOf(state: AuditState): Audit {
+    return new Audit(state, () => {
+      this.decoded.needed ??= {};
+      return this.decoded.needed;
+    });
   }
 
   private detect(record: JsonObject): void {
@@ -196,7 +235,10 @@ export class RecordDecoder implements LineSink {
 
   private adopt(agent: Agent, channel: Channel): void {
     this.channel = channel;
-    this.detected = { format: agent.name, channel: channel.name, state: channel.start(this.origin) };
+    if (this.detected) this.audit = this.auditOf({});
+    const { state: audit } = this.audit;
+    this.detected = { format: agent.name, channel: channel.name, state: channel.start(this.origin), audit };
+    if (this.format !== undefined) this.detected.isUnproven = true;
   }
 
   private reject({ line, offset }: Position, cause: string, error?: unknown): void {

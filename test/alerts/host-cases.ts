@@ -11,6 +11,11 @@ const load = (values, cpus) => [series('agent_host_load1', values), series('agen
 const perMinute = (counts) =>
   Object.entries(counts).map(([name, count]) => series(`agent_exporter_${name}_total`, (m) => m * count, codex));
 
+const needed = (kind, expected, missed) => [
+  series('agent_exporter_expected_records_total', (m) => m * expected, { ...codex, kind }),
+  series('agent_exporter_missed_records_total', (m) => m * missed, { ...codex, kind }),
+];
+
 const blindBecause = (cause, labels, text, faulty): Case => ({
   name: `fires when the collector ${text}`,
   series: faulty,
@@ -166,7 +171,7 @@ export const HOST_CASES: Record<string, Case[]> = {
       'not_understood',
       codex,
       'no longer understands what codex writes',
-      perMinute({ lines: 30, bad_lines: 10, unknown_records: 10 }),
+      perMinute({ lines: 300, bad_lines: 10, unknown_records: 280 }),
     ),
     blindBecause('probe', { probe: 'host' }, 'has a failing host probe', [
       series('agent_exporter_probe_success', 0, { probe: 'host' }),
@@ -182,10 +187,25 @@ export const HOST_CASES: Record<string, Case[]> = {
     },
     blindBecause('starting', {}, 'is still catching up', [series('agent_exporter_ready', 0)]),
     {
-      name: 'fires for unknown records alone',
-      series: perMinute({ lines: 30, unknown_records: 30 }),
+      name: 'is silent for unknown records, however many and with nothing else',
+      series: [...perMinute({ lines: 6000, bad_lines: 0, unknown_records: 6000 }), ...needed('usage', 0, 0)],
+      silentUntil: 30,
+    },
+    {
+      ...blindBecause('not_understood', codex, 'no longer understands what codex writes', [
+        ...perMinute({ lines: 1000, bad_lines: 0, unknown_records: 0 }),
+        ...needed('usage', 2, 2),
+        ...needed('turns', 2, 2),
+      ]),
+      name: 'fires once when usage and turns are both missed among lines that are understood',
+    },
+    {
+      name: 'fires for missed turns while usage is still read',
+      series: [...needed('usage', 50, 0), ...needed('turns', 2, 1.5)],
       firing: { 10: ['warning'] },
     },
+    { name: 'is silent while most usage is read', series: needed('usage', 10, 4), silentUntil: 30 },
+    { name: 'is silent for the odd missed record', series: needed('usage', 0.2, 0.2), silentUntil: 30 },
     {
       name: 'is silent for some unknown records in a busy source',
       series: perMinute({ lines: 100, bad_lines: 1, unknown_records: 10 }),

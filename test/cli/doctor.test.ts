@@ -129,3 +129,21 @@ test('it tells the collector that a real Prometheus scrapes from one that it doe
   await until(async () => expect(await prometheus.query('up == 0')).toHaveLength(1));
   expect((await ask(scraped.url)).about('Prometheus')).toMatch(/^fault: It cannot scrape/);
 });
+
+test('new types of record are no fault, and missed usage is, in files and in a running collector', async () => {
+  const records = [{ type: 'turn_started', session: 'a' }, ...Array(60).fill({ type: 'novel', session: 'a' })];
+  const log = append(join(scratchFolder(), 'events.jsonl'), records);
+  const { url, post } = await startCollector();
+  await post(records);
+  const flags = [...(await configFlags({ sources: [`native=${log}`] })), '--url', url];
+  const before = await doctor(flags);
+  expect(before.about('Lines')).toMatch(/^note: native: skipped 60 of 61/);
+  expect(before.code).toBe(0);
+
+  const renamed = [1, 2, 3, 4, 5].map((output) => ({ type: 'llm_call', session: 'a', input: 100, output }));
+  append(log, renamed);
+  await post(renamed);
+  const { about } = await doctor(flags);
+  expect(about('Lines')).toMatch(/^fault: .*usage of its model calls is missing/);
+  expect(about('Collector')).toContain('fault: It no longer understands what native writes.');
+});

@@ -10,7 +10,8 @@ const READY = `agent_exporter_ready{${HOST}}`;
 const STALLED = `agent_sessions{${HOST}, agent="codex", status="stalled"}`;
 const INTERMITTENT = `agent_host_intermittent{${HOST}}`;
 const ASLEEP = { [UP]: '1 1 0x38', [READY]: '1 1 stale', [INTERMITTENT]: '1 1 stale' };
-const [ONES, ZEROS] = ['1x40', '0x40'];
+const [ONES, ZEROS, RISING] = ['1x40', '0x40', '0+10x40'];
+const lines = (name) => `agent_exporter_${name}_total{${HOST}, agent="codex"}`;
 
 // https://github.com/BasedHardware/omi/pull/12245
 test.each([
@@ -23,6 +24,18 @@ test.each([
   ['one that was never reached', { [UP]: ZEROS }, 'Down', undefined],
   ['one that is catching up', { [UP]: ONES, [READY]: ZEROS, [STALLED]: ZEROS }, 'Starting', undefined],
   ['a failing probe', { [READY]: ONES, [`agent_exporter_probe_success{${HOST}}`]: ZEROS }, 'Partly blind', 0],
+  [
+    'missed usage',
+    { [READY]: ONES, [lines('expected_records')]: RISING, [lines('missed_records')]: RISING },
+    'Partly blind',
+    0,
+  ],
+  [
+    'a flood of unknown records',
+    { [READY]: ONES, [lines('lines')]: RISING, [lines('unknown_records')]: RISING },
+    'Up',
+    0,
+  ],
   ["another job's dead target", { [READY]: ONES, 'up{job="node", instance="b"}': ZEROS }, 'Up', 0],
   ['only a target that was removed', { [UP]: '1 1 stale', [READY]: '1 1 stale' }, undefined, undefined],
 ])('with %s, Fleet tells the truth', async (_, series, state, stalled) => {

@@ -132,3 +132,15 @@ test('500 sessions fit a phone with no sideways scrolling, and unchanged cards a
   await shows('#totals', '501 listed');
   expect(await card?.evaluate((element) => element.isConnected)).toBe(true);
 });
+
+test('it says when an agent is no longer understood, and only for as long as the alert would', async () => {
+  const clock = testClock();
+  const { post, shows } = await openWall([TURN, ...Array(60).fill({ type: 'novel', session: 's' })], { clock });
+  await shows('#verdict', 'Nothing needs you');
+  await post([1, 2, 3, 4, 5].map((output) => ({ type: 'llm_call', session: 's', input: 100, output })));
+  await shows('#banner', 'no longer understands native');
+  await shows('#verdict', 'Partly blind');
+  await post([{ type: 'turn_ended', session: 's' }]);
+  clock.advance(900_000);
+  await shows('#verdict', 'Nothing needs you');
+});

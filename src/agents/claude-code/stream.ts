@@ -186,6 +186,7 @@ export const stream: Channel<State> = {
     READERS.has(row.type) &&
     (typeof row.uuid === 'string' || 'parent_tool_use_id' in row || 'num_turns' in row || row.subtype === 'init'),
   start: (origin) => startStream(origin.session),
+  resemblesTurnEdge: (row) => 'num_turns' in row && 'is_error' in row,
   decode(row, state, emit) {
     const read = READERS.get(row.type);
     if (read === undefined) return IGNORED_TYPES.has(row.type);

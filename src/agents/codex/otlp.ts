@@ -7,6 +7,7 @@ import { approvalOf } from './approvals.ts';
 import type { Role } from './state.ts';
 import { readTokens, sumOf } from './tokens.ts';
 
+const NO_USAGE_MARKS = ['duration_ms', 'error.message', 'input_token_count'];
 const MAX_CHILDREN = 256;
 const TITLE_FOLLOWS_PROMPT_MS = 5000;
 
@@ -60,8 +61,8 @@ function decodeResponse(log: LogRecord, state: State, emit: Emit): void {
     cache_write_input_tokens: tokensIn(log, 'cache_write_token_count'),
     output_tokens: tokensIn(log, 'output_token_count'),
   });
-  // Each response is logged twice, once with no counts.
-  if (sumOf(tokens) === 0) return;
+  // Each response is logged twice, once with its duration or error and no counts. Any other that has none has lost them.
+  if (sumOf(tokens) === 0 && NO_USAGE_MARKS.some((mark) => mark in log.attributes)) return;
   emit({
     type: 'model_call',
     ...scopeIn(log, state),

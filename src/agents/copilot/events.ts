@@ -166,6 +166,8 @@ const FIELDS: Fields = {
 export const events: Channel<State> = {
   name: 'events',
   fields: FIELDS,
+  // Older versions give tokens only at shutdown.
+  defersUsage: ({ type }) => type === 'assistant.message',
   recognises: ({ type, data }, { path = '' }) =>
     type === 'session.start' ? asObject(data)?.sessionId !== undefined : PATH.test(path) && RECORD_TYPES.has(type),
   start: ({ path = '', session }) => newState(asName(PATH.exec(path)?.[1]) ?? session),

@@ -54,6 +54,8 @@ export const stream: Channel<Run> = {
   name: 'stream',
   recognises: (record) => RECORD_TYPES.has(record.type) && 'parentId' in record && asObject(record.data) !== undefined,
   start: ({ session }) => ({ state: newState(session) }),
+  mayLack: ['usage'],
+  resemblesTurnEdge: (record) => 'exitCode' in record && 'sessionId' in record,
   decode(record, run, emit) {
     const scope = { session: run.state.session, subagent: asName(record.agentId), time: parseTime(record.timestamp) };
     const { toolCallId, partialOutput } = asObject(record.data) ?? {};

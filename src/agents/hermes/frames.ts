@@ -2,12 +2,19 @@
 import type { Channel, Emit } from '../kit/agent.ts';
 import { requireName } from '../kit/decoding.ts';
 import { asCount, asName, asObject, asObjects, type JsonObject } from '../kit/json.ts';
-import { isInputRequest, READERS, readInputRequest } from './events.ts';
+import { isInputRequest, NOT_NEEDED, READERS, readInputRequest } from './events.ts';
 import { type GatewaySession, isInTurn, resolveInput } from './session.ts';
 
 const MAX_SESSIONS = 256;
 const MAX_MISSED = 8;
 const READINGS: ReadonlySet<unknown> = new Set(['session.info', 'session.usage', 'token.usage']);
+const MAY_HAVE_NO_SESSION: ReadonlySet<unknown> = new Set([
+  'error',
+  'agent.terminal.output',
+  'terminal.close',
+  'browser.progress',
+  'connection.update',
+]);
 const READY = 'gateway.ready';
 
 interface Gateway {
@@ -54,9 +61,9 @@ function readEvent(params: JsonObject, gateway: Gateway, emit: Emit): boolean {
   const payload = asObject(params.payload) ?? {};
   if (params.type === READY) readReady(payload, gateway);
   const reader = READERS.get(params.type);
-  if (!reader) return params.type === READY;
+  if (!reader) return params.type === READY || NOT_NEEDED.test(asName(params.type) ?? '');
   const local = params.session_id || payload.session_id;
-  if (!local && params.type === 'error') return true;
+  if (!local && MAY_HAVE_NO_SESSION.has(params.type)) return true;
   const state = sessionOf(gateway, local);
   const seq = asCount(params.seq);
   const order = seq === undefined ? 'next' : orderOf(seq, state);
@@ -84,6 +91,10 @@ export const frames: Channel<Gateway> = {
     return method === 'event' ? typeof type === 'string' : isInputRequest(method) && typeof session_id === 'string';
   },
   start: () => ({ sessions: [] }),
+  resemblesTurnEdge({ params }) {
+    const { usage, status } = asObject(asObject(params)?.payload) ?? {};
+    return usage !== undefined && status !== undefined;
+  },
   decode(frame, gateway, emit) {
     const { method } = frame;
     const params = asObject(frame.params) ?? {};

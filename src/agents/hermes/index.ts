@@ -8,7 +8,7 @@ export const hermes: Agent = {
   webhook: { channel: webhooks, signatureHeader: 'X-Hermes-Signature-256', signaturePrefix: 'sha256=' },
   docs: {
     title: 'Hermes',
-    checkedAgainst: '**Built from its published source, with no recording**',
+    checkedAgainst: '**Built from its published source at commit 95a0f87, with no recording**',
     channels: [
       'Gateway frames, in both dialects | `--source hermes=FILE`, `run` or a post | Calls, tokens, live context, compactions, turns, tools, questions | Event times, retries, tool failures. With no cache totals, cache writes count as reads',
       "Webhooks | `hooks.outbound`, `webhook_secret_file` | Each call's tokens and duration, context, turns, tools, retries, approvals | Hangs, compaction counts",

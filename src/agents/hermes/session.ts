@@ -22,6 +22,8 @@ export interface GatewaySession {
   branch?: string;
   model?: string;
   tools: string[];
+  /** The latest call of a tool that runs a process, or waits for one. */
+  processCall?: string;
   waits: string[];
   totals?: Totals;
   meter: ContextGauge;
@@ -73,7 +75,7 @@ export function openTurn(ctx: DecodeContext): void {
   emit({ type: 'turn_started', session: state.name, id });
 }
 
-export function closeTurn({ state, emit, id }: DecodeContext, outcome: Outcome): void {
+export function closeTurn({ state, emit, id }: DecodeContext, outcome: Outcome | undefined): void {
   if (state.turn === 'ended') return;
   Object.assign(state, { turn: 'ended', hasWorked: true, tools: [], waits: [] });
   emit({ type: 'turn_ended', session: state.name, id, outcome });

@@ -5,7 +5,7 @@ import type { Channel, Emit } from '../kit/agent.ts';
 import { pushBounded } from '../kit/decoding.ts';
 import { asFallback } from '../kit/hooks.ts';
 import { asCount, asName, asObject, asSeconds, asText, type JsonObject, tokensOf } from '../kit/json.ts';
-import { toolStarted } from './events.ts';
+import { questionIn, toolStarted } from './events.ts';
 import { dedupeFields } from './usage.ts';
 
 const MAX_LINKS = 128;
@@ -93,7 +93,7 @@ function readToolStart({ body, extra, session, emit, emitFallback }: Delivery): 
   }
   emit(toolStarted(session, call, body.tool_name, body.tool_input));
   if (body.tool_name !== 'clarify') return;
-  const detail = asText(asObject(body.tool_input)?.question);
+  const detail = questionIn(asObject(body.tool_input));
   emitFallback({ type: 'input_requested', session, request: call, call, kind: 'question', detail });
 }
 

@@ -58,6 +58,15 @@ export interface Channel<State = unknown> {
   readonly fields?: Fields;
   /** Returns false for a record type that it has never heard of. Throws `BadRecord` for one that cannot be used. */
   decode(record: JsonObject, state: State, emit: Emit): boolean;
+  /**
+   * What a healthy stream may go without, so that its absence raises no alert: `usage` in its calls and completed turns,
+   * or `turns` that both start and end. Default: it has both.
+   */
+  readonly mayLack?: readonly ('usage' | 'turns')[];
+  /** Whether this record reports a call whose tokens are left for a later one. */
+  defersUsage?(record: JsonObject): boolean;
+  /** Whether a record of an unknown type has the fields of a turn's end or start. Only for a loss that no later record shows. */
+  resemblesTurnEdge?(record: JsonObject, state: State): boolean;
   /** Emits what `decode` is holding back. Called when the input has paused or ended; it must end no session. */
   flush?(state: State, emit: Emit): void;
   /** The document was deleted. */

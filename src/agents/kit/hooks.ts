@@ -40,6 +40,7 @@ export function hookChannel<State extends HookedSession>(format: HookFormat<Stat
         ? record.agent === format.agent
         : format.recognises(payloadOf(record)),
     start: () => [],
+    mayLack: ['usage', 'turns'],
     decode(record, sessions, emit) {
       const payload = payloadOf(record);
       const session = requireName(format.sessionOf(payload), 'the payload names no session');

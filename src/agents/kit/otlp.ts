@@ -100,6 +100,7 @@ export function otlpChannel<State>(decoder: LogDecoder<State>): OtlpChannel<Stat
     logs,
     recognises: (record) => ownLogs(record).length > 0,
     start: logs.start,
+    mayLack: ['turns'],
     decode(record, state, emit) {
       const own = ownLogs(record);
       for (const log of own) logs.decode(log, state, emit);

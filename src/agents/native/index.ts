@@ -24,6 +24,8 @@ const events: Channel<null> = {
   name: 'events',
   recognises: (record) => record.session !== undefined && schemaOfType(record.type) !== undefined,
   start: () => null,
+  // A script reports as much or as little as it likes.
+  mayLack: ['usage', 'turns'],
   decode(record, _state, emit) {
     if (typeof record.type !== 'string') throw new BadRecord('"type": missing, or not a string');
     const schema = schemaOfType(record.type);

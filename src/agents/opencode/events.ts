@@ -54,6 +54,12 @@ export const events: Channel<Server> = {
     return OWN_TYPES.test(asText(event.type) ?? '') && asObject(event.properties) !== undefined;
   },
   start: () => ({ sessions: [] }),
+  resemblesTurnEdge(record, { sessions }) {
+    const { sessionID, status } = asObject((asObject(record.payload) ?? record).properties) ?? {};
+    const type = asObject(status)?.type;
+    const tracked = sessions.findLast(({ id }) => id === sessionID);
+    return tracked !== undefined && type !== undefined && (type === 'idle' || !tracked.isBusy);
+  },
   decode(record, server, emit) {
     const event = asObject(record.payload) ?? record;
     const type = asText(event.type) ?? '';

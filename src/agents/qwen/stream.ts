@@ -108,6 +108,7 @@ export const stream: Channel<Run> = {
     ('qwen_code_version' in record ||
       (typeof record.uuid === 'string' && asObject(record.message)?.id === record.uuid)),
   start: ({ session }) => ({ session }),
+  resemblesTurnEdge: (record) => 'num_turns' in record && 'is_error' in record,
   decode(record, run, emit) {
     run.session = asName(record.session_id) ?? run.session;
     const scope = { session: run.session, subagent: asName(record.parent_tool_use_id) };

@@ -3,7 +3,7 @@ import type { EventOf } from '../../events/event.ts';
 import { requireName } from '../kit/decoding.ts';
 import { asCount, asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 import { addOnce, type DecodeContext, LEAD, nextId, remove, scopeOf } from './run.ts';
-import { readHunkReview, readQuestion, readScopeReview, readToolResult, readToolStart } from './tools.ts';
+import { endToolsOf, readHunkReview, readQuestion, readScopeReview, readToolResult, readToolStart } from './tools.ts';
 import { beginWork, closeTurn, heartbeat } from './turns.ts';
 import { readCompaction, readFailedAttempt, readRetriesExhausted, readUsage } from './usage.ts';
 
@@ -36,7 +36,8 @@ function readStage(event: JsonObject, ctx: DecodeContext): void {
 function readPark(event: JsonObject, ctx: DecodeContext): void {
   const { run, lane, emit } = ctx;
   // The event names no cause, and its description is prose.
-  const kind = run.failingLane === (lane ?? LEAD) ? 'rate_limit' : 'poll';
+  const waiters = lane === undefined ? [LEAD, ...run.children] : [lane];
+  const kind = waiters.some((waiter) => waiter === run.failingLane) ? 'rate_limit' : 'poll';
   beginWork(ctx);
   if (lane !== undefined) emit({ type: 'park_cancelled', ...scopeOf(ctx), park: lane });
   emit({
@@ -69,8 +70,10 @@ function readSubAgent(event: JsonObject, ctx: DecodeContext): void {
   const child = requireName(agent_id, 'phase.agent_id is not a name');
   if (phase === 'started') beginWork(ctx);
   heartbeat(ctx);
+  if (phase === 'finished') endToolsOf(child, ctx);
   if (ctx.lane !== undefined) return;
   ctx.run.hasChildFailed = undefined;
+  ctx.run.isLeadActing = undefined;
   if (phase === 'started') addOnce(ctx.run.children, child);
   else if (phase === 'finished') remove(ctx.run.children, child);
 }
@@ -81,9 +84,11 @@ function readPullRequest(event: JsonObject, ctx: DecodeContext): void {
   ctx.emit({ type: 'pull_request', ...scopeOf(ctx), url, ...facts });
 }
 
-/** While a subagent runs, the end is the subagent's, and its parent carries on. */
+/** While a subagent runs, the end is the subagent's, and its parent carries on. Versions that mark calls pass on only its errors. */
 function readTurnEnd(ctx: DecodeContext, outcome: 'completed' | 'failed'): void {
-  if (ctx.lane === undefined && ctx.run.children.length > 0) {
+  const { children, tags, isLeadActing } = ctx.run;
+  const isLeads = isLeadActing || (tags !== undefined && outcome === 'completed');
+  if (ctx.lane === undefined && children.length > 0 && !isLeads) {
     ctx.run.hasChildFailed = outcome === 'failed';
     heartbeat(ctx);
   } else closeTurn(ctx, outcome);
@@ -102,7 +107,15 @@ const SIGNS_OF_LIFE = [
   ...['candidate_delivery', 'media_progress', 'media_complete'],
 ];
 
+/** These also come before a turn or between turns, so they open none. */
+const NOTICES = ['steering_withheld', 'skill_injected', 'gate_board', 'memory_logged', 'memory_promoted'];
+
+const readNotice: Reader = (_event, ctx) => {
+  if (ctx.run.turn === 'open') heartbeat(ctx);
+};
+
 export const READERS = new Map<unknown, Reader>([
+  ...NOTICES.map((type): [string, Reader] => [type, readNotice]),
   ...SIGNS_OF_LIFE.map((type): [string, Reader] => [type, (_event, ctx) => heartbeat(ctx)]),
   ['step_usage', readUsage],
   ['usage_incomplete', readFailedAttempt],
@@ -125,6 +138,12 @@ export const READERS = new Map<unknown, Reader>([
   ['run_complete', readRunEnd],
   ['complete', readRunEnd],
 ]);
+
+/** An end has a model and a cost, as a call does, but no step. */
+export function resemblesTurnEdge(record: JsonObject): boolean {
+  const event = asObject(record.event) ?? record;
+  return 'model' in event && 'cost_usd' in event && !('step' in event);
+}
 
 /** Returns false for a type that it has never heard of. */
 export function readEvent(event: JsonObject, ctx: DecodeContext): boolean {

@@ -4,7 +4,7 @@ import { parseTime } from '../../events/time.ts';
 import type { Channel } from '../kit/agent.ts';
 import { objectAt } from '../kit/decoding.ts';
 import { asCount, asObject, type JsonObject } from '../kit/json.ts';
-import { type Reader, readEvent } from './events.ts';
+import { type Reader, readEvent, resemblesTurnEdge } from './events.ts';
 import { type DecodeContext, newRun, type Run } from './run.ts';
 import { closeTurn, endRun, flushHeartbeat, heartbeat, openTurn, setPaused } from './turns.ts';
 
@@ -24,6 +24,7 @@ const readRequest: Reader = (_frame, ctx) => {
 const READERS = new Map<unknown, Reader>([
   ['provider_request', readRequest],
   ['tool_request', readRequest],
+  ['requery_request', readRequest],
   ['replay_truncated', (_frame, ctx) => heartbeat(ctx)],
   ['turn_held', (_frame, ctx) => setPaused(ctx, true)],
   ['turn_released', (_frame, ctx) => setPaused(ctx, false)],
@@ -57,6 +58,7 @@ export const frames: Channel<State> = {
     const turn = TURN_ID.exec(session)?.[1];
     return { ...newRun(turn ?? session, false), isOneTurn: turn !== undefined };
   },
+  resemblesTurnEdge: (frame) => resemblesTurnEdge(frame) || asObject(frame.outcome)?.status !== undefined,
   decode(frame, run, emit) {
     const reader = READERS.get(frame.type);
     if (!reader && frame.type !== 'event') return false;

@@ -23,7 +23,8 @@ export const stella: Agent = {
   },
   docs: {
     title: 'Stella',
-    checkedAgainst: 'Recorded streams in the older dialect. The rest is built from the published source of 0.9.135',
+    checkedAgainst:
+      'Recorded streams in the older dialect. The rest is built from the published source, as of commit 0052891',
     channels: [
       'stream-json, in both dialects | `run` | Calls, tokens, tools, stages, parks, pull requests |',
       'Session journal and registry | None | The same, and the process | Streamed text, so it is quieter',

@@ -4,7 +4,7 @@ import type { Outcome } from '../../events/event.ts';
 import type { Channel } from '../kit/agent.ts';
 import { objectAt, requireName } from '../kit/decoding.ts';
 import { asName, type JsonObject } from '../kit/json.ts';
-import { readEvent } from './events.ts';
+import { readEvent, resemblesTurnEdge } from './events.ts';
 import { type DecodeContext, LEAD, type Run, startRun } from './run.ts';
 import { closeTurn, openTurn, setPaused } from './turns.ts';
 
@@ -62,6 +62,7 @@ export const journal: Channel<State> = {
       ? typeof record.on === 'boolean'
       : TYPES.has(record.type) && typeof record.agent === 'string',
   start: startRun,
+  resemblesTurnEdge,
   decode(record, run, emit) {
     if (!TYPES.has(record.type)) return record.type === 'pipeline';
     const agent = requireName(record.agent, 'agent is not a name');

@@ -88,6 +88,8 @@ export const serverLog: Channel<State> = {
   name: 'server-log',
   recognises: ({ event, level, turn }) =>
     TURN_RECORDS.has(event) ? typeof turn === 'string' : OTHER_RECORDS.has(event) && typeof level === 'string',
+  mayLack: ['usage'],
+  resemblesTurnEdge: (record) => 'tally' in record && 'outcome' in record,
   start: () => ({ open: [], timedOut: [] }),
   decode(record, state, emit) {
     const time = parseTime(record.ts);

@@ -2,7 +2,7 @@
 import { parseTime } from '../../events/time.ts';
 import type { Channel } from '../kit/agent.ts';
 import type { JsonObject } from '../kit/json.ts';
-import { READERS, readEvent } from './events.ts';
+import { READERS, readEvent, resemblesTurnEdge } from './events.ts';
 import { type DecodeContext, type Run, startRun } from './run.ts';
 import { endRun, flushHeartbeat } from './turns.ts';
 
@@ -35,6 +35,7 @@ export const stream: Channel<Run> = {
   recognises: (event) =>
     READERS.has(event.type) && (DISTINGUISHING_FIELDS.get(event.type)?.some((field) => field in event) ?? true),
   start: startRun,
+  resemblesTurnEdge,
   decode(event, run, emit) {
     const ctx: DecodeContext = { run, emit, time: parseTime(event.ts) };
     const isFirst = run.turn === undefined;

@@ -14,6 +14,8 @@ function turnId(ctx: DecodeContext, edge: 'start' | 'end'): string | undefined {
 export function openTurn(ctx: DecodeContext): void {
   const { run, time, lane, emit } = ctx;
   if (lane !== undefined || run.turn === 'open') return;
+  // A subagent that outlives the lead's turn begins no new one.
+  if (ctx.delegate !== undefined && run.turn !== undefined) return;
   run.turn = 'open';
   emit({ type: 'turn_started', session: run.session, time, id: turnId(ctx, 'start'), only: run.isOneTurn });
 }
@@ -37,7 +39,8 @@ export function closeTurn(ctx: DecodeContext, outcome: Outcome): void {
   if (run.turn !== 'open' && run.turn !== undefined && outcome !== 'failed') return;
   run.turn = outcome;
   run.isPaused = undefined;
-  run.children = [];
+  if (outcome !== 'completed' || run.tags === undefined) run.children = [];
+  run.isLeadActing = undefined;
   run.openCalls = [];
   run.scopeReviewLane = undefined;
   run.failingLane = undefined;

@@ -1,6 +1,6 @@
 import { BadRecord } from '../kit/agent.ts';
 import { asAmount, asCount, asName, asSeconds, type JsonObject, tokensOf } from '../kit/json.ts';
-import { type DecodeContext, LEAD, nextId, scopeOf } from './run.ts';
+import { actorOf, type DecodeContext, nextId, noteActor, scopeOf } from './run.ts';
 import { beginWork, heartbeat } from './turns.ts';
 
 export function readUsage(event: JsonObject, ctx: DecodeContext): void {
@@ -10,11 +10,12 @@ export function readUsage(event: JsonObject, ctx: DecodeContext): void {
   const written = tokensOf(event, 'cache_write_tokens');
   const output = tokensOf(event, 'output_tokens');
   const duration = asSeconds(event.duration_ms, 1000);
+  noteActor(event, 'calls', ctx);
   // Other roles have small prompts of their own, and some of them run after the turn is over.
   const isWorker = (event.role ?? 'worker') === 'worker';
   if (isWorker || run.turn === undefined || run.turn === 'open') beginWork(ctx);
 
-  run.failingLane = undefined;
+  if (run.failingLane === actorOf(ctx)) run.failingLane = undefined;
   run.calls++;
   run.lastCall = `${prompt}/${output}/${duration}`;
   run.sinceCall = {};
@@ -39,9 +40,10 @@ export function readUsage(event: JsonObject, ctx: DecodeContext): void {
 }
 
 /** The retry is counted later, by its own event. This one comes in time to show that the agent is alive. */
-export function readFailedAttempt(_event: JsonObject, ctx: DecodeContext): void {
+export function readFailedAttempt(event: JsonObject, ctx: DecodeContext): void {
+  noteActor(event, 'calls', ctx);
   heartbeat(ctx);
-  ctx.run.failingLane = ctx.lane ?? LEAD;
+  ctx.run.failingLane = actorOf(ctx);
 }
 
 /** Stands in for every `retry` of a call that never succeeded. */

@@ -54,6 +54,18 @@ function healthOf(text: string): Remark[] {
   return remarks;
 }
 
+/** Its counters reach back for ever, so only it can say what it has failed to read lately. */
+async function misreadingOf({ client }: Setting): Promise<Remark[]> {
+  try {
+    const { not_understood = [] } = await client.json<{ not_understood?: string[] }>('/api/v1/sessions');
+    const fix = `Check the format given to each source, then upgrade ${NAME}.`;
+    return not_understood.map((agent) => fault(`It no longer understands what ${agent} writes.`, fix));
+  } catch (error) {
+    if (!(error instanceof RequestFailed)) throw error;
+    return [note('Could not ask whether it understands every agent.', error.message)];
+  }
+}
+
 function unanswered({ status, message }: RequestFailed, { client, isCollectorExpected }: Setting): Remark {
   if (status !== undefined) return fault(`${client.url} refused to give its metrics (status ${status}).`, message);
   const fix = `Start one with "${NAME} serve", or give its address with --url.`;
@@ -78,7 +90,11 @@ export async function checkCollector(setting: Setting): Promise<CollectorReport>
   const unpriced = series(text, 'model_unpriced_calls_total', 'model').filter(([, calls]) => isReal && calls > 0);
   const files = series(text, 'agent_exporter_files').reduce((sum, [, count]) => sum + count, 0);
   return {
-    remarks: [ok(`Version ${version} answers at ${url}, and follows ${counted(files, 'file')}.`), ...healthOf(text)],
+    remarks: [
+      ok(`Version ${version} answers at ${url}, and follows ${counted(files, 'file')}.`),
+      ...healthOf(text),
+      ...(await misreadingOf(setting)),
+    ],
     // Its counters never forget, so a model that the config has since priced is left out.
     unpricedModels: unpriced
       .map(([model]) => model)

@@ -7,6 +7,7 @@ import { abbreviate } from '../../base/paths.ts';
 import { stateDirOf } from '../../config/runtime.ts';
 import { isServer } from '../../config/values.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
+import { lossesIn } from '../../ingest/audit.ts';
 import type { Root } from '../../ingest/files/finder.ts';
 import { readDisk } from '../../probes/host/host.ts';
 import { elapsed } from '../../wall/describe.ts';
@@ -48,20 +49,35 @@ export function checkAgents({ roots, files, unreadable }: Scan, { config, home, 
   return remarks;
 }
 
+const LOSSES = {
+  lines: 'Its lines are mostly damaged.',
+  usage: 'The usage of its model calls is missing.',
+  turns: 'The starts or ends of its turns are missing.',
+  format: "Its files hold another agent's records.",
+};
+
 function judgeLines(format: string, counts: Lines, { config }: Setting): Remark {
   const { lines, badLines, unknownRecords, damagedAt, unknownIn } = counts;
   const skipped = badLines + unknownRecords;
   const read = `${counted(lines, 'line')} in files of the last ${RECENT_DAYS} days`;
-  if (skipped === 0) return ok(`${format}: understood all ${read}.`);
+  const { blind } = config.alerts;
+  const losses = new Set([...lossesIn(counts, blind), ...lossesIn(counts.latest, blind)]);
+  if (skipped === 0 && losses.size === 0) return ok(`${format}: understood all ${read}.`);
   const kinds = [
     badLines > 0 && `${badLines} damaged${damagedAt ? `, first at ${damagedAt}` : ''}`,
     unknownRecords > 0 && `${unknownRecords} of an unknown type, first in ${unknownIn}`,
   ];
-  const message = `${format}: skipped ${skipped} of ${read}: ${kinds.filter(Boolean).join('; ')}.`;
-  const upgrade = `Check that the files are in this format, then upgrade ${NAME}. If it lasts, report the agent's version.`;
-  // The same bar as the alert about a blind collector.
-  const { skipped_lines, skipped_ratio } = config.alerts.blind;
-  if (skipped >= skipped_lines && skipped / lines >= skipped_ratio) return fault(message, upgrade);
+  const message =
+    skipped === 0
+      ? `${format}: read ${read}.`
+      : `${format}: skipped ${skipped} of ${read}: ${kinds.filter(Boolean).join('; ')}.`;
+  if (losses.size > 0) {
+    const upgrade = `Check that the files are in this format, then upgrade ${NAME}. If it lasts, report the agent's version.`;
+    return fault([message, ...[...losses].map((loss) => LOSSES[loss])].join(' '), upgrade);
+  }
+  if (unknownRecords === lines)
+    return warning(message, 'None was understood. Check that these are the files of an agent.');
+  if (badLines === 0) return note(message, 'New types of record do no harm while usage and turns are still read.');
   return warning(message, `A few do no harm, as after a crash. If the number grows, upgrade ${NAME}.`);
 }
 

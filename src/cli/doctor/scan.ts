@@ -8,6 +8,7 @@ import { FileList } from '../../collector/sources/files.ts';
 import type { Batch } from '../../collector/sources/source.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { NO_TALLY } from '../../fold/totals.ts';
+import { addReading, noReading, type Reading } from '../../ingest/audit.ts';
 import { Finder, type Root } from '../../ingest/files/finder.ts';
 import { isCompressed, stemOf } from '../../ingest/files/names.ts';
 import { refusalOf } from '../../ingest/files/read-file.ts';
@@ -15,10 +16,9 @@ import { configuredRoots } from '../../ingest/files/roots.ts';
 import { requireKnownCompression } from '../../ingest/files/unpack.ts';
 import type { Setting } from './finding.ts';
 
-export interface Lines {
-  lines: number;
-  badLines: number;
-  unknownRecords: number;
+export interface Lines extends Reading {
+  /** The part in files that were written within the alert's window. A week of good files must not hide a new fault. */
+  latest: Reading;
   /** The first damaged line, and the first file with unknown records. */
   damagedAt?: string;
   unknownIn?: string;
@@ -62,13 +62,11 @@ function findFiles(scan: Scan): void {
   }
 }
 
-function countLines({ byFormat }: Scan, { decoded, place: path }: Batch): void {
+function countLines({ byFormat }: Scan, { decoded, place: path }: Batch, isLatest: boolean): void {
   const { format = UNKNOWN } = decoded;
-  const counts = byFormat.get(format) ?? { lines: 0, badLines: 0, unknownRecords: 0 };
-  byFormat.set(format, counts);
-  counts.lines += decoded.lines;
-  counts.badLines += decoded.badLines;
-  counts.unknownRecords += decoded.unknownRecords;
+  const counts: Lines = byFormat.get(format) ?? { ...noReading(), latest: noReading() };
+  byFormat.set(format, addReading(counts, decoded));
+  if (isLatest) addReading(counts.latest, decoded);
   const [problem] = decoded.problems;
   if (problem) counts.damagedAt ??= `${path}:${problem.line} (${problem.cause})`;
   if (decoded.unknownRecords > 0) counts.unknownIn ??= path;
@@ -110,9 +108,12 @@ export async function scanFiles({ config, home, env, now, onProgress }: Setting)
       },
     },
   );
+  const latest = new Set<unknown>(
+    recent.flatMap(({ path, modified }) => (now - modified < config.alerts.blind.window ? path : [])),
+  );
   const folding = new OfflineFold(state);
   await files.read((batch) => {
-    countLines(scan, batch);
+    countLines(scan, batch, latest.has(batch.place));
     folding.take(batch);
   });
   folding.finish();

@@ -2,14 +2,18 @@
 import { AGENTS } from '../../agents/index.ts';
 import { BadRecord } from '../../agents/kit/agent.ts';
 import type { JsonObject } from '../../agents/kit/json.ts';
-import { isOtlpChannel, type LogDecoder, type LogRecord, logsOf } from '../../agents/kit/otlp.ts';
+import { isOtlpChannel, type LogRecord, logsOf, type OtlpChannel } from '../../agents/kit/otlp.ts';
 import type { DecodedEvent } from '../../events/event.ts';
+import { Audit } from '../../ingest/audit.ts';
 import { type Decoded, nothingDecoded } from '../../ingest/decoder.ts';
 import type { Batch, SavedCursors } from './source.ts';
 
 /** Each log record counts as a line, and only the first bad one is listed. */
-function decodeEach(logs: LogRecord[], decoder: LogDecoder, state: unknown): Decoded {
-  const decoded = nothingDecoded();
+function decodeEach(logs: LogRecord[], channel: OtlpChannel, state: unknown): Decoded {
+  const decoder = channel.logs;
+  const needed = {};
+  const decoded = { ...nothingDecoded(), needed };
+  const audit = new Audit({}, () => needed);
   for (const [index, log] of logs.entries()) {
     if (!decoder.recognises(log)) continue;
     decoded.lines++;
@@ -17,6 +21,7 @@ function decodeEach(logs: LogRecord[], decoder: LogDecoder, state: unknown): Dec
     try {
       decoder.decode(log, state, (event) => events.push(event));
       decoded.events.push(...events);
+      audit.known(log, channel, events, 0);
     } catch (error) {
       if (!(error instanceof BadRecord)) throw error;
       if (++decoded.badLines === 1) decoded.problems.push({ line: index + 1, offset: 0, cause: error.message });
@@ -34,7 +39,7 @@ export function logBatches(request: JsonObject, cursors: SavedCursors): Batch[] 
     // A posted stream's key begins with a format, so none can be this one.
     const key = `/v1/logs\n${format}`;
     const state = structuredClone(cursors.get(key)?.detected?.state) ?? channel.logs.start();
-    const decoded = { ...decodeEach(logs, channel.logs, state), format };
+    const decoded = { ...decodeEach(logs, channel, state), format };
     const detected = { format, channel: channel.name, state };
     return [{ decoded, cursor: [key, { offset: 0, detected }], isOnlyCopy: true }];
   });

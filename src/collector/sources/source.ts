@@ -6,6 +6,7 @@ import type { AgentEvent, DecodedEvent } from '../../events/event.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { sessionKey } from '../../fold/session.ts';
 import type { FleetState } from '../../fold/state.ts';
+import { NEEDS } from '../../ingest/audit.ts';
 import type { Decoded, Detected } from '../../ingest/decoder.ts';
 import type { SourceHealth } from '../../metrics/snapshot.ts';
 import { pinProcesses } from '../../probes/process/liveness.ts';
@@ -67,10 +68,10 @@ export interface FollowedSource extends Source {
   health(): SourceHealth[];
 }
 
-export type LineCounts = Pick<Decoded, 'format' | 'lines' | 'badLines' | 'unknownRecords' | 'limitHits'>;
+export type LineCounts = Pick<Decoded, 'format' | 'lines' | 'badLines' | 'unknownRecords' | 'needed' | 'limitHits'>;
 
-export function countsOf({ format, lines, badLines, unknownRecords, limitHits }: Decoded): LineCounts {
-  return { format, lines, badLines, unknownRecords, limitHits };
+export function countsOf({ format, lines, badLines, unknownRecords, needed, limitHits }: Decoded): LineCounts {
+  return { format, lines, badLines, unknownRecords, needed, limitHits };
 }
 
 export function countLines({ tally }: FleetState, counts: LineCounts): void {
@@ -79,6 +80,11 @@ export function countLines({ tally }: FleetState, counts: LineCounts): void {
   tally.add('agent_exporter_lines_total', labels, counts.lines);
   tally.add('agent_exporter_bad_lines_total', labels, counts.badLines);
   tally.add('agent_exporter_unknown_records_total', labels, counts.unknownRecords);
+  for (const need of NEEDS) {
+    const { expected = 0, missed = 0 } = counts.needed?.[need] ?? {};
+    tally.add('agent_exporter_expected_records_total', [...labels, need], expected);
+    tally.add('agent_exporter_missed_records_total', [...labels, need], missed);
+  }
   for (const [limit, hits] of Object.entries(counts.limitHits ?? {})) {
     tally.add('agent_exporter_limit_hits_total', [limit], hits);
   }

@@ -28,7 +28,7 @@ function collectors(scope: Scope): AnyPanel {
     title: 'Collectors',
     description:
       'Down: scrapes fail. Silent: it stopped pushing. Away: the same, on a laptop. Starting: still catching up. ' +
-      'Partly blind: a file is unreadable, a probe fails, or its state cannot be saved.',
+      'Partly blind: a file is unreadable, an agent is not understood, a probe fails, its state cannot be saved, or active sessions do not fit.',
     empty: 'No collector found: check that Prometheus scrapes one',
     size: [24, 6],
     rows,
@@ -169,7 +169,8 @@ function internals(scope: Scope): AnyPanel[] {
     }),
     table({
       title: 'Lines read',
-      description: 'Over the range. Many unknown records suggest that an agent has changed its format.',
+      description:
+        'Over the range. Unknown records do no harm. Missed ones carried usage or turns, or are in the wrong format.',
       empty: 'No lines reported',
       size: [12, 8],
       rows: lines('lines'),
@@ -179,7 +180,8 @@ function internals(scope: Scope): AnyPanel[] {
         AGENT,
         countColumn('Lines', lines('lines')),
         fault('Damaged', lines('bad_lines')),
-        fault('Unknown', lines('unknown_records')),
+        fault('Missed', lines('missed_records')),
+        countColumn('Unknown', lines('unknown_records')),
       ],
       sort: { by: 'Lines', descending: true },
     }),

@@ -1,5 +1,6 @@
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { STATUSES, type Status } from '../../fold/session.ts';
+import { faultsOf } from '../rules/collector.ts';
 import { REMEMBERED } from '../rules/intermittent.ts';
 import { SESSION, type Select, selectorFor } from '../rules/promql.ts';
 
@@ -68,11 +69,7 @@ export function health({ config, host }: Scope): string {
   const fresh = `time() - timestamp(${ready}) < ${Math.max(90, (4 * config.scrape_interval) / 1000)}`;
   // "All" jobs means all of ours, and not everything else that this Prometheus scrapes.
   const scraped = `${host('up', `job="${config.job}"`)} or (${host('up')} and on (job, instance) ${seen})`;
-  const faults = [
-    `${host('agent_exporter_unreadable_files')} > 0`,
-    `${host('agent_exporter_probe_success')} == 0`,
-    `${host('agent_exporter_state_writable')} == 0`,
-  ];
+  const faults = faultsOf(config, host).map(([, condition]) => condition);
   // A target that was taken out of Prometheus, or a pusher whose last push said that it was stopping.
   const removed = `present_over_time(${host('up')}[1d]) or last_over_time(${host('agent_exporter_pushing')}[1d]) == 0`;
   const down = `(${scraped}) == 0`;

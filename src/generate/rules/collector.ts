@@ -54,32 +54,50 @@ function silent(config: AlertsConfig, select: Select): Rule {
   });
 }
 
+function increaseOf({ blind }: AlertsConfig, select: Select, counter: string, ...matchers: string[]): string {
+  return `increase(${select(`agent_exporter_${counter}_total`, ...matchers)}[${span(blind.window)}])`;
+}
+
+/** What makes a collector blind, by cause. The dashboards use these too, and work without the rules. */
+export function faultsOf(config: AlertsConfig, select: Select): [cause: keyof typeof CAUSES, condition: string][] {
+  const { skipped_ratio, skipped_lines, missed_records } = config.blind;
+  const recent = (name: string, ...matchers: string[]): string => increaseOf(config, select, name, ...matchers);
+  // Unknown records are left out, so that a flood of them neither raises the alert nor hides damage.
+  const known = `(${recent('lines')} - ${recent('unknown_records')} or ${recent('lines')})`;
+  const notUnderstood = nested(
+    `(${recent('bad_lines')} >= ${skipped_lines})`,
+    `/ ${known} >= ${skipped_ratio}`,
+    `or max without (kind) ((${recent('missed_records')} >= ${missed_records})`,
+    `/ ${recent('expected_records')} >= ${skipped_ratio})`,
+  );
+  return [
+    ['unreadable', `${select('agent_exporter_unreadable_files')} > 0`],
+    ['not_understood', notUnderstood],
+    ['probe', `${select('agent_exporter_probe_success')} == 0`],
+    ['state', `${select('agent_exporter_state_writable')} == 0`],
+    ['full', `${recent('limit_hits', 'limit="active_sessions"')} > 0`],
+  ];
+}
+
 function blind(config: AlertsConfig, select: Select): Rule[] {
-  const { window, skipped_ratio, skipped_lines, for: hold } = config.blind;
-  const recent = (name: string): string => `increase(${select(`agent_exporter_${name}_total`)}[${span(window)}])`;
-  const [bad, unknown] = [recent('bad_lines'), recent('unknown_records')];
-  const skipped = 'instance_agent:agent_exporter_skipped_lines:increase';
-  const turnedAway = select('agent_exporter_limit_hits_total', 'limit="active_sessions"');
+  const hold = config.blind.for;
+  const [bad, unknown] = [increaseOf(config, select, 'bad_lines'), increaseOf(config, select, 'unknown_records')];
   const because = (cause: keyof typeof CAUSES, condition: string): string =>
     `label_replace(${condition}, "cause", "${cause}", "", "")`;
   const faults = heldOverRestart(
     config,
     'instance_cause:agent_exporter_faults:present',
     { alert: 'AgentExporterBlind', on: 'instance, cause, agent, probe' },
-    [
-      because('unreadable', `${select('agent_exporter_unreadable_files')} > 0`),
-      because(
-        'not_understood',
-        nested(`(${select(skipped)} >= ${skipped_lines})`, `/ ${recent('lines')} >= ${skipped_ratio}`),
-      ),
-      because('probe', `${select('agent_exporter_probe_success')} == 0`),
-      because('state', `${select('agent_exporter_state_writable')} == 0`),
-      because('full', `increase(${turnedAway}[${span(window)}]) > 0`),
-    ].join('\nor '),
+    faultsOf(config, select)
+      .map(([cause, condition]) => because(cause, condition))
+      .join('\nor '),
   );
   const fault = Object.entries(CAUSES).map(([cause, text]) => `{{ if eq $labels.cause "${cause}" }}${text}{{ end }}`);
   return [
-    { record: skipped, expr: lines(`${bad} + ${unknown}`, `or ${bad}`, `or ${unknown}`) },
+    {
+      record: 'instance_agent:agent_exporter_skipped_lines:increase',
+      expr: lines(`${bad} + ${unknown}`, `or ${bad}`, `or ${unknown}`),
+    },
     faults,
     page(config, {
       name: 'AgentExporterBlind',

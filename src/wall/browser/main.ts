@@ -15,6 +15,8 @@ let sessions: SessionView[] | undefined;
 /** The collector's clock when it last answered, and this page's own. The two need not agree. */
 let lastReply: { collectorTime: number; at: number } | undefined;
 let trouble: string | undefined;
+/** The agents whose records the collector has stopped understanding. */
+let notUnderstood: string[] = [];
 
 function matches({ project, agent, id, model }: SessionView): boolean {
   const text = `${project} ${agent} ${id} ${model}`.toLowerCase();
@@ -35,6 +37,7 @@ function drawTab(needing: SessionView[]): void {
 function verdict(needing: number): string {
   if (trouble) return 'Out of touch';
   if (needing > 0) return needing === 1 ? '1 session needs you' : `${needing} sessions need you`;
+  if (notUnderstood.length > 0) return 'Partly blind';
   return sessions?.length ? 'Nothing needs you' : 'No sessions yet';
 }
 
@@ -48,12 +51,16 @@ function draw(): void {
   const cost = costText(all);
   const count = shown.length === all.length ? all.length : `${shown.length} of ${all.length}`;
   write(part(document, '#totals'), all.length > 0 ? `${count} listed${cost && ` · ${cost}`}` : '');
-  write(part(document, '#trouble'), trouble);
+  const blindness =
+    notUnderstood.length > 0
+      ? `The collector no longer understands ${notUnderstood.join(', ')}, so stalls may be missed or false. Run "${NAME} doctor".`
+      : undefined;
+  write(part(document, '#trouble'), trouble ?? blindness);
   write(
     part(document, '#stale'),
     trouble && lastReply && `This is how things stood ${elapsed(sinceReply / 1000)} ago.`,
   );
-  show(part(document, '#banner'), trouble !== undefined);
+  show(part(document, '#banner'), (trouble ?? blindness) !== undefined);
   mark(document.body, 'data-live', String(!trouble));
   show(part(document, '#welcome'), sessions?.length === 0 && !trouble);
   for (const id of ['#board', '#chips']) show(part(document, id), all.length > 0);
@@ -68,10 +75,11 @@ async function refresh(): Promise<void> {
     if (response.status === 401) {
       trouble = 'The collector wants its token. Reload the page to sign in.';
     } else {
-      const body: { sessions: SessionView[]; simulated?: boolean } = await response.json();
+      const body: { sessions: SessionView[]; simulated?: boolean; not_understood?: string[] } = await response.json();
       sessions = [...body.sessions];
       lastReply = { collectorTime: Number(response.headers.get('X-Collector-Time')) || Date.now(), at: Date.now() };
       trouble = undefined;
+      notUnderstood = body.not_understood ?? [];
       show(part(document, '#simulated'), body.simulated === true);
     }
   } catch {

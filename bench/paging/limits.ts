@@ -30,6 +30,12 @@ export const LIMITS: readonly Limit[] = [
     cases: ['gemini/approval-waiting'],
   },
   {
+    what: "A pi extension's approval of a shell command, with no process to look at",
+    why: 'pi asks for none by itself, so an open command is taken as running. Run the collector on the host',
+    mistake: 'false AgentStalled',
+    cases: ['pi/approval-waiting'],
+  },
+  {
     what: 'A permission prompt that leaves no trace',
     why: 'Current Claude Code writes nothing while it asks, as in a hang. Its session registry or hooks show the prompt',
     mistake: 'false AgentStalled',

@@ -32,7 +32,7 @@ export interface Recorded {
 }
 
 /** How many cases the repository holds. With fewer, a fixture has been lost and the figures would mislead. */
-const LEAST_CASES = 187;
+const LEAST_CASES = 254;
 
 function startOfLongestSilence(writes: Write[], endAt: number): number {
   const silences = writes.map(({ at }, index) => ({ at, length: (writes[index + 1]?.at ?? endAt) - at }));

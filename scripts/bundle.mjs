@@ -5,8 +5,9 @@ import { build } from 'rolldown';
 
 /** Two levels down, as `src/base/package.ts` is, so that its paths hold in both places. */
 const FOLDER = 'dist/cli';
-/** Users install `dependencies`, so those stay outside. Any other library that src/ imports is bundled. */
-const UNBUNDLED = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies);
+const { dependencies, optionalDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+/** Users install these, so they stay outside. Any other library that src/ imports is bundled. */
+const UNBUNDLED = Object.keys({ ...dependencies, ...optionalDependencies });
 
 /** V8 keeps the text in memory, at two bytes a character unless all are ASCII. Names stay, for stack traces. */
 const SMALL = { compress: false, mangle: false, codegen: { removeWhitespace: true, asciiOnly: true } };

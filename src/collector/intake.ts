@@ -12,6 +12,7 @@ import { disownProcesses, noteOwner } from '../probes/process/liveness.ts';
 import type { Ledger } from './ledger.ts';
 import { claimPosted, claimRead } from './owners.ts';
 import { RecentReading } from './recent-reading.ts';
+import { FollowedDatabases } from './sources/databases.ts';
 import { FollowedFeed } from './sources/feed.ts';
 import { FollowedFiles } from './sources/files.ts';
 import { logBatches } from './sources/otlp.ts';
@@ -46,6 +47,7 @@ export class Intake {
   readonly feeds: FollowedFeed[];
   readonly runs: RunEvidence;
   readonly recent: RecentReading;
+  private readonly databases: FollowedDatabases;
   private readonly followed: FollowedSource[];
   /** Other users of the host may ask about their own sessions. */
   private readonly isShared: boolean;
@@ -69,7 +71,8 @@ export class Intake {
     });
     this.runs = new RunEvidence(runtime.config.status);
     this.isShared = runtime.config.homes.length > 0 && runtime.config.token_file === undefined;
-    this.followed = [this.files, ...this.feeds];
+    this.databases = new FollowedDatabases(runtime, ledger.tables.streams);
+    this.followed = [this.files, this.databases, ...this.feeds];
   }
 
   /** Resolves once what the sources already hold has been folded. Files go first, as they tell the most. */
@@ -78,8 +81,8 @@ export class Intake {
     await Promise.all(this.feeds.map((feed) => feed.read(this.take)));
   }
 
-  readAllFiles(): Promise<void> {
-    return this.files.read(this.take);
+  async readAllFiles(): Promise<void> {
+    await Promise.all([this.files.read(this.take), this.databases.read(this.take)]);
   }
 
   async poll(isLookingForNew = false): Promise<void> {

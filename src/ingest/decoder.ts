@@ -40,7 +40,7 @@ export interface Decoded {
   problems: Problem[];
 }
 
-const MAX_PROBLEMS = 100;
+export const MAX_PROBLEMS = 100;
 const SSE_FIELD = /^(?::|(?:event|id|retry):)/;
 const SSE_DATA = 'data:';
 const OPEN_BRACE = 0x7b;

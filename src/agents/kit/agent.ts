@@ -1,5 +1,6 @@
 import type { DecodedEvent } from '../../events/event.ts';
 import type { Limit } from '../../events/limits.ts';
+import type { Database } from './database.ts';
 import type { JsonObject } from './json.ts';
 
 export type Emit = (event: DecodedEvent) => void;
@@ -230,6 +231,7 @@ export interface Agent {
   readonly name: string;
   readonly channels: readonly Channel[];
   readonly discovery?: Discovery;
+  readonly database?: Database;
   readonly hooks?: HookSetup;
   readonly webhook?: Webhook;
   readonly feed?: Feed;

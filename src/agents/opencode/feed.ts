@@ -50,14 +50,17 @@ async function fetchSession(ctx: DecodeContext, get: FeedReader): Promise<void> 
   if (info) noteSession(ctx, info);
 }
 
-/** Reports the calls and tools since the last message seen, and returns the newest reply. */
-async function fetchMissed(ctx: DecodeContext, get: FeedReader): Promise<JsonObject | undefined> {
-  const { tracked } = ctx;
-  const since = tracked.reply?.created;
+async function fetchMessages({ tracked }: DecodeContext, get: FeedReader): Promise<JsonObject[]> {
   // What a session did before it was first seen is history, and would read as a burst of work.
-  const limit = String(since === undefined ? 1 : MAX_MISSED_MESSAGES);
+  const limit = String(tracked.reply?.created === undefined ? 1 : MAX_MISSED_MESSAGES);
+  return asObjects(await get(`${routeOf(tracked)}/message`, { directory: tracked.directory, limit }));
+}
+
+/** Reports the calls and tools since the last message seen, and returns the newest reply. */
+function noteMissed(ctx: DecodeContext, messages: JsonObject[]): JsonObject | undefined {
+  const since = ctx.tracked.reply?.created;
   let newest: JsonObject | undefined;
-  for (const message of asObjects(await get(`${routeOf(tracked)}/message`, { directory: tracked.directory, limit }))) {
+  for (const message of messages) {
     const info = asObject(message.info);
     if (info?.role !== 'assistant' || (createdAt(info) ?? 0) < (since ?? 0)) continue;
     newest = info;
@@ -72,11 +75,17 @@ async function reconcile(ctx: DecodeContext, project: ProjectState, get: FeedRea
   const { statuses, permission, question } = project;
   const status = asObject(statuses?.[tracked.id]);
   const isWorking = status !== undefined && status.type !== 'idle';
+  const messages = isWorking || tracked.isBusy || tracked.isLost ? await fetchMessages(ctx, get) : [];
+  if (isWorking && !tracked.isBusy) {
+    const newest = asObject(messages.at(-1)?.info);
+    const prompt = asName(newest?.parentID ?? newest?.id);
+    if (prompt !== tracked.turn) tracked.prompt = prompt;
+  }
   if (isWorking) noteStatus(ctx, status);
   if (tracked.isBusy || tracked.isLost) {
     // Old text is no sign of life: a reconnection must not hide a hang.
     const emitFacts: Emit = (event) => void (event.type === 'heartbeat' || event.type === 'tool_output' || emit(event));
-    const reply = await fetchMissed({ ...ctx, emit: emitFacts }, get);
+    const reply = noteMissed({ ...ctx, emit: emitFacts }, messages);
     if (statuses && !isWorking) endMissedTurn(ctx, reply);
   }
   const pending = [...(permission ?? []), ...(question ?? [])].map(({ id }) => id);

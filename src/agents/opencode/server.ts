@@ -12,6 +12,11 @@ export interface TrackedSession {
   /** It has been described, or the server has been asked about it. */
   isKnown?: boolean;
   isBusy?: boolean;
+  /** The latest user message, until a turn takes its id. */
+  prompt?: string;
+  promptedAt?: number;
+  /** The open turn's id, if it is that of its prompt, by which the database knows it too. */
+  turn?: string;
   /** The server went away in mid-turn. */
   isLost?: boolean;
   /** How the turn has gone wrong. The error comes before the end. */

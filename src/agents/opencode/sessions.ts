@@ -37,7 +37,9 @@ function startTurn({ server, tracked, emit, id }: DecodeContext): void {
   tracked.isBusy = true;
   tracked.isLost = undefined;
   tracked.outcome = undefined;
-  emit({ type: 'turn_started', ...scopeOf(server, tracked), id });
+  tracked.turn = tracked.prompt;
+  tracked.prompt = undefined;
+  emit({ type: 'turn_started', ...scopeOf(server, tracked), id: tracked.turn ?? id });
 }
 
 export function endTurn(ctx: DecodeContext, outcome: Outcome): void {
@@ -48,7 +50,8 @@ export function endTurn(ctx: DecodeContext, outcome: Outcome): void {
   tracked.isBusy = undefined;
   tracked.isLost = undefined;
   tracked.outcome = outcome;
-  emit({ type: 'turn_ended', ...scopeOf(server, tracked), id, outcome });
+  tracked.prompt = undefined;
+  emit({ type: 'turn_ended', ...scopeOf(server, tracked), id: tracked.turn ?? id, outcome });
 }
 
 /** The process that worked on the session is gone. */
@@ -104,6 +107,10 @@ export function noteMessage({ server, tracked, emit }: DecodeContext, info: Json
   const created = createdAt(info);
   // A fork reports its origin's history again under new ids, but with the old times.
   if (created !== undefined && created < (tracked.created ?? 0)) tracked.copy = id;
+  // Old user messages are sent again when their summaries change.
+  const isNewest = (created ?? 0) > Math.max(tracked.promptedAt ?? 0, tracked.reply?.created ?? 0);
+  if (info.role === 'user' && isNewest && tracked.copy !== id)
+    Object.assign(tracked, { prompt: id, promptedAt: created });
   if (tracked.copy === id || info.role !== 'assistant' || tracked.reply?.id === id) return;
   if (created !== undefined && created < (tracked.reply?.created ?? 0)) return;
   tracked.reply = { id, created, model: asName(info.modelID), isSummary: info.summary === true };

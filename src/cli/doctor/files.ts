@@ -43,7 +43,7 @@ export function checkAgents({ roots, files, unreadable }: Scan, { config, home, 
   if (unreadable.size > 0) {
     const paths = listed([...unreadable].map(([path, cause]) => `${abbreviate(path, home)} (${cause})`));
     const fix =
-      "Run the collector as the agents' user, or let its user read these. Leave what is no plain, gzip or zstd file out of the sources.";
+      "Run the collector as the agents' user, or let its user read these. Leave what is no plain, gzip or zstd file out of the sources. For a database with a schema that is not known, upgrade.";
     remarks.push(fault(`Cannot read ${paths}.`, fix));
   }
   return remarks;

@@ -4,11 +4,14 @@ import { reasonOf } from '../../base/errors.ts';
 import { statIfThere } from '../../base/paths.ts';
 import { newState } from '../../collector/new-state.ts';
 import { OfflineFold } from '../../collector/replay/offline-fold.ts';
+import { DatabaseFile } from '../../collector/sources/databases.ts';
 import { FileList } from '../../collector/sources/files.ts';
-import type { Batch } from '../../collector/sources/source.ts';
+import type { Batch, Take } from '../../collector/sources/source.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
 import { NO_TALLY } from '../../fold/totals.ts';
 import { addReading, noReading, type Reading } from '../../ingest/audit.ts';
+import { filesOf } from '../../ingest/database/open.ts';
+import { databaseRoots } from '../../ingest/database/roots.ts';
 import { Finder, type Root } from '../../ingest/files/finder.ts';
 import { isCompressed, stemOf } from '../../ingest/files/names.ts';
 import { refusalOf } from '../../ingest/files/read-file.ts';
@@ -72,6 +75,21 @@ function countLines({ byFormat }: Scan, { decoded, place: path }: Batch, isLates
   if (decoded.unknownRecords > 0) counts.unknownIn ??= path;
 }
 
+/** A database is read whole, however old, since only that shows whether its schema is known. */
+async function scanDatabases(scan: Scan, roots: Root[], take: Take): Promise<void> {
+  const found: Scan = { ...scan, roots, files: [] };
+  findFiles(found);
+  scan.roots.push(...found.roots);
+  for (const file of found.files) {
+    try {
+      scan.files.push({ ...file, modified: filesOf(file.path).modified });
+      await new DatabaseFile(file.path, file.root.format ?? UNKNOWN).read(take);
+    } catch (error) {
+      scan.unreadable.set(file.path, reasonOf(error));
+    }
+  }
+}
+
 export async function scanFiles({ config, home, env, now, onProgress }: Setting): Promise<Scan> {
   const roots = configuredRoots(config, home, env);
   const scan: Scan = {
@@ -112,10 +130,12 @@ export async function scanFiles({ config, home, env, now, onProgress }: Setting)
     recent.flatMap(({ path, modified }) => (now - modified < config.alerts.blind.window ? path : [])),
   );
   const folding = new OfflineFold(state);
-  await files.read((batch) => {
+  const take: Take = (batch) => {
     countLines(scan, batch, latest.has(batch.place));
     folding.take(batch);
-  });
+  };
+  await files.read(take);
+  await scanDatabases(scan, databaseRoots(config, home, env), take);
   folding.finish();
   return scan;
 }

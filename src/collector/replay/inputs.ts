@@ -4,14 +4,16 @@ import { join, resolve, sep } from 'node:path';
 import { AGENTS, FORMATS } from '../../agents/index.ts';
 import { reasonOf, UserError } from '../../base/errors.ts';
 import { withSlashes } from '../../base/paths.ts';
+import { databaseHomes, formatOfDatabase } from '../../ingest/database/roots.ts';
 import { type Decoded, RecordDecoder } from '../../ingest/decoder.ts';
 import { Finder, type Root } from '../../ingest/files/finder.ts';
 import { knownHomes, searchesOf } from '../../ingest/files/homes.ts';
-import { isCompressed, stemOf, unpackedPath } from '../../ingest/files/names.ts';
+import { isCompressed, isDatabaseName, isDatabasePart, stemOf, unpackedPath } from '../../ingest/files/names.ts';
 import { isDocument, refusalOf } from '../../ingest/files/read-file.ts';
 import { oldestFirst } from '../../ingest/files/read-queue.ts';
 import { folderRoot, globRoot, withRotations } from '../../ingest/files/roots.ts';
 import { requireKnownCompression, UnknownCompression } from '../../ingest/files/unpack.ts';
+import { DatabaseFile } from '../sources/databases.ts';
 import { FileList, type ListedFile } from '../sources/files.ts';
 import { decodeStream, pipeSource } from '../sources/pipe.ts';
 import type { Source } from '../sources/source.ts';
@@ -24,6 +26,8 @@ export interface ReplayInput {
   stats?: Stats;
   /** Why something that was found in a folder is not read. */
   refusal?: Error;
+  /** Set for a database: whose it is. */
+  databaseOf?: string;
 }
 
 export function unrecognised(given: string, format: string | undefined, detail = ''): UserError {
@@ -87,8 +91,13 @@ const PROGRAM_DATA = /^(?:\.|(?:Library|AppData)$)/;
 function logsOfFolder(folder: string, given: string, format: string | undefined): ReplayInput[] {
   const user = { home: folder, env: {} };
   const homes = [...knownHomes([user], folder), ...searchesOf(user, folder)];
-  const sessions = filesBelow(homes, given, format);
-  const root = withRotations(folderRoot(folder, format));
+  const sessions = filesBelow([...homes, ...databaseHomes(user, folder)], given, format);
+  const logs = withRotations(folderRoot(folder, format));
+  const isDatabase = (file: string): boolean => formatOfDatabase(file, format) !== undefined;
+  // Beside a database lie the agent's own log and its copies of the user's projects.
+  const databases = filesBelow([{ ...logs, enters: () => false, accepts: isDatabase }], given);
+  if (databases.length > 0) return [...databases, ...sessions, ...logsBelow({ ...logs, enters: () => false }, given)];
+  const root: Root = { ...logs, accepts: (file) => logs.accepts(file) || isDatabase(file) };
   if (sessions.length === 0) return logsBelow(root, given);
   const enters = (below: string): boolean => !PROGRAM_DATA.test(below) && root.enters(below);
   return [...sessions, ...logsBelow({ ...root, enters }, given)];
@@ -126,9 +135,21 @@ function withoutPackedCopies(inputs: readonly ReplayInput[]): ReplayInput[] {
   return inputs.filter(({ path, stats }) => !isCompressed(path) || seconds.get(unpackedPath(path)) !== secondOf(stats));
 }
 
+/** Marks the databases, and drops the files that SQLite keeps beside them, which are read with them. */
+function withDatabases(inputs: readonly ReplayInput[], format: string | undefined): ReplayInput[] {
+  const keeper = AGENTS.find(({ name, database }) => database && (format ?? name) === name)?.name;
+  const paths = new Set(inputs.map(({ path }) => path));
+  return inputs.flatMap((input) => {
+    const { path } = input;
+    if (isDatabaseName(path)) return { ...input, databaseOf: formatOfDatabase(path, format) ?? keeper };
+    return isDatabasePart(path) && paths.has(path.replace(/-\w+$/, '')) ? [] : input;
+  });
+}
+
 /** Documents come first: they say which process holds a session, and its logs then say what that process did. */
 export function replayInputs(paths: readonly string[], format: string | undefined): ReplayInput[] {
-  const inputs = withoutPackedCopies(withoutRepeats(paths.flatMap((given) => expand(given, format))));
+  const found = withoutPackedCopies(withoutRepeats(paths.flatMap((given) => expand(given, format))));
+  const inputs = withDatabases(found, format);
   const documents = new Set(inputs.filter(({ path }) => isDocument(path, format)));
   return [...documents, ...inputs.filter((input) => !documents.has(input))];
 }
@@ -149,7 +170,14 @@ export function sourcesOf(
     sources.push(new FileList(files, { isFinal: true, onUnreadable: fail, onProgress }));
     files = [];
   };
-  for (const { path, stats } of inputs) {
+  for (const { path, stats, databaseOf } of inputs) {
+    if (databaseOf !== undefined) {
+      endFiles();
+      const database = new DatabaseFile(path, databaseOf);
+      const done = (): void => onProgress(stats?.size ?? 0);
+      sources.push({ read: (take) => database.read(take).then(done, (error) => fail(path, error)) });
+      continue;
+    }
     // A format that carries no session id takes the file's name, numbered where names would clash.
     const stem = stats ? stemOf(path) : 'stdin';
     const use = (uses.get(stem) ?? 0) + 1;

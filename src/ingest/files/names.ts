@@ -35,3 +35,8 @@ export function stemOf(path: string): string {
 export function logNameOf(path: string): string {
   return stemOf(path).replace(DATED, '');
 }
+
+export const isDatabaseName = (path: string): boolean => /\.(?:db|sqlite3?)$/i.test(path);
+
+/** A database, or one of the files that SQLite keeps beside it. None of them holds lines. */
+export const isDatabasePart = (path: string): boolean => isDatabaseName(path.replace(/-(?:wal|shm|journal)$/, ''));

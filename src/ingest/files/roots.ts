@@ -10,8 +10,8 @@ import { withSlashes } from '../../base/paths.ts';
 import type { Config } from '../../config/schema.ts';
 import { isServer, type Source } from '../../config/values.ts';
 import type { Root } from './finder.ts';
-import { homeRoot, knownHomes, searchesOf } from './homes.ts';
-import { livePath, unpackedPath } from './names.ts';
+import { homeRoot, knownHomes, searchesOf, type User } from './homes.ts';
+import { isDatabasePart, livePath, unpackedPath } from './names.ts';
 import { isDocument } from './read-file.ts';
 
 const LOG_FILE = /\.(?:jsonl|ndjson|log|sse)(?:\.record)?$/i;
@@ -38,14 +38,19 @@ function realPath(path: string): string {
 }
 
 /** The homes that absolute paths and globs name, each once however it is linked, and without the collector's own. */
-function otherHomes(patterns: string[], userHome: string): string[] {
+export function otherHomes(patterns: string[], userHome: string): string[] {
   const byRealPath = new Map(patterns.flatMap(expandGlob).map((home) => [realPath(home), home]));
   byRealPath.delete(realPath(userHome));
   return [...byRealPath.values()];
 }
 
 /** A search for the homes that come to match a pattern. `known` are those that have roots already. */
-function laterHomes(pattern: string, known: readonly string[], userHome: string): Root[] {
+export function laterHomes(
+  pattern: string,
+  known: readonly string[],
+  userHome: string,
+  rootsOf: (user: User) => Root[],
+): Root[] {
   const { base, glob, isGlob } = picomatch.scan(withSlashes(pattern));
   if (!isGlob) return [];
   const folder = resolve(base);
@@ -60,7 +65,7 @@ function laterHomes(pattern: string, known: readonly string[], userHome: string)
   const rootsAt = (below: string): Root[] => {
     const user = { home: join(folder, below), env: {} };
     if (stepsLeft(below) !== 0 || taken.has(user.home) || taken.has(realPath(user.home))) return [];
-    return [...knownHomes([user], userHome), ...searchesOf(user, userHome)];
+    return rootsOf(user);
   };
   return [{ name: pattern, folder, enters: (below) => stepsLeft(below) > 0, accepts: () => false, rootsAt }];
 }
@@ -105,8 +110,9 @@ function sourceRoots({ format, path }: Source, userHome: string): Root[] {
   const logs = folderRoot(path, format);
   if (agent && isHome) return [homeRoot(agent, path, userHome), { ...logs, enters: () => false }];
   const glob = globRoot(path, format);
-  if (glob) return [glob];
-  const accepts = (file: string): boolean => file === basename(path);
+  const hasLines = (file: string): boolean => !(agent?.database && isDatabasePart(file));
+  if (glob) return [{ ...glob, accepts: (file) => glob.accepts(file) && hasLines(file) }];
+  const accepts = (file: string): boolean => file === basename(path) && hasLines(file);
   return [logs, { name: path, folder: dirname(path), format, enters: () => false, accepts }];
 }
 
@@ -119,11 +125,12 @@ export function configuredRoots({ discover, homes, sources }: Config, userHome: 
   const others = otherHomes(homes, userHome);
   const users = [{ home: userHome, env }, ...others.map((home) => ({ home, env: {} }))];
   const searches = users.flatMap((user) => searchesOf(user, userHome));
+  const rootsOf = (user: User): Root[] => [...knownHomes([user], userHome), ...searchesOf(user, userHome)];
   // Searches come last, so that a home that they find too keeps the name that it was given.
   return [
     ...knownHomes(users, userHome),
     ...sourced,
     ...searches,
-    ...homes.flatMap((glob) => laterHomes(glob, others, userHome)),
+    ...homes.flatMap((glob) => laterHomes(glob, others, userHome, rootsOf)),
   ];
 }

@@ -2,15 +2,17 @@
 import assert from 'node:assert/strict';
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
+import { gunzipSync } from 'node:zlib';
 
 const CHECKOUT = fileURLToPath(new URL('..', import.meta.url));
 const FIXTURE = join(CHECKOUT, 'test/fixtures/claude-code/parallel-tools.jsonl');
+const DATABASE = join(CHECKOUT, 'test/fixtures/recordings/opencode/db-finished/opencode.db.gz');
 const { name, version, devDependencies } = JSON.parse(readFileSync(join(CHECKOUT, 'package.json'), 'utf8'));
 const SHIPPED = ['alerts', 'dashboards', 'deploy/service', 'runbooks', 'schema', 'dist/ingest/scan.wasm'];
 const NOT_SHIPPED = ['src', 'test', 'bench'];
@@ -83,6 +85,8 @@ async function check(label, obtain) {
   const command = join(prefix, 'node_modules/.bin', name);
   const options = { cwd: home, env: { PATH: process.env.PATH, HOME: home } };
   assert.match(await run(command, ['replay', '.claude'], options), TOKENS);
+  writeFileSync(join(prefix, 'opencode.db'), gunzipSync(readFileSync(DATABASE)));
+  assert.match(await run(command, ['replay', '../opencode.db'], options), /^model_calls_total\{agent="opencode"/m);
   await run(command, ['generate', '--out', 'generated'], options);
   await checkServing(command, options);
   console.log(`${label}: installed, folded and served in ${Math.round((Date.now() - started) / 1000)} s`);

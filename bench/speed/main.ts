@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { Argument, Command } from 'commander';
 import { table } from '../support/table.ts';
 import { cold, large, restart } from './cold.ts';
+import { database } from './database.ts';
 import { type History, historyOf, readHistory } from './history.ts';
 import { catchUp, latency, rest } from './live.ts';
 import { probes } from './probes.ts';
@@ -19,6 +20,7 @@ const ROWS: Record<string, () => Promise<Result[]>> = {
   probes,
   latency,
   'catch-up': () => catchUp(history()),
+  database,
   scrape,
   post,
   hook,

@@ -21,10 +21,12 @@ function withVariables(paths: Discovery['homes']) {
   return [...new Set([...defaults, ...[...variables].flatMap((name) => paths('~', { [name]: `$${name}` }))])];
 }
 
-const placesOf = (discovery: Discovery) => (home, env) => [
-  ...discovery.homes(home, env),
-  ...(discovery.movedFolders?.(home, env) ?? []),
-];
+function placesOf({ discovery, database }: Agent, home: string, env) {
+  const { folders = [], files = [] } = database?.places(home, env) ?? {};
+  const homes = [...(discovery?.homes(home, env) ?? []), ...(discovery?.movedFolders?.(home, env) ?? [])];
+  // A variable that names a file may give its whole path.
+  return [...homes, ...folders, ...files.map((file) => posix.basename(file))];
+}
 
 const listed = (paths: string[]) => paths.map((path) => `\`${path}\``).join(', ');
 const table = (head: string[], rows: string[][]) =>
@@ -48,7 +50,7 @@ test("the generated mounts of docker-compose.yml are the agents' session folders
 test('the generated tables of docs/agents.md list every agent', () => {
   const formats = DOCUMENTED.map((agent) => [
     listed([agent.name]),
-    agent.discovery ? listed(withVariables(placesOf(agent.discovery))) : 'Nowhere',
+    listed(withVariables((home, env) => placesOf(agent, home, env))) || 'Nowhere',
     listed(sessionFolders(agent).map((folder) => `~/${folder}`)),
     agent.docs.checkedAgainst,
   ]);

@@ -12,8 +12,8 @@ const MIXES = [['events'], ['run'], ['events', 'run'], ['run', 'events']];
 const HOUR = 3_600_000;
 
 const sum = (items, amount) => items.reduce((total, item) => total + amount(item), 0);
-// Nothing reads the Agent Client Protocol.
-const scenarios = scenariosOf('opencode').filter((name) => name !== 'acp');
+// Nothing reads the Agent Client Protocol, and the conformance suite has the databases.
+const scenarios = scenariosOf('opencode').filter((name) => name !== 'acp' && !name.startsWith('db-'));
 
 describe.each(scenarios)('OpenCode: %s', (name) => {
   const folder = join(ROOT, name);

@@ -88,8 +88,17 @@ function runSteps(scenario: Scenario, file: string): Step[] {
   return [post([]), ...parts, ...(exit ? [post([], { exit })] : [])];
 }
 
-function lanesOfChannel(scenario: Scenario, { name, files }: Channel): Lane[] {
+function lanesOfChannel(scenario: Scenario, { name, files, database }: Channel): Lane[] {
   const { agent: format, folder } = scenario;
+  if (database) {
+    const steps = cut(database.writesOf(folder)).map((writes): Step => {
+      return (collector, logs) => {
+        database.write(join(logs, database.NAME), writes);
+        return collector.sources.readAllFiles();
+      };
+    });
+    return [{ name, steps }];
+  }
   if (/^(?:stream|exec|run)-\d/.test(files[0])) {
     return files.map((file) => ({ name: file, steps: runSteps(scenario, file) }));
   }

@@ -34,7 +34,14 @@ const OVERLAPPING_RUNS = ['codex', 'gemini', 'opencode', 'pi'].map((agent) => [
   `${agent}/resume`,
   { [`agent_turns_total ${agent} completed`]: [2, 1], [`agent_turns_total ${agent} interrupted`]: [0, 1] },
 ]);
-Object.assign(EXCEPTIONS, Object.fromEntries(OVERLAPPING_RUNS));
+Object.assign(EXCEPTIONS, Object.fromEntries(OVERLAPPING_RUNS), {
+  // The same, and the first run's exit may also end the turn that the second was killed in.
+  'opencode/db-killed': {
+    'agent_turns_total opencode completed': [1, 0, 2],
+    'agent_turns_total opencode interrupted': [0, 1],
+    turns: [1, 2],
+  },
+});
 
 /** Each lane whole and first, all of them backwards, and then seeded shuffles of the lanes and of their steps. */
 function ordersOf(lanes: Lane[]): number[][] {

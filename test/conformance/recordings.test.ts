@@ -39,10 +39,10 @@ async function expectStatus(scenario: Scenario, channel: Channel, checkpoint: Ch
   const state = difference?.state ?? checkpoint.state;
   const paths = pathsAt(scenario, channel, checkpoint);
   for (const delay of delaysFor(checkpoint, state)) {
-    const { sessions } = await replay(paths, { at: Date.parse(checkpoint.at) + delay });
+    const { sessions, stats } = await replay(paths, { at: Date.parse(checkpoint.at) + delay });
     const session = sessionOf(sessions, checkpoint.session_id);
     // An agent that has just started may have written nothing yet.
-    expect(session?.status ?? (paths.length === 0 ? 'idle' : 'absent'), `${delay / MINUTE} min later`).toBe(state);
+    expect(session?.status ?? (stats.lines === 0 ? 'idle' : 'absent'), `${delay / MINUTE} min later`).toBe(state);
     if (difference) continue;
     if (checkpoint.stall_reason) expect(session.stall_reason).toBe(checkpoint.stall_reason);
     if (checkpoint.parked) expect(session.park).toBeDefined();
@@ -50,13 +50,20 @@ async function expectStatus(scenario: Scenario, channel: Channel, checkpoint: Ch
 }
 
 /** Stops a collector halfway through each log in turn, in the middle of a line, and starts another on its state. */
-async function metricsAfterRestarts({ agent, folder, truth }: Scenario, { files }: Channel) {
+async function metricsAfterRestarts({ agent, folder, truth }: Scenario, { files, database }: Channel) {
   const home = scratchFolder();
   const logs = scratchFolder();
   const clock = testClock(Date.parse(truth.checkpoints.at(-1).at) + MINUTE);
   const config = { sources: [`${agent}=${logs}`], discover: false, watch_processes: false };
   let collector = await startCollector({ home, clock, config });
-  for (const file of files) {
+  const writes = database?.writesOf(folder) ?? [];
+  while (writes.length > 0) {
+    database.write(join(logs, database.NAME), writes.splice(0, Math.max(10, writes.length / 2)));
+    await collector.catchUp();
+    await collector.stop();
+    collector = await startCollector({ home, clock, config });
+  }
+  for (const file of database ? [] : files) {
     const bytes = unpacked(join(folder, file));
     const path = join(logs, unpackedName(file));
     if (path.endsWith('.json')) {
@@ -128,7 +135,8 @@ describe.each(RECORDED.map((each) => [each.agent, each] as const))('%s', (agent,
         expect(actual).toEqual(expected);
         // Ids would hide a second reading from the totals above, but not from the count of lines.
         const { stats } = await replay(pathsOf(scenario, channel));
-        expect(metrics.sum('agent_exporter_lines_total')).toBe(stats.lines);
+        // A database's row counts each time that it is read in a new state.
+        if (!channel.database) expect(metrics.sum('agent_exporter_lines_total')).toBe(stats.lines);
         expect(metrics.sum('agent_exporter_bad_lines_total')).toBe(0);
       });
     }

@@ -29,7 +29,9 @@ function sampleOf(format: string, file: string): Sample {
 
 export const SAMPLES: Sample[] = RECORDED.flatMap(({ agent, scenarios }) => {
   const recorded = scenarios.flatMap(({ name, channels }) =>
-    channels.flatMap(({ files }) => files.map((file) => join('recordings', agent, name, file))),
+    channels
+      .filter(({ database }) => !database)
+      .flatMap(({ files }) => files.map((file) => join('recordings', agent, name, file))),
   );
   const extras = join('samples', agent);
   const written = existsSync(fixture(extras)) ? filesBelow(fixture(extras)).map((file) => join(extras, file)) : [];

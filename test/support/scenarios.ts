@@ -84,6 +84,14 @@ export interface Truth {
   processes?: { stdout?: string; started_at: string; ended_at?: string; exit_code?: number; signal?: string }[];
 }
 
+/** What `database.ts` in an agent's folder exports. The functions that write return the database's path. */
+export interface RecordedDatabase {
+  NAME: string;
+  writesOf(folder: string): object[];
+  write(path: string, writes: object[]): string;
+  databaseAt(folder: string, target: string, checkpoint?: Checkpoint): string;
+}
+
 export interface Channel {
   name: string;
   pattern: RegExp;
@@ -92,6 +100,8 @@ export interface Channel {
   usage: string[];
   shows: (typeof FACTS)[number][];
   differences: Difference[];
+  /** For the channel named `database`, whose files only describe one. */
+  database?: RecordedDatabase;
 }
 
 export interface Scenario {
@@ -103,7 +113,12 @@ export interface Scenario {
   channels: Channel[];
 }
 
-function channelsIn(folder: string, scenario: string, expectations: Expectations): Channel[] {
+function channelsIn(
+  folder: string,
+  scenario: string,
+  expectations: Expectations,
+  database?: RecordedDatabase,
+): Channel[] {
   const all = filesBelow(folder);
   return Object.entries(expectations.channels)
     .map(([name, { files, usage = [name], shows }]) => {
@@ -117,6 +132,7 @@ function channelsIn(folder: string, scenario: string, expectations: Expectations
         usage,
         shows: shows.filter((fact) => !differences.some(({ hides }) => hides?.includes(fact))),
         differences,
+        database: name === 'database' ? database : undefined,
       };
     })
     .filter(({ files }) => files.length > 0);
@@ -129,10 +145,11 @@ async function load(agent: string): Promise<{ agent: string; scenarios: Scenario
   const expectations = expectationsSchema.parse(parse(readFileSync(join(root, 'expectations.yml'), 'utf8')));
   const converter = join(root, 'truth.ts');
   const convert = existsSync(converter) ? (await import(converter)).default : (truth: Truth) => truth;
+  const database = expectations.channels.database && (await import(join(root, 'database.ts')));
   const scenarios = scenariosOf(agent).map((name) => {
     const folder = join(root, name);
     const truth = convert(JSON.parse(readFileSync(join(folder, 'truth.json'), 'utf8')), folder);
-    return { agent, name, folder, truth, channels: channelsIn(folder, name, expectations) };
+    return { agent, name, folder, truth, channels: channelsIn(folder, name, expectations, database) };
   });
   return { agent, scenarios, ...expectations };
 }
@@ -148,7 +165,8 @@ export function unpacked(path: string): Buffer {
 }
 
 /** A channel's files as `replay` takes them. It reads no gzip, which only keeps the repository small. */
-export function pathsOf({ folder }: Scenario, { files }: Channel): string[] {
+export function pathsOf({ folder }: Scenario, { files, database }: Channel): string[] {
+  if (database) return [database.databaseAt(folder, scratchFolder())];
   return files.map((file) =>
     file.endsWith('.gz')
       ? append(join(scratchFolder(), unpackedName(file)), unpacked(join(folder, file)))
@@ -157,7 +175,9 @@ export function pathsOf({ folder }: Scenario, { files }: Channel): string[] {
 }
 
 /** Copies of a channel's files as they stood at a checkpoint, with that time. */
-export function pathsAt({ folder }: Scenario, channel: Channel, { at, lines, documents = {} }: Checkpoint): string[] {
+export function pathsAt({ folder }: Scenario, channel: Channel, checkpoint: Checkpoint): string[] {
+  if (channel.database) return [channel.database.databaseAt(folder, scratchFolder(), checkpoint)];
+  const { at, lines, documents = {} } = checkpoint;
   const logs = channel.files
     .filter((file) => lines[file] ?? lines[unpackedName(file)])
     .map((file) => {

@@ -8,8 +8,10 @@ export interface Reading {
   /** In epoch milliseconds. Infinite when nothing will be read later. */
   readonly now: number;
   readonly emit: Emit;
+  /** Takes `SELECT a, b FROM ...`, with `?` for each value. Rows come as the engine meets them, before any sorting. */
+  rows(sql: string, ...values: (string | number)[]): Row[];
+  /** The same, for a query with no `LIMIT`. */
   first(sql: string, ...values: (string | number)[]): Row | undefined;
-  rows(sql: string, ...values: (string | number)[]): Iterable<Row>;
   /** Decodes one row, which counts as a line if it `isNew`. `work` returns and throws as a channel's `decode` does. */
   decode(isNew: boolean, rowid: unknown, work: () => boolean): void;
   /** The transaction should end, since it holds up the agent's checkpoints and our scrapes. */

@@ -2,7 +2,7 @@
 // but migrations have emptied it and older sessions are not in it. So new messages are found by their rowid, and a reply
 // is read again until it is complete, since its rows change in place.
 import { isAbsolute, join } from 'node:path';
-import type { Database, Reading } from '../kit/database.ts';
+import type { Database, Reading, Row } from '../kit/database.ts';
 import { pushBounded } from '../kit/decoding.ts';
 import { asName } from '../kit/json.ts';
 import { dataOf, type Following, type OpenReply, readReply, type Step } from './replies.ts';
@@ -16,14 +16,15 @@ interface Cursor extends Following {
 }
 
 const MAX_OPEN = 200;
-const MESSAGE = 'SELECT rowid, id, session_id, time_updated, data FROM message';
+const PAGE = 8;
+const MESSAGE = 'SELECT rowid, id, session_id, data FROM message';
 const NAMES = /^opencode(?:-[\w.-]+)?\.db$/;
 
 /** Throws if a table or column is missing, even where there are no rows to ask it of. */
-function requireSchema({ first }: Reading): void {
-  first(`${MESSAGE} LIMIT 0`);
-  first('SELECT id, message_id, time_updated, data FROM part LIMIT 0');
-  first('SELECT parent_id, directory, time_created FROM session LIMIT 0');
+function requireSchema({ rows }: Reading): void {
+  rows(`${MESSAGE} LIMIT 0`);
+  rows('SELECT id, message_id, time_updated, data FROM part LIMIT 0');
+  rows('SELECT parent_id, directory, time_created FROM session LIMIT 0');
 }
 
 /** OpenCode is moving its messages to `session_message`. A session that is only there would go unseen. */
@@ -53,6 +54,18 @@ function readOpenReplies(step: Step, cursor: Cursor): void {
   });
 }
 
+function readMessage(step: Step, cursor: Cursor, row: Row): void {
+  const reply: OpenReply = { id: String(row.id), session: String(row.session_id) };
+  cursor.marks = thinned([...cursor.marks, [Number(row.rowid), reply.id]]);
+  if (cursor.open.some(({ id }) => id === reply.id)) return;
+  step.reading.decode(true, row.rowid, () => {
+    const info = dataOf(row);
+    if (info.role !== 'assistant') return info.role === 'user';
+    if (readReply(step, reply, info)) pushBounded(cursor.open, reply, MAX_OPEN);
+    return true;
+  });
+}
+
 /** Returns whether it stopped before the last. */
 function readNewMessages(step: Step, cursor: Cursor): boolean {
   const { reading } = step;
@@ -60,19 +73,12 @@ function readNewMessages(step: Step, cursor: Cursor): boolean {
     reading.first('SELECT 1 FROM message WHERE rowid = ? AND id = ?', rowid, id) !== undefined;
   // A row that is still in its place came before every new one. With none, this is another database.
   cursor.marks.length = cursor.marks.findLastIndex(isThere) + 1;
-  for (const row of reading.rows(`${MESSAGE} WHERE rowid > ? ORDER BY rowid`, cursor.marks.at(-1)?.[0] ?? 0)) {
-    const reply: OpenReply = { id: String(row.id), session: String(row.session_id) };
-    cursor.marks = thinned([...cursor.marks, [Number(row.rowid), reply.id]]);
-    if (cursor.open.some(({ id }) => id === reply.id)) continue;
-    reading.decode(true, row.rowid, () => {
-      const info = dataOf(row);
-      if (info.role !== 'assistant') return info.role === 'user';
-      if (readReply(step, reply, info)) pushBounded(cursor.open, reply, MAX_OPEN);
-      return true;
-    });
-    if (reading.isOutOfTime()) return true;
-  }
-  return false;
+  do {
+    const page = reading.rows(`${MESSAGE} WHERE rowid > ? ORDER BY rowid LIMIT ${PAGE}`, cursor.marks.at(-1)?.[0] ?? 0);
+    for (const row of page) readMessage(step, cursor, row);
+    if (page.length < PAGE) return false;
+  } while (!reading.isOutOfTime());
+  return true;
 }
 
 export const database: Database<Cursor> = {

@@ -143,7 +143,8 @@ function readParts(ctx: Context, info: JsonObject, isComplete: boolean): { hasTo
   reply.readTo = readTo;
   // A row may change again within the millisecond in which it was read.
   const since = isComplete || undecided ? 0 : readTo;
-  for (const row of step.reading.rows(`${PARTS} AND time_updated >= ? ORDER BY rowid`, reply.id, since)) {
+  const rows = step.reading.rows(`${PARTS} AND time_updated >= ?`, reply.id, since);
+  for (const row of rows.sort((a, b) => Number(a.rowid) - Number(b.rowid))) {
     const time = parseTime(row.time_updated) ?? 0;
     reply.readTo = Math.max(reply.readTo, time);
     step.reading.decode(time > readTo, row.rowid, () => {
@@ -175,7 +176,7 @@ function readParts(ctx: Context, info: JsonObject, isComplete: boolean): { hasTo
 /** Whether OpenCode goes on after a reply that asks for nothing more: to a queued prompt, or after a compaction. */
 function hasMoreToDo({ step: { reading }, reply }: Context, info: JsonObject, completed: number): boolean {
   const prompt = asName(info.parentID) ?? '';
-  if (info.summary === true && [...reading.rows(PARTS, prompt)].some((row) => dataOf(row).auto === true)) return true;
+  if (info.summary === true && reading.rows(PARTS, prompt).some((row) => dataOf(row).auto === true)) return true;
   const since = 'time_created > (SELECT time_created FROM message WHERE id = ?) AND time_created < ?';
   const queued = `SELECT 1 FROM message WHERE session_id = ? AND ${since} AND id != ? AND data LIKE '%"role":"user"%'`;
   return reading.first(queued, reply.session, prompt, completed, reply.id) !== undefined;
@@ -214,19 +215,19 @@ function noteEnd({ step, reply, scope, emit }: Context, time: number, outcome?: 
   known.isBusy = outcome === undefined;
   // The next reply is written at once, so a turn that has none has stopped for a reason that the rows do not show.
   if (outcome === undefined) emit({ type: 'turn_may_be_over', ...scope, time });
-  else emit({ type: 'turn_ended', ...scope, time, id: known.turn, outcome });
+  else emit({ type: 'turn_ended', ...scope, time: Math.max(time, known.created), id: known.turn, outcome });
 }
 
 /** `info` is absent if the message has been deleted. Returns whether the reply is still open. */
 export function readReply(step: Step, reply: OpenReply, info: JsonObject | undefined): boolean {
-  const { emit, now } = step.reading;
+  const { emit } = step.reading;
   const { top, row } = lineageOf(step.reading, reply.session);
   const created = createdAt(info);
   const scope = { session: top, subagent: top === reply.session ? undefined : reply.session, time: created };
   const ctx: Context = { step, reply, scope, emit };
   const isTop = scope.subagent === undefined;
   if (info === undefined) {
-    if (isTop) noteEnd(ctx, now, 'interrupted');
+    if (isTop) noteEnd(ctx, reply.readTo ?? 0, 'interrupted');
     return false;
   }
   if (created === undefined) throw new BadRecord('time.created is missing or not a time');

@@ -1,8 +1,7 @@
 // One step in reading a database. It is opened and closed each time, so that between steps nothing of ours stands in
 // the way of its writer's checkpoints or clean exit.
-import type { StatementSyncInstance } from '@photostructure/sqlite';
 import { BadRecord } from '../../agents/kit/agent.ts';
-import type { Database, Progress, Reading, Row } from '../../agents/kit/database.ts';
+import type { Database, Progress, Reading } from '../../agents/kit/database.ts';
 import { type Decoded, MAX_PROBLEMS, nothingDecoded } from '../decoder.ts';
 import { type Connection, type Engine, type Files, filesOf, openDatabase } from './open.ts';
 
@@ -21,18 +20,33 @@ export interface DatabaseStep extends Progress {
   cursor: unknown;
 }
 
-function readingOf(connection: Connection, decoded: Decoded, now: number): Reading {
-  const statements = new Map<string, StatementSyncInstance>();
-  const prepared = (sql: string): StatementSyncInstance => {
-    if (!statements.has(sql)) statements.set(sql, connection.prepare(sql));
-    return statements.get(sql) as StatementSyncInstance;
+const literalOf = (value: string | number | undefined): string =>
+  typeof value === 'number' ? String(value) : `CAST(x'${Buffer.from(value ?? '').toString('hex')}' AS TEXT)`;
+
+/**
+ * The engine frees a prepared statement only when it is collected as garbage, and until then a closed connection keeps
+ * its files and locks. `exec` leaves nothing behind, but returns no rows, so the query hands them to a function.
+ */
+function queryOf(connection: Connection): Reading['rows'] {
+  let found: unknown[][] = [];
+  connection.function('take_row', { varargs: true, directOnly: true }, (...values: unknown[]) => found.push(values));
+  return (sql, ...values) => {
+    const [, columns = '', rest = ''] = /^SELECT (.+?) (FROM .*)$/.exec(sql) ?? [];
+    const names = columns.split(', ');
+    found = [];
+    connection.exec(`SELECT take_row(${columns}) ${rest.replaceAll('?', () => literalOf(values.shift()))}`);
+    return found.map((row) => Object.fromEntries(names.map((name, i) => [name, row[i]])));
   };
+}
+
+function readingOf(connection: Connection, decoded: Decoded, now: number): Reading {
+  const rows = queryOf(connection);
   const deadline = performance.now() + STEP_MS;
   return {
     now,
     emit: (event) => void decoded.events.push(event),
-    first: (sql, ...values) => prepared(sql).get(...values) as Row | undefined,
-    rows: (sql, ...values) => prepared(sql).iterate(...values) as Iterable<Row>,
+    rows,
+    first: (sql, ...values) => rows(`${sql} LIMIT 1`, ...values)[0],
     isOutOfTime: () => performance.now() > deadline,
     decode(isNew, rowid, work) {
       if (isNew) decoded.lines++;

@@ -48,7 +48,7 @@ const OTHER_UNIT = /byte|char|line|len|size|max|limit|rate|cost|price|count$|_ms
 
 const isCall = ({ type }: DecodedEvent): boolean => type === 'model_call';
 
-function addNeeded(needed: Needed, need: Need, expected: number, missed: number): void {
+export function addNeeded(needed: Needed, need: Need, expected: number, missed: number): void {
   needed[need] ??= { expected: 0, missed: 0 };
   needed[need].expected += expected;
   needed[need].missed += missed;

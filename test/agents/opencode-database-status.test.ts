@@ -1,9 +1,10 @@
 // What the database's rows mean for a session's status, in cases that the recordings lack.
 import { expect, test } from 'vitest';
 import { matcher } from '../../src/agents/opencode/process.ts';
-import { write } from '../fixtures/recordings/opencode/database.ts';
+import { databaseAt, write } from '../fixtures/recordings/opencode/database.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { scratchFolder } from '../support/files.ts';
+import { fixture } from '../support/recordings.ts';
 import { replay } from '../support/replay.ts';
 import { part, prompt, reply, session, T0, turn, usualPath } from './opencode-database-support.ts';
 
@@ -98,4 +99,12 @@ test.each([
   ['vim opencode', undefined],
 ])('the process "%s" is %s', (command, role) => {
   expect(matcher.roleOf(command.split(' '))).toBe(role);
+});
+
+test.each([
+  ['simple', 'headless'],
+  ['db-approval-waiting', 'interactive'],
+])('the session of the recording %s is %s', async (name, mode) => {
+  const { sessions } = await replay(databaseAt(fixture(`recordings/opencode/${name}`), scratchFolder()));
+  expect(sessions[0].mode).toBe(mode);
 });

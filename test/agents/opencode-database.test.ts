@@ -227,7 +227,17 @@ describe('what cannot be read shows', () => {
 
   test('rows of another shape', async () => {
     const path = write(usualPath(scratchFolder()), [...oneTurn('a'), message('a', 'm', T0, { kind: 'reply' })]);
-    expect((await replay(path)).stats.unknownRecords).toBe(1);
+    const { stats, sum } = await replay(path);
+    expect([stats.unknownRecords, sum('agent_exporter_missed_records_total')]).toEqual([1, 1]);
+  });
+
+  test('a lost record of usage, but not a new kind of part', async () => {
+    const missed = async (id: string) => {
+      const renamed = part('a', 'a-1-reply', id, T0 + 105, { type: 'novelty' });
+      const { sum } = await replay(write(usualPath(scratchFolder()), [...oneTurn('a'), renamed]));
+      return sum('agent_exporter_missed_records_total');
+    };
+    expect([await missed('a-1-reply-finish'), await missed('extra')]).toEqual([1, 0]);
   });
 });
 

@@ -14,6 +14,8 @@ export interface Reading {
   first(sql: string, ...values: (string | number)[]): Row | undefined;
   /** Decodes one row, which counts as a line if it `isNew`. `work` returns and throws as a channel's `decode` does. */
   decode(isNew: boolean, rowid: unknown, work: () => boolean): void;
+  /** Counts something that the rows should have shown, for the alert about a blind collector. */
+  expect(need: 'usage' | 'turns', isFound: boolean): void;
   /** The transaction should end, since it holds up the agent's checkpoints and our scrapes. */
   isOutOfTime(): boolean;
 }

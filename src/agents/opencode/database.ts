@@ -24,7 +24,7 @@ const NAMES = /^opencode(?:-[\w.-]+)?\.db$/;
 function requireSchema({ rows }: Reading): void {
   rows(`${MESSAGE} LIMIT 0`);
   rows('SELECT id, message_id, time_updated, data FROM part LIMIT 0');
-  rows('SELECT parent_id, directory, time_created FROM session LIMIT 0');
+  rows('SELECT parent_id, directory, permission, time_created FROM session LIMIT 0');
 }
 
 /** OpenCode is moving its messages to `session_message`. A session that is only there would go unseen. */
@@ -60,6 +60,7 @@ function readMessage(step: Step, cursor: Cursor, row: Row): void {
   if (cursor.open.some(({ id }) => id === reply.id)) return;
   step.reading.decode(true, row.rowid, () => {
     const info = dataOf(row);
+    step.reading.expect('turns', info.role === 'assistant' || info.role === 'user');
     if (info.role !== 'assistant') return info.role === 'user';
     if (readReply(step, reply, info)) pushBounded(cursor.open, reply, MAX_OPEN);
     return true;

@@ -43,6 +43,12 @@ export interface Step {
   dueAt?: number;
 }
 
+interface Findings {
+  hasTools?: boolean;
+  isRefused?: boolean;
+  hasUsage?: boolean;
+}
+
 interface Context {
   step: Step;
   reply: OpenReply;
@@ -59,6 +65,8 @@ const QUESTIONS = /^(?:question|plan_enter|plan_exit)$/;
 const FILE_TOOLS = /^(?:read|write|edit|multiedit|patch|apply_patch|list|glob|grep|skill|todowrite)$/;
 /** Permission requests are not stored. A command has `metadata` as soon as it runs, and a file tool is soon over. */
 const ASKING_AFTER_MS = { command: 2000, file: 30_000 };
+/** `run` gives its sessions this rule. */
+const NO_QUESTIONS = /"permission":"question"[^}]*"action":"deny"/;
 /** A refusal stops the turn, unless it comes with feedback. */
 const REFUSED =
   /^(?:Error: )?The user (?:rejected permission to use this specific tool call\.|dismissed this question)$/;
@@ -77,7 +85,7 @@ export function dataOf(row: Row): JsonObject {
 /** The session at the top, and the row of the one that was asked for. */
 function lineageOf({ first }: Reading, id: string): { top: string; row?: Row } {
   const rowOf = (session: string): Row | undefined =>
-    first('SELECT parent_id, directory, time_created FROM session WHERE id = ?', session);
+    first('SELECT parent_id, directory, permission, time_created FROM session WHERE id = ?', session);
   const row = rowOf(id);
   let top = id;
   let parent = asName(row?.parent_id);
@@ -133,12 +141,12 @@ function noteTool(ctx: Context, part: JsonObject, scope: Scope): void {
   noteWait(ctx, part, scope);
 }
 
-/** Reads the parts that have changed, or all once the reply is complete. Returns what its tools mean for the turn. */
-function readParts(ctx: Context, info: JsonObject, isComplete: boolean): { hasTools: boolean; isRefused: boolean } {
+/** Reads the parts that have changed, or all once the reply is complete. */
+function readParts(ctx: Context, info: JsonObject, isComplete: boolean): Findings {
   const { step, reply, emit } = ctx;
   const { readTo = 0 } = reply;
   const undecided = reply.waits?.some(({ isReported }) => !isReported);
-  const found = { hasTools: false, isRefused: false };
+  const found: Findings = {};
   const isSummary = info.summary === true;
   reply.readTo = readTo;
   // A row may change again within the millisecond in which it was read.
@@ -160,6 +168,7 @@ function readParts(ctx: Context, info: JsonObject, isComplete: boolean): { hasTo
         noteTool(ctx, part, scope);
       } else if (type === 'step-finish') {
         const call = callOf(part, scope);
+        found.hasUsage ||= asObject(part.tokens)?.output !== undefined;
         emit({ ...call, model: asName(info.modelID), role: isSummary ? 'auxiliary' : undefined });
         if (isSummary && !info.error) emit({ type: 'compaction', ...scope, id: call.id });
       } else if (SIGNS_OF_LIFE.test(type)) {
@@ -237,13 +246,15 @@ export function readReply(step: Step, reply: OpenReply, info: JsonObject | undef
 
   if (reply.readTo === undefined) {
     const model = info.summary === true ? undefined : asName(info.modelID);
-    emit({ type: 'session_info', ...scope, time: began, cwd: asName(row?.directory), model });
+    const mode = NO_QUESTIONS.test(asText(row?.permission) ?? '') ? 'headless' : 'interactive';
+    emit({ type: 'session_info', ...scope, time: began, cwd: asName(row?.directory), model, mode });
     if (isTop) noteNewReply(ctx, info, created);
     else emit({ type: 'heartbeat', ...scope });
   }
   const completed = parseTime(asObject(info.time)?.completed);
-  const { hasTools, isRefused } = readParts(ctx, info, completed !== undefined);
+  const { hasTools, isRefused, hasUsage = false } = readParts(ctx, info, completed !== undefined);
   if (completed === undefined) return true;
+  if (reply.isModels && info.finish && !info.error) step.reading.expect('usage', hasUsage);
   if (!isTop) return false;
 
   // Some providers say `stop` though they have called tools.

@@ -2,6 +2,7 @@
 // the way of its writer's checkpoints or clean exit.
 import { BadRecord } from '../../agents/kit/agent.ts';
 import type { Database, Progress, Reading } from '../../agents/kit/database.ts';
+import { addNeeded } from '../audit.ts';
 import { type Decoded, MAX_PROBLEMS, nothingDecoded } from '../decoder.ts';
 import { type Connection, type Engine, type Files, filesOf, openDatabase } from './open.ts';
 
@@ -48,6 +49,10 @@ function readingOf(connection: Connection, decoded: Decoded, now: number): Readi
     rows,
     first: (sql, ...values) => rows(`${sql} LIMIT 1`, ...values)[0],
     isOutOfTime: () => performance.now() > deadline,
+    expect(need, isFound) {
+      decoded.needed ??= {};
+      addNeeded(decoded.needed, need, 1, isFound ? 0 : 1);
+    },
     decode(isNew, rowid, work) {
       if (isNew) decoded.lines++;
       try {

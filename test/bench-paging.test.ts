@@ -22,7 +22,9 @@ const ofKind = (kind) => run.generated.filter((result) => result.kind === kind);
 
 test('the alerts make no mistake that a known limit does not explain', () => {
   expect(unexplained(everyCaseOf(run))).toEqual([]);
-  expect(run.skipped).toEqual(['opencode/acp']);
+  expect(run.skipped).toEqual(
+    ['acp', 'db-approval-waiting', 'db-finished', 'db-killed'].map((name) => `opencode/${name}`),
+  );
 });
 
 test('every known limit names only cases that do go wrong', () => {

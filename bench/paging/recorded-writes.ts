@@ -74,6 +74,8 @@ export function recordedWrites(folder: string, agent: Agent, endAt: number): Wri
   const log = join(folder, 'fs-events.jsonl');
   const changes: FileChange[] = existsSync(log) ? linesOf(log).map((line) => JSON.parse(line)) : [];
   const files = [...new Set([...filesBelow(folder), ...changes.map(({ file }) => file)])];
+  // With no set-up it would read the database, and only lines can be replayed here.
+  if (files.some((file) => agent.database?.names.test(file.replace(/\.gz$/, '')))) return [];
   const inHome = files.filter((file) => agent.discovery?.files.test(/^[^/]+-home\/(.+)/.exec(file)?.[1] ?? ''));
   return (inHome.length > 0 ? inHome : files.filter((file) => STREAM.test(file))).flatMap((file) => {
     const path = join(folder, file);

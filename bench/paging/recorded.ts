@@ -27,7 +27,7 @@ interface TruthFile {
 
 export interface Recorded {
   timelines: Timeline[];
-  /** Scenarios with no file or stream that the collector reads. */
+  /** Scenarios with no log or stream to replay. */
   skipped: string[];
 }
 

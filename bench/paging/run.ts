@@ -11,7 +11,7 @@ export interface Run {
   /** The real silences, by whether files alone can decide them. */
   decidable: Result[];
   undecidable: Result[];
-  /** Recordings with no file or stream that the collector reads. */
+  /** Recordings with no log or stream to replay. */
   skipped: string[];
 }
 

@@ -17,7 +17,10 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { database } from '../../src/agents/opencode/database.ts';
 import { DatabaseFile } from '../../src/collector/sources/databases.ts';
+import { filesOf, loadEngine } from '../../src/ingest/database/open.ts';
+import { Disturbed, readStep } from '../../src/ingest/database/read.ts';
 import { databaseAt, write, writesOf } from '../fixtures/recordings/opencode/database.ts';
 import { runCli, spawnCollector } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
@@ -90,6 +93,14 @@ describe('it is found', () => {
       const { sum, stats } = await replay(given);
       expect([sum('model_calls_total'), stats.lines, stats.badLines], String(given)).toEqual([1, 4, 0]);
     }
+  });
+
+  test("by replay under any name, while another program's in a glob is passed over", async () => {
+    const folder = scratchFolder();
+    expect((await replay(write(join(scratchFolder(), 'mine'), oneTurn('a')))).sum('model_calls_total')).toBe(1);
+    await (await startWriter(join(folder, 'other.db'))).sql('DROP TABLE message');
+    write(join(folder, 'opencode.db'), oneTurn('a'));
+    expect((await replay(join(folder, '*.db'))).sum('model_calls_total')).toBe(1);
   });
 
   test('by doctor', async () => {
@@ -299,6 +310,31 @@ describe('its files stay as they are', () => {
     symlinkSync(path, link);
     expect((await replay(link)).sum('model_calls_total')).toBe(2);
     expect(digests(path)).toEqual(before);
+  });
+
+  test.runIf(canBeOthers)('when the writer exits just as another user opens it', async () => {
+    const folder = mkdtempSync(join(tmpdir(), 'open-to-all-'));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    chmodSync(folder, 0o777);
+    const path = join(folder, 'opencode.db');
+    const writer = await WRITERS['a live writer'](path);
+    const [real, files] = [await loadEngine(), filesOf(path)];
+    await writer.exit();
+    // The companions are there for the check of permissions, and gone when SQLite looks.
+    for (const suffix of ['-wal', '-shm']) writeFileSync(path + suffix, 'x');
+    const DatabaseSync = new Proxy(real.DatabaseSync, {
+      construct(target, args) {
+        for (const suffix of ['-wal', '-shm']) rmSync(path + suffix);
+        return Reflect.construct(target, args);
+      },
+    });
+    process.seteuid(BOB);
+    try {
+      expect(() => readStep({ ...real, DatabaseSync }, database, files, database.start(), 0)).toThrow(Disturbed);
+    } finally {
+      process.seteuid(0);
+    }
+    expect(readdirSync(folder)).toEqual(['opencode.db']);
   });
 
   test.runIf(canBeOthers)(

@@ -2,8 +2,11 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
+import { write } from '../fixtures/recordings/opencode/database.ts';
 import { startCollector, testClock } from '../support/collector.ts';
+import { scratchFolder } from '../support/files.ts';
 import { until } from '../support/until.ts';
+import * as rows from './opencode-database-support.ts';
 
 const HOUR = 3_600_000;
 const ID = 'ses_main';
@@ -182,4 +185,24 @@ test.each([true, false])('a server that left while the collector was off is no s
   Object.assign(server.routes, { '/session/status': BUSY, '/permission': [permission('per_2')] });
   await server.up();
   await shows(next, 'needs_input');
+});
+
+test('a turn that is under way in the database and on the server counts once', async () => {
+  const server = await fakeServer();
+  const home = scratchFolder();
+  const { start, end } = rows.reply(ID, 'msg_1', 'msg_0', rows.T0 + 100);
+  write(rows.usualPath(home), [rows.session(ID), ...start]);
+  const info = { id: 'msg_1', parentID: 'msg_0', role: 'assistant', time: { created: rows.T0 + 100 } };
+  Object.assign(server.routes, { '/session/status': BUSY, [`/session/${ID}/message`]: [{ info, parts: [] }] });
+  const collector = await startCollector({ home, config: server.config });
+  await logged(collector, 'Following');
+  await shows(collector, 'working');
+  const part = { id: 'msg_1-finish', messageID: 'msg_1', type: 'step-finish', tokens: rows.TOKENS };
+  server.send('message.part.updated', { part });
+  server.send('session.idle', {});
+  await shows(collector, 'idle');
+  write(rows.usualPath(home), end());
+  await collector.catchUp();
+  const { sum } = await collector.metrics();
+  expect([sum('agent_turns_total'), sum('model_calls_total')]).toEqual([1, 1]);
 });

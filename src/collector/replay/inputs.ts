@@ -4,11 +4,12 @@ import { join, resolve, sep } from 'node:path';
 import { AGENTS, FORMATS } from '../../agents/index.ts';
 import { reasonOf, UserError } from '../../base/errors.ts';
 import { withSlashes } from '../../base/paths.ts';
+import { isSqlite } from '../../ingest/database/open.ts';
 import { databaseHomes, formatOfDatabase } from '../../ingest/database/roots.ts';
 import { type Decoded, RecordDecoder } from '../../ingest/decoder.ts';
 import { Finder, type Root } from '../../ingest/files/finder.ts';
 import { knownHomes, searchesOf } from '../../ingest/files/homes.ts';
-import { isCompressed, isDatabaseName, isDatabasePart, stemOf, unpackedPath } from '../../ingest/files/names.ts';
+import { isCompressed, isDatabasePart, stemOf, unpackedPath } from '../../ingest/files/names.ts';
 import { isDocument, refusalOf } from '../../ingest/files/read-file.ts';
 import { oldestFirst } from '../../ingest/files/read-queue.ts';
 import { folderRoot, globRoot, withRotations } from '../../ingest/files/roots.ts';
@@ -140,8 +141,11 @@ function withDatabases(inputs: readonly ReplayInput[], format: string | undefine
   const keeper = AGENTS.find(({ name, database }) => database && (format ?? name) === name)?.name;
   const paths = new Set(inputs.map(({ path }) => path));
   return inputs.flatMap((input) => {
-    const { path } = input;
-    if (isDatabaseName(path)) return { ...input, databaseOf: formatOfDatabase(path, format) ?? keeper };
+    const { path, given, stats } = input;
+    // A folder or a glob may hold other programs' databases, so there only the agent's own names count.
+    const isNamed = stats?.isFile() && path === resolve(given) && isSqlite(path);
+    const databaseOf = formatOfDatabase(path, format) ?? (isNamed ? keeper : undefined);
+    if (databaseOf !== undefined) return { ...input, databaseOf };
     return isDatabasePart(path) && paths.has(path.replace(/-\w+$/, '')) ? [] : input;
   });
 }

@@ -1,14 +1,26 @@
 // Opens another program's SQLite database without writing to its folder. A plain read-only open would create a `-wal`
 // and a `-shm` where there are none, which fails in a folder that is closed to us, and can lock the owner out of one
 // that is not.
-import { accessSync, closeSync, constants, openSync, readSync, realpathSync, type Stats, statSync } from 'node:fs';
+import {
+  accessSync,
+  closeSync,
+  constants,
+  openSync,
+  readSync,
+  realpathSync,
+  rmSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import type { DatabaseSyncInstance } from '@photostructure/sqlite';
+import { attempt } from '../../base/errors.ts';
 import { statIfThere } from '../../base/paths.ts';
 
 export type Engine = typeof import('@photostructure/sqlite');
 export type Connection = DatabaseSyncInstance;
 
+const MAGIC = 'SQLite format 3\0';
 const WAL_HEADER_BYTES = 32;
 const FRAME_HEADER_BYTES = 24;
 const NO_LOCKS = process.platform === 'win32' ? 'win32-none' : 'unix-none';
@@ -43,6 +55,25 @@ export function filesOf(given: string): Files {
   const signature = [main, log].map((stats) => stats && `${stats.ino}:${stats.size}:${stats.mtimeMs}`).join();
   const modified = Math.max(main.mtimeMs, log?.mtimeMs ?? 0);
   return { path, main, hasLog: log !== undefined, isShared: Boolean(log && index), signature, modified };
+}
+
+/** False for a file that cannot be read, whose reader will say why. */
+export function isSqlite(path: string): boolean {
+  const start = Buffer.alloc(MAGIC.length);
+  const file = attempt(() => openSync(path, 'r'));
+  if (file === undefined) return false;
+  attempt(() => readSync(file, start));
+  closeSync(file);
+  return start.toString('latin1') === MAGIC;
+}
+
+/**
+ * If the writer exits between our look and our open, SQLite makes an empty log in place of the one that went. Left
+ * with us as its owner, it would stop the database's owner from writing.
+ */
+export function removeOwnLog({ path, main }: Files): void {
+  const log = statIfThere(`${path}-wal`);
+  if (log?.size === 0 && log.uid === process.geteuid?.() && log.uid !== main.uid) rmSync(`${path}-wal`);
 }
 
 /** Whether a write-ahead log holds a whole transaction. See https://sqlite.org/fileformat.html#wal_file_format. */

@@ -4,7 +4,7 @@ import { BadRecord } from '../../agents/kit/agent.ts';
 import type { Database, Progress, Reading } from '../../agents/kit/database.ts';
 import { addNeeded } from '../audit.ts';
 import { type Decoded, MAX_PROBLEMS, nothingDecoded } from '../decoder.ts';
-import { type Connection, type Engine, type Files, filesOf, openDatabase } from './open.ts';
+import { type Connection, type Engine, type Files, filesOf, openDatabase, removeOwnLog } from './open.ts';
 
 const STEP_MS = 20;
 /** The primary result codes for a writer that holds a lock, is recovering its log, or has yet to set up its index. */
@@ -85,6 +85,7 @@ export function readStep(engine: Engine, database: Database, files: Files, from:
     connection.exec('BEGIN');
     progress = database.read(readingOf(connection, decoded, now), cursor);
   } catch (error) {
+    if (files.hasLog && hasChanged()) removeOwnLog(files);
     throw hasChanged() ? new Disturbed((explained(error) as Error).message) : explained(error);
   } finally {
     connection?.close();

@@ -13,6 +13,7 @@ interface Period {
 
 const REFRESH_TIMEOUT_MS = 30_000;
 const DAY_MS = 86_400_000;
+const HOSTED_QWEN = /^qwen[\d.]*-(?:coder-|vl-)?(?:max|plus|flash|turbo)\b/;
 
 let edition = 0;
 let loaded: typeof GenaiPrices | undefined;
@@ -104,7 +105,11 @@ function candidatesOf(name: string): [model: string, providerId?: string][] {
   const candidates: [string, string?][] = [];
   if (slash > 0) candidates.push([name.slice(slash + 1), name.slice(0, slash)], [name, 'openrouter']);
   if (isBedrockName(name)) candidates.push([name, 'aws']);
-  return [...candidates, [name], [withoutProvider(name)]];
+  const bare = withoutProvider(name);
+  candidates.push([name], [bare]);
+  // The list lacks Alibaba, and has Qwen's hosted models only as OpenRouter resells them. The open ones may run for free.
+  if (HOSTED_QWEN.test(bare)) candidates.push([`qwen/${bare}`, 'openrouter']);
+  return candidates;
 }
 
 function lookUp(model: string, providerId: string | undefined): GenaiPrices.PriceCalculationResult {

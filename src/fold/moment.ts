@@ -8,6 +8,8 @@ export interface ProbeFacts {
   isPending?: boolean;
   /** The process is stopped: `suspended` by a person at its terminal, or `frozen` with nobody there. */
   stopped?: 'suspended' | 'frozen';
+  /** Its command line is that of a headless run, whatever its files say. */
+  isHeadless?: boolean;
   /** When it last went on after being stopped. */
   continuedAt?: number;
   /** What the title of the agent's terminal says. */

@@ -54,7 +54,7 @@ export function status(session: Session, probes: ProbeFacts, moment: Moment): Ve
   if (final) return final;
 
   // The kernel goes on receiving for a stopped process, which reads none of it.
-  const facts = probes.stopped ? { stopped: probes.stopped } : probes;
+  const facts = probes.stopped ? { stopped: probes.stopped, isHeadless: probes.isHeadless } : probes;
   const verdict = liveVerdict(withUnreportedAnswers(session, facts), turn, facts, moment);
   const isHeldUp =
     verdict.status === 'working' || CURED_BY_CONTINUING.has(verdict.reason) || (verdict.isInferred && turn);
@@ -117,7 +117,7 @@ function overdueVerdict(session: Session, park: Park, limits: StatusLimits): Ver
 /** Whether a person could be asked with nothing to show it. */
 function mayAskUnseen(session: Session, probes: ProbeFacts): boolean {
   if (session.mode === 'headless' || session.showsPrompts || isBusyByRegistry(session)) return false;
-  return probes.shows !== 'working';
+  return !probes.isHeadless && probes.shows !== 'working';
 }
 
 /** Agents time out on a silent model and say so, so a silence this long is more likely an interrupt that left no trace. */

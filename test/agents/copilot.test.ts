@@ -42,7 +42,20 @@ async function statusOf(rows, delay = HOUR) {
 
 describe('status', () => {
   const failure = [...PROMPT, ['assistant.turn_end'], ['session.error']];
+  const limit = (reset) => [
+    ...PROMPT,
+    ['assistant.turn_end'],
+    [
+      'session.error',
+      { message: `You've hit your rate limit. Please wait for your limit to reset ${reset} or switch.` },
+    ],
+  ];
   test.each([
+    ['a rate limit before its reset', limit('in 1 hour 20 minutes'), 'working'],
+    ['a rate limit after its reset', limit('in under a minute'), 'needs_input'],
+    ['a weekly limit', limit('on January 9, 2026 at 3:00 PM'), 'working'],
+    ['an answer after a rate limit', [...limit('in 5 hours'), ...PROMPT, ...ANSWER], 'idle'],
+    ['a headless run that a rate limit ends', [...limit('in 5 hours'), ['session.shutdown']], 'stalled:failed'],
     ['a plan that awaits approval', [...PROMPT, ...calling('exit_plan_mode')], 'needs_input'],
     [
       'a step that no other follows',

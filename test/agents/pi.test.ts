@@ -63,7 +63,26 @@ test.each([
   ['such an error that nothing follows', [failure(2, '529 overloaded')], HOUR, FAILED],
   ['an error that is never retried', [failure(2, '401 invalid key')], 3, FAILED],
   ['a 429 for lack of credit', [failure(2, '429 insufficient_quota')], 3, FAILED],
-  ['Escape while it waits to retry', [failure(2, '529 overloaded'), dropped(2)], HOUR, IDLE],
+  ['a retry that nothing follows', [failure(2, '529 overloaded'), dropped(2)], HOUR, FAILED],
+  ["silence after an extension's look-up", [calls(2, ['web_search']), result(3, 'web_search')], HOUR, HUNG],
+  [
+    'silence after a tool that ended no turn before',
+    [calls(2, ['deploy']), result(3, 'deploy'), calls(4, ['deploy']), result(5, 'deploy')],
+    HOUR,
+    HUNG,
+  ],
+  [
+    'a tool that ends each turn',
+    [calls(2, ['report']), result(3, 'report'), prompt(9), calls(10, ['report']), result(11, 'report')],
+    HOUR,
+    IDLE,
+  ],
+  [
+    "silence after an extension's tool beside a command",
+    [calls(2, ['bash', 'report']), result(3, 'bash'), result(4, 'report')],
+    HOUR,
+    HUNG,
+  ],
   ['a cut answer that is tried again', [answer(2, { stopReason: 'length' }), dropped(2)], MINUTE, WORKING],
   ['a cut answer that is not', [answer(2, { stopReason: 'length' })], MINUTE, IDLE],
   ['a usage limit before its reset', [failure(2, LIMIT)], HOUR, WORKING],
@@ -131,7 +150,9 @@ test("a cancelled call's tokens and a tool's own usage count, also with no entry
 test('sessions are found in every place, and nothing beside them is read', async () => {
   const home = scratchFolder();
   const homes = ['.pi/agent', '.pi-work/agent', '.pi/agent-work', 'elsewhere'];
-  const folders = [...homes.map((each) => `${each}/sessions/--shop--`), 'moved'];
+  const folders = [...homes.map((each) => `${each}/sessions/--shop--`), 'moved', 'set'];
+  append(join(home, '.pi/agent/settings.json'), [{ sessionDir: '~/set' }]);
+  append(join(home, 'elsewhere/settings.json'), '{ not JSON');
   for (const [i, folder] of folders.entries()) {
     append(join(home, folder, `2026-01-05T10-00-00-000Z_s${i}.jsonl`), [header(`s${i}`), answer(i + 1)]);
     append(join(home, folder, 'other.jsonl'), [header(`other${i}`), answer(i + 100)]);

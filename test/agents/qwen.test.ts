@@ -60,6 +60,18 @@ describe('status', () => {
     calls([`c${i}`, 'run_shell_command', { command: 'make', description: `Try ${i}` }]),
     result(`c${i}`, 'error'),
   ]).flat();
+  const monitor = [calls(['a', 'monitor']), result('a', 'success', 'Monitor started.\nid: mon_1\n'), answer];
+  const watched = (status: string) =>
+    user(
+      'notification',
+      `<task-notification>\n<task-id>mon_1</task-id>\n<kind>monitor</kind>\n<status>${status}</status>`,
+    );
+  const job = (kind: string, schedule: string) => [
+    calls(['a', 'cron_create']),
+    result('a', 'success', `Scheduled ${kind} j1 (${schedule}). Session-only`),
+    answer,
+  ];
+  const nextWeek = job('one-shot task', '0 9 8 1 *');
   const two = calls(['a', 'edit'], ['b', 'edit']);
 
   test.each<[string, object[], string, string]>([
@@ -86,6 +98,12 @@ describe('status', () => {
       'idle',
       'idle',
     ],
+    ['a monitor that has reported an event', [...monitor, watched('running'), answer], 'working', 'idle'],
+    ['a monitor that has ended', [...monitor, watched('completed'), answer], 'idle', 'idle'],
+    ['a cron job for next week', nextWeek, 'working', 'working'],
+    ['a deleted job', [...nextWeek, calls(['b', 'cron_delete', { id: 'j1' }]), result('b'), answer], 'idle', 'idle'],
+    ['a single job that fired', [...job('one-shot task', '* * * * *'), user('cron'), answer], 'idle', 'idle'],
+    ['a recurring job that fired', [...job('recurring job', '* * * * *'), user('cron'), answer], 'working', 'idle'],
     ['a wake-up', [...wakeup, answer], 'working', 'idle'],
     ['a wake-up that fired', [...wakeup, answer, user('cron'), answer], 'idle', 'idle'],
     ['a command that keeps failing', failures, 'stalled:looping', 'stalled:hung'],
@@ -242,4 +260,15 @@ describe('the session registry', () => {
     const mounts = readFileSync(fixture('../../docker-compose.yml'), 'utf8').match(/~\/\.qwen\S*/g);
     expect(mounts).toEqual(['~/.qwen/projects:/home/agent/.qwen/projects:ro']);
   });
+});
+
+test.each([
+  ['qwen3.7-max', 'qwen/qwen3.7-max'],
+  ['qwen3-coder-plus', 'qwen/qwen3-coder-plus'],
+  ['qwen3-32b', undefined],
+])('%s has the price of %s', async (model, listed) => {
+  const cost = async (model) => (await read([user(), response({ model })])).sum('model_cost_usd_total');
+  const own = await cost(model);
+  expect(own > 0).toBe(listed !== undefined);
+  expect(own).toBe(await cost(listed));
 });

@@ -1,6 +1,6 @@
 // When a cron job fires. Schedules are in local time, which the agent and the collector are taken to share.
-import { Cron } from 'croner';
 import { parseTime } from '../../events/time.ts';
+import { nextMatch } from '../kit/cron.ts';
 import type { Scope } from '../kit/decoding.ts';
 import { asCount, asSeconds, type JsonObject } from '../kit/json.ts';
 
@@ -8,7 +8,6 @@ import { asCount, asSeconds, type JsonObject } from '../kit/json.ts';
 const MAX_DELAY_MS = 30 * 60_000;
 /** It may fire a single job this much early. */
 const MAX_LEAD_MS = 90_000;
-const SCHEDULE = /^[\d*,/-]{1,200}(?: +[\d*,/-]{1,200}){4}$/;
 
 export interface Timing {
   /** When it fires next, or the latest that it can if the CLI did not say. */
@@ -16,20 +15,6 @@ export interface Timing {
   /** How long before `due` a firing can be this one. */
   lead: number;
   repeat?: { schedule: string; delay: number; expires?: number | undefined };
-}
-
-/** Five numeric cron fields and nothing else, so that no prose is ever saved as a schedule. */
-export function asSchedule(value: unknown): string | undefined {
-  return typeof value === 'string' && SCHEDULE.test(value.trim()) ? value.trim() : undefined;
-}
-
-/** The first match after a moment. Undefined for a schedule or zone that is not valid. */
-export function nextMatch(schedule: string, after: number, timezone?: string): number | undefined {
-  try {
-    return parseTime(new Cron(schedule, timezone ? { timezone } : {}).nextRun(new Date(after))?.getTime());
-  } catch {
-    return undefined;
-  }
 }
 
 /** The timing of a new job, from CronCreate's result. */

@@ -1,9 +1,9 @@
 // Parks as hooks show them: in tools' results, and in the lists that come with the end of a turn.
 import type { Emit } from '../kit/agent.ts';
+import { asSchedule } from '../kit/cron.ts';
 import { pushBounded, type Scope } from '../kit/decoding.ts';
 import { asName, asObjects, type JsonObject } from '../kit/json.ts';
 import { readNotifications } from './background.ts';
-import { asSchedule } from './cron.ts';
 import type { ParkState } from './parks.ts';
 import { cancelTimer, createCron, fireTimer } from './schedules.ts';
 

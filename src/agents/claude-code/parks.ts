@@ -1,9 +1,9 @@
 // Which tool calls begin or end a park. Only a successful result does either.
 import type { Emit } from '../kit/agent.ts';
+import { asSchedule } from '../kit/cron.ts';
 import { pushBounded, type Scope } from '../kit/decoding.ts';
 import { asName, asObject, type JsonObject } from '../kit/json.ts';
 import { endTask, startTask, type TaskState } from './background.ts';
-import { asSchedule } from './cron.ts';
 import { cancelTimer, createCron, type ScheduleState, scheduleWakeup } from './schedules.ts';
 
 const STOP_TOOLS: ReadonlySet<unknown> = new Set(['TaskStop', 'KillShell', 'KillBash']);

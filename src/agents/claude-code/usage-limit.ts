@@ -1,9 +1,10 @@
 // A subscription's usage limit, which is a wait until the reset and not a failure.
 import { parseTime } from '../../events/time.ts';
 import type { Emit } from '../kit/agent.ts';
+import { nextMatch } from '../kit/cron.ts';
 import type { Scope } from '../kit/decoding.ts';
 import { asAmount, asName, asObject, type JsonObject } from '../kit/json.ts';
-import { nextMatch, secondsUntil } from './cron.ts';
+import { secondsUntil } from './cron.ts';
 import { textsOf } from './fields.ts';
 
 const PARK = 'usage-limit';

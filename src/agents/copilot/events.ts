@@ -1,12 +1,13 @@
 // `session-state/<id>/events.jsonl`: a session and its subagents. A fork copies its parent's records with their ids.
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit, Fields } from '../kit/agent.ts';
-import { objectAt, requireName, tryTotals } from '../kit/decoding.ts';
+import { objectAt, requireName, tryTotals, whole } from '../kit/decoding.ts';
 import { asName, asObject, type JsonObject } from '../kit/json.ts';
 import {
   armSchedule,
   cancelParks,
   cancelSchedule,
+  endLimit,
   endSubagent,
   noteNotification,
   noteTick,
@@ -71,6 +72,7 @@ function startSubagent(row: Row): void {
 
 function startStep(row: Row): void {
   row.thread.step = { id: row.id };
+  endLimit(row);
   continueTurn(row);
 }
 
@@ -137,8 +139,6 @@ export function decodeRecord(record: JsonObject, state: State, emit: Emit): bool
   return handle({ id: asName(record.id), data, scope, state, thread: threadOf(state, subagent), emit }) !== false;
 }
 
-const whole = (keys: string): Fields => Object.fromEntries(keys.split(/\s+/).map((key) => [key, true]));
-
 const USAGE: Fields = {
   ...whole('model inputTokens outputTokens cacheReadTokens cacheWriteTokens duration'),
   copilotUsage: { totalNanoAiu: true },
@@ -151,7 +151,7 @@ const FIELDS: Fields = {
     ...whole(`sessionId selectedModel newModel source cwd branch alreadyInUse sessionWasActive continuePendingWork
       shutdownType modelMetrics originatingMessageId success postCompactionTokens id intervalMs at nextRunAt recurring
       model apiCallId outputTokens parentToolCallId toolCallId toolName mcpServerName arguments requestId
-      resolvedByHook executionMode cancelled`),
+      resolvedByHook executionMode cancelled message`),
     context: whole('cwd branch'),
     usage: { ...USAGE, ...whole('interactionType maxPromptTokens quotaSnapshots') },
     compactionTokensUsed: USAGE,

@@ -20,7 +20,7 @@ export const copilot: Agent = {
     checkedAgainst:
       'Recordings of 1.0.102 and 1.0.40; 1.0.102 live. Credits, quota and plan approvals only from its schema',
     channels: [
-      "Session events | None | Calls, tokens, AI credits as cost, quota, context, tools, turns, approvals, questions, subagents, compactions, background shells, schedules | Retries and their waits; a rate limit's reset, so a limit is `failed`. Older versions give tokens only at shutdown, with no roles or context",
+      'Session events | None | Calls, tokens, AI credits as cost, quota, context, tools, turns, approvals, questions, subagents, compactions, background shells, schedules | Retries and their waits. Older versions give tokens only at shutdown, with no roles or context',
       'Lock files | None | The process |',
       '`--output-format json` | `run` | Turns, calls, tools and their output, retries, failure | Tokens, cost, context, compactions',
     ],

@@ -1,13 +1,15 @@
-// Work that outlives a turn: background subagents and shells, and scheduled prompts.
+// Work that outlives a turn: background subagents and shells, scheduled prompts, and the wait for a rate limit.
 import { parseTime } from '../../events/time.ts';
 import { pushBounded } from '../kit/decoding.ts';
 import { asCount, asName, asObject, asSeconds } from '../kit/json.ts';
+import { secondsToReset } from './rate-limit.ts';
 import type { Row } from './state.ts';
 
 /** The note that ends a shell tool's result. A detached command is meant to outlive the session, and matches none. */
 const SHELL_RUNS =
   /<command (?:started in background with shellId: ([\w.-]+)|with shellId: ([\w.-]+) (?:is still running|moved to background)[^<]*)>\s*$/;
 const SHELL_OVER = /<(?:shellId: ([\w.-]+) completed [^<]*|command with id: ([\w.-]+) (stopped|exited[^<]*))>\s*$/;
+const LIMIT = 'rate-limit';
 const SCHEDULE = /^schedule-\d+$/;
 
 /** A schedule is a `background` park too, which promises no wake: a tick that runs a slash command may leave no record. */
@@ -70,4 +72,18 @@ export function noteTick(row: Row): void {
   const interval = row.state.parks.find((open) => open.park === name)?.repeatSeconds;
   unpark(row, name, 'woken');
   if (interval !== undefined) park(row, name, interval, interval);
+}
+
+/** Reads an error. Copilot CLI does not go on by itself after the reset. */
+export function parkOnLimit(row: Row): void {
+  const { id, state, scope, emit } = row;
+  const deadline_seconds = secondsToReset(row);
+  if (deadline_seconds === undefined) return;
+  if (!state.parks.some((open) => open.park === LIMIT)) pushBounded(state.parks, { park: LIMIT });
+  emit({ type: 'parked', ...scope, id, park: LIMIT, kind: 'quota', deadline_seconds, needs_resume: true });
+}
+
+/** The limit has reset, or the person has moved to another model. */
+export function endLimit(row: Row): void {
+  if (row.scope.subagent === undefined) unpark(row, LIMIT, 'woken');
 }

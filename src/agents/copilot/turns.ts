@@ -1,5 +1,6 @@
 // A person's turn has no records of its own: it runs from a prompt to the end of the step that answers it.
 import type { Outcome } from '../../events/event.ts';
+import { parkOnLimit } from './parks.ts';
 import type { Row } from './state.ts';
 
 /** The start or end of a turn withdraws every request, but a background subagent's is still on screen. */
@@ -53,8 +54,10 @@ export function noteError(row: Row): void {
   if (thread.step) {
     thread.step.hasFailed = true;
     emit({ type: 'turn_may_be_over', ...scope, outcome: 'failed' });
+    parkOnLimit(row);
     return;
   }
   if (data.originatingMessageId !== undefined) continueTurn(row);
+  if (row.state.isInTurn) parkOnLimit(row);
   endTurn(row, 'failed');
 }

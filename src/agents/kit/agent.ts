@@ -94,11 +94,13 @@ export interface Discovery {
   };
   /** Folders that take the place of the first of `folders`, for an agent that can keep its sessions outside its home. */
   movedFolders?(userHome: string, env: Environment): string[];
+  /** A JSON file in each of `homes`, and its key that may name one more such folder. */
+  readonly folderSetting?: { readonly file: string; readonly key: string };
   /** The subfolders of a home to search, at any depth. */
   readonly folders: readonly string[];
   /** Those of them that Compose leaves out, since they only name processes, which a container cannot see. */
   readonly hostFolders?: readonly string[];
-  /** The files to read, by path below the home with forward slashes. Nothing else is ever opened. */
+  /** The files to read, by path below the home with forward slashes. Nothing else is opened but `folderSetting`'s. */
   readonly files: RegExp;
 }
 
@@ -256,4 +258,9 @@ export class PastLimit extends BadRecord {
   ) {
     super(message);
   }
+}
+
+/** The folder that a variable or setting names, if any, for an agent that expands a leading `~` itself. */
+export function folderIn(setting: string | undefined, userHome: string): string[] {
+  return setting ? [setting.replace(/^~(?=$|[/\\])/, () => userHome)] : [];
 }

@@ -14,10 +14,10 @@ export const ENTRY_TYPES: ReadonlySet<unknown> = new Set([
   'branch_summary',
   'usage',
   'model_change',
+  'custom_message',
   // No metric needs these.
   'thinking_level_change',
   'custom',
-  'custom_message',
   'label',
   'session_info',
 ]);
@@ -34,8 +34,8 @@ function readCopy(message: JsonObject, log: Log, emit: Emit): void {
 function readContextEdit({ replacement }: JsonObject, log: Log, emit: Emit): void {
   if (replacement !== null || !log.setback) return;
   retry(log, emit);
-  // Escape during that wait writes nothing, whereas a silent attempt times out and writes an error.
-  emit({ type: 'turn_may_be_over', ...scopeOf(log), outcome: 'interrupted' });
+  // Escape during that wait writes nothing, as with a kill or a freeze. In each case the error was never overcome.
+  emit({ type: 'turn_may_be_over', ...scopeOf(log), outcome: 'failed' });
 }
 
 export function readEntry(entry: JsonObject, log: Log, emit: Emit): void {
@@ -57,6 +57,10 @@ export function readEntry(entry: JsonObject, log: Log, emit: Emit): void {
       break;
     case 'usage':
       reportSideUsage(entry, scopeOf(log), emit);
+      break;
+    case 'custom_message':
+      // It may begin a turn of its own, which says nothing of the tool before it.
+      log.mayEndOn = undefined;
       break;
     case 'model_change':
       log.model = asName(entry.modelId) ?? log.model;

@@ -1,16 +1,11 @@
 import { join } from 'node:path';
-import { type Agent, profilesOf } from '../kit/agent.ts';
+import { type Agent, folderIn, profilesOf } from '../kit/agent.ts';
 import { argumentsOf } from '../kit/command.ts';
 import { session } from './session.ts';
 import { COMMAND_TOOLS } from './tools.ts';
 
 /** pi replaces its whole command line with its name, so a headless run looks like any other. */
 const PI = /(?:^|\/)(?:pi|pi-rpc|pi-coding-agent\/dist\/(?:bundle\/)?cli\.js)$/;
-
-/** pi expands a leading `~` in its variables. */
-function folderIn(variable: string | undefined, userHome: string): string[] {
-  return variable ? [variable.replace(/^~(?=$|[/\\])/, () => userHome)] : [];
-}
 
 export const pi: Agent = {
   name: 'pi',
@@ -25,6 +20,7 @@ export const pi: Agent = {
   discovery: {
     homes: (userHome, env) => [join(userHome, '.pi', 'agent'), ...folderIn(env.PI_CODING_AGENT_DIR, userHome)],
     movedFolders: (userHome, env) => folderIn(env.PI_CODING_AGENT_SESSION_DIR, userHome),
+    folderSetting: { file: 'settings.json', key: 'sessionDir' },
     otherHomes: [...profilesOf('pi').flatMap((profile) => [profile, `${profile}/agent`]), '.pi/agent[-_.0-9]*'],
     folders: ['sessions'],
     files: /^sessions\/(?:[^/]+\/)?\d{4}-\d\d-\d\dT[\d-]+Z_[^/]+\.jsonl$/,

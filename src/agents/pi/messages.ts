@@ -4,7 +4,7 @@ import type { Emit } from '../kit/agent.ts';
 import { scopeOf } from '../kit/decoding.ts';
 import { asText, type JsonObject } from '../kit/json.ts';
 import { idOf, type Log } from './state.ts';
-import { endTool, mayEndTurn, reportSubagentTools, startTools, toolCallsOf } from './tools.ts';
+import { endTool, mayEndTurn, noteContinuation, reportSubagentTools, startTools, toolCallsOf } from './tools.ts';
 import { brokeOff, modelOf, reportResponse, reportToolUsage } from './usage.ts';
 
 /** The default of pi's `retry.maxRetries`. */
@@ -51,6 +51,7 @@ function readPrompt(message: JsonObject, log: Log, emit: Emit): void {
   if (setback) endTurn(log, setback, emit);
   log.setback = undefined;
   log.failures = 0;
+  log.mayEndOn = undefined;
   const isSteering = log.isInTurn && (time === undefined || time - lastAt < STEERING_MS);
   if (isSteering) emit({ type: 'heartbeat', ...scopeOf(log) });
   else startTurn(log, idOf(log, message.timestamp), time, emit);
@@ -78,6 +79,7 @@ function readResponse(response: JsonObject, log: Log, emit: Emit): void {
   // First, because bad counts throw, and the state must then be as it was.
   reportResponse(response, scope, emit);
   log.model = modelOf(response) ?? log.model;
+  noteContinuation(log);
   if (log.setback?.outcome === 'failed') retry(log, emit);
   else if (log.setback) endTurn(log, log.setback, emit);
   log.setback = undefined;
@@ -101,7 +103,8 @@ function readResult(result: JsonObject, log: Log, emit: Emit): void {
   reportToolUsage(result, scope, emit);
   reportSubagentTools(result, scope, emit);
   endTool(result, scope, emit);
-  if (mayEndTurn(result)) emit({ type: 'turn_may_be_over', ...scope });
+  // The stream marks every end.
+  if (!log.isStream && mayEndTurn(result, log)) emit({ type: 'turn_may_be_over', ...scope });
 }
 
 /** Other roles start no work: the system prompt, a person's `!` command, and whatever an extension adds. */

@@ -1,14 +1,12 @@
 // A session file and the output of `--mode json` begin with the same header, so one channel reads both.
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit, Fields } from '../kit/agent.ts';
-import { requireName } from '../kit/decoding.ts';
+import { requireName, whole } from '../kit/decoding.ts';
 import { asName, asObject, type JsonObject } from '../kit/json.ts';
 import { ENTRY_TYPES, flushEntries, readEntry } from './entries.ts';
 import type { Log } from './state.ts';
 import { EVENT_TYPES, readEvent } from './stream.ts';
 import { TOOL_CALL_FIELDS } from './tools.ts';
-
-const whole = (names: string): Fields => Object.fromEntries(names.split(' ').map((name) => [name, true]));
 
 const usage: Fields = { ...whole('input output cacheRead cacheWrite cacheWrite1h'), cost: whole('total') };
 const MESSAGE: Fields = {

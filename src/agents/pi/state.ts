@@ -17,6 +17,10 @@ export interface Log extends Scope {
   setback?: Setback;
   /** How many responses in a row have failed. */
   failures?: number;
+  /** The tools whose results may have ended the turn, or false if a result of the same response has not. */
+  mayEndOn?: string[] | false;
+  /** Extensions' tools after which the model has been called again. */
+  continuing?: string[];
   /** The last turn ended on a usage limit that named its reset. */
   isAtLimit?: boolean;
 }

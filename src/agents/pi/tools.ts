@@ -1,8 +1,8 @@
 // Tool calls. pi asks for no approval and has no questions or subagents of its own: extensions add those.
 import type { Emit, Fields } from '../kit/agent.ts';
-import { requireName, type Scope } from '../kit/decoding.ts';
+import { pushBounded, requireName, type Scope } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, asSeconds, asText, hashOfMembers, type JsonObject } from '../kit/json.ts';
-import { idOf } from './state.ts';
+import { idOf, type Log } from './state.ts';
 import { subagentRuns } from './usage.ts';
 
 export const COMMAND_TOOLS = ['bash', 'powershell'];
@@ -10,7 +10,9 @@ const QUESTION = /^(?:question|questionnaire|ask_user|ask_user_question)$/;
 /** These take no time, so one that stays open is held by an extension's dialog. */
 const INSTANT = /^(?:read|write|edit|ls)$/;
 /** The model is always called again after these. */
-const CONTINUES = /^(?:bash|powershell|read|write|edit|ls|grep|find|codemode|tool_search|subagent|mcp__.*)$/;
+const CONTINUES = /^(?:bash|powershell|write|edit|ls|codemode|subagent|todo|mcp|mcp__.*)$/;
+/** And after a look-up, whose result is of use only to the model. */
+const LOOK_UP = /(?:^|[_-])(?:read|grep|find|get|list|query|(?:web)?(?:search|fetch))(?:$|[_-])/;
 /** A subagent writes nothing until it ends, and a whole task often takes longer than a tool's usual grace. */
 const SUBAGENT_SECONDS = 3600;
 const INPUT_HASH = '#hash';
@@ -75,8 +77,25 @@ export function reportSubagentTools(result: JsonObject, parent: Scope, emit: Emi
   }
 }
 
-/** An extension's tool may end the turn with its result, and nothing in the file says that it did. */
-export function mayEndTurn({ toolName, isError }: JsonObject): boolean {
+/**
+ * An extension's tool may end the turn with its result, and nothing in the file says that it did. pi stops only if all
+ * the results of a response ask for that.
+ */
+export function mayEndTurn({ toolName, isError }: JsonObject, log: Log): boolean {
   const tool = asName(toolName) ?? '';
-  return isError !== true && !CONTINUES.test(tool) && !QUESTION.test(tool);
+  const isKnown = [CONTINUES, LOOK_UP, QUESTION].some((names) => names.test(tool)) || log.continuing?.includes(tool);
+  if (isError === true || isKnown) log.mayEndOn = false;
+  if (log.mayEndOn === false) return false;
+  log.mayEndOn ??= [];
+  pushBounded(log.mayEndOn, tool);
+  return true;
+}
+
+/** A response in the same turn shows that the tool before it does not end turns. */
+export function noteContinuation(log: Log): void {
+  const [tool, ...others] = log.mayEndOn || [];
+  log.mayEndOn = undefined;
+  if (tool === undefined || others.some((other) => other !== tool)) return;
+  log.continuing ??= [];
+  pushBounded(log.continuing, tool);
 }

@@ -3,6 +3,14 @@ import type { Outcome } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
 import type { Scope } from '../kit/decoding.ts';
 
+/** A cron job, and when it is next due. */
+export interface Job {
+  park: string;
+  schedule: string;
+  recurs: boolean;
+  due: number;
+}
+
 /** What the decoder remembers of one file. */
 export interface Chat {
   turn?: 'open' | 'failed' | undefined;
@@ -12,6 +20,7 @@ export interface Chat {
   batch?: { open: string[]; cancelled: number; finished: number } | undefined;
   /** What the latest calls that stop a background task or set a wake-up will do if they succeed. */
   intents?: { call: string; stops?: string | undefined; wakesIn?: number | undefined }[];
+  jobs?: Job[] | undefined;
   isDescribed?: boolean;
 }
 

@@ -4,7 +4,7 @@ import { parseTime } from '../../events/time.ts';
 import { type Channel, type Fields, StartingWith } from '../kit/agent.ts';
 import { objectAt, requireName } from '../kit/decoding.ts';
 import { asCount, asName, asObject, asObjects, asText, type JsonObject } from '../kit/json.ts';
-import { LAUNCHED, NOTIFICATION, noteParkCall, readNotification, readParkResult, readTimer } from './background.ts';
+import { NOTIFICATION, noteParkCall, readNotification, readParkResult, readTimer } from './background.ts';
 import { type Chat, endTurn, noteResult, type Row, startTurn } from './chat-turns.ts';
 import { endTool, INPUT, startTool } from './shared.ts';
 import { readTelemetry, UI_EVENT } from './telemetry.ts';
@@ -25,7 +25,7 @@ const FIELDS: Fields = {
     parts: {
       text: new StartingWith(NOTIFICATION),
       functionCall: { id: true, name: true, args: INPUT },
-      functionResponse: { id: true, name: true, response: { output: new StartingWith(LAUNCHED) } },
+      functionResponse: { id: true, name: true, response: { output: true } },
     },
   },
   toolCallResult: { callId: true, status: true, resultDisplay: { status: true } },

@@ -1,16 +1,10 @@
 import { join } from 'node:path';
-import { type Agent, type Environment, profilesOf } from '../kit/agent.ts';
+import { type Agent, type Environment, folderIn, profilesOf } from '../kit/agent.ts';
 import { sessionIdOf } from '../kit/hooks.ts';
 import { chat } from './chat.ts';
 import { HOOK_EVENTS, hooks } from './hooks.ts';
 import { matcher, registry } from './process.ts';
 import { stream } from './stream.ts';
-
-/** Qwen Code expands a leading `~` in its variables itself. */
-function folderIn(variable: string | undefined, userHome: string): string[] {
-  if (!variable) return [];
-  return [/^~(?:$|[/\\])/.test(variable) ? join(userHome, variable.slice(1)) : variable];
-}
 
 function settingsFile(userHome: string, env: Environment): string {
   const [home = join(userHome, '.qwen')] = folderIn(env.QWEN_HOME, userHome);
@@ -47,7 +41,7 @@ export const qwen: Agent = {
     title: 'Qwen Code',
     checkedAgainst: 'Recordings of 0.24.4, and live',
     channels: [
-      'Chat files, subagent files | None | Calls, tokens, context, tools, turns, questions, compactions, background work, wake-ups | Approvals, which [the process shows](status.md#approvals). Esc in a model call, which is [inferred](status.md#an-interrupt). Cache writes, which count as input. Most retries; titles, suggestions and other side calls; a wake-up that never fires. A wait for a cron job or a monitor reads as `idle`',
+      'Chat files, subagent files | None | Calls, tokens, context, tools, turns, questions, compactions, background work, monitors, wake-ups, cron jobs | Approvals, which [the process shows](status.md#approvals). Esc in a model call, which is [inferred](status.md#an-interrupt). Cache writes, which count as input. Most retries; titles, suggestions and other side calls; a wake-up or cron job that never fires',
       'Session registry | None | The process of a terminal or editor session. Its `ipcToken` is never kept, and Compose does not mount it | A headless process, which is [paired](status.md#pairing)',
       "stream-json | `run` | Turns, tools, failure, main calls, context, token totals | Compactions, cache writes, the number of other calls. Without its chat file, a fork's total includes its parent's",
       'Hooks | `setup qwen` | Approvals, interrupts, turns | Calls, tokens, tool counts',

@@ -9,6 +9,7 @@ const ARGUMENTS: Fields = {
   command: true,
   directory: true,
   timeout: true,
+  id: true,
   task_id: true,
   delaySeconds: true,
   questions: { question: true },

@@ -1,9 +1,11 @@
 // Agents' homes as roots: those at known paths, and searches of a user's home for those that only a glob describes.
 
-import { join, resolve } from 'node:path';
+import { readFileSync, statSync } from 'node:fs';
+import { isAbsolute, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { AGENTS } from '../../agents/index.ts';
-import type { Agent, Environment } from '../../agents/kit/agent.ts';
+import { type Agent, type Environment, folderIn } from '../../agents/kit/agent.ts';
+import { asName, asObject } from '../../agents/kit/json.ts';
 import { abbreviate } from '../../base/paths.ts';
 import type { Root } from './finder.ts';
 
@@ -84,10 +86,29 @@ function movedRoot(agent: Agent, folder: string, userHome: string): Root {
   return { ...root, enters: () => false, accepts: (file) => root.accepts(`${top}/${file}`) };
 }
 
+/** A relative folder lies in each project, and so cannot be found from here. */
+function foldersInSettings({ discovery }: Agent, { home, env }: User): string[] {
+  if (!discovery?.folderSetting) return [];
+  const { file, key } = discovery.folderSetting;
+  const folders = discovery.homes(home, env).flatMap((folder) => folderIn(settingIn(join(folder, file), key), home));
+  return folders.filter((folder) => isAbsolute(folder));
+}
+
+function settingIn(path: string, key: string): string | undefined {
+  try {
+    // Reading a pipe would never return.
+    return statSync(path).isFile() ? asName(asObject(JSON.parse(readFileSync(path, 'utf8')))?.[key]) : undefined;
+  } catch {
+    // The agent too goes on with its defaults if the file is missing or damaged.
+    return undefined;
+  }
+}
+
 export function knownHomes(users: readonly User[], userHome: string): Root[] {
   return AGENTS.flatMap((agent) => {
     const pathsOf = (kind: 'homes' | 'movedFolders'): string[] => {
       const paths = users.flatMap(({ home, env }) => agent.discovery?.[kind]?.(home, env) ?? []);
+      if (kind === 'movedFolders') paths.push(...users.flatMap((user) => foldersInSettings(agent, user)));
       return [...new Set(paths.map((path) => resolve(path)))];
     };
     return [

@@ -3,6 +3,7 @@
 import { agentNamed } from '../../agents/index.ts';
 import type { ProcessRole } from '../../agents/kit/agent.ts';
 import type { Session, SessionProcess, Turn } from '../../fold/session.ts';
+import { likelyEnd } from '../../fold/turns.ts';
 import { type Liveness, livenessOf, lockHolders, lockState } from './liveness.ts';
 import { candidatesFor, pair, resumers } from './pairing.ts';
 import { exists, type ProcessInfo, type ProcessTable } from './process-table.ts';
@@ -66,9 +67,11 @@ function keyOf({ process, lockFile, turn, lastTurn }: Session): string {
 }
 
 /** A headless run exits on its error. A process that stayed at its terminal was waiting for the person who then quit it. */
-function wasQuitAfterError({ mode, turn, lastTurn }: Session, { role, missingSince = 0 }: Match): boolean {
-  const hasStayed = lastTurn?.outcome === 'failed' && missingSince - lastTurn.endedAt > STAYED_MS;
-  return hasStayed && !turn && mode === undefined && role === 'interactive';
+function wasQuitAfterError(session: Session, { role, missingSince = 0 }: Match): boolean {
+  const { mode, turn, lastTurn } = session;
+  const end = turn ? likelyEnd(session) : lastTurn && { at: lastTurn.endedAt, outcome: lastTurn.outcome };
+  const hasStayed = end?.outcome === 'failed' && missingSince - end.at > STAYED_MS;
+  return hasStayed && mode === undefined && role === 'interactive';
 }
 
 interface Tick {

@@ -14,7 +14,7 @@ import type { Terminal } from './terminal.ts';
 import { CpuMeter, cpuWindowMs, isNearHang, SAMPLES_PER_WINDOW } from './tool-cpu.ts';
 import { wantedBy } from './wanted.ts';
 
-type ProcessFacts = Pick<ProbeFacts, 'process' | 'stopped' | 'continuedAt' | 'toolCpu' | 'isPending'>;
+type ProcessFacts = Pick<ProbeFacts, 'process' | 'stopped' | 'continuedAt' | 'toolCpu' | 'isPending' | 'isHeadless'>;
 
 export class ProcessProbe implements Probe {
   readonly name = 'process';
@@ -43,7 +43,8 @@ export class ProcessProbe implements Probe {
     const { liveness: process, isStopped, terminal, role, continuedAt } = match;
     const hasPerson = terminal !== undefined && role !== 'headless' && role !== 'server' && session.mode !== 'headless';
     const stopped = isStopped ? (hasPerson ? 'suspended' : 'frozen') : undefined;
-    return { process, stopped, continuedAt, toolCpu: this.samples.get(match)?.cores };
+    const isHeadless = role === 'headless' || undefined;
+    return { process, stopped, continuedAt, isHeadless, toolCpu: this.samples.get(match)?.cores };
   }
 
   liveMatchOf(session: Session): Match | undefined {

@@ -156,6 +156,10 @@ export class Collector {
     return this.evidence.sessionOf(caller, this.listed(onlyOwner));
   }
 
+  launcherOf(session: Session): number | undefined {
+    return this.evidence.launcherOf(session);
+  }
+
   noteFailedReload(): void {
     this.lastReload.succeeded = false;
   }

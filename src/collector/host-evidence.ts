@@ -62,6 +62,10 @@ export class HostEvidence {
     };
   }
 
+  launcherOf(session: Session): number | undefined {
+    return this.processes.launcherOf(session);
+  }
+
   /** The one of `sessions` that a process on this host runs under. */
   async sessionOf(caller: { pid?: number; pid_namespace?: string }, sessions: Session[]): Promise<Session | undefined> {
     if (!this.runtime.config.watch_processes) return undefined;

@@ -5,7 +5,7 @@ import type { JsonObject } from '../agents/kit/json.ts';
 import { reasonOf } from '../base/errors.ts';
 import type { Runtime } from '../config/runtime.ts';
 import { isServer } from '../config/values.ts';
-import { sessionKey } from '../fold/session.ts';
+import { type Session, sessionKey } from '../fold/session.ts';
 import { type Decoded, RecordDecoder } from '../ingest/decoder.ts';
 import type { SourceHealth } from '../metrics/snapshot.ts';
 import { disownProcesses, noteOwner } from '../probes/process/liveness.ts';
@@ -119,9 +119,15 @@ export class Intake {
   }
 
   /** As `post`, for what `run` sends. */
-  postRun(body: Buffer, options: Post & { stream: string }, report: RunReport): [Decoded, RunAnswer] {
+  postRun(
+    body: Buffer,
+    options: Post & { stream: string },
+    report: RunReport,
+    launcher?: (session: Session) => number | undefined,
+  ): [Decoded, RunAnswer] {
     const { state, tables } = this.ledger;
-    const context = { sessions: state.sessions, cursors: tables.streams, now: this.runtime.clock() };
+    const launcherOf = this.runs.isHere(report, options) ? launcher : undefined;
+    const context = { sessions: state.sessions, cursors: tables.streams, now: this.runtime.clock(), launcherOf };
     const session = report.session ?? options.stream;
     const { batch, outcome } = runBatch(body, ownStream(options), { ...report, session }, context);
     if (batch) this.take(batch, options.onlyOwner);

@@ -31,6 +31,8 @@ export interface ProbeFacts {
   toolCpu?: number;
   /** When part of a model's response last arrived on the agent's socket. */
   responseAt?: number;
+  /** When a response was last seen to lie unread there. */
+  unreadAt?: number;
 }
 
 /** The time at which status is judged, and how time is measured up to it. */

@@ -123,6 +123,8 @@ function mayAskUnseen(session: Session, probes: ProbeFacts): boolean {
 /** Agents time out on a silent model and say so, so a silence this long is more likely an interrupt that left no trace. */
 function mayBeInterrupted(session: Session, turn: Turn, probes: ProbeFacts): boolean {
   if (!session.hidesInterrupts || probes.stopped || toolsOfTurn(session, turn).length > 0) return false;
+  // An interrupt closes the call. A process that leaves its response unread is frozen.
+  if ((probes.unreadAt ?? 0) > later(session.lastSolidAt, probes.responseAt)) return false;
   // Whatever would show a permission prompt would show an interrupt too.
   return mayAskUnseen(session, probes);
 }

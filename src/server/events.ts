@@ -33,11 +33,14 @@ function reportOf(text: string): RunReport {
 }
 
 /** A run cannot mend its agent's bad lines, so they never make its post fail. */
-async function takeRun({ sources }: Collector, body: Buffer, options: Post, report: RunReport): Promise<object> {
+async function takeRun(collector: Collector, body: Buffer, options: Post, report: RunReport): Promise<object> {
+  const { sources } = collector;
   const { stream = refuse(400, 'run: expected a stream too.'), offset } = options;
   // With its first words, the agent's files are too new to be among the live ones.
   await sources.readLiveFiles(offset === 0 && body.length > 0);
-  const [decoded, answer] = sources.postRun(body, { ...options, stream }, report);
+  const [decoded, answer] = sources.postRun(body, { ...options, stream }, report, (session) =>
+    collector.launcherOf(session),
+  );
   return { ...outcomeOf(decoded), ...answer };
 }
 

@@ -12,13 +12,16 @@ const MINUTE = 60_000;
 const HUNG = { status: 'stalled', stall_reason: 'hung' };
 
 /** An agent under a wrapper shell, which has sent a request and prints a line for whatever it reads. */
-async function calling(options: CollectorOptions = {}) {
+async function calling(options: CollectorOptions = {}, facts: object = { mode: 'headless' }) {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => void server.close());
   const accepted = once(server, 'connection');
   const script = `const s = net.connect(${(server.address() as AddressInfo).port}, "127.0.0.1");
-    s.write(Buffer.alloc(50000), () => console.log()); s.on("data", () => console.log())`;
+    s.write(Buffer.alloc(50000), () => console.log()); s.on("data", (data) => {
+      console.log();
+      if (String(data) === "freeze") Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+    })`;
   const agent = await startShell(`'${process.execPath}' -e '${script}'; :`);
   const [model] = (await accepted) as [Socket];
   model.on('error', () => {}).resume();
@@ -26,7 +29,7 @@ async function calling(options: CollectorOptions = {}) {
   const clock = testClock();
   const collector = await startCollector({ clock, ...options });
   const post = (...events: object[]) => collector.post(events.map((event) => ({ session: 's', ...event })));
-  await post({ type: 'session_started', pid: agent.pid, mode: 'headless' }, { type: 'turn_started' });
+  await post({ type: 'session_started', pid: agent.pid, ...facts }, { type: 'turn_started' });
   const respond = () => Promise.all([once(agent.stdout, 'data'), model.write('data: a few more words\n\n')]);
   const after = async (minutes: number, step: number, meanwhile?: () => unknown) => {
     for (let passed = 0; passed < minutes; passed += step) {
@@ -64,6 +67,16 @@ test('a frozen agent is hung, though its socket fills', async () => {
   const { after, agent, model } = await calling();
   process.kill(-agent.pid, 'SIGSTOP');
   expect(await after(10, 2.5, () => new Promise((sent) => model.write('more', sent)))).toMatchObject(HUNG);
+});
+
+test.each([
+  ['freeze', HUNG],
+  ['words', { status: 'idle' }],
+])('where an interrupt leaves no trace, silence after the agent has read "%s" is %o', async (text, expected) => {
+  const { after, agent, model } = await calling({}, { mode: 'interactive', hides_interrupts: true });
+  await Promise.all([once(agent.stdout, 'data'), model.write(text)]);
+  await new Promise((sent) => model.write('more', sent));
+  expect(await after(15, 2.5)).toMatchObject(expected);
 });
 
 test('what arrives during a call to an MCP server is no response', async () => {

@@ -3,7 +3,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { chmodSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { procTable } from '../../src/probes/process/process-table.ts';
+import { ownNamespace, procTable } from '../../src/probes/process/process-table.ts';
 import { terminalOf } from '../../src/probes/process/terminal.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { append, jsonLines, scratchFolder } from '../support/files.ts';
@@ -163,6 +163,46 @@ test.each([
   expect(await after(stayedMs)).toMatchObject({ stall_reason: 'failed' });
   await signal('SIGKILL');
   expect(await after(3000)).toMatchObject({ ...expected, ...(stayedMs === 0 && { process: 'gone' }) });
+});
+
+test('an agent that is quit after an error that it might have retried is idle', async () => {
+  const { signal, post, after } = await gemini();
+  await post([{ type: 'turn_may_be_over', agent: 'gemini', session: 's', outcome: 'failed' }]);
+  expect(await after(20_000)).toMatchObject({ status: 'working' });
+  await signal('SIGKILL');
+  expect(await after(3000)).toMatchObject({ status: 'idle' });
+});
+
+test.each([
+  ['--prompt', { stall_reason: 'hung' }],
+  ['', { status: 'needs_input' }],
+])('a silent tool of `qwen %s` is %o', async (words, expected) => {
+  const { pid } = await openTerminal(folder(), 'qwen', { words });
+  const { post, after } = await watching();
+  const events = [
+    { type: 'session_started', pid },
+    { type: 'turn_started' },
+    { type: 'tool_started', call: 'c', tool: 'edit', may_ask: true },
+  ];
+  await post(events.map((event) => ({ ...event, agent: 'qwen', session: 's' })));
+  expect(await after(60 * MINUTE)).toMatchObject(expected);
+});
+
+test.each([
+  ['copilot', ['s']],
+  ['deploy', ['job', 's']],
+])('a run of %s, which prints text and whose child holds a session, lists %j', async (name, ids) => {
+  const started_at = Date.now();
+  const launcher = await openTerminal(folder(), name);
+  await launcher.run();
+  const { pid } = await childOf(launcher.pid, 'sleep');
+  const { post, after, sessions } = await watching();
+  await after(1000);
+  await post([{ type: 'session_started', agent: 'copilot', session: 's', pid }]);
+  await after(1000);
+  const run = JSON.stringify({ started_at, pid: launcher.pid, pid_namespace: ownNamespace(), prose: true });
+  await post([], String(new URLSearchParams({ stream: 'job', run })));
+  expect((await sessions()).map(({ id }) => id).sort()).toEqual(ids);
 });
 
 test('an agent that is killed just as a turn begins has died', async () => {

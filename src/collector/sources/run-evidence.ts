@@ -26,14 +26,15 @@ export class RunEvidence {
 
   constructor(private readonly limits: StatusLimits) {}
 
+  /** Whether the run's pids are those that the collector sees. */
+  isHere({ pid_namespace }: RunReport, { isFromElsewhere }: PostOptions): boolean {
+    return !isFromElsewhere && pid_namespace === this.namespace;
+  }
+
   /** Keeps the report's evidence for the run's `sessions`, and returns what the run should measure from now on. */
-  exchange(
-    sessions: Session[],
-    { evidence, pid_namespace }: RunReport,
-    { isFromElsewhere }: PostOptions,
-    now: number,
-  ): EvidenceRequest | undefined {
-    if (!isFromElsewhere && pid_namespace === this.namespace) return undefined;
+  exchange(sessions: Session[], report: RunReport, options: PostOptions, now: number): EvidenceRequest | undefined {
+    if (this.isHere(report, options)) return undefined;
+    const { evidence } = report;
     const live = sessions.filter((session) => !session.ended);
     if (evidence) for (const session of live) this.latest.set(session, { ...evidence, at: now });
 

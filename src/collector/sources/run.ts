@@ -36,6 +36,8 @@ interface RunPost {
   standIn: Name;
   hasProse: boolean;
   known: ReadonlyMap<string, Session>;
+  /** The pid of the agent's own launcher that started a session's process. Absent for a run on another host. */
+  launcherOf?: (session: Session) => number | undefined;
   now: number;
 }
 
@@ -55,7 +57,12 @@ export function runBatch(
   body: Buffer,
   options: PostOptions & { stream: string },
   report: RunReport,
-  { sessions, cursors, now }: { sessions: RunPost['known']; cursors: SavedCursors; now: number },
+  {
+    sessions,
+    cursors,
+    now,
+    launcherOf,
+  }: { sessions: RunPost['known']; cursors: SavedCursors } & Pick<RunPost, 'now' | 'launcherOf'>,
 ): { batch?: Batch; outcome: RunOutcome } {
   const session = withoutCredentials(report.session ?? options.stream, true);
   const posted = postedBatch(body, { ...options, session, isVerbatim: true }, cursors);
@@ -71,6 +78,7 @@ export function runBatch(
     standIn: { agent: options.format ?? UNKNOWN, session },
     hasProse: report.prose === true || decoded.badLines + decoded.unknownRecords > 0,
     known: sessions,
+    launcherOf,
     now,
   };
   // Output that the exit overtook still counts, but launches nothing.
@@ -86,7 +94,8 @@ export function runBatch(
 /** Returns the events to fold, and updates `run`. */
 function runEvents(run: RunState, post: RunPost): AgentEvent[] {
   const { report, standIn, now } = post;
-  if (run.isStandIn || run.sessions.length === 0) run.filed = findFiled(post) ?? findByTurn(run, post);
+  if (run.isStandIn || run.sessions.length === 0)
+    run.filed = findFiled(post) ?? findByTurn(run, post) ?? findLaunched(post);
   const output = post.events.flatMap((event) => underFiledName(event, run, post));
   const events: AgentEvent[] = [];
 
@@ -136,6 +145,16 @@ function findByTurn({ sessions: [standIn] }: RunState, { known }: RunPost): Name
   if (own?.turnId === undefined) return undefined;
   for (const { agent, id, turnId, fullyReported } of known.values()) {
     if (fullyReported && agent === own.agent && id !== own.id && turnId === own.turnId) return { agent, session: id };
+  }
+  return undefined;
+}
+
+/** Plain text reports no turn, but the command may be the launcher of the process that the files name. */
+function findLaunched({ report, standIn, known, launcherOf }: RunPost): Name | undefined {
+  for (const session of known.values()) {
+    const { agent, id, process, ended } = session;
+    if (!process || ended || process.at < report.started_at || id === standIn.session) continue;
+    if (report.pid !== undefined && launcherOf?.(session) === report.pid) return { agent, session: id };
   }
   return undefined;
 }

@@ -1,4 +1,5 @@
 // The process probe: finds each session's process, and then measures the CPU that its tools use.
+import { agentNamed } from '../../agents/index.ts';
 import type { AgentEvent } from '../../events/event.ts';
 import type { ProbeFacts } from '../../fold/moment.ts';
 import type { Session } from '../../fold/session.ts';
@@ -55,6 +56,14 @@ export class ProcessProbe implements Probe {
   /** The live process that holds the session. */
   pidOf(session: Session): number | undefined {
     return this.liveMatchOf(session)?.pid;
+  }
+
+  /** The parent of that process, if it is the same agent's, as a launcher from npm is. */
+  launcherOf(session: Session): number | undefined {
+    const pid = this.pidOf(session);
+    const parent = pid && this.table.get(pid)?.parent;
+    const command = parent ? this.table.commandOf?.(parent) : undefined;
+    return command && agentNamed(session.agent)?.process?.roleOf(command) ? parent : undefined;
   }
 
   /** Where a person can find the session. */

@@ -31,6 +31,8 @@ interface Exchange {
   /** Samples in which the lead grew. */
   rises: number;
   hasPings: boolean;
+  /** Data that waited at the sample before is still unread. */
+  isUnread?: boolean;
 }
 
 /** Most agents' system prompt and tool definitions are more than this even when compressed. A TLS handshake is far less. */
@@ -63,6 +65,8 @@ export function agentSockets(
 }
 
 const leadOf = (socket: SocketCounters): number => socket.receivedBytes - socket.sentBytes;
+
+const hasUnread = ({ sentAt, receivedAt }: SocketCounters): boolean => sentAt !== undefined && receivedAt === undefined;
 
 function nearestCaller(callers: readonly Caller[], sentAt: number): string | undefined {
   const gaps = callers.flatMap(({ id, turnStartedAt, eventTimes = [] }) =>
@@ -121,6 +125,11 @@ export class ResponseWatch {
     return arrivals;
   }
 
+  /** Whether the process has left a response to this caller unread, which only a frozen one does. */
+  isUnread(caller: string): boolean {
+    return [...this.exchanges.values()].some((each) => each.isUnread && possibleCallers(each).includes(caller));
+  }
+
   private follow(
     socket: SocketCounters,
     callers: readonly Caller[],
@@ -136,6 +145,7 @@ export class ResponseWatch {
     if (!exchange || sentBytes < 0 || sentBytes > packets * MAX_PING_BYTES) {
       return { exchange: newExchange(socket, sentBytes >= this.minRequestBytes, callers, now), hasRisen: true };
     }
+    exchange.isUnread = hasUnread(exchange.last) && socket.receivedBytes === exchange.last.receivedBytes;
     exchange.last = socket;
     exchange.hasPings ||= sentBytes > 0;
     // A sample can fall between a ping and its answer.

@@ -22,6 +22,7 @@ const HURRY = 10;
 interface Notes {
   eventTimes: number[];
   responseAt?: number;
+  unreadAt?: number;
 }
 
 interface OpenTurn {
@@ -46,8 +47,9 @@ export class SocketProbe implements Probe {
     private readonly readSockets: (pids: number[], now: number) => Promise<SocketsByPid>,
   ) {}
 
-  factsOf(session: Session): Pick<ProbeFacts, 'responseAt'> {
-    return { responseAt: this.notes.get(session)?.responseAt };
+  factsOf(session: Session): Pick<ProbeFacts, 'responseAt' | 'unreadAt'> {
+    const { responseAt, unreadAt } = this.notes.get(session) ?? {};
+    return { responseAt, unreadAt };
   }
 
   async run(now: number): Promise<void> {
@@ -129,7 +131,10 @@ export class SocketProbe implements Probe {
       const watched = this.watches.get(pid) ?? { watch: new ResponseWatch(minBytes), since: now };
       this.watches.set(pid, watched);
       const arrivals = watched.watch.observe(agentSockets(byPid, pids, minBytes), turns.map(callerOf), now);
-      for (const { session, notes } of turns) notes.responseAt = arrivals.get(session.id) ?? notes.responseAt;
+      for (const { session, notes } of turns) {
+        notes.responseAt = arrivals.get(session.id) ?? notes.responseAt;
+        if (watched.watch.isUnread(session.id)) notes.unreadAt = now;
+      }
     }
   }
 }

@@ -18,7 +18,7 @@ const DAY_MS = 86_400_000;
 
 type Rows = Record<string, Record<string, string | number | null>[]>;
 
-/** Copies of a recorded session under fresh ids, with each tool's output padded. The writer stays open. */
+/** Copies of a recorded session under fresh ids, with each tool's output padded. */
 function generate(bytes: number): { home: string; path: string; calls: number } {
   const home = scratchHome();
   const path = join(home, '.local/share/opencode/opencode.db');
@@ -69,7 +69,18 @@ async function firstReading({ home, calls }: ReturnType<typeof generate>) {
   const counts = [...(await served.scrape()).matchAll(/^model_calls_total\{.*\} (\d+)/gm)];
   const megabytes = served.megabytes('VmHWM');
   await served.stop();
-  return { seconds, megabytes, scrapes, isExact: counts.reduce((sum, [, count]) => sum + Number(count), 0) === calls };
+  const again = new Served({ home });
+  await again.ready();
+  await delay(1000);
+  const followingMegabytes = again.megabytes('VmHWM');
+  await again.stop();
+  return {
+    seconds,
+    megabytes,
+    followingMegabytes,
+    scrapes,
+    isExact: counts.reduce((sum, [, count]) => sum + Number(count), 0) === calls,
+  };
 }
 
 async function polls({ home, path }: ReturnType<typeof generate>): Promise<{ still: number[]; touched: number[] }> {
@@ -108,9 +119,15 @@ export async function database(): Promise<Result[]> {
     poll('written but no new rows', touched),
     {
       what: 'First reading of it, `serve`',
-      target: '≤ 1.2 × the memory for 0.1 GB, exact',
-      measured: `${whole(after.megabytes)} MB to ${whole(before.megabytes)} MB, ${isExact ? 'exact' : 'not exact'}, ${after.seconds.toFixed(1)} s`,
-      isMet: isExact && after.megabytes <= 1.2 * before.megabytes,
+      target: 'exact, ≤ 250 MB',
+      measured: `${after.seconds.toFixed(1)} s, ${isExact ? 'exact' : 'not exact'}, ${whole(after.megabytes)} MB (${whole(before.megabytes)} MB for 0.1 GB)`,
+      isMet: isExact && after.megabytes <= 250,
+    },
+    {
+      what: 'Memory when following it, after a restart',
+      target: '≤ 1.1 × that for 0.1 GB',
+      measured: `${whole(after.followingMegabytes)} MB to ${whole(before.followingMegabytes)} MB`,
+      isMet: after.followingMegabytes <= 1.1 * before.followingMegabytes,
     },
     {
       what: 'Scrape during that reading',

@@ -58,7 +58,11 @@ interface Context {
 
 const MAX_SESSIONS = 200;
 const MAX_DEPTH = 16;
-const PARTS = 'SELECT rowid, id, time_updated, data FROM part WHERE message_id = ?';
+/** Most of a database is tools' results and the model's text, which never need to leave the engine. */
+const TRIMMED =
+  "iif(json_valid(data), json_remove(data, '$.text', '$.url', '$.state.output', '$.state.attachments'), '')";
+const PART_ROWS = `SELECT rowid, id, message_id, time_updated, ${TRIMMED} AS data FROM part`;
+const PARTS = `SELECT rowid, id, time_updated, data FROM (${PART_ROWS}) WHERE message_id = ?`;
 const SIGNS_OF_LIFE = /^(?:step-start|text|reasoning|retry)$/;
 const NOT_NEEDED = /^(?:patch|snapshot|file|agent|subtask|compaction)$/;
 const QUESTIONS = /^(?:question|plan_enter|plan_exit)$/;

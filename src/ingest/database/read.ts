@@ -6,7 +6,7 @@ import { addNeeded } from '../audit.ts';
 import { type Decoded, MAX_PROBLEMS, nothingDecoded } from '../decoder.ts';
 import { type Connection, type Engine, type Files, filesOf, openDatabase, removeOwnLog } from './open.ts';
 
-const STEP_MS = 20;
+const STEP_MS = 10;
 /** The primary result codes for a writer that holds a lock, is recovering its log, or has yet to set up its index. */
 const PASSING: ReadonlySet<number> = new Set([5, 6, 8, 15]);
 const UNKNOWN_SCHEMA = /no such (?:table|column)\b.*/;

@@ -1,4 +1,5 @@
-// OpenCode's database, at a tenth of a gigabyte and at one.
+// An OpenCode database of 1 GB, and one of the same sessions with short tool results, which is under a tenth of that.
+import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, readFileSync, statSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -12,14 +13,15 @@ import { percentile, type Result, whole } from './result.ts';
 import { Served } from './served.ts';
 
 const FIXTURES = join(ROOT, 'test/fixtures/recordings/opencode');
-const OUTPUT_BYTES = 40_000;
+const SESSIONS = 2750;
+const OUTPUT_BYTES = 42_000;
 const POLLS = 200;
 const DAY_MS = 86_400_000;
 
 type Rows = Record<string, Record<string, string | number | null>[]>;
 
 /** Copies of a recorded session under fresh ids, with each tool's output padded. */
-function generate(bytes: number): { home: string; path: string; calls: number } {
+function generate(outputBytes: number): { home: string; path: string; calls: number } {
   const home = scratchHome();
   const path = join(home, '.local/share/opencode/opencode.db');
   mkdirSync(dirname(path), { recursive: true });
@@ -27,7 +29,7 @@ function generate(bytes: number): { home: string; path: string; calls: number } 
     readFileSync(join(FIXTURES, 'long-turn/sqlite-rows.json'), 'utf8'),
   )['opencode.db'];
   const template = JSON.stringify({ session, message, part });
-  const padding = `"output":"${randomBytes(OUTPUT_BYTES / 2).toString('hex')}`;
+  const padding = `"output":"${randomBytes(outputBytes / 2).toString('hex')}`;
   const db = new DatabaseSync(path, { enableForeignKeyConstraints: false });
   db.exec(`PRAGMA synchronous = OFF; ${readFileSync(join(FIXTURES, 'schema.sql'), 'utf8')} BEGIN`);
   const inserts = Object.entries(JSON.parse(template) as Rows).map(([table, [row = {}]]) => {
@@ -35,11 +37,10 @@ function generate(bytes: number): { home: string; path: string; calls: number } 
     return [table, db.prepare(`INSERT INTO ${table} (${columns}) VALUES (${columns.map(() => '?')})`)] as const;
   });
   const shift = Date.now() - 30 * DAY_MS - Number(session?.[0]?.time_created);
-  let copies = 0;
-  for (; statSync(path).size < bytes; copies++) {
-    const renamed = template.replace(/\b(?:ses|msg|prt)_/g, `$&${copies.toString(36).padStart(4, '0')}`);
+  for (let copy = 0; copy < SESSIONS; copy++) {
+    const renamed = template.replace(/\b(?:ses|msg|prt)_/g, `$&${copy.toString(36).padStart(4, '0')}`);
     const rows: Rows = JSON.parse(
-      renamed.replace(/\b1\d{12}\b/g, (time) => String(Number(time) + shift + copies * 60_000)),
+      renamed.replace(/\b1\d{12}\b/g, (time) => String(Number(time) + shift + copy * 60_000)),
     );
     for (const [table, insert] of inserts) {
       for (const row of rows[table] ?? []) {
@@ -49,10 +50,12 @@ function generate(bytes: number): { home: string; path: string; calls: number } 
     }
   }
   db.exec('COMMIT; PRAGMA journal_mode = WAL; SELECT 1 FROM session LIMIT 1');
+  // Or the collector's own saves would wait behind a gigabyte of unwritten pages.
+  execFileSync('sync', [path]);
   return {
     home,
     path,
-    calls: copies * (part ?? []).filter(({ data }) => String(data).includes('"step-finish"')).length,
+    calls: SESSIONS * (part ?? []).filter(({ data }) => String(data).includes('"step-finish"')).length,
   };
 }
 
@@ -104,7 +107,10 @@ async function polls({ home, path }: ReturnType<typeof generate>): Promise<{ sti
 }
 
 export async function database(): Promise<Result[]> {
-  const [small, large] = [generate(1e8), generate(1e9)];
+  const [small, large] = [generate(0), generate(OUTPUT_BYTES)];
+  const [smallSize, largeSize] = [small, large].map(({ path }) => statSync(path).size);
+  if (Number(largeSize) < 1e9) throw new Error(`the database has only ${largeSize} bytes`);
+  const against = `${whole(Number(smallSize) / 1e6)} MB of the same sessions`;
   const [before, after] = [await firstReading(small), await firstReading(large)];
   const { still, touched } = await polls(large);
   const poll = (what: string, times: number[]): Result => ({
@@ -120,17 +126,17 @@ export async function database(): Promise<Result[]> {
     {
       what: 'First reading of it, `serve`',
       target: 'exact, ≤ 250 MB',
-      measured: `${after.seconds.toFixed(1)} s, ${isExact ? 'exact' : 'not exact'}, ${whole(after.megabytes)} MB (${whole(before.megabytes)} MB for 0.1 GB)`,
+      measured: `${after.seconds.toFixed(1)} s, ${isExact ? 'exact' : 'not exact'}, ${whole(after.megabytes)} MB (${whole(before.megabytes)} MB for the small one)`,
       isMet: isExact && after.megabytes <= 250,
     },
     {
       what: 'Memory when following it, after a restart',
-      target: '≤ 1.1 × that for 0.1 GB',
+      target: `≤ 1.1 × that for ${against}`,
       measured: `${whole(after.followingMegabytes)} MB to ${whole(before.followingMegabytes)} MB`,
       isMet: after.followingMegabytes <= 1.1 * before.followingMegabytes,
     },
     {
-      what: 'Scrape during that reading',
+      what: 'Scrape during its first reading',
       target: 'p95 < 150 ms',
       measured: `${whole(percentile(after.scrapes, 95))} ms (median ${whole(percentile(after.scrapes, 50))} ms)`,
       isMet: percentile(after.scrapes, 95) < 150,

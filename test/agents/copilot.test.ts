@@ -6,7 +6,7 @@ import { copilot } from '../../src/agents/copilot/index.ts';
 import { startCollector, testClock } from '../support/collector.ts';
 import { append, jsonLines, scratchFolder } from '../support/files.ts';
 import { filesBelow, fixture } from '../support/recordings.ts';
-import { replayLines } from '../support/replay.ts';
+import { replay, replayLines } from '../support/replay.ts';
 
 const T0 = Date.parse('2026-01-05T10:00:00Z');
 const HOUR = 3_600_000;
@@ -53,6 +53,11 @@ describe('status', () => {
   test.each([
     ['a rate limit before its reset', limit('in 1 hour 20 minutes'), 'working'],
     ['a rate limit after its reset', limit('in under a minute'), 'needs_input'],
+    [
+      'an older wording',
+      [...PROMPT, ['session.error', { message: 'You have been rate-limited. Please wait 2 hours before trying.' }]],
+      'working',
+    ],
     ['a weekly limit', limit('on January 9, 2026 at 3:00 PM'), 'working'],
     ['an answer after a rate limit', [...limit('in 5 hours'), ...PROMPT, ...ANSWER], 'idle'],
     ['a headless run that a rate limit ends', [...limit('in 5 hours'), ['session.shutdown']], 'stalled:failed'],
@@ -201,4 +206,9 @@ test.each([
   ['node /opt/copilot-language-server --stdio', undefined],
 ])('%s is %s', (command, role) => {
   expect(copilot.process.roleOf(command.split(' '))).toBe(role);
+});
+
+test('output that was cut off before it named its session is replayed as one session with its file', async () => {
+  const { sessions } = await replay(fixture('recordings/copilot/killed'));
+  expect(sessions).toMatchObject([{ id: expect.stringMatching(/^[0-9a-f-]{36}$/) }]);
 });

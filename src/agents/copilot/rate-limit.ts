@@ -3,7 +3,7 @@ import { asSeconds, asText } from '../kit/json.ts';
 import type { Row } from './state.ts';
 
 const RESET =
-  /(?:limit to reset|rate limit.{0,200}try again) (?:in ([\w ]+)|on (\w+ \d\d?, \d{4}) at (\d\d?:\d\d)\s([AP]M))/i;
+  /(?:limit to reset|rate.limit.{0,200}(?:try again|wait(?= \d))) (?:(?:in |(?=\d))([\w ]+)|on (\w+ \d\d?, \d{4}) at (\d\d?:\d\d)\s([AP]M))/i;
 const SPAN = /(\d+|under a) (day|hour|minute|second)/g;
 const SECONDS: Record<string, number> = { day: 86_400, hour: 3600, minute: 60, second: 1 };
 

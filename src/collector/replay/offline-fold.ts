@@ -2,7 +2,7 @@
 import type { AgentEvent, DecodedEvent } from '../../events/event.ts';
 import { fold, foldDue } from '../../fold/fold.ts';
 import { UNKNOWN } from '../../fold/labels.ts';
-import { sessionKey } from '../../fold/session.ts';
+import { type Session, sessionKey } from '../../fold/session.ts';
 import type { FleetState } from '../../fold/state.ts';
 import type { Decoded } from '../../ingest/decoder.ts';
 import { type Batch, complete, countLines } from '../sources/source.ts';
@@ -77,7 +77,18 @@ export class OfflineFold {
     for (const event of this.delayed.splice(0)) fold(state, event, 0);
     // There is no clock, so whatever waits for a better channel does so until every input has been read.
     foldDue(state, Number.POSITIVE_INFINITY);
+    this.withdrawStandIns();
     return at ?? latest;
+  }
+
+  /** Output that was cut off may never have named its session, but its open turn is one that the agent's files have. */
+  private withdrawStandIns(): void {
+    const open = [...this.state.sessions.values()].filter(({ turn, turnId }) => turn && turnId !== undefined);
+    const turnOf = ({ agent, turn, turnId }: Session): string => `${agent} ${turn?.startedAt} ${turnId}`;
+    const filed = new Set(open.filter(({ fullyReported }) => fullyReported).map(turnOf));
+    for (const { agent, id } of open.filter((session) => !session.fullyReported && filed.has(turnOf(session)))) {
+      fold(this.state, { type: 'session_withdrawn', agent, session: id, time: this.latest }, 0);
+    }
   }
 
   private fold(event: DecodedEvent, format: string, time: number): void {

@@ -95,6 +95,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('turn_started', 'Work on a prompt began', {
     silent: z.boolean().describe('The source says nothing inside a turn, so silence is not a hang'),
     only: z.boolean().describe('The session has no other turn, so a `fallback` that ended one has counted this one'),
+    under_way: z.boolean().describe('The source began to watch in mid-turn, so a turn that is open is this one'),
   }),
   event('turn_ended', 'Work on a prompt stopped', {
     outcome,

@@ -4,6 +4,7 @@ import type { AgentEvent, SessionEvent } from '../events/event.ts';
 import { memoize } from '../events/hash.ts';
 import { type Decision, decide, IGNORE, WAIT } from './dedupe/decide.ts';
 import { isRepeatedCounter, settleCount } from './dedupe/handover.ts';
+import { isUnnamedTurnRetold, noteCallOfUnnamedTurn } from './dedupe/unnamed-turns.ts';
 import { dispatch } from './dispatch.ts';
 import { labelValue } from './labels.ts';
 import { limitListing, limitListingSoon } from './listing-limit.ts';
@@ -73,8 +74,10 @@ function foldIntoSession(state: FleetState, agent: string, event: SessionEvent, 
   const key = keyOf(agent)(event.session);
   const listed = state.sessions.get(key);
   const session = listed ?? state.forgotten.get(key) ?? newSession(agent, event.session, event.time);
+  if (isUnnamedTurnRetold(session, event)) return;
   const mayWait = arrivedAt !== undefined;
   const decision = decide(state.ids, key, session, event, (call) => costOf(state, session, call), mayWait);
+  noteCallOfUnnamedTurn(session, event, (decision.call?.added.calls ?? 0) > 0);
   if (decision === WAIT && mayWait && event.type === 'model_call') {
     addWaiting(state, key, { kind: 'call', since: arrivedAt, call: event });
   }

@@ -102,6 +102,8 @@ export interface Session extends ReportedSession {
   lastTurn?: Turn & { endedAt: number; outcome?: Outcome };
   /** The id of the latest turn's start, by which output that names no session is matched with this one. */
   turnId?: string;
+  /** How far turns with no id have been followed, and how far they have been counted. */
+  unnamedTurns?: { seenAt: number; closedAt: number; hasNewCall?: boolean };
   /** The open turn ended here, unless more work follows. */
   possibleEnd?: { at: number; outcome: Outcome };
   /** The open turn's latest calls, which all had one signature and failed. */
@@ -164,6 +166,7 @@ export function newSession(agent: string, id: string, time: number): Session {
     launchedAt: undefined,
     signalled: undefined,
     lastTurn: undefined,
+    unnamedTurns: undefined,
     possibleEnd: undefined,
     failures: undefined,
     wakeQueuedAt: undefined,

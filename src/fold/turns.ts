@@ -9,6 +9,8 @@ import { NO_TALLY } from './totals.ts';
 export function startTurn(step: Step, event: EventOf<'turn_started'>): void {
   const { session } = step;
   const { time } = event;
+  const isLive = session.ended === undefined && session.goneAt === undefined;
+  if (event.under_way && isLive && session.turn && !session.turn.provisional) return;
   const start = matchTurnStart(session, event);
   if (!start) return;
   if (start.isNew) {

@@ -206,3 +206,57 @@ test('a turn that is under way in the database and on the server counts once', a
   const { sum } = await collector.metrics();
   expect([sum('agent_turns_total'), sum('model_calls_total')]).toEqual([1, 1]);
 });
+
+test.each(['is asked', 'sends its next status'])(
+  'a turn that took a queued prompt goes on, with its tool, when the server %s',
+  async (how) => {
+    const server = await fakeServer();
+    server.down();
+    const home = scratchFolder();
+    const clock = testClock(rows.T0 + 1000);
+    const first = rows.reply(ID, 'msg_1', 'msg_0', rows.T0 + 100);
+    const second = rows.reply(ID, 'msg_3', 'msg_2', rows.T0 + 200);
+    const build = second.tool('bash', { status: 'running', input: { timeout: 2 * HOUR }, metadata: {} });
+    write(rows.usualPath(home), [rows.session(ID), ...first.start, ...first.end('tool-calls'), ...second.start, build]);
+    const collector = await startCollector({ home, clock, config: server.config });
+    await shows(collector, 'working');
+    const info = { id: 'msg_3', parentID: 'msg_2', role: 'assistant', time: { created: rows.T0 + 200 } };
+    server.routes[`/session/${ID}/message`] = [{ info, parts: [] }];
+    if (how === 'is asked') server.routes['/session/status'] = BUSY;
+    await server.up();
+    await logged(collector, 'Following');
+    server.routes['/session/status'] = BUSY;
+    server.send('session.status', { status: BUSY[ID] });
+    server.send('message.part.updated', { part: { id: 'prt_1', type: 'step-finish', tokens: rows.TOKENS } });
+    await until(async () => expect((await collector.metrics()).sum('model_calls_total')).toBe(2));
+    expect((await collector.metrics()).sum('agent_turns_total')).toBe(0);
+    clock.advance(HOUR);
+    expect(await collector.sessions()).toMatchObject([{ status: 'working' }]);
+  },
+);
+
+test('turns that were counted from the server with no name count once when the database is first read', async () => {
+  const server = await fakeServer();
+  const home = scratchFolder();
+  const clock = testClock(rows.T0 + 1000);
+  const collector = await startCollector({ home, clock, config: server.config });
+  await logged(collector, 'Following');
+  server.send('session.created', { info: server.routes[`/session/${ID}`] });
+  for (const id of ['seen1', 'seen2']) {
+    server.send('session.status', { status: BUSY[ID] });
+    await shows(collector, 'working');
+    clock.advance(500);
+    server.send('message.part.updated', {
+      part: { id: `${id}-reply-finish`, type: 'step-finish', tokens: rows.TOKENS },
+    });
+    server.send('session.idle', {});
+    await shows(collector, 'idle');
+    clock.advance(500);
+  }
+  await collector.stop();
+  const turns = ['before', 'seen1', 'seen2', 'after'].flatMap((id, i) => rows.turn(ID, id, rows.T0 + i * 1000 + 100));
+  write(rows.usualPath(home), [rows.session(ID), ...turns]);
+  clock.advance(5000);
+  const { sum } = await (await startCollector({ home, clock })).metrics();
+  expect([sum('agent_turns_total'), sum('model_calls_total')]).toEqual([4, 4]);
+});

@@ -81,7 +81,7 @@ async function reconcile(ctx: DecodeContext, project: ProjectState, get: FeedRea
     const prompt = asName(newest?.parentID ?? newest?.id);
     if (prompt !== tracked.turn) tracked.prompt = prompt;
   }
-  if (isWorking) noteStatus(ctx, status);
+  if (isWorking) noteStatus({ ...ctx, isFound: true }, status);
   if (tracked.isBusy || tracked.isLost) {
     // Old text is no sign of life: a reconnection must not hide a hang.
     const emitFacts: Emit = (event) => void (event.type === 'heartbeat' || event.type === 'tool_output' || emit(event));

@@ -12,6 +12,8 @@ export interface DecodeContext {
   tracked: TrackedSession;
   emit: Emit;
   id?: string;
+  /** The server was asked, so what it says began some time ago. */
+  isFound?: boolean;
 }
 
 /** A shorter back-off is only a retry. */
@@ -32,14 +34,22 @@ export function noteSession({ server, tracked, emit }: DecodeContext, info: Json
   emit({ type: 'session_info', ...scopeOf(server, tracked), cwd: tracked.directory });
 }
 
-function startTurn({ server, tracked, emit, id }: DecodeContext): void {
+function startTurn({ server, tracked, emit, id, isFound }: DecodeContext): void {
   if (tracked.isBusy) return;
+  // In mid-turn, the latest prompt may be a queued one or a compaction's, and not the one that names the turn.
+  const isFirstSeen = tracked.outcome === undefined && !tracked.isLost;
+  const isUnderWay = isFound || (isFirstSeen && (tracked.prompt === undefined || tracked.reply !== undefined));
   tracked.isBusy = true;
   tracked.isLost = undefined;
   tracked.outcome = undefined;
   tracked.turn = tracked.prompt;
   tracked.prompt = undefined;
-  emit({ type: 'turn_started', ...scopeOf(server, tracked), id: tracked.turn ?? id });
+  emit({
+    type: 'turn_started',
+    ...scopeOf(server, tracked),
+    id: tracked.turn ?? id,
+    under_way: isUnderWay || undefined,
+  });
 }
 
 export function endTurn(ctx: DecodeContext, outcome: Outcome): void {

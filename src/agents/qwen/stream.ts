@@ -100,13 +100,15 @@ const READERS: ReadonlyMap<unknown, (line: Line) => void> = new Map([
   ['stream_event', ({ scope, emit }) => emit({ type: 'heartbeat', ...scope, fallback: true })],
 ]);
 
+const UUID = /^[0-9a-f]{8}-[0-9a-f-]{27}$/;
+
 export const stream: Channel<Run> = {
   name: 'stream',
-  // It imitates Claude Code's output, where a message's id is the API's and never the line's.
+  // It imitates Claude Code's output, where a message's id is the API's and never the line's UUID.
   recognises: (record) =>
     typeof record.session_id === 'string' &&
     ('qwen_code_version' in record ||
-      (typeof record.uuid === 'string' && asObject(record.message)?.id === record.uuid)),
+      (typeof record.uuid === 'string' && UUID.test(record.uuid) && asObject(record.message)?.id === record.uuid)),
   start: ({ session }) => ({ session }),
   resemblesTurnEdge: (record) => 'num_turns' in record && 'is_error' in record,
   decode(record, run, emit) {

@@ -100,6 +100,7 @@ export const eventSchema = z.discriminatedUnion('type', [
   event('turn_ended', 'Work on a prompt stopped', {
     outcome,
     channel: text.describe('Tells one `fallback` from another: the count follows whichever has ended more turns'),
+    local: z.boolean().describe('It needed no model, as with a command that the user ran, so no usage is missing'),
   }),
   event(
     'turn_may_be_over',

@@ -186,14 +186,16 @@ export class Audit {
     }
   }
 
-  private end({ type, session, outcome }: Ending, record: unknown, channel: Channel): void {
+  private end(ending: Ending, record: unknown, channel: Channel): void {
+    const { type, session, outcome } = ending;
+    const isLocal = ending.type === 'turn_ended' && ending.local;
     const { state } = this;
     const { isOpen, hasUsage, responses, mayResume } = this.turnOf(session);
     const hasStarted = isOpen || mayResume;
     if (!hasStarted && hasUsage) this.count('turns', 1, state.hasUnknown === true);
     else if (hasStarted && type === 'turn_ended') this.count('turns', 1, false);
     const owesUsage = isOpen && outcome === 'completed' && !hasUsage && !channel.mayLack?.includes('usage');
-    if (owesUsage && tokensIn(record) !== 0) this.count('usage', responses ?? 1, true);
+    if (owesUsage && !isLocal && tokensIn(record) !== 0) this.count('usage', responses ?? 1, true);
     state.hasUnknown = undefined;
     this.forget(session);
     if (hasStarted && (outcome === 'failed' || type === 'turn_may_be_over')) this.turnOf(session).mayResume = true;

@@ -260,3 +260,18 @@ test('turns that were counted from the server with no name count once when the d
   const { sum } = await (await startCollector({ home, clock })).metrics();
   expect([sum('agent_turns_total'), sum('model_calls_total')]).toEqual([4, 4]);
 });
+
+test('a command that the user runs owes no usage, but the next turn does', async () => {
+  const server = await fakeServer();
+  const collector = await startCollector({ config: server.config });
+  await logged(collector, 'Following');
+  const missedAfter = async (turns, text) => {
+    server.send('session.status', { status: BUSY[ID] });
+    server.send('message.part.updated', { part: { id: `prt_${turns}`, type: 'text', synthetic: true, text } });
+    server.send('session.idle', {});
+    await until(async () => expect((await collector.metrics()).sum('agent_turns_total')).toBe(turns));
+    return (await collector.metrics()).sum('agent_exporter_missed_records_total');
+  };
+  expect(await missedAfter(1, 'The following tool was executed by the user')).toBe(0);
+  expect(await missedAfter(2, 'Go on')).toBe(1);
+});

@@ -208,3 +208,18 @@ describe.each(channels)('%s, %s', (agent, _name, shows, logs) => {
     });
   }
 });
+
+test.each([
+  ['<user_shell_command>\n<command>ls</command>\n</user_shell_command>', 0],
+  ['Fix the build', 1],
+])('a Codex turn with no usage that holds %j misses %i records', (text, missed) => {
+  const lines = [
+    ['session_meta', { id: 's' }],
+    ['event_msg', { type: 'task_started', turn_id: 't' }],
+    ['response_item', { type: 'message', role: 'user', content: [{ type: 'input_text', text }] }],
+    ['event_msg', { type: 'task_complete', turn_id: 't' }],
+  ].map(([type, payload]) => JSON.stringify({ timestamp: '2026-01-01T00:00:00Z', type, payload }));
+  const { needed } = read('codex', [{ path: 'rollout.jsonl', scenario: 'shell', lines }]);
+  expect(needed?.turns).toEqual({ expected: 1, missed: 0 });
+  expect(needed?.usage?.missed ?? 0).toBe(missed);
+});

@@ -1,7 +1,7 @@
 // The files under `sessions/`: one a thread, each row `{timestamp, ordinal, type, payload}`.
 import { parseTime } from '../../events/time.ts';
 import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
-import { asCount, asName, asObject, type JsonObject } from '../kit/json.ts';
+import { asCount, asName, asObject, asObjects, asText, type JsonObject } from '../kit/json.ts';
 import {
   decodeCompaction,
   decodeMirroredUsage,
@@ -59,6 +59,13 @@ function decodeSubagentMessage({ thread }: Row): void {
   thread.brokenStream = undefined;
 }
 
+function decodeMessage(row: Row): void {
+  const { payload, thread } = row;
+  if (payload.role === 'user' && asText(asObjects(payload.content)[0]?.text)?.startsWith('<user_shell_command>'))
+    thread.isShell = true;
+  noteRecordedText(row);
+}
+
 const ROWS = decoders(
   {
     session_meta: decodeMeta,
@@ -110,7 +117,7 @@ const RESPONSE_ITEMS = decoders(
     web_search_call: decodeWebSearch,
     tool_search_call: decodeToolSearch,
     tool_search_output: decodeToolSearchOutput,
-    message: noteRecordedText,
+    message: decodeMessage,
   },
   ['ghost_snapshot', 'reasoning', 'agent_message', 'additional_tools', 'configuration_update', 'compaction'],
 );

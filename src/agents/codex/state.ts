@@ -59,6 +59,8 @@ export interface Thread {
   facts: { cwd?: string; branch?: string; mode?: Mode; model?: string; lock_file?: string };
   inheritance?: Inheritance;
   turn?: string;
+  /** The turn holds a command that the user ran with `!`. */
+  isShell?: boolean;
   /** The file has `task_started` or `task_complete` rows. */
   marksTurns?: boolean;
   /** The latest of those rows is a `task_complete`. */

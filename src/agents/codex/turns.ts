@@ -15,6 +15,7 @@ function resetTurn(row: Row): void {
   flushHeldCall(thread, thread.role, emit);
   if (isChild(thread)) abandonTools(row);
   thread.turn = undefined;
+  thread.isShell = undefined;
   thread.unmarkedTurn = undefined;
   thread.webSearches = undefined;
   thread.tools = [];
@@ -89,12 +90,13 @@ export function endTurn(row: Row, outcome: Outcome): void {
   // A turn that went on after its end would repeat that end's id.
   const isReopened = thread.isPastComplete && thread.unmarkedTurn;
   const id = isReopened ? row.id : (asName(payload.turn_id) ?? thread.turn ?? row.id);
+  const local = thread.isShell;
   resetTurn(row);
   if (isChild(thread)) {
     emit({ type: 'woken', ...scope, park: thread.id });
     return;
   }
-  emit({ type: 'turn_ended', ...scope, id, outcome });
+  emit({ type: 'turn_ended', ...scope, id, outcome, local });
   if (outcome === 'interrupted') thread.children = [];
   else parkAfterTurn(row);
 }

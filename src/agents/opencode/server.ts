@@ -12,6 +12,8 @@ export interface TrackedSession {
   /** It has been described, or the server has been asked about it. */
   isKnown?: boolean;
   isBusy?: boolean;
+  /** The turn is a command that the user ran with `!`. */
+  isShell?: boolean;
   /** The latest user message, until a turn takes its id. */
   prompt?: string;
   promptedAt?: number;

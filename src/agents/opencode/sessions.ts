@@ -19,6 +19,7 @@ export interface DecodeContext {
 /** A shorter back-off is only a retry. */
 const PARK_FROM_SECONDS = 30;
 const MAX_REQUESTS = 100;
+const SHELL_PROMPT = 'The following tool was executed by the user';
 
 const retryPark = ({ id }: TrackedSession): string => `retry:${id}`;
 export const createdAt = (info: JsonObject | undefined): number | undefined => parseTime(asObject(info?.time)?.created);
@@ -61,7 +62,8 @@ export function endTurn(ctx: DecodeContext, outcome: Outcome): void {
   tracked.isLost = undefined;
   tracked.outcome = outcome;
   tracked.prompt = undefined;
-  emit({ type: 'turn_ended', ...scopeOf(server, tracked), id: tracked.turn ?? id, outcome });
+  emit({ type: 'turn_ended', ...scopeOf(server, tracked), id: tracked.turn ?? id, outcome, local: tracked.isShell });
+  tracked.isShell = undefined;
 }
 
 /** The process that worked on the session is gone. */
@@ -132,6 +134,7 @@ export function noteMessage({ server, tracked, emit }: DecodeContext, info: Json
 export function notePart({ server, tracked, emit }: DecodeContext, part: JsonObject): void {
   if (tracked.copy !== undefined && part.messageID === tracked.copy) return;
   const scope = scopeOf(server, tracked);
+  if (part.synthetic === true && part.text === SHELL_PROMPT) tracked.isShell = true;
   if (part.type === 'tool') {
     decodeTool(part, scope, emit);
   } else if (part.type === 'step-finish') {

@@ -9,9 +9,12 @@ import type { Config } from '../config/schema.ts';
 import type { Scope } from '../config/token.ts';
 import { isLoopback, OWN_UID, peers } from '../probes/process/peer.ts';
 import { type App, readBody, refuse, remoteAddress, type Served } from './http.ts';
-import { askForToken, isSame, type Tokens } from './tokens.ts';
+import { wantsPage } from './layout.ts';
+import { askForToken, signInOrOut } from './sign-in.ts';
+import { isSame, type Tokens } from './tokens.ts';
 
-const OPEN_TO_ALL = /^\/(?:-\/(?:healthy|ready)$|runbooks(?:\/|$))/;
+/** The assets are the same in every installation, and runbooks and the sign-in form need them. */
+const OPEN_TO_ALL = /^\/(?:-\/(?:healthy|ready)$|assets\/|runbooks(?:\/|$))/;
 const SIGNED = new Set(AGENTS.filter((agent) => agent.webhook).map((agent) => `/api/v1/hooks/${agent.name}`));
 
 /** The first match gives the scopes of which a request needs one. With no match, it needs `manage`. */
@@ -91,22 +94,28 @@ export function guard(app: App, config: Config, tokens: Tokens): void {
 
   const admit: MiddlewareHandler<Served> = async (c, next) => {
     const { method, path } = c.req;
+    const ofCookie = tokens.scopesOfCookie(c);
+    if (ofCookie.length > 0) {
+      c.set('isSignedIn', true);
+      // Scripts cannot read the cookie, so this is how the wall knows to offer signing out.
+      c.header('X-Signed-In', 'true');
+    }
     // With a secret, these routes read their bodies through `readSignedBody`, which is their only check.
     const isSigned = config.webhook_secret_file !== undefined && method === 'POST' && SIGNED.has(path);
     if (isSigned || OPEN_TO_ALL.test(path)) return next();
-    const signedIn = await tokens.signIn(c);
-    if (signedIn) return signedIn;
+    const answer = await signInOrOut(c, tokens);
+    if (answer) return answer;
 
     const needed = ROUTE_SCOPES.find(([route]) => route.test(`${method} ${path}`))?.[1] ?? ['manage'];
     const bearer = tokens.scopesOfBearer(c);
     if (bearer?.length === 0) return askForToken(c, REFUSALS.wrongToken);
-    const held = bearer ?? tokens.scopesOfCookie(c);
+    const held = bearer ?? ofCookie;
     if (held.some((scope) => needed.includes(scope))) return next();
     // A browser sends its cookie unasked, so that takes nothing from what the sender could do without it.
     const lacksScope = `This route needs a token with the scope "${needed[0]}".`;
     const refusal = bearer ? lacksScope : await judgeBySender(c, needed);
     if (refusal === undefined) return next();
-    if (bearer || (held.length > 0 && path !== '/')) refuse(403, lacksScope);
+    if (held.length > 0) return !bearer && wantsPage(c) ? askForToken(c, lacksScope) : refuse(403, lacksScope);
     return tokens.isEmpty ? refuse(403, refusal) : askForToken(c, refusal);
   };
 

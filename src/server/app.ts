@@ -1,5 +1,6 @@
-import { Hono } from 'hono';
+import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Collector } from '../collector/collector.ts';
 import { NotStored } from '../collector/ledger.ts';
 import { NotOwner } from '../collector/owners.ts';
@@ -10,7 +11,8 @@ import { WakeRefused } from '../wakes/request.ts';
 import { guard } from './access.ts';
 import { addEventRoute } from './events.ts';
 import { addHookRoute } from './hooks.ts';
-import { type App, limitRequests, refuse } from './http.ts';
+import { type App, limitRequests, refuse, type Served } from './http.ts';
+import { sendErrorPage, wantsPage } from './layout.ts';
 import { addMetricsRoute } from './metrics.ts';
 import { addOtlpRoutes } from './otlp.ts';
 import { addRunbookRoutes, addWallRoutes } from './pages.ts';
@@ -27,6 +29,11 @@ export interface Secrets {
 /** Throws `UserError` if a file holds no secret. */
 export function readSecrets(config: Config): Secrets {
   return { tokens: new Tokens(config), webhook: config.webhook_secret_file && readToken(config.webhook_secret_file) };
+}
+
+/** A person in a browser gets a page. Programs get JSON, as does anyone who asks the API. */
+function sendError(c: Context<Served>, status: ContentfulStatusCode, error: string): Response | Promise<Response> {
+  return wantsPage(c) && !c.req.path.startsWith('/api/') ? sendErrorPage(c, status, error) : c.json({ error }, status);
 }
 
 /** `reload` resolves to why it failed, if it did. */
@@ -58,12 +65,13 @@ export function createApp(collector: Collector, secrets: Secrets, reload?: () =>
     const allowed = app.routes
       .filter((route) => route.path === c.req.path && route.method !== 'ALL')
       .map((route) => route.method);
-    if (allowed.length === 0) return c.json({ error: 'No such route. Metrics are at /metrics.' }, 404);
-    return c.json({ error: `This route takes ${allowed.join(' or ')}.` }, 405, { Allow: allowed.join(', ') });
+    if (allowed.length === 0) return sendError(c, 404, 'No such route. Metrics are at /metrics.');
+    c.header('Allow', allowed.join(', '));
+    return sendError(c, 405, `This route takes ${allowed.join(' or ')}.`);
   });
   app.onError((error, c) => {
     if (error instanceof HTTPException || error instanceof WakeRefused)
-      return c.json({ error: error.message }, error.status);
+      return sendError(c, error.status, error.message);
     if (error instanceof NotOwner) return c.json({ error: `Nothing was stored: ${error.message}.` }, 403);
     if (error instanceof OffsetForgotten) return c.json({ error: `Nothing was stored: ${error.message}.` }, 409);
     if (error instanceof NotStored) {
@@ -71,7 +79,7 @@ export function createApp(collector: Collector, secrets: Secrets, reload?: () =>
     }
     // A sender that hangs up half-way is no fault of ours.
     if (!c.env.incoming.errored) log.error({ route: c.req.routePath, stack: error.stack }, 'A request failed');
-    return c.json({ error: "The request failed. The collector's log has the cause." }, 500);
+    return sendError(c, 500, "The request failed. The collector's log has the cause.");
   });
   return app;
 }

@@ -24,6 +24,8 @@ interface RequestFacts {
   limits: RequestLimits;
   /** The user id of a caller who may see and change only their own sessions. */
   onlyOwner?: number;
+  /** The caller is a browser with a good cookie. */
+  isSignedIn?: boolean;
 }
 
 export type Served = { Bindings: HttpBindings; Variables: RequestFacts };

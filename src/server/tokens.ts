@@ -1,10 +1,10 @@
 // Bearer tokens, and the cookie that a browser trades one for.
 import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import type { Context } from 'hono';
-import { getCookie, setCookie } from 'hono/cookie';
+import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import type { Config } from '../config/schema.ts';
 import { readToken, SCOPES, type Scope } from '../config/token.ts';
-import { refuse, type Served } from './http.ts';
+import type { Served } from './http.ts';
 
 interface Token {
   secret: string;
@@ -15,22 +15,11 @@ interface Token {
 
 const COOKIE = 'agent_state_metrics';
 const COOKIE_SECONDS = 30 * 86_400;
-const MAX_FORM_BYTES = 8192;
-const SIGN_IN = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta name="color-scheme" content="light dark"><title>Sign in · agent-state-metrics</title>
-<form method="post" action="/login"><label>Token <input name="token" type="password" required autofocus></label>
-<button>Sign in</button></form></html>`;
 
 /** Compares digests, so that the time taken shows neither the content nor the length. */
 export function isSame(given: unknown, expected: string): boolean {
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
   return typeof given === 'string' && timingSafeEqual(digest(given), digest(expected));
-}
-
-/** A browser is shown the form to sign in with. */
-export function askForToken(c: Context<Served>, error: string): Response {
-  c.header('WWW-Authenticate', 'Bearer');
-  return c.req.header('accept')?.includes('text/html') ? c.html(SIGN_IN, 401) : c.json({ error }, 401);
 }
 
 export class Tokens {
@@ -63,18 +52,16 @@ export class Tokens {
     return this.isEmpty ? [] : this.scopesOf('cookie', getCookie(c, COOKIE));
   }
 
-  /** The answer to a request that signs in, and undefined for any other. */
-  async signIn(c: Context<Served>): Promise<Response | undefined> {
-    const { path, method } = c.req;
-    const isForm = path === '/login' && method === 'POST';
-    if (this.isEmpty || !(isForm || (path === '/' && c.req.query('token') !== undefined))) return undefined;
-    if (isForm && !(Number(c.req.header('content-length')) <= MAX_FORM_BYTES)) refuse(413, 'The form is too large.');
-    const given = isForm ? new URLSearchParams(await c.req.text()).get('token') : c.req.query('token');
+  /** False if `given` is no token of ours. */
+  giveCookie(c: Context<Served>, given: string | undefined): boolean {
     const token = this.all.find(({ secret }) => isSame(given, secret));
-    if (!token) return c.html(SIGN_IN, 401);
     const secure = c.req.url.startsWith('https:');
-    setCookie(c, COOKIE, token.cookie, { httpOnly: true, sameSite: 'Lax', secure, maxAge: COOKIE_SECONDS });
-    return c.redirect('/', 303);
+    if (token) setCookie(c, COOKIE, token.cookie, { httpOnly: true, sameSite: 'Lax', secure, maxAge: COOKIE_SECONDS });
+    return token !== undefined;
+  }
+
+  takeCookie(c: Context<Served>): void {
+    deleteCookie(c, COOKIE);
   }
 
   private scopesOf(kind: 'secret' | 'cookie', given: string | undefined): Scope[] {

@@ -10,16 +10,16 @@ import { promtool } from '../support/stack.ts';
 const rules = RULE_GROUPS.flatMap((group) => group.rules(defaultConfig().alerts));
 const names = [...new Set(rules.flatMap((rule) => rule.alert ?? []))].sort();
 
-test('every alert has a page with the four sections, and the index lists it', async () => {
+test('every alert has a page that starts with what to do, and the index lists it', async () => {
   const { url } = await startCollector();
   const index = await (await fetch(`${url}/runbooks`)).text();
   expect(readdirSync(inRepository('runbooks')).sort()).toEqual(names.map((name) => `${name}.md`));
   for (const name of names) {
     const response = await fetch(`${url}/runbooks/${name}`);
-    const headings = [...(await response.text()).matchAll(/<h[12]>(\w+)/g)].map(([, text]) => text);
+    const headings = [...(await response.text()).matchAll(/<h[12][^>]*>([\w ]+)/g)].map(([, text]) => text);
     expect(response.headers.get('content-type')).toContain('text/html');
-    expect(headings).toEqual([name, 'Meaning', 'Impact', 'Diagnosis', 'Mitigation']);
-    expect(index).toContain(`href="runbooks/${name}"`);
+    expect(headings).toEqual([name, 'What to do first', 'Mitigation', 'Meaning', 'Impact', 'Diagnosis']);
+    expect(index).toContain(`href="./runbooks/${name}"`);
   }
 });
 

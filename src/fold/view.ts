@@ -14,6 +14,8 @@ import { contextWindow } from './usage.ts';
 
 export interface SessionView {
   id: string;
+  /** The shortest form of `id` that no other listed session shares. Set wherever sessions are listed together. */
+  short_id?: string;
   agent: string;
   status: Status;
   stall_reason: StallReason | null;
@@ -22,6 +24,8 @@ export interface SessionView {
   inferred?: boolean;
   /** Why a silence past the hang timeout is not a stall. */
   excuse?: Excuse;
+  /** Idle, with its turn finished, until its person comes back to it. */
+  awaits_person?: true;
   project: string;
   mode: string;
   model: string;
@@ -51,6 +55,19 @@ export interface SessionView {
   request?: { kind: InputRequest['kind'] | 'usage_limit' | 'suspended'; detail?: string };
   output_line?: string;
   pull_requests: { url: string; repo?: string; number?: string; bucket: Bucket }[];
+  // The rest comes only with details.
+  /** The agent's own name for the session. */
+  title?: string;
+  cwd?: string;
+  branch?: string;
+  pid?: number;
+  /** `pane` is as in `%3`, and `target` as in `work:2.1`. */
+  terminal?: { tty: string; tmux?: { pane: string; socket: string; target?: string } };
+  /** One line for a POSIX shell, which changes to the session's folder and resumes it. */
+  resume?: string;
+  transcript?: string;
+  /** Where the session can be opened in a browser. */
+  link?: string;
 }
 
 /** A replay gives the time zero to events that carry none, so zero means unknown. */

@@ -35,6 +35,7 @@ export function addSessionRoutes(app: App, collector: Collector): void {
     c.json({
       sessions: collector.sessions(c.req.query('details') === 'true', c.var.onlyOwner),
       simulated: collector.runtime.isSimulated,
+      ready: collector.isReady,
       not_understood: collector.sources.recent.notUnderstood(collector.runtime.clock()),
     }),
   );

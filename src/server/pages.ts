@@ -1,4 +1,4 @@
-// The pages for people: the runbooks that alerts link to, and the wall.
+// The pages for people: the runbooks that alerts link to, the wall, and each session's page.
 import { readdir, readFile } from 'node:fs/promises';
 import type { Context } from 'hono';
 import { html, raw } from 'hono/html';
@@ -59,6 +59,13 @@ async function send(c: Context<Served>, path: string): Promise<Response> {
 
 export function addWallRoutes(app: App): void {
   app.get('/', (c) => send(c, 'wall/browser/index.html'));
+  app.on('GET', ['/sessions', '/sessions/'], (c) => c.redirect(rootOf(c)));
+  // A proxy may have decoded the slashes in an id.
+  app.get('/sessions/:id{.+}', async (c) => {
+    const parts = raw(await readFile(new URL('wall/browser/session.html', BUILT), 'utf8'));
+    const content = html`<div id="asked" data-id="${c.req.param('id')}" data-root="${rootOf(c)}">${parts}</div>`;
+    return sendPage(c, { title: 'Session', kind: 'session', content });
+  });
   app.get('/assets/:path{.+}', (c) => {
     const path = c.req.param('path');
     return ASSET.test(path) ? send(c, path) : refuse(404, 'No such file.');

@@ -11,7 +11,7 @@ const WRONG_TOKEN = 'That token is wrong. Check it and try again.';
 /** The path and query of `wanted`, less any token. Its host is dropped, so it cannot lead to another site. */
 function pathOf(wanted: string): string {
   const url = URL.parse(wanted, 'http://localhost/');
-  if (!url || !/^\/(?!\/|log(?:in|out)$)/.test(url.pathname)) return '/';
+  if (!url?.protocol.startsWith('http') || !/^\/(?!\/|log(?:in|out)$)/.test(url.pathname)) return '/';
   if (url.searchParams.has('token')) url.searchParams.delete('token');
   return url.pathname + url.search;
 }

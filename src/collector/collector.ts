@@ -5,11 +5,15 @@ import { VERSION } from '../base/package.ts';
 import type { Runtime } from '../config/runtime.ts';
 import type { Config } from '../config/schema.ts';
 import type { Limit } from '../events/limits.ts';
+import type { ExplainedSession } from '../fold/explanation.ts';
 import { foldDue } from '../fold/fold.ts';
+import { labelValue } from '../fold/labels.ts';
 import type { Moment, ProbeFacts } from '../fold/moment.ts';
-import { type Notice, review } from '../fold/review.ts';
-import type { Session } from '../fold/session.ts';
+import { type Change, review } from '../fold/review.ts';
+import { type Session, sessionKey } from '../fold/session.ts';
+import { timelineOf } from '../fold/timeline.ts';
 import { type SessionView, viewOf } from '../fold/view.ts';
+import { whyOf } from '../fold/why.ts';
 import { POLL_MS } from '../ingest/files/schedule.ts';
 import { NewSeries, type Scraper } from '../metrics/new-series.ts';
 import { byUrgency, type ExporterFacts, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
@@ -24,6 +28,7 @@ import { Intake } from './intake.ts';
 import { Ledger, type PushIdentity } from './ledger.ts';
 import { settingsOf } from './new-state.ts';
 import { isOpenTo } from './owners.ts';
+import { isWorthLogging, logChange, logNotice } from './status-log.ts';
 import { Timekeeper } from './timekeeper.ts';
 
 const REVIEW_MS = 1000;
@@ -148,7 +153,10 @@ export class Collector {
 
   /** Throws `NotStored`. */
   dismiss({ agent, id }: Session): void {
+    // So that the log has the status that was dismissed, however new it is.
+    this.review();
     this.ledger.post({ events: [{ type: 'session_dismissed', agent, session: id, time: this.runtime.clock() }] });
+    this.review();
   }
 
   /** The listed session that a process on this host runs under. */
@@ -183,6 +191,21 @@ export class Collector {
   sessions(withDetails = false, onlyOwner?: number): SessionView[] {
     // After a reload that turns them off, the state may still hold some.
     return this.views(this.review(), withDetails && this.runtime.config.details, onlyOwner).sort(byUrgency);
+  }
+
+  /** Undefined if `sessions` would leave it out. */
+  explain(session: Session, onlyOwner?: number): ExplainedSession | undefined {
+    const { details, watch_processes } = this.runtime.config;
+    const moment = this.review();
+    const label = labelValue(session.id);
+    const view = this.views(moment, details, onlyOwner).find(
+      ({ id, agent }) => id === label && agent === session.agent,
+    );
+    if (!view) return undefined;
+    const failedProbes = this.probes.health(moment.now).flatMap(({ name, succeeded }) => (succeeded ? [] : name));
+    const blindness = watch_processes ? undefined : 'Could not tell whether its process lives: watch_processes is off';
+    const why = whyOf(session, this.evidence.factsOf(session), moment, { failedProbes, blindness });
+    return { ...view, why, timeline: timelineOf(this.ledger.state, sessionKey(session.agent, session.id), session) };
   }
 
   /** Anyone but a `scraper` always sees true values. */
@@ -248,10 +271,15 @@ export class Collector {
     if (!this.isReady && dropHistory === undefined) return moment;
     foldDue(this.ledger.state, moment.now);
     const probes = (session: Session): ProbeFacts => this.evidence.factsOf(session);
-    const notices = review(this.ledger.state, moment, { probes, previousAt: this.reviewedAt, dropHistory });
+    const changes: Change[] = [];
+    const onChange = (change: Change): void => void (isWorthLogging(change) && changes.push(change));
+    const notices = review(this.ledger.state, moment, { probes, onChange, previousAt: this.reviewedAt, dropHistory });
     this.reviewedAt = moment.now;
     this.countSessionsPastCap();
-    for (const notice of notices) this.logNotice(notice);
+    for (const notice of notices) logNotice(this.runtime.log, notice);
+    // Saved first, or the start after a crash would find the same changes and log them again.
+    if (changes.length > 0) this.commit();
+    for (const change of changes) logChange(this.runtime.log, change, moment.now);
     return moment;
   }
 
@@ -261,13 +289,6 @@ export class Collector {
     const added = past - Math.max(0, this.sessionsPastCap);
     if (added > 0) totals.add('agent_exporter_limit_hits_total', ['sessions'], added);
     this.sessionsPastCap = past;
-  }
-
-  private logNotice({ kind, session, silentSeconds, excuse }: Notice): void {
-    const { agent, id, project } = session;
-    const facts = { agent, session: id, project, silent_seconds: silentSeconds, excuse };
-    if (kind === 'crossing') this.runtime.log.warn(facts, 'A turn has been silent past the hang timeout');
-    else this.runtime.log.info(facts, `The silence is excused: ${excuse}`);
   }
 
   private async firstProbes(): Promise<void> {

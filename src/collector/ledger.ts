@@ -105,6 +105,7 @@ export class Ledger {
         dropSavedCredentials(this.state, this.tables.streams);
         dropCredentials(entries);
       }
+      this.state.watchedUntil = this.tables.clock.get('saved') ?? 0;
       for (const entry of entries) this.apply(entry);
     } catch (error) {
       if (!(error instanceof DamagedCheckpoint)) throw error;

@@ -12,12 +12,13 @@ export function settingsOf({ models, limits, details, status }: Config): FoldSet
     maxSeries: limits.series,
     // Raising `limits.sessions` alone must be enough to give that many sessions their series.
     listing: { maxSessions: Math.max(limits.listed_sessions, limits.sessions), limits: status },
+    timelines: status,
     keepDetails: details,
   };
 }
 
-/** With no table for the sessions that it forgets, as in a replay, the state lists them all. */
+/** With no table for the sessions that it forgets, as in a replay, the state lists them all and keeps no timelines. */
 export function newState(config: Config, forgotten?: KeyValueTable<Session>): FleetState {
   const settings = settingsOf(config);
-  return new FleetState(forgotten ? settings : { ...settings, listing: undefined }, forgotten);
+  return new FleetState(forgotten ? settings : { ...settings, listing: undefined, timelines: undefined }, forgotten);
 }

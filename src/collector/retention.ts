@@ -56,8 +56,8 @@ function dropPlaces(state: unknown, mustGo: (place: string) => boolean): boolean
 
 /** Cleans a loaded checkpoint as its events would be cleaned today. Series that become one are added up. */
 export function dropSavedCredentials(state: FleetState, streams: Streams): void {
-  const { sessions, forgotten, waiting, totals } = state;
-  const keyedById: KeyValueTable<unknown>[] = [sessions, forgotten, waiting, streams];
+  const { sessions, forgotten, waiting, timelines, totals } = state;
+  const keyedById: KeyValueTable<unknown>[] = [sessions, forgotten, waiting, timelines, streams];
   for (const table of [...Object.values(state.tables), streams] as KeyValueTable<unknown>[]) {
     for (const key of [...table.keys()]) {
       const value = table.get(key);

@@ -37,6 +37,7 @@ export function dispatch(step: Step, event: SessionEvent): void {
       break;
     case 'session_dismissed':
       session.dismissedAt = later(event.time, session.lastSolidAt);
+      session.newDismissals = (session.newDismissals ?? 0) + 1;
       break;
     case 'turn_started':
       startTurn(step, event);

@@ -4,7 +4,7 @@ import type { SessionView } from './view.ts';
 
 export interface Evidence {
   text: string;
-  /** In epoch seconds. A deadline's may be in the future, and then has no age. */
+  /** When it happened or began, in epoch seconds. */
   at?: number;
   age_seconds?: number;
 }

@@ -13,10 +13,14 @@ import { later, newSession, type Session, sessionKey } from './session.ts';
 import { noteHeartbeat } from './silence.ts';
 import type { FleetState, Step, Waiting } from './state.ts';
 import { isDismissed } from './status.ts';
+import { recordEvent, recordSilence } from './timeline.ts';
 import { countIfTruncated, NO_TALLY, type Tally } from './totals.ts';
 import { notePossibleEnd } from './turns.ts';
 import { costOf, countCall, countStatedCost, countUnpriced, noteCall } from './usage.ts';
 import { addWaiting, takeDue, takeWaiting } from './waiting.ts';
+
+/** Older events are left out of timelines, which would slow the catch-up of a long history. */
+const TIMELINE_MS = 7 * 86_400_000;
 
 const agentOf = memoize(labelValue);
 const keyOf = memoize((agent: string) => memoize((session: string) => sessionKey(agent, session)));
@@ -87,6 +91,9 @@ function foldIntoSession(state: FleetState, agent: string, event: SessionEvent, 
   const tally =
     counts === 'ahead' && mayWait ? waitingTally(state, key, arrivedAt) : tallyFor(state.tally, session, counts);
   const step: Step = { state, session, tally };
+  const isHistory = state.isReadingOld || (arrivedAt ?? 0) - event.time > TIMELINE_MS;
+  const limits = isHistory || !(listed || lists) ? undefined : state.settings.timelines;
+  if (limits && life !== 'none') recordSilence(state, key, session, event.time, limits);
   session.uid ??= event.uid;
   const { fullyReported } = session;
   if (call && counts !== 'no') countCall(step, call);
@@ -104,6 +111,7 @@ function foldIntoSession(state: FleetState, agent: string, event: SessionEvent, 
   if (moves) notePossibleEnd(session, event);
   if (life === 'itself') noteLife(session, event);
   if (life === 'heartbeat') noteLife(session, { type: 'heartbeat', agent, session: session.id, time: event.time });
+  if (limits && moves) recordEvent(state, key, session, event, limits);
 
   if (lists) countIfTruncated(state.tally, session.id);
   if (lists && !listed) state.forgotten.delete(key);

@@ -7,6 +7,7 @@ import type { Silence } from './silence.ts';
 import type { FleetState, Step } from './state.ts';
 import { isAsJudged, isDismissed, isOverdue, needsAttention, status, type Verdict } from './status.ts';
 import type { KeyValueTable } from './table.ts';
+import { dropOldTimelines, recordStatus, shiftTimelines } from './timeline.ts';
 import { currentTurn, turnAt } from './turns.ts';
 
 const HOUR = 3_600_000;
@@ -21,7 +22,18 @@ export interface Notice {
   excuse?: Excuse;
 }
 
+/** A session's status, or its reason for a stall, is not what the last review found; or it has been dismissed since. */
+export interface Change {
+  kind: 'status' | 'dismissal';
+  session: Session;
+  /** Absent for a session that is new to the list. */
+  from?: Session['judged'];
+  /** Absent for one that has left it. */
+  to?: Verdict;
+}
+
 export interface ReviewOptions {
+  onChange?: (change: Change) => void;
   probes: (session: Session) => ProbeFacts;
   /** When the last review ran. Absent for a collector's first. */
   previousAt?: number;
@@ -39,20 +51,35 @@ export function review(state: FleetState, moment: Moment, options: ReviewOptions
     const processChanged = noteProcess(session, probes, moment.now);
     const parksExpired = expireParks(step, moment);
     const verdict = status(session, probes, moment);
+    const from = session.judged;
+    const { newDismissals = 0 } = session;
+    session.newDismissals = undefined;
 
     if (!options.keepAll && !isListed(session, verdict, probes, moment, options)) {
       abandonParks(step, () => true);
       session.judged = undefined;
       state.sessions.delete(key);
       state.forgotten.setNewest(key, session, MAX_FORGOTTEN);
+      if (from) reportDismissals(session, newDismissals, from, options);
+      if (from) options.onChange?.({ kind: 'status', session, from });
       continue;
     }
+    if (state.settings.timelines) {
+      // If the timeline differs from a verdict that stands, then events have moved it, and the probes say otherwise.
+      const isCorrection = isAsJudged(session, verdict) && state.timelines.has(key);
+      const at = isCorrection ? moment.now : beganAt(session, verdict, moment, options.previousAt);
+      recordStatus(state, key, session, verdict, at);
+    }
     const statusChanged = noteStatus(step, verdict, moment, options.previousAt);
+    reportDismissals(session, newDismissals, from, options);
+    if (statusChanged) options.onChange?.({ kind: 'status', session, from, to: verdict });
     const raised = verdict.silence ? noteSilence(step, verdict.silence, moment) : [];
     notices.push(...raised);
-    if (processChanged || parksExpired || statusChanged || raised.length > 0) state.sessions.set(key, session);
+    if (processChanged || parksExpired || statusChanged || raised.length + newDismissals > 0)
+      state.sessions.set(key, session);
   }
   if (options.dropHistory) state.forgotten.keepNewest(MAX_FORGOTTEN);
+  dropOldTimelines(state);
   return notices;
 }
 
@@ -60,7 +87,8 @@ export function review(state: FleetState, moment: Moment, options: ReviewOptions
  * Saves memory while a long history is first read. Apart from the latest `keep`, it unlists the sessions that the first
  * review would unlist anyway. They stay in `forgotten` until then, so one that has more events resumes intact.
  */
-export function unlistOldSessions({ sessions, forgotten }: FleetState, now: number, keep: number): void {
+export function unlistOldSessions(state: FleetState, now: number, keep: number): void {
+  const { sessions, forgotten } = state;
   let left = sessions.size - keep;
   for (const [key, session] of sessions) {
     if (left-- <= 0) break;
@@ -69,6 +97,11 @@ export function unlistOldSessions({ sessions, forgotten }: FleetState, now: numb
     sessions.delete(key);
     forgotten.set(key, session);
   }
+  dropOldTimelines(state);
+}
+
+function reportDismissals(session: Session, count: number, from: Change['from'], { onChange }: ReviewOptions): void {
+  for (let i = 0; i < count; i++) onChange?.({ kind: 'dismissal', session, from });
 }
 
 function noteProcess(session: Session, { process }: ProbeFacts, now: number): boolean {
@@ -183,6 +216,8 @@ export function shiftTime(state: FleetState, by: number, others: KeyValueTable<o
   for (const item of [...state.waiting.values()].flat()) {
     if (item.kind !== 'count') item.call = { ...item.call, time: item.call.time + by };
   }
+  shiftTimelines(state, by);
+  state.watchedUntil += by;
   const tables: KeyValueTable<object>[] = [state.sessions, state.forgotten, state.quotas, state.waiting, ...others];
   for (const table of tables) {
     for (const [key, value] of table) {

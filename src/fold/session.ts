@@ -115,6 +115,8 @@ export interface Session extends ReportedSession {
   /** When its process was first known to be gone. */
   goneAt?: number;
   dismissedAt?: number;
+  /** How many dismissals the next review has to report. */
+  newDismissals?: number;
 
   tools: OpenTool[];
   parks: Park[];
@@ -174,6 +176,7 @@ export function newSession(agent: string, id: string, time: number): Session {
     ended: undefined,
     goneAt: undefined,
     dismissedAt: undefined,
+    newDismissals: undefined,
     window: undefined,
     peakPrompt: undefined,
     costUsd: undefined,

@@ -80,7 +80,7 @@ function excuseFor(session: Session, turn: Turn, probes: ProbeFacts, moment: Mom
   if (isParkedInTurn(session, moment)) return 'parked';
 
   const tools = toolsOfTurn(session, turn);
-  if (tools.some((tool) => isWithinGrace(session, tool, moment))) return 'tool_grace';
+  if (tools.some((tool) => graceOf(session, tool, moment).leftMs > 0)) return 'tool_grace';
 
   // An open tool that prints or computes is at work, however long it takes.
   const activity = toolActivity(tools, probes, moment);
@@ -103,10 +103,12 @@ export function isHeldForPrompt(session: Session, turn: Turn, probes: ProbeFacts
   return awakeSince(session.lastSolidAt, moment) >= allowedMs;
 }
 
-function isWithinGrace(session: Session, tool: OpenTool, moment: Moment): boolean {
+/** How long an open tool may be silent, and how much of that is left. */
+export function graceOf(session: Session, tool: OpenTool, moment: Moment): { allowedMs: number; leftMs: number } {
   const { limits } = moment;
   const usual = isMcpTool(tool) ? limits.mcp_tool_timeout : limits.tool_timeout;
   const declared = tool.timeoutMs === undefined ? 0 : tool.timeoutMs + limits.park_grace;
+  const allowedMs = Math.max(usual, declared);
   // A tool that waited for permission only began to run when it was given.
-  return awakeSince(later(tool.startedAt, session.answeredAt), moment) < Math.max(usual, declared);
+  return { allowedMs, leftMs: allowedMs - awakeSince(later(tool.startedAt, session.answeredAt), moment) };
 }

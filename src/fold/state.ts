@@ -3,6 +3,7 @@ import type { TotalName } from './counters.ts';
 import { IdIndex } from './dedupe/id-index.ts';
 import type { InputRequest, OpenTool, Park, Session } from './session.ts';
 import { type KeyValueTable, Table } from './table.ts';
+import type { Timeline } from './timeline.ts';
 import { type Tally, Totals, type TotalsLimits } from './totals.ts';
 
 /** In milliseconds, but for `loop_threshold`. */
@@ -31,6 +32,8 @@ export interface FoldSettings extends TotalsLimits {
   models: ModelTable;
   /** The most sessions to list, and the limits by which to judge which of them need it most. Default: all. */
   listing?: { maxSessions: number; limits: StatusLimits };
+  /** The limits by which to judge status for timelines. Without them, none is kept. */
+  timelines?: StatusLimits;
   keepDetails: boolean;
 }
 
@@ -62,6 +65,8 @@ export class FleetState {
   readonly windows = new Table<number>();
   /** By session. */
   readonly waiting = new Table<Waiting[]>();
+  /** By session. They are apart from the sessions, which are saved far more often. */
+  readonly timelines = new Table<Timeline>();
   readonly ids = new IdIndex();
   readonly totals: Totals;
   /** The agents' own text. It is kept outside the sessions, so that it can never be saved. */
@@ -73,6 +78,8 @@ export class FleetState {
   isReadingOld = false;
   /** The catch-up is over, so snapshots show the counters. */
   isCaughtUp = false;
+  /** When the last run of the collector stopped watching. */
+  watchedUntil = 0;
 
   constructor(
     public settings: FoldSettings,
@@ -94,8 +101,17 @@ export class FleetState {
 
   /** What a checkpoint holds besides `ids`, by the name it is saved under. */
   get tables(): Record<string, KeyValueTable<unknown>> {
-    const { sessions, forgotten, quotas, windows, waiting, totals } = this;
-    return { sessions, forgotten, quotas, windows, waiting, series: totals.series, labelValues: totals.values.table };
+    const { sessions, forgotten, quotas, windows, waiting, timelines, totals } = this;
+    return {
+      sessions,
+      forgotten,
+      quotas,
+      windows,
+      waiting,
+      timelines,
+      series: totals.series,
+      labelValues: totals.values.table,
+    };
   }
 }
 

@@ -27,7 +27,11 @@ import { currentTurn, isBusyByRegistry, likelyEnd, turnAt } from './turns.ts';
 /** What lies behind a status, where the status and its stall reason would suggest something else. */
 export type Cause = 'unseen_prompt' | 'usage_limit' | 'queued_notice' | 'suspended' | ToolActivity;
 
+/** A row of the table in docs/status.md. */
+export type Rule = 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14 | 15 | 16 | 17;
+
 export interface Verdict {
+  rule: Rule;
   status: Status;
   reason?: StallReason;
   cause?: Cause;
@@ -41,7 +45,12 @@ export interface Verdict {
   silence?: Silence;
 }
 
-const stalled = (reason: StallReason, since: number): Verdict => ({ status: 'stalled', reason, since });
+const stalled = (rule: Rule, reason: StallReason, since: number): Verdict => ({
+  rule,
+  status: 'stalled',
+  reason,
+  since,
+});
 
 /** How long a call may stay open with no command running before it is taken to be at a prompt, by how likely one is. */
 const NO_COMMAND_MS = { likely: 5000, possible: 30_000 };
@@ -59,7 +68,7 @@ export function status(session: Session, probes: ProbeFacts, moment: Moment): Ve
   const isHeldUp =
     verdict.status === 'working' || CURED_BY_CONTINUING.has(verdict.reason) || (verdict.isInferred && turn);
   if (probes.stopped !== 'suspended' || !isHeldUp) return verdict;
-  return { status: 'needs_input', cause: 'suspended', since: moment.now, request: { kind: 'suspended' } };
+  return { rule: 3, status: 'needs_input', cause: 'suspended', since: moment.now, request: { kind: 'suspended' } };
 }
 
 function liveVerdict(session: Session, turn: Turn | undefined, probes: ProbeFacts, moment: Moment): Verdict {
@@ -67,21 +76,22 @@ function liveVerdict(session: Session, turn: Turn | undefined, probes: ProbeFact
   const { launchedAt, failures } = session;
 
   const blocked = blockingRequest(session, turn);
-  if (blocked) return { status: 'needs_input', since: blocked.at, request: { kind: blocked.kind, about: blocked } };
+  if (blocked)
+    return { rule: 3, status: 'needs_input', since: blocked.at, request: { kind: blocked.kind, about: blocked } };
   if (probes.shows === 'asking') {
     const [about] = toolsOfTurn(session, turn);
-    return { status: 'needs_input', since: session.lastSolidAt, request: { kind: 'permission', about } };
+    return { rule: 3, status: 'needs_input', since: session.lastSolidAt, request: { kind: 'permission', about } };
   }
 
   if (launchedAt !== undefined && awakeSince(launchedAt, moment) >= limits.boot_grace) {
-    return stalled('never_booted', launchedAt + limits.boot_grace);
+    return stalled(4, 'never_booted', launchedAt + limits.boot_grace);
   }
 
   const silence = turn && longSilence(session, turn, probes, moment);
   const overdue = session.parks.find((park) => isOverdue(session, park, turn, moment));
   if (overdue) return { ...overdueVerdict(session, overdue, limits), silence };
   // Some agents write a call only once it is over, and until then its turn seems to have ended.
-  if (!turn && probes.commandAt !== undefined) return { status: 'working', since: probes.commandAt };
+  if (!turn && probes.commandAt !== undefined) return { rule: 10, status: 'working', since: probes.commandAt };
   // A turn that is over though nothing has ended it was inferred to be, and so is whatever follows from that.
   if (!turn) return { ...verdictBetweenTurns(session, moment), isInferred: currentTurn(session) && true };
 
@@ -95,23 +105,30 @@ function liveVerdict(session: Session, turn: Turn | undefined, probes: ProbeFact
       : isUnexcused && toolBesideCommand(session, turn));
   if (about) {
     const request = { kind: 'permission', about } as const;
-    return { status: 'needs_input', cause: 'unseen_prompt', since: about.startedAt, isInferred: true, request };
+    return {
+      rule: 7,
+      status: 'needs_input',
+      cause: 'unseen_prompt',
+      since: about.startedAt,
+      isInferred: true,
+      request,
+    };
   }
   if (isUnexcused && mayBeInterrupted(session, turn, probes)) {
-    return { status: 'idle', since: silence.since, isInferred: true };
+    return { rule: 8, status: 'idle', since: silence.since, isInferred: true };
   }
-  if (isUnexcused) return { ...stalled('hung', silence.since + limits.hang_timeout), silence };
-  if (failures && failures.count >= limits.loop_threshold) return { ...stalled('looping', failures.at), silence };
+  if (isUnexcused) return { ...stalled(8, 'hung', silence.since + limits.hang_timeout), silence };
+  if (failures && failures.count >= limits.loop_threshold) return { ...stalled(9, 'looping', failures.at), silence };
   const cause = longToolActivity(session, turn, probes, moment);
-  return { status: 'working', cause, since: Math.max(turn.startedAt, session.answeredAt ?? 0), silence };
+  return { rule: 10, status: 'working', cause, since: Math.max(turn.startedAt, session.answeredAt ?? 0), silence };
 }
 
 function overdueVerdict(session: Session, park: Park, limits: StatusLimits): Verdict {
   const since = parkDeadline(park, limits) + limits.park_grace;
-  if (!park.needsResume) return stalled('park_overdue', since);
+  if (!park.needsResume) return stalled(6, 'park_overdue', since);
   // Nobody is there to resume a headless session.
-  if (session.mode === 'headless') return { ...stalled('failed', since), cause: 'usage_limit' };
-  return { status: 'needs_input', cause: 'usage_limit', since, request: { kind: 'usage_limit' } };
+  if (session.mode === 'headless') return { ...stalled(5, 'failed', since), cause: 'usage_limit' };
+  return { rule: 5, status: 'needs_input', cause: 'usage_limit', since, request: { kind: 'usage_limit' } };
 }
 
 /** Whether a person could be asked with nothing to show it. */
@@ -160,8 +177,8 @@ function verdictBetweenTurns(session: Session, moment: Moment): Verdict {
   if (wakeQueuedAt !== undefined && activity?.state !== 'dialog') {
     const isLate = awakeSince(wakeQueuedAt, moment) >= limits.park_grace;
     return isLate
-      ? { ...stalled('park_overdue', wakeQueuedAt + limits.park_grace), cause: 'queued_notice' }
-      : { status: 'working', cause: 'queued_notice', since: wakeQueuedAt };
+      ? { ...stalled(11, 'park_overdue', wakeQueuedAt + limits.park_grace), cause: 'queued_notice' }
+      : { rule: 11, status: 'working', cause: 'queued_notice', since: wakeQueuedAt };
   }
 
   const inferredEnd = currentTurn(session) && likelyEnd(session);
@@ -169,16 +186,16 @@ function verdictBetweenTurns(session: Session, moment: Moment): Verdict {
   const pending = session.parks.filter((park) => isParkPending(park, moment));
   const promised = pending.find((park) => isWakeOwed(session, park, limits));
   const background = pending.find((park) => !PARK_RULES[park.kind].promisesWake);
-  if (promised) return { status: 'working', since: promised.startedAt };
-  if (lastTurn?.outcome === 'failed') return stalled('failed', lastTurn.endedAt);
-  if (background) return { status: 'working', since: background.startedAt };
+  if (promised) return { rule: 12, status: 'working', since: promised.startedAt };
+  if (lastTurn?.outcome === 'failed') return stalled(13, 'failed', lastTurn.endedAt);
+  if (background) return { rule: 14, status: 'working', since: background.startedAt };
 
   const restingSince = lastTurn?.endedAt ?? session.lastSolidAt;
   const unfinished = session.pulls.find((pull) => bucketOf(pull) === 'unfinished');
-  if (unfinished) return stalled('unfinished_pr', Math.max(restingSince, unfinished.changedAt));
+  if (unfinished) return stalled(15, 'unfinished_pr', Math.max(restingSince, unfinished.changedAt));
   const clean = session.pulls.find((pull) => bucketOf(pull) === 'clean');
-  if (clean) return { status: 'ready', since: Math.max(restingSince, clean.changedAt) };
-  return { status: 'idle', since: restingSince };
+  if (clean) return { rule: 16, status: 'ready', since: Math.max(restingSince, clean.changedAt) };
+  return { rule: 17, status: 'idle', since: restingSince };
 }
 
 export function isDismissed(session: Session): boolean {
@@ -193,18 +210,18 @@ function finalVerdict(
   moment: Moment,
 ): Verdict | undefined {
   const { ended, lastTurn, dismissedAt = 0 } = session;
-  if (isDismissed(session)) return { status: 'idle', since: dismissedAt };
+  if (isDismissed(session)) return { rule: 1, status: 'idle', since: dismissedAt };
   const isGone = probes.process === undefined ? session.goneAt !== undefined : probes.process === 'gone';
   if (!ended && !isGone) return undefined;
 
   const since = ended?.at ?? session.goneAt ?? moment.now;
   const owesWake = session.parks.some((park) => !park.needsResume && isWakeOwed(session, park, moment.limits));
   const wasInTurn = turn !== undefined && !likelyEnd(session);
-  if (!ended && (wasInTurn || session.launchedAt !== undefined || owesWake)) return stalled('died', since);
+  if (!ended && (wasInTurn || session.launchedAt !== undefined || owesWake)) return stalled(2, 'died', since);
   // A person who quits after an error has seen it. Nobody has seen the error that ends a headless run.
   const outcome = (likelyEnd(session) ?? lastTurn)?.outcome;
   const endedOnError = !ended?.outcome && outcome === 'failed' && session.mode !== 'interactive';
-  return ended?.outcome === 'failed' || endedOnError ? stalled('failed', since) : { status: 'idle', since };
+  return ended?.outcome === 'failed' || endedOnError ? stalled(2, 'failed', since) : { rule: 1, status: 'idle', since };
 }
 
 function blockingRequest(session: Session, turn: Turn | undefined): InputRequest | undefined {

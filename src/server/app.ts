@@ -16,6 +16,7 @@ import { sendErrorPage, wantsPage } from './layout.ts';
 import { addMetricsRoute } from './metrics.ts';
 import { addOtlpRoutes } from './otlp.ts';
 import { addRunbookRoutes, addWallRoutes } from './pages.ts';
+import { addSessionRoute } from './session.ts';
 import { addSessionRoutes } from './sessions.ts';
 import { Tokens } from './tokens.ts';
 import { addWakeRoutes } from './wakes.ts';
@@ -54,6 +55,7 @@ export function createApp(collector: Collector, secrets: Secrets, reload?: () =>
   }
   addMetricsRoute(app, collector);
   addSessionRoutes(app, collector);
+  addSessionRoute(app, collector);
   addEventRoute(app, collector);
   addHookRoute(app, collector, secrets.webhook);
   addOtlpRoutes(app, collector);

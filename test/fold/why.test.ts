@@ -6,7 +6,7 @@ import { type Fleet, fleet, launched, parked, pull, sessionEnded, tool, turnEnde
 const T = 'turn_started';
 const failure = (n: number) => [
   tool({ call: `c${n}`, tool: 'Bash', detail: 'make' }),
-  { type: 'tool_ended', call: `c${n}`, failed: true },
+  { type: 'tool_ended', call: `c${n}`, outcome: 'error' },
 ];
 
 function why(world: Fleet, seconds: number, failedProbes: string[] = []) {

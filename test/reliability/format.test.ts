@@ -20,13 +20,14 @@ function copyOfState() {
 
 const start = (config = {}) => startCollector({ stateDir: copyOfState(), clock: testClock(SAVED_AT + 1000), config });
 
+// It had no timelines: its journal's events begin them.
 test('a checkpoint of format 1 fills every table that it had', () => {
   const { state, tables } = new Ledger(copyOfState(), loadConfig(undefined, {}), pino({ enabled: false }));
   const filled = Object.entries({ ...state.tables, ...tables }).flatMap(([name, table]) =>
     table.size > 0 ? name : [],
   );
   expect(filled.sort().join(' ')).toBe(
-    'ci cursors forgotten labelValues phase quotas scrapers series sessions sleeps streams wakes windows',
+    'ci cursors forgotten labelValues phase quotas scrapers series sessions sleeps streams timelines wakes windows',
   );
 });
 

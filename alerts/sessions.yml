@@ -47,6 +47,8 @@ groups:
           summary: A coding agent is stalled.
           description: 'The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.{{ $cause := "" }}{{ with printf "agent_session_cause_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }}{{ $cause = . | first | label "cause" }}{{ end }}{{ if eq $cause "usage_limit" }} Its usage limit has reset, and nobody is there to resume it.{{ else if eq $cause "queued_notice" }} A notice that should have woken it was never delivered.{{ else }}{{ end }}{{ if printf "agent_session_status_inferred{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} This is inferred: nothing marked the end of its turn.{{ end }}'
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentStalled
+          session_url: http://{{ $labels.instance | reReplaceAll "-[0-9a-f]{8}$" ":9464" }}/sessions/{{ $labels.session | urlquery | reReplaceAll "[+]" "%20" }}?agent={{ $labels.agent | urlquery | reReplaceAll "[+]" "%20" }}
+          dashboard_url: http://127.0.0.1:3000/d/agents-session?var-job={{ $labels.job | urlquery | reReplaceAll "[+]" "%20" }}&var-instance={{ $labels.instance | urlquery | reReplaceAll "[+]" "%20" }}&var-agent={{ $labels.agent | urlquery | reReplaceAll "[+]" "%20" }}&var-session={{ $labels.session | urlquery | reReplaceAll "[+]" "%20" }}
       - alert: AgentStalled
         expr: |-
           round(time() - session:agent_stalled_urgently:since) unless on (instance) (
@@ -60,6 +62,8 @@ groups:
           summary: A coding agent is stalled.
           description: 'The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has been stalled{{ with printf "agent_session_stall_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} ({{ . | first | label "reason" }}){{ end }} for {{ $value | humanizeDuration }}.{{ $cause := "" }}{{ with printf "agent_session_cause_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }}{{ $cause = . | first | label "cause" }}{{ end }}{{ if eq $cause "usage_limit" }} Its usage limit has reset, and nobody is there to resume it.{{ else if eq $cause "queued_notice" }} A notice that should have woken it was never delivered.{{ else }}{{ end }}{{ if printf "agent_session_status_inferred{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} This is inferred: nothing marked the end of its turn.{{ end }}'
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentStalled
+          session_url: http://{{ $labels.instance | reReplaceAll "-[0-9a-f]{8}$" ":9464" }}/sessions/{{ $labels.session | urlquery | reReplaceAll "[+]" "%20" }}?agent={{ $labels.agent | urlquery | reReplaceAll "[+]" "%20" }}
+          dashboard_url: http://127.0.0.1:3000/d/agents-session?var-job={{ $labels.job | urlquery | reReplaceAll "[+]" "%20" }}&var-instance={{ $labels.instance | urlquery | reReplaceAll "[+]" "%20" }}&var-agent={{ $labels.agent | urlquery | reReplaceAll "[+]" "%20" }}&var-session={{ $labels.session | urlquery | reReplaceAll "[+]" "%20" }}
       - record: session:agent_needs_input:since
         expr: |-
           (
@@ -92,6 +96,8 @@ groups:
           summary: A coding agent is waiting for a person.
           description: 'The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} has waited {{ $value | humanizeDuration }} {{ $cause := "" }}{{ with printf "agent_session_cause_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }}{{ $cause = . | first | label "cause" }}{{ end }}{{ if eq $cause "unseen_prompt" }}for a permission, probably. This is inferred: a tool is open and silent, and a prompt would not show. The tool may have frozen instead.{{ else if eq $cause "suspended" }}to be brought back with fg: it was suspended in its terminal with work open.{{ else if eq $cause "usage_limit" }}to be resumed, now that its usage limit has reset.{{ else }}for an answer or a permission.{{ end }}'
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentNeedsInput
+          session_url: http://{{ $labels.instance | reReplaceAll "-[0-9a-f]{8}$" ":9464" }}/sessions/{{ $labels.session | urlquery | reReplaceAll "[+]" "%20" }}?agent={{ $labels.agent | urlquery | reReplaceAll "[+]" "%20" }}
+          dashboard_url: http://127.0.0.1:3000/d/agents-session?var-job={{ $labels.job | urlquery | reReplaceAll "[+]" "%20" }}&var-instance={{ $labels.instance | urlquery | reReplaceAll "[+]" "%20" }}&var-agent={{ $labels.agent | urlquery | reReplaceAll "[+]" "%20" }}&var-session={{ $labels.session | urlquery | reReplaceAll "[+]" "%20" }}
       - record: session:agent_no_progress:since
         expr: |-
           (
@@ -133,6 +139,8 @@ groups:
           summary: A coding agent is busy but getting nowhere.
           description: The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on {{ $labels.instance }} is working, but no model call has landed for {{ $value | humanizeDuration }} (the limit is 1h), and {{ $cause := "" }}{{ with printf "agent_session_cause_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }}{{ $cause = . | first | label "cause" }}{{ end }}{{ if eq $cause "tool_printing" }}its tool is still printing{{ else if eq $cause "tool_computing" }}its tool is still computing{{ else }}no single wait explains it{{ end }}.
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentNoProgress
+          session_url: http://{{ $labels.instance | reReplaceAll "-[0-9a-f]{8}$" ":9464" }}/sessions/{{ $labels.session | urlquery | reReplaceAll "[+]" "%20" }}?agent={{ $labels.agent | urlquery | reReplaceAll "[+]" "%20" }}
+          dashboard_url: http://127.0.0.1:3000/d/agents-session?var-job={{ $labels.job | urlquery | reReplaceAll "[+]" "%20" }}&var-instance={{ $labels.instance | urlquery | reReplaceAll "[+]" "%20" }}&var-agent={{ $labels.agent | urlquery | reReplaceAll "[+]" "%20" }}&var-session={{ $labels.session | urlquery | reReplaceAll "[+]" "%20" }}
       - alert: AgentContextNearlyFull
         expr: agent_session_context_ratio >= 0.9
         labels:
@@ -141,3 +149,5 @@ groups:
           summary: A coding agent's context window is nearly full.
           description: The {{ $labels.agent }} session {{ $labels.session }}{{ with printf "agent_session_info{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query }} in {{ . | first | label "project" }}{{ end }} on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its context window.
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentContextNearlyFull
+          session_url: http://{{ $labels.instance | reReplaceAll "-[0-9a-f]{8}$" ":9464" }}/sessions/{{ $labels.session | urlquery | reReplaceAll "[+]" "%20" }}?agent={{ $labels.agent | urlquery | reReplaceAll "[+]" "%20" }}
+          dashboard_url: http://127.0.0.1:3000/d/agents-session?var-job={{ $labels.job | urlquery | reReplaceAll "[+]" "%20" }}&var-instance={{ $labels.instance | urlquery | reReplaceAll "[+]" "%20" }}&var-agent={{ $labels.agent | urlquery | reReplaceAll "[+]" "%20" }}&var-session={{ $labels.session | urlquery | reReplaceAll "[+]" "%20" }}

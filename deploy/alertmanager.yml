@@ -35,7 +35,7 @@ receivers:
     #     title: '{{ .GroupLabels.alertname }} {{ .Status }}'
     #     fallback: '{{ .GroupLabels.alertname }} {{ .Status }}'
     #     text: |-
-    #       {{ range .Alerts }}{{ if eq .Status "firing" }}{{ .Labels.severity }}{{ else }}resolved{{ end }}: {{ .Annotations.description | reReplaceAll "&" "&amp;" | reReplaceAll "<" "&lt;" | reReplaceAll ">" "&gt;" }} <{{ .Annotations.runbook_url }}|Runbook>
+    #       {{ range .Alerts }}{{ if eq .Status "firing" }}{{ .Labels.severity }}{{ else }}resolved{{ end }}: {{ .Annotations.description | reReplaceAll "&" "&amp;" | reReplaceAll "<" "&lt;" | reReplaceAll ">" "&gt;" }} <{{ .Annotations.runbook_url }}|Runbook>{{ with .Annotations.session_url }} <{{ . }}|Session>{{ end }}{{ with .Annotations.dashboard_url }} <{{ . }}|Dashboard>{{ end }}
     #       {{ end }}
 
     # pagerduty_configs:
@@ -45,6 +45,10 @@ receivers:
     #     links:
     #       - href: '{{ (index .Alerts 0).Annotations.runbook_url }}'
     #         text: Runbook
+    #       - href: '{{ (index .Alerts 0).Annotations.session_url }}'
+    #         text: Session
+    #       - href: '{{ (index .Alerts 0).Annotations.dashboard_url }}'
+    #         text: Dashboard
 
     # webhook_configs:
     #   - url: http://127.0.0.1:5001/alerts

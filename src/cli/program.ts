@@ -63,6 +63,17 @@ withClientFlags(program.command('status'))
   .addHelpText('after', examples('status', 'status --watch'))
   .action(async (flags) => (await import('./status/command.ts')).statusCommand(flags));
 
+withClientFlags(program.command('explain'))
+  .description('Say why a session has its status, what to do, and how it got there')
+  .argument('<session>', "the session's id, or a prefix that only it has")
+  .option('--at <time>', 'answer for a past moment, from the files: 03:00, "2h ago" or ISO 8601')
+  .option('--agent <agent>', 'tells two sessions of the same id apart')
+  .option('--config <file>', "the collector's YAML config file, for when files are read")
+  .option('--source <format=path>', 'also look in this file, folder or glob (repeatable)', repeatable)
+  .option('--json', 'print it as /api/v1/sessions/ID does')
+  .addHelpText('after', examples('explain 6f610dc2', 'explain 6f610dc2 --at 03:00'))
+  .action(async (session, flags) => (await import('./explain/command.ts')).explainCommand(session, flags));
+
 withClientFlags(program.command('doctor'))
   .description('Say what is found, missing and broken, and how to fix it. Changes nothing')
   .option('--config <file>', "the collector's YAML config file")

@@ -90,6 +90,14 @@ export const alerts = section({
   runbook_url: httpUrl
     .optional()
     .describe("The base of runbook links, before `/ALERT`. Default: `/runbooks` on the alert's own collector."),
+  collector_url: httpUrl
+    .optional()
+    .describe(
+      "Where a browser reaches an alert's collector, for links to sessions and runbooks. `{instance}` stands for that label. Default: `http://{instance}`.",
+    ),
+  grafana_url: httpUrl
+    .default('http://127.0.0.1:3000')
+    .describe("Where a browser reaches Grafana, for links to a session's dashboard."),
   targets: z
     .array(address, { error: 'expected a list, such as [devbox:9464].' })
     .default(() => ['127.0.0.1:9464'])

@@ -75,29 +75,47 @@ test('an alert mutes only those that it explains', async () => {
   });
 });
 
-test('each receiver gets the description and the runbook, with its secret read from a file', async () => {
+test('each receiver gets the description and the links, with its secret read from a file', async () => {
   const { url, requests } = await startReceiver();
   const config = RECEIVERS.reduce(withReceiver, generated({ group_wait: 0 })['deploy/alertmanager.yml']);
   const secrets = { 'slack-url': `${url}/slack`, 'pagerduty-key': 'the-key', 'webhook-token': 'the-token' };
   const alertmanager = await startAlertmanager(aimedAt(url, config), secrets);
   onTestFinished(alertmanager.stop);
-  const annotations = { description: 'A session in <!channel> is stalled.', runbook_url: 'http://devbox/runbooks/A' };
+  const annotations = {
+    description: 'A session in <!channel> is stalled.',
+    runbook_url: 'http://devbox/runbooks/A',
+    session_url: 'http://devbox/sessions/a',
+    dashboard_url: 'http://grafana/d/a',
+  };
 
   await raise(alertmanager, [{ labels: { alertname: 'A', severity: 'warning', project: '<!channel>' }, annotations }]);
 
   await until(() => expect(requests).toHaveLength(3));
   const sent = Object.fromEntries(requests.map((request) => [request.path, request]));
   expect(sent['/slack'].body.attachments[0].text.trim()).toBe(
-    'warning: A session in &lt;!channel&gt; is stalled. <http://devbox/runbooks/A|Runbook>',
+    'warning: A session in &lt;!channel&gt; is stalled. <http://devbox/runbooks/A|Runbook> <http://devbox/sessions/a|Session> <http://grafana/d/a|Dashboard>',
   );
   expect(JSON.stringify(sent['/slack'].body)).not.toContain('<!channel>');
   expect(sent['/pagerduty'].body).toMatchObject({
     routing_key: 'the-key',
     payload: { severity: 'warning', summary: expect.stringContaining(annotations.description) },
-    links: [{ href: annotations.runbook_url }],
+    links: [annotations.runbook_url, annotations.session_url, annotations.dashboard_url].map((href) => ({ href })),
   });
   expect(sent['/alerts']).toMatchObject({
     headers: { authorization: 'Bearer the-token' },
     body: { alerts: [{ annotations }] },
   });
+});
+
+test('an alert about no session sends PagerDuty no empty link', async () => {
+  const { url, requests } = await startReceiver();
+  const config = withReceiver(generated({ group_wait: 0 })['deploy/alertmanager.yml'], 'pagerduty');
+  const alertmanager = await startAlertmanager(aimedAt(url, config), { 'pagerduty-key': 'the-key' });
+  onTestFinished(alertmanager.stop);
+  const annotations = { description: 'A disk is low.', runbook_url: 'http://devbox/runbooks/A' };
+
+  await raise(alertmanager, [{ labels: { alertname: 'A', severity: 'warning' }, annotations }]);
+
+  await until(() => expect(requests).toHaveLength(1));
+  expect(requests[0].body.links).toEqual([{ href: annotations.runbook_url, text: 'Runbook' }]);
 });

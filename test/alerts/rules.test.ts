@@ -47,3 +47,33 @@ test('the selector, the holds and the critical modes come from the config', asyn
   const firing = { 1.5: [], 2: ['warning'], 3.5: ['warning', 'critical'] };
   await expectToPass('AgentStalled', { name: 'configured', series, firing }, rules);
 });
+
+test.each([
+  ['a scraped collector', {}, 'devbox:9464', 'http://devbox:9464', 'http://devbox:9464', 'http://127.0.0.1:3000'],
+  ['one that pushes', {}, 'box-0a1b2c3d', 'http://box:9464', 'http://box-0a1b2c3d', 'http://127.0.0.1:3000'],
+  [
+    'configured addresses',
+    { collector_url: 'https://{instance}.example/', grafana_url: 'https://ops.example/grafana/' },
+    'box',
+    'https://box.example',
+    'https://box.example',
+    'https://ops.example/grafana',
+  ],
+])(
+  'an alert links to its session and dashboard, with the id escaped: %s',
+  async (name, config, instance, page, runbook, grafana) => {
+    const [id, escaped] = ['ci/job 1+2?&#|>é', 'ci%2Fjob%201%2B2%3F%26%23%7C%3E%C3%A9'];
+    const labels = { job: 'agent-state-metrics', instance, agent: 'codex', session: id };
+    const says = {
+      at: 6,
+      labels: { ...labels, project: 'shop', mode: 'headless', severity: 'warning' },
+      summary: 'A coding agent is waiting for a person.',
+      description: `The codex session ${id} in shop on ${instance} has waited 5m 0s for an answer or a permission.`,
+      runbook_url: `${runbook}/runbooks/AgentNeedsInput`,
+      session_url: `${page}/sessions/${escaped}?agent=codex`,
+      dashboard_url: `${grafana}/d/agents-session?var-job=agent-state-metrics&var-instance=${encodeURIComponent(instance)}&var-agent=codex&var-session=${escaped}`,
+    };
+    const series = session(id, { status: 'needs_input', since: 1, labels });
+    await expectToPass('AgentNeedsInput', { name, series, firing: { 6: ['warning'] }, says }, generated(config));
+  },
+);

@@ -24,7 +24,7 @@ export interface Case {
   besides?: string[];
   stepMinutes?: number;
   /** The one alert that fires at a minute, in full. */
-  says?: { at: number; labels: Record<string, string>; summary: string; description: string };
+  says?: { at: number; labels: Record<string, string>; summary: string; description: string; [link: string]: unknown };
 }
 
 export const series = (name, values: Values, labels = {}): Series => ({ name, labels: { ...HOST, ...labels }, values });
@@ -102,6 +102,12 @@ function input({ name, labels, values, isUnmarked }: Series, minutes: number, st
   };
 }
 
+const linksOf = ({ job, agent, session }) =>
+  session && {
+    session_url: `http://devbox:9464/sessions/${session}?agent=${agent}`,
+    dashboard_url: `http://127.0.0.1:3000/d/agents-session?var-job=${job}&var-instance=devbox%3A9464&var-agent=${agent}&var-session=${session}`,
+  };
+
 function group(alert: string, scenario: Case) {
   const { name, series, firing = {}, silentUntil, besides = [], says } = scenario;
   const step = stepOf(scenario);
@@ -118,7 +124,10 @@ function group(alert: string, scenario: Case) {
     alertname: alert,
     eval_time: `${at * 60}s`,
     exp_alerts: [
-      { exp_labels: labels, exp_annotations: { ...text, runbook_url: `http://devbox:9464/runbooks/${alert}` } },
+      {
+        exp_labels: labels,
+        exp_annotations: { runbook_url: `http://devbox:9464/runbooks/${alert}`, ...linksOf(labels), ...text },
+      },
     ],
   });
   return {

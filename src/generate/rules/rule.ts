@@ -14,7 +14,12 @@ export interface AlertRule {
   expr: string;
   for?: string;
   labels: { severity: Severity };
-  annotations: { summary: string; description: string; runbook_url: string };
+  annotations: { summary: string; description: string; runbook_url: string } & Partial<SessionLinks>;
+}
+
+interface SessionLinks {
+  session_url: string;
+  dashboard_url: string;
 }
 
 export type Rule = RecordingRule | AlertRule;
@@ -33,6 +38,8 @@ interface Alert {
   description: string;
   /** A template for the collector that serves the runbook, where the alert has no `instance`. */
   host?: string;
+  /** It has the labels of one session, and so links to it. */
+  isOfSession?: boolean;
 }
 
 export const HOST = '{{ $labels.instance }}';
@@ -45,15 +52,40 @@ export function anyHostOf(record: string, ...labels: string[]): string {
   return `{{ with printf "${record}{${matchers}}" ${values} | query }}{{ . | sortByLabel "instance" | first | label "instance" }}{{ end }}`;
 }
 
+const trimmed = (url: string): string => url.replace(/\/+$/, '');
+
+function collectorUrl({ collector_url }: AlertsConfig, host: string): string | undefined {
+  return collector_url && trimmed(collector_url).replaceAll('{instance}', () => host);
+}
+
+/** A template for a label in any part of a URL. `urlquery` makes a space a plus, which a path would keep. */
+const escaped = (label: string): string => `{{ $labels.${label} | urlquery | reReplaceAll "[+]" "%20" }}`;
+
+function sessionLinks(config: AlertsConfig): SessionLinks {
+  // A collector that pushes is named HOSTNAME-RANDOM by default, which is no address.
+  const host = '{{ $labels.instance | reReplaceAll "-[0-9a-f]{8}$" ":9464" }}';
+  const collector = collectorUrl(config, HOST) ?? `http://${host}`;
+  const variables = ['job', 'instance', 'agent', 'session'].map((label) => `var-${label}=${escaped(label)}`);
+  return {
+    session_url: `${collector}/sessions/${escaped('session')}?agent=${escaped('agent')}`,
+    dashboard_url: `${trimmed(config.grafana_url)}/d/agents-session?${variables.join('&')}`,
+  };
+}
+
 export function alert(config: AlertsConfig, spec: Alert): AlertRule {
   const { name, severity, expr, hold, summary, description, host = HOST } = spec;
-  const base = config.runbook_url?.replace(/\/+$/, '') ?? `http://${host}/runbooks`;
+  const base = trimmed(config.runbook_url ?? `${collectorUrl(config, host) ?? `http://${host}`}/runbooks`);
   return {
     alert: name,
     expr,
     for: hold ? span(hold) : undefined,
     labels: { severity },
-    annotations: { summary, description, runbook_url: `${base}/${name}` },
+    annotations: {
+      summary,
+      description,
+      runbook_url: `${base}/${name}`,
+      ...(spec.isOfSession && sessionLinks(config)),
+    },
   };
 }
 

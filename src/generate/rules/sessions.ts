@@ -58,6 +58,7 @@ function stalled(config: AlertsConfig, select: Select): Rule[] {
   const inferred = `{{ if ${ofSession('agent_session_status_inferred')} }} This is inferred: nothing marked the end of its turn.{{ end }}`;
   const text = {
     name: 'AgentStalled',
+    isOfSession: true,
     summary: 'A coding agent is stalled.',
     description: `${THE_SESSION} has been stalled${reason} for ${ELAPSED}.${cause}${inferred}`,
   };
@@ -104,6 +105,7 @@ function needsInput(config: AlertsConfig, select: Select): Rule[] {
     wait,
     page(config, {
       name: 'AgentNeedsInput',
+      isOfSession: true,
       severity: 'warning',
       expr: elapsedSince(select(wait.record)),
       hold: config.needs_input.for,
@@ -153,6 +155,7 @@ function noProgress(config: AlertsConfig, select: Select): Rule[] {
     episode,
     page(config, {
       name: 'AgentNoProgress',
+      isOfSession: true,
       severity: 'warning',
       expr: elapsedSince(select(episode.record)),
       hold,
@@ -166,6 +169,7 @@ function contextNearlyFull(config: AlertsConfig, select: Select): Rule {
   const project = lookUp('agent_session_info', 'project', ' in LABEL');
   return alert(config, {
     name: 'AgentContextNearlyFull',
+    isOfSession: true,
     severity: 'info',
     expr: `${select('agent_session_context_ratio')} >= ${config.context_ratio}`,
     summary: "A coding agent's context window is nearly full.",

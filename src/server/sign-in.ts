@@ -19,7 +19,7 @@ function pathOf(wanted: string): string {
 function sendForm(c: Context<Served>, next: string, fault?: string): Promise<Response> {
   const content = html`<form class="panel" method="post" action="${rootOf(c)}login">
 <h1>Sign in</h1>
-<p class="soft">This collector needs a token: the text of its <code>token_file</code>, or of one of its <code>tokens</code>.</p>
+<p class="soft">This agent-state-metrics collector needs a token: the text of its <code>token_file</code>, or of one of its <code>tokens</code>.</p>
 ${fault && html`<p id="fault" class="fault" role="alert">${fault}</p>`}
 <input type="hidden" name="next" value="${pathOf(next)}">
 <label for="token">Token</label>

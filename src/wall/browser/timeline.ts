@@ -9,7 +9,7 @@ import { fillRows } from './rows.ts';
 /** `at` is in epoch seconds. */
 type Point = Omit<TimelineEntry, 'at'> & { at: number };
 
-/** A time with one status, and the usage when that began. */
+/** A time with one status, and the usage by its end. */
 interface Stretch extends Point {
   until: number;
 }
@@ -38,17 +38,21 @@ function contextOf({ context_tokens: tokens, context_ratio: ratio }: Omit<Timeli
   return `${compact.format(tokens)} tokens${ratio === undefined ? '' : ` (${Math.round(ratio * 100)}%)`}`;
 }
 
-function stretchesOf(points: Point[], now: number): Stretch[] {
+function stretchesOf(points: Point[], present: Point): Stretch[] {
   const starts = points.filter((point, i) => i === 0 || nameOf(point) !== nameOf(points[i - 1] as Point));
-  return starts.map((point, i) => ({ ...point, until: starts[i + 1]?.at ?? now }));
+  return starts.map(({ at, status, stall_reason }, i) => {
+    const end = starts[i + 1] ?? present;
+    return { ...end, at, status, stall_reason, until: end.at };
+  });
 }
 
 function drawBand(stretches: Stretch[], axis: Axis, now: number): void {
   fillRows(part(document, '#band'), 'stretch', stretches, (element, stretch) => {
-    const { colour, sign } = STATUS_LOOKS[stretch.status];
+    const { colour, sign, title } = STATUS_LOOKS[stretch.status];
     element.style.setProperty('--status', colour);
     element.style.flexGrow = String(Math.max(0.01, axis(stretch.until) - axis(stretch.at)));
     mark(element, 'data-sign', sign);
+    mark(element, 'data-title', title);
     mark(element, 'title', `${nameOf(stretch)} from ${clockTime(stretch.at, now)}`);
   });
 }
@@ -93,7 +97,8 @@ function drawList(stretches: Stretch[], now: number): void {
 
 export function drawTimeline(session: ExplainedSession, now: number): void {
   const past = session.timeline.map((entry) => ({ ...entry, at: Date.parse(entry.at) / 1000 }));
-  const stretches = stretchesOf(past, now);
+  const present = { ...session, at: now };
+  const stretches = stretchesOf(past, present);
   const [first, last] = [stretches[0], stretches.at(-1)];
   show(part(document, '#timeline'), first !== undefined);
   if (!first || !last) return;
@@ -104,7 +109,7 @@ export function drawTimeline(session: ExplainedSession, now: number): void {
   const labels = [first.at, (first.at + end) / 2, end].map((at) => (at === now ? 'now' : clockTime(at, now)));
   for (const [i, label] of labels.entries()) write(part(document, `#axis > :nth-child(${i + 1})`), label);
 
-  const points = [...past, { ...session, at: now }];
+  const points = [...past, present];
   drawBand(stretches, axis, now);
   drawChart(part(document, '#context'), points, axis, {
     field: 'context_tokens',

@@ -58,7 +58,7 @@ program
 
 withClientFlags(program.command('status'))
   .description('Show what each session is doing, the most urgent first')
-  .option('--watch', 'refresh every second, until Ctrl-C')
+  .option('--watch', 'refresh every second until Ctrl-C, and ring when a session comes to need you')
   .option('--json', 'print the sessions, as /api/v1/sessions?details=true does')
   .addHelpText('after', examples('status', 'status --watch'))
   .action(async (flags) => (await import('./status/command.ts')).statusCommand(flags));
@@ -73,6 +73,13 @@ withClientFlags(program.command('explain'))
   .option('--json', 'print it as /api/v1/sessions/ID does')
   .addHelpText('after', examples('explain 6f610dc2', 'explain 6f610dc2 --at 03:00'))
   .action(async (session, flags) => (await import('./explain/command.ts')).explainCommand(session, flags));
+
+withClientFlags(program.command('goto'))
+  .description("Switch to a session's tmux pane, or say where it is and how to resume it")
+  .argument('<session>', "the session's id, or a prefix that only it has")
+  .option('--agent <agent>', 'tells two sessions of the same id apart')
+  .addHelpText('after', examples('goto 6f610dc2'))
+  .action(async (session, flags) => (await import('./goto.ts')).gotoCommand(session, flags));
 
 withClientFlags(program.command('doctor'))
   .description('Say what is found, missing and broken, and how to fix it. Changes nothing')

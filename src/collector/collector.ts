@@ -11,6 +11,7 @@ import { labelValue } from '../fold/labels.ts';
 import type { Moment, ProbeFacts } from '../fold/moment.ts';
 import { type Change, review } from '../fold/review.ts';
 import { type Session, sessionKey } from '../fold/session.ts';
+import { withShortIds } from '../fold/short-ids.ts';
 import { timelineOf } from '../fold/timeline.ts';
 import { type SessionView, viewOf } from '../fold/view.ts';
 import { whyOf } from '../fold/why.ts';
@@ -187,10 +188,17 @@ export class Collector {
     return push.get('identity') as PushIdentity;
   }
 
+  /** Brings titles, branches and panes up to date, for an answer with details. */
+  async readWhereabouts(): Promise<void> {
+    const sessions = this.listed().filter((session) => this.isCurrent(session, this.runtime.clock()));
+    if (this.runtime.config.details) await this.evidence.whereabouts.refresh(sessions);
+  }
+
   /** The most urgent first. */
   sessions(withDetails = false, onlyOwner?: number): SessionView[] {
     // After a reload that turns them off, the state may still hold some.
-    return this.views(this.review(), withDetails && this.runtime.config.details, onlyOwner).sort(byUrgency);
+    const views = this.views(this.review(), withDetails && this.runtime.config.details, onlyOwner);
+    return withShortIds(views, this.listed(onlyOwner)).sort(byUrgency);
   }
 
   /** Undefined if `sessions` would leave it out. */
@@ -198,7 +206,7 @@ export class Collector {
     const { details, watch_processes } = this.runtime.config;
     const moment = this.review();
     const label = labelValue(session.id);
-    const view = this.views(moment, details, onlyOwner).find(
+    const view = withShortIds(this.views(moment, details, onlyOwner), this.listed(onlyOwner)).find(
       ({ id, agent }) => id === label && agent === session.agent,
     );
     if (!view) return undefined;
@@ -258,11 +266,16 @@ export class Collector {
 
   private views(moment: Moment, withDetails: boolean, onlyOwner?: number): SessionView[] {
     const { state } = this.ledger;
-    // In a catch-up, an old session may be history, or only half read.
-    const isCurrent = (session: Session): boolean =>
-      this.isReady || session.judged !== undefined || moment.now - session.lastEventAt < RECENT_MS;
-    const sessions = this.listed(onlyOwner).filter(isCurrent);
-    return sessions.map((session) => viewOf(state, session, this.evidence.factsOf(session), moment, withDetails));
+    const sessions = this.listed(onlyOwner).filter((session) => this.isCurrent(session, moment.now));
+    return sessions.map((session) => {
+      const view = viewOf(state, session, this.evidence.factsOf(session), moment, withDetails);
+      return withDetails ? this.evidence.whereabouts.addTo(view, session) : view;
+    });
+  }
+
+  /** In a catch-up, an old session may be history, or only half read. */
+  private isCurrent(session: Session, now: number): boolean {
+    return this.isReady || session.judged !== undefined || now - session.lastEventAt < RECENT_MS;
   }
 
   /** Does nothing during the catch-up, when sessions are half read. Only the call that ends it passes `dropHistory`. */

@@ -12,8 +12,10 @@ import type { ProbeRunner } from '../probes/runner.ts';
 import { sessionAbove } from '../wakes/caller.ts';
 import type { Ledger } from './ledger.ts';
 import type { RunEvidence } from './sources/run-evidence.ts';
+import { Whereabouts } from './whereabouts/whereabouts.ts';
 
 export class HostEvidence {
+  readonly whereabouts: Whereabouts;
   private readonly processes: ProcessProbe;
   private readonly prompts: PromptProbe;
   private readonly sockets: SocketProbe;
@@ -36,6 +38,7 @@ export class HostEvidence {
       config.status,
       (pids, now) => readSockets(pids, now, env),
     );
+    this.whereabouts = new Whereabouts(this.processes, env);
     this.prompts = new PromptProbe(this.processes, sessions, env);
     this.toolOutput = new ToolOutputProbe(sessions, env, config.details);
   }

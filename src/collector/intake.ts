@@ -3,8 +3,11 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { agentNamed } from '../agents/index.ts';
 import type { JsonObject } from '../agents/kit/json.ts';
 import { reasonOf } from '../base/errors.ts';
+import { withSlashes } from '../base/paths.ts';
 import type { Runtime } from '../config/runtime.ts';
 import { isServer } from '../config/values.ts';
+import type { AgentEvent } from '../events/event.ts';
+import { labelValue } from '../fold/labels.ts';
 import { type Session, sessionKey } from '../fold/session.ts';
 import { type Decoded, RecordDecoder } from '../ingest/decoder.ts';
 import type { SourceHealth } from '../metrics/snapshot.ts';
@@ -174,9 +177,30 @@ export class Intake {
     const entry = { events, arrivedAt: now, counts: countsOf(decoded), stream: batch.cursor };
     if (batch.isOnlyCopy) this.ledger.post(entry);
     else this.ledger.foldRead(entry, now - writtenAt > OLD_MS);
+    this.noteSource(batch, events);
     this.recent.add(decoded, writtenAt, now);
     this.logDamage(batch);
   };
+
+  /** Tells each session of a batch where it is recorded, if the batch's file is its own. */
+  private noteSource({ decoded: { format = '' }, place, uid, isDatabase }: Batch, events: AgentEvent[]): void {
+    if (place === undefined || uid === undefined) return;
+    const { sessions } = this.ledger.state;
+    const path = withSlashes(place);
+    let previous: AgentEvent | undefined;
+    for (const event of events) {
+      if (event.session === previous?.session && event.agent === previous.agent) continue;
+      previous = event;
+      const key = sessionKey(labelValue(event.agent), event.session);
+      const session = sessions.get(key);
+      if (!session || session.source?.path === path || (this.isShared && session.uid !== uid)) continue;
+      if (!isDatabase && agentNamed(format)?.isTranscript?.(path, session.id) === false) continue;
+      // A script's events about an agent's session do not take the place of the agent's own record.
+      if (format !== session.agent && session.source?.format === session.agent) continue;
+      session.source = { path, format };
+      sessions.changed.add(key);
+    }
+  }
 
   private logDamage({ decoded: { problems, badLines }, place: file }: Batch): void {
     if (file === undefined) return;

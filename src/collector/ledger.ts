@@ -57,6 +57,7 @@ export class NotStored extends Error {
 }
 
 function withoutText(event: AgentEvent): AgentEvent {
+  if ('title' in event) return { ...event, title: undefined };
   if ('detail' in event) return { ...event, detail: undefined };
   return 'reason' in event ? { ...event, reason: undefined } : event;
 }

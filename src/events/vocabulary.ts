@@ -49,6 +49,10 @@ const common = z
 const facts = {
   project: text.describe('The `project` label. Default: the name of the repository that holds `cwd`'),
   project_fixed: z.boolean().describe('Keeps `project`, whatever later events without this say'),
+  title: z.string().describe("The agent's own name for the session. Held in memory only"),
+  link: text
+    .regex(/^https?:\/\/\S+$/i, { error: 'expected an http or https address' })
+    .describe('A web page of the session'),
   cwd: text,
   branch: text,
   mode: z.enum(['headless', 'interactive']),
@@ -191,6 +195,9 @@ export const eventSchema = z.discriminatedUnion('type', [
     kind: parkKind,
     deadline_seconds: seconds,
     needs_resume: z.boolean().describe('The agent does not go on by itself at the deadline: a person must resume it'),
+    awaited: z
+      .boolean()
+      .describe('The agent needs this `background` work to go on, as with a subagent, so its person is not awaited'),
     streams_output: z.boolean().describe('Its output is a sign of life, as that of an open tool is'),
     detail,
   }),

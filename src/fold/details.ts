@@ -22,6 +22,10 @@ export function lastPlainLine(output: string): string | undefined {
   return last && plainLine(withoutCredentials(last));
 }
 
+export function plainTitle(title: string): string {
+  return plainLine(withoutCredentials(title.slice(0, 2048)));
+}
+
 export function keepDetail(state: FleetState, owner: OpenTool | Park | InputRequest, detail?: string): void {
   if (!detail || !state.settings.keepDetails || state.isReadingOld) return;
   // Most tools end before anyone looks, so cleaning is left to the view. Long text is cut now to save memory.

@@ -1,4 +1,5 @@
 import type { EventOf, Outcome } from '../events/event.ts';
+import { plainTitle } from './details.ts';
 import { labelValue } from './labels.ts';
 import { abandonParks } from './parks.ts';
 import type { Session } from './session.ts';
@@ -15,7 +16,7 @@ export function setModel(session: Session, model: string | undefined): void {
   session.peakPrompt = undefined;
 }
 
-export function noteFacts({ session, tally }: Step, event: EventOf<'session_started' | 'session_info'>): void {
+export function noteFacts({ state, session, tally }: Step, event: EventOf<'session_started' | 'session_info'>): void {
   // A subagent may work somewhere else, so it only fills in what its parent has not said.
   const isParent = event.subagent === undefined;
   const mayRename = event.project_fixed || (isParent && !session.isProjectFixed);
@@ -28,6 +29,8 @@ export function noteFacts({ session, tally }: Step, event: EventOf<'session_star
   session.uid = event.uid ?? session.uid;
   session.createdAt = Math.min(event.time, session.createdAt ?? event.time);
   session.branch = event.branch ?? session.branch;
+  session.link = event.link ?? session.link;
+  if (event.title && state.settings.keepDetails) state.titles.set(session, plainTitle(event.title));
   // A copy of the session's log, in a copy of the agent's home, names a lock that nobody holds.
   if (!session.lockFile || event.time >= session.lastEventAt) session.lockFile = event.lock_file ?? session.lockFile;
   session.mayAsk = event.may_ask ?? session.mayAsk;

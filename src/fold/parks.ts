@@ -50,6 +50,7 @@ export function openPark(step: Step, event: EventOf<'parked'>): void {
     allowedMs,
     streamsOutput: event.streams_output,
     needsResume: event.needs_resume,
+    isAwaited: event.awaited,
   };
   keepDetail(step.state, park, event.detail);
   const dropped = addBounded(step, session.parks, park);

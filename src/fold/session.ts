@@ -33,6 +33,7 @@ export interface Park {
   allowedMs?: number;
   streamsOutput?: boolean;
   needsResume?: boolean;
+  isAwaited?: boolean;
   /** The latest event of the subagent that this park waits for. */
   renewedAt?: number;
 }
@@ -68,6 +69,9 @@ export interface Session extends ReportedSession {
   isProjectFixed?: boolean;
   cwd?: string;
   branch?: string;
+  link?: string;
+  /** Its transcript, or the database that holds it, and the format that this was read as. */
+  source?: { path: string; format: string };
   mode?: 'headless' | 'interactive';
   model?: string;
   process?: SessionProcess;
@@ -151,6 +155,8 @@ export function newSession(agent: string, id: string, time: number): Session {
     isProjectFixed: undefined,
     cwd: undefined,
     branch: undefined,
+    link: undefined,
+    source: undefined,
     mode: undefined,
     model: undefined,
     process: undefined,

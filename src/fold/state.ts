@@ -71,6 +71,7 @@ export class FleetState {
   readonly totals: Totals;
   /** The agents' own text. It is kept outside the sessions, so that it can never be saved. */
   details = new WeakMap<OpenTool | Park | InputRequest, string>();
+  titles = new WeakMap<Session, string>();
   outputLines = new WeakMap<OpenTool | Park, string>();
   /** Where events are counted. It is `NO_TALLY` while old files are read again after a checkpoint was lost. */
   tally: Tally;
@@ -96,6 +97,7 @@ export class FleetState {
     this.totals.limits = settings;
     if (settings.keepDetails) return;
     this.details = new WeakMap();
+    this.titles = new WeakMap();
     this.outputLines = new WeakMap();
   }
 

@@ -8,8 +8,8 @@ import { withUnreportedAnswers } from './requests.ts';
 import type { Excuse, InputRequest, OpenTool, Park, Session, StallReason, Status } from './session.ts';
 import { toolsOfTurn } from './silence.ts';
 import type { FleetState } from './state.ts';
-import { type Cause, isAsJudged, isOverdue, status } from './status.ts';
-import { turnAt } from './turns.ts';
+import { type Cause, isAsJudged, isDismissed, isOverdue, status, type Verdict } from './status.ts';
+import { currentTurn, likelyEnd, turnAt } from './turns.ts';
 import { contextWindow } from './usage.ts';
 
 export interface SessionView {
@@ -24,7 +24,7 @@ export interface SessionView {
   inferred?: boolean;
   /** Why a silence past the hang timeout is not a stall. */
   excuse?: Excuse;
-  /** Idle, with its turn finished, until its person comes back to it. */
+  /** Its turn is finished and its person has yet to come back. It is idle, or working only by a command left running. */
   awaits_person?: true;
   project: string;
   mode: string;
@@ -73,6 +73,31 @@ export interface SessionView {
 /** A replay gives the time zero to events that carry none, so zero means unknown. */
 const seconds = (time: number | undefined): number | undefined => (time ? time / 1000 : undefined);
 
+function awaitsPerson(session: Session, verdict: Verdict, probes: ProbeFacts, moment: Moment): boolean {
+  const isGone = probes.process === undefined ? session.goneAt !== undefined : probes.process === 'gone';
+  if (session.mode === 'headless' || probes.isHeadless || session.ended || isGone || isDismissed(session)) return false;
+  if (turnAt(session, moment) || probes.commandAt !== undefined || probes.stopped || verdict.cause) return false;
+  const end = currentTurn(session) ? likelyEnd(session) : session.lastTurn;
+  if (end?.outcome !== 'completed') return false;
+  if (verdict.status !== 'working') return verdict.status === 'idle';
+  // A dev server never ends, and would hide for hours that the work is done. What has a deadline is waited for.
+  const isLeftRunning = (park: Park): boolean =>
+    park.kind === 'background' && !park.isAwaited && park.renewedAt === undefined && park.allowedMs === undefined;
+  return session.parks.filter((park) => isParkPending(park, moment)).every(isLeftRunning);
+}
+
+function detailsOf(state: FleetState, session: Session, probes: ProbeFacts): Partial<SessionView> {
+  const { cwd, branch, link, process, ended } = session;
+  return {
+    title: state.titles.get(session) || undefined,
+    cwd,
+    // This is what git calls no branch.
+    branch: branch === 'HEAD' ? undefined : branch,
+    pid: ended || probes.process === 'gone' ? undefined : process?.pid,
+    link,
+  };
+}
+
 export function viewOf(
   state: FleetState,
   session: Session,
@@ -109,6 +134,7 @@ export function viewOf(
     cause: verdict.cause,
     inferred: verdict.isInferred,
     excuse: verdict.status === 'working' ? verdict.silence?.excuse : undefined,
+    awaits_person: awaitsPerson(session, verdict, probes, moment) || undefined,
     project: session.project ?? UNKNOWN,
     mode: session.mode ?? UNKNOWN,
     model: labelValue(session.model ?? UNKNOWN),
@@ -138,5 +164,6 @@ export function viewOf(
       const address = pullAddress(pull.url);
       return { url: pull.url, repo: address?.repo, number: address?.number, bucket: bucketOf(pull) };
     }),
+    ...(withDetails && detailsOf(state, session, probes)),
   };
 }

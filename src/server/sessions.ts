@@ -1,18 +1,15 @@
 import type { Collector } from '../collector/collector.ts';
 import { labelValue } from '../fold/labels.ts';
 import type { Session } from '../fold/session.ts';
+import { sessionsNamed } from '../fold/short-ids.ts';
 import { type App, refuse } from './http.ts';
 
 const MAX_NAMED = 5;
 
-/**
- * A whole id wins over the longer ids that it begins. Alerts show an id as a label, so that form counts too. A refusal
- * starts with `prefix`.
- */
+/** The one session that `wanted` names. A refusal starts with `prefix`. */
 export function findSession(sessions: Session[], wanted: string, agent: string | undefined, prefix = ''): Session {
   const candidates = sessions.filter((session) => agent === undefined || session.agent === agent);
-  const exact = candidates.filter(({ id }) => id === wanted || labelValue(id) === wanted);
-  const matches = exact.length > 0 ? exact : candidates.filter(({ id }) => id.startsWith(wanted));
+  const matches = sessionsNamed(candidates, wanted);
   const [match, rival] = matches;
   if (!match) {
     const whose = agent === undefined ? '' : ` of agent "${agent}"`;
@@ -30,6 +27,10 @@ export function addSessionRoutes(app: App, collector: Collector): void {
   app.use('/api/v1/sessions', (c, next) => {
     c.header('X-Collector-Time', String(collector.runtime.clock()));
     return next();
+  });
+  app.on('GET', ['/api/v1/sessions', '/api/v1/sessions/:id{.+}'], async (c, next) => {
+    if (c.req.param('id') !== undefined || c.req.query('details') === 'true') await collector.readWhereabouts();
+    await next();
   });
   app.get('/api/v1/sessions', (c) =>
     c.json({

@@ -186,6 +186,21 @@ describe('following it', () => {
     expect(order.slice(0, 3)).toEqual(['batch', 'other', 'batch']);
   });
 
+  test("gives a session's title, after a rename and a restart too, but not its placeholder", async () => {
+    const home = scratchFolder();
+    write(usualPath(home), [
+      session('a', T0, { title: 'New session - 2026-05-04T10:00:00.000Z' }),
+      ...turn('a', 'a-1'),
+    ]);
+    const first = await startCollector({ home });
+    const { title, resume } = await first.session('a');
+    expect([title, resume]).toEqual([undefined, 'cd /home/dev/shop && opencode --session a']);
+    write(usualPath(home), [session('a', T0, { title: 'Fix the cart' })]);
+    expect((await first.session('a')).title).toBe('Fix the cart');
+    await first.stop();
+    expect((await (await startCollector({ home })).session('a')).title).toBe('Fix the cart');
+  });
+
   test('keeps none of its text', async () => {
     const home = scratchFolder();
     const marked = (_, value) => (typeof value === 'string' && value.includes(' ') ? `zqcanary ${value}` : value);

@@ -45,6 +45,7 @@ export function startTask(call: string, result: JsonObject, at: State, emit: Emi
     id: call,
     park,
     kind: 'background',
+    awaited: result.backgroundTaskId === undefined || undefined,
     deadline_seconds: (expires && asSeconds(result.timeoutMs, 1000)) || undefined,
     // A Monitor's output is delivered to the model, so it shows that the session lives. A shell's does not.
     streams_output: monitor !== undefined,

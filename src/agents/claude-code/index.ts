@@ -9,6 +9,7 @@ import { registry } from './registry.ts';
 import { stream } from './stream.ts';
 import { transcript } from './transcript.ts';
 import { LONG_CONTEXT } from './usage.ts';
+import { resume, titles } from './whereabouts.ts';
 
 /** The defaults stay in the list: other sessions on the host may run without the variable. */
 function homes(userHome: string, env: Environment): string[] {
@@ -44,6 +45,9 @@ export const claudeCode: Agent = {
     nextStep: 'Sessions that start from now on use the hooks.',
   },
   toolOutput: taskOutput,
+  isTranscript: (path, session) => path.endsWith(`/${session}.jsonl`),
+  titles,
+  resume,
   discovery: {
     homes,
     otherHomes: [...profilesOf('claude'), 'Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig'],

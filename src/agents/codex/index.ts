@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { type Agent, profilesOf } from '../kit/agent.ts';
 import { sessionIdOf } from '../kit/hooks.ts';
 import { exec } from './exec.ts';
@@ -6,6 +6,8 @@ import { HOOK_EVENTS, hooks } from './hooks.ts';
 import { otlp } from './otlp.ts';
 import { matcher } from './process.ts';
 import { rollout } from './rollout.ts';
+
+const homeOf = (transcript: string): string | undefined => /^(.*)\/(?:archived_)?sessions\//.exec(transcript)?.[1];
 
 export const codex: Agent = {
   name: 'codex',
@@ -18,6 +20,17 @@ export const codex: Agent = {
     nextStep: 'Start codex in a terminal and trust the hooks when it asks: until then it skips them.',
   },
   process: matcher,
+  isTranscript: (path, session) => path.includes(`${session}.jsonl`),
+  titles: {
+    fileOf: (transcript) => `${homeOf(transcript) ?? dirname(transcript)}/session_index.jsonl`,
+    marker: '"thread_name"',
+    inRecord: ({ id, thread_name }) => (typeof id === 'string' ? { session: id, text: thread_name } : undefined),
+  },
+  resume({ id, transcript = '' }) {
+    const home = homeOf(transcript);
+    const account = home === undefined || home.endsWith('/.codex') ? [] : ['env', `CODEX_HOME=${home}`];
+    return { command: [...account, 'codex', 'resume', id] };
+  },
   discovery: {
     homes: (userHome, env) => [join(userHome, '.codex'), ...(env.CODEX_HOME ? [env.CODEX_HOME] : [])],
     otherHomes: [...profilesOf('codex'), 'Library/Developer/Xcode/CodingAssistant/codex'],

@@ -80,7 +80,8 @@ function parkAfterTurn(row: Row): void {
   const { payload, thread, scope, emit } = row;
   const children = thread.children.splice(0);
   if (thread.facts.mode === 'headless') return;
-  for (const child of children) emit({ type: 'parked', ...scope, id: child, park: child, kind: 'background' });
+  for (const child of children)
+    emit({ type: 'parked', ...scope, id: child, park: child, kind: 'background', awaited: true });
 
   if (asObject(payload.error)?.codex_error_info === 'usage_limit_exceeded') waitForQuota(row);
 }

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { type Agent, profilesOf } from '../kit/agent.ts';
 import { events } from './events.ts';
 import { lock, matcher } from './process.ts';
@@ -9,6 +9,14 @@ export const copilot: Agent = {
   // The file's records would pass for the output's, so it is asked first.
   channels: [lock, events, stream],
   process: matcher,
+  isTranscript: (path, session) => path.endsWith(`/${session}/events.jsonl`),
+  titles: {
+    fileOf: (transcript) => `${dirname(transcript)}/workspace.yaml`,
+    document: /\.yaml$/,
+    marker: 'name:',
+    inRecord: ({ name, summary }) => ({ text: name ?? summary }),
+  },
+  resume: ({ id }) => ({ command: ['copilot', `--resume=${id}`] }),
   discovery: {
     homes: (userHome, env) => [join(userHome, '.copilot'), ...(env.COPILOT_HOME ? [env.COPILOT_HOME] : [])],
     otherHomes: profilesOf('copilot'),

@@ -15,7 +15,8 @@ const SCHEDULE = /^schedule-\d+$/;
 /** A schedule is a `background` park too, which promises no wake: a tick that runs a slash command may leave no record. */
 function park({ id, state, scope, emit }: Row, name: string, seconds?: number, repeatSeconds?: number): void {
   if (!state.parks.some((open) => open.park === name)) pushBounded(state.parks, { park: name, repeatSeconds });
-  emit({ type: 'parked', ...scope, id, park: name, kind: 'background', deadline_seconds: seconds });
+  const awaited = !name.startsWith('shell-') || undefined;
+  emit({ type: 'parked', ...scope, id, park: name, kind: 'background', awaited, deadline_seconds: seconds });
 }
 
 function unpark({ id, state, scope, emit }: Row, name: string, type: 'woken' | 'park_cancelled'): void {

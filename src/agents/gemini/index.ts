@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { type Agent, profilesOf } from '../kit/agent.ts';
 import { sessionIdOf } from '../kit/hooks.ts';
+import { asObject } from '../kit/json.ts';
 import { chat } from './chat.ts';
 import { HOOK_EVENTS, hooks } from './hooks.ts';
 import { otlp } from './otlp.ts';
@@ -20,6 +21,13 @@ export const gemini: Agent = {
     nextStep: 'Restart any running gemini to load the hooks.',
   },
   process: matcher,
+  isTranscript: (path) => /\/chats\/session-[^/]+$/.test(path),
+  titles: {
+    document: /\.json$/,
+    marker: '"summary"',
+    inRecord: (record) => ({ text: (asObject(record.$set) ?? record).summary }),
+  },
+  resume: ({ id }) => ({ command: ['gemini', '--resume', id] }),
   discovery: {
     // The variable replaces the user's home, not the `.gemini` folder.
     homes: (userHome, env) =>

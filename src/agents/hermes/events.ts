@@ -47,9 +47,14 @@ export function readInputRequest(method: string, id: unknown, payload: JsonObjec
   emit({ type: 'input_requested', session: state.name, request, kind, detail });
 }
 
+function readTitle({ title }: JsonObject, { state, emit }: DecodeContext): void {
+  if (typeof title === 'string' && title !== '') emit({ type: 'session_info', session: state.name, title });
+}
+
 function readInfo(info: JsonObject, ctx: DecodeContext): void {
   const { state, emit } = ctx;
   readFacts(info, ctx);
+  readTitle(info, ctx);
   readUsage(asObject(info.usage), 'snapshot', ctx);
   noteModel(info.model, ctx);
   if (info.running === true) joinTurn(ctx);
@@ -160,6 +165,7 @@ export const READERS = new Map<unknown, Reader>([
   ['request.cancel', (payload, ctx) => resolveInput(ctx, asName(payload.id))],
   ['approval.cancelled', (_payload, ctx) => resolveInput(ctx)],
   ['session.info', readInfo],
+  ['session.title', readTitle],
   ['session.usage', (payload, ctx) => readUsage(asObject(payload.usage), 'tick', ctx)],
   ['token.usage', readTokenUsage],
   ['session.reclaimed', readReclaimed],

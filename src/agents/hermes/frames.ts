@@ -7,7 +7,7 @@ import { type GatewaySession, isInTurn, resolveInput } from './session.ts';
 
 const MAX_SESSIONS = 256;
 const MAX_MISSED = 8;
-const READINGS: ReadonlySet<unknown> = new Set(['session.info', 'session.usage', 'token.usage']);
+const READINGS: ReadonlySet<unknown> = new Set(['session.info', 'session.title', 'session.usage', 'token.usage']);
 const MAY_HAVE_NO_SESSION: ReadonlySet<unknown> = new Set([
   'error',
   'agent.terminal.output',

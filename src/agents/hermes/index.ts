@@ -6,6 +6,7 @@ export const hermes: Agent = {
   name: 'hermes',
   channels: [frames, webhooks],
   webhook: { channel: webhooks, signatureHeader: 'X-Hermes-Signature-256', signaturePrefix: 'sha256=' },
+  resume: ({ id }) => ({ command: ['hermes', '--resume', id] }),
   docs: {
     title: 'Hermes',
     checkedAgainst: '**Built from its published source at commit 95a0f87, with no recording**',

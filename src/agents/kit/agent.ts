@@ -218,6 +218,31 @@ export interface Models {
   readonly longContext?: { readonly suffix: string; readonly window: number };
 }
 
+export interface Title<Text = string> {
+  /** Default: the session whose file this is. */
+  session?: string;
+  text: Text;
+  /** A person chose it, so a title that the agent makes up later does not replace it. */
+  isChosen?: boolean;
+}
+
+/** Where an agent's files hold its name for a session. The latest holds. */
+export interface Titles {
+  /** Default: the transcript itself. Both paths have forward slashes. */
+  fileOf?(transcript: string): string;
+  /** Files that are one JSON or YAML value. The rest are JSON lines. */
+  readonly document?: RegExp;
+  /** Text that each line with a title holds, and few others do. */
+  readonly marker: string;
+  inRecord(record: JsonObject): Title<unknown> | undefined;
+}
+
+export interface Resume {
+  command: string[];
+  /** Default: the session's `cwd`. */
+  folder?: string;
+}
+
 /** The agent's rows in docs/agents.md, in Markdown. `npm run generate` writes them there. */
 export interface AgentDocs {
   readonly title: string;
@@ -239,6 +264,10 @@ export interface Agent {
   readonly feed?: Feed;
   readonly toolOutput?: ToolOutput;
   readonly process?: ProcessMatcher;
+  /** Whether a file that tells of a session is its own record, and not a subagent's or a registry. Default: any is. */
+  isTranscript?(path: string, session: string): boolean;
+  readonly titles?: Titles;
+  resume?(session: { id: string; cwd?: string; transcript?: string }): Resume;
   /** It exits with 0 after a failure that its output reports, so under `run` the output decides. */
   readonly exitsZeroOnFailure?: boolean;
   readonly models?: Models;

@@ -37,4 +37,6 @@ export interface Database<Cursor = unknown> {
   start(): Cursor;
   /** Emits what lies past the cursor, and moves it. */
   read(reading: Reading, cursor: Cursor): Progress;
+  /** The agent's own name for a session. */
+  titleOf(reading: Reading, session: string): string | undefined;
 }

@@ -42,4 +42,14 @@ const events: Channel<null> = {
   },
 };
 
-export const native: Agent = { name: 'native', channels: [events] };
+export const native: Agent = {
+  name: 'native',
+  channels: [events],
+  titles: {
+    marker: '"title"',
+    inRecord({ type, session, subagent, title }) {
+      const isFact = (type === 'session_started' || type === 'session_info') && !subagent;
+      return isFact && title ? { session: String(session), text: title } : undefined;
+    },
+  },
+};

@@ -1,11 +1,13 @@
 // OpenCode's SQLite database, which is all that its terminal UI writes. The `event` table looks like a log to follow,
 // but migrations have emptied it and older sessions are not in it. So new messages are found by their rowid, and a reply
 // is read again until it is complete, since its rows change in place.
+
 import { isAbsolute, join } from 'node:path';
 import type { Database, Reading, Row } from '../kit/database.ts';
 import { pushBounded } from '../kit/decoding.ts';
 import { asName } from '../kit/json.ts';
 import { dataOf, type Following, type OpenReply, readReply, type Step } from './replies.ts';
+import { titleIn } from './sessions.ts';
 
 type Mark = [rowid: number, id: string];
 
@@ -91,6 +93,7 @@ export const database: Database<Cursor> = {
     const files = named === undefined ? [] : [isAbsolute(named) ? named : join(moved, named)];
     return { folders: [...new Set([usual, moved])], files };
   },
+  titleOf: ({ first }, session) => titleIn(first('SELECT title FROM session WHERE id = ?', session)),
   start: () => ({ marks: [], open: [], sessions: [] }),
   read(reading, cursor) {
     requireSchema(reading);

@@ -11,6 +11,9 @@ export const opencode: Agent = {
   database,
   feed,
   process: matcher,
+  // Only its database is the session's own record.
+  isTranscript: () => false,
+  resume: ({ id }) => ({ command: ['opencode', '--session', id] }),
   docs: {
     title: 'OpenCode',
     checkedAgainst: 'Recordings of 1.19.5, and live',

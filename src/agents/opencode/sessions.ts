@@ -24,6 +24,11 @@ const SHELL_PROMPT = 'The following tool was executed by the user';
 const retryPark = ({ id }: TrackedSession): string => `retry:${id}`;
 export const createdAt = (info: JsonObject | undefined): number | undefined => parseTime(asObject(info?.time)?.created);
 
+/** Until a session has been named, its title is only the time of its start. */
+export function titleIn({ title }: JsonObject = {}): string | undefined {
+  return typeof title === 'string' && !/^New session - \d{4}-/.test(title) ? title : undefined;
+}
+
 export function noteSession({ server, tracked, emit }: DecodeContext, info: JsonObject): void {
   const wasListedAsSession = tracked.parent === undefined && (tracked.isBusy || tracked.reply !== undefined);
   tracked.parent = asName(info.parentID);
@@ -32,7 +37,7 @@ export function noteSession({ server, tracked, emit }: DecodeContext, info: Json
   tracked.isKnown = true;
   // A subagent that was first seen in mid-turn has been listed as a session of its own until now.
   if (wasListedAsSession && tracked.parent) emit({ type: 'session_withdrawn', session: tracked.id, time: server.time });
-  emit({ type: 'session_info', ...scopeOf(server, tracked), cwd: tracked.directory });
+  emit({ type: 'session_info', ...scopeOf(server, tracked), cwd: tracked.directory, title: titleIn(info) });
 }
 
 function startTurn({ server, tracked, emit, id, isFound }: DecodeContext): void {

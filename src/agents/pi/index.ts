@@ -17,6 +17,13 @@ export const pi: Agent = {
     minRequestBytes: 3000,
   },
   exitsZeroOnFailure: true,
+  isTranscript: (path, id) => path.endsWith(`_${id}.jsonl`),
+  titles: {
+    marker: '"session_info"',
+    inRecord: ({ type, name }) => (type === 'session_info' ? { text: name ?? '' } : undefined),
+  },
+  // By its path, it is found wherever sessions are kept.
+  resume: ({ id, transcript }) => ({ command: ['pi', '--session', transcript ?? id] }),
   discovery: {
     homes: (userHome, env) => [join(userHome, '.pi', 'agent'), ...folderIn(env.PI_CODING_AGENT_DIR, userHome)],
     movedFolders: (userHome, env) => folderIn(env.PI_CODING_AGENT_SESSION_DIR, userHome),

@@ -59,7 +59,9 @@ export function readParkResult(call: string, response: JsonObject, display: unkn
   if (job && schedule) parkOnJob({ park: job, schedule, recurs: kind === 'recurring job' }, scope.time ?? 0, row);
   const named = LAUNCHED_TASK.exec(output)?.[1];
   const park = named ?? (asObject(display)?.status === 'background' ? call : undefined);
-  if (park !== undefined) emit({ type: 'parked', ...scope, id, park, kind: 'background' });
+  // Only a subagent's result has this display.
+  const awaited = asObject(display)?.status === 'background' || undefined;
+  if (park !== undefined) emit({ type: 'parked', ...scope, id, park, kind: 'background', awaited });
 }
 
 /** A notification that names no task is taken for the latest one's. */

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { type Agent, type Environment, folderIn, profilesOf } from '../kit/agent.ts';
 import { sessionIdOf } from '../kit/hooks.ts';
+import { asObject } from '../kit/json.ts';
 import { chat } from './chat.ts';
 import { HOOK_EVENTS, hooks } from './hooks.ts';
 import { matcher, registry } from './process.ts';
@@ -25,6 +26,15 @@ export const qwen: Agent = {
     nextStep: 'Restart any running qwen to load the hooks.',
   },
   process: matcher,
+  isTranscript: (path, session) => path.endsWith(`/${session}.jsonl`),
+  titles: {
+    marker: '"custom_title"',
+    inRecord({ subtype, systemPayload }) {
+      const { customTitle, titleSource } = asObject(systemPayload) ?? {};
+      return subtype === 'custom_title' ? { text: customTitle, isChosen: titleSource !== 'auto' } : undefined;
+    },
+  },
+  resume: ({ id }) => ({ command: ['qwen', '--resume', id] }),
   discovery: {
     homes: (userHome, env) => [
       join(userHome, '.qwen'),

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { type Agent, type Environment, profilesOf } from '../kit/agent.ts';
 import { frames } from './frames.ts';
 import { journal } from './journal.ts';
@@ -15,6 +15,14 @@ function homes(userHome: string, env: Environment): string[] {
 export const stella: Agent = {
   name: 'stella',
   channels: [registry, journal, frames, serverLog, stream],
+  isTranscript: (path, session) => /\/([^/]+)\/(?:journal\.jsonl|stdout\.log)$/.exec(path)?.[1] === session,
+  titles: {
+    fileOf: (transcript) => `${dirname(transcript)}.json`,
+    document: /\.json$/,
+    marker: '"title"',
+    inRecord: ({ title }) => ({ text: title }),
+  },
+  resume: ({ id }) => ({ command: ['stella', 'resume', id] }),
   discovery: {
     homes,
     otherHomes: profilesOf('stella'),

@@ -1,6 +1,6 @@
 // Sends each session's scripted events as they come due. When a script ends, a new session takes its slot.
 import type { DecodedEvent } from '../../events/event.ts';
-import { PROJECTS, Random } from './samples.ts';
+import { PROJECTS, Random, TASKS, type Task } from './samples.ts';
 import { SCENARIOS, type Scenario } from './scenarios.ts';
 import { Script } from './script.ts';
 
@@ -27,7 +27,8 @@ const QUOTAS = [
 function scriptFor({ number, round }: Slot): Script {
   const { profile, mode, write } = SCENARIOS[(number + round * SCENARIO_STRIDE) % SCENARIOS.length] as Scenario;
   const random = new Random(`${number} ${round}`);
-  const script = new Script(profile, PROJECTS[(number + round) % PROJECTS.length] as string, mode, random);
+  const project = PROJECTS[(number + round) % PROJECTS.length] as string;
+  const script = new Script(profile, project, TASKS[(number + round) % TASKS.length] as Task, mode, random);
   write(script.launch());
   // Ordinary work after each scenario keeps most of the fleet healthy.
   script.begin().work(random.between(300, 900)).finish().wait(random.between(20, 120));

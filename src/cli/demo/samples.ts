@@ -51,6 +51,30 @@ export const PROFILES = {
 
 export const PROJECTS = ['storefront', 'payments-api', 'mobile-app', 'data-pipeline', 'docs-site'];
 
+export interface Task {
+  title: string;
+  branch: string;
+}
+
+/** They go round the projects in the same order. */
+export const TASKS: Task[] = [
+  { title: 'Fix rounding in cart totals', branch: 'fix/cart-rounding' },
+  { title: 'Retry failed refunds', branch: 'feat/refund-retries' },
+  { title: 'Offline mode for the order list', branch: 'feat/offline-orders' },
+  { title: "Backfill last year's invoices", branch: 'chore/invoice-backfill' },
+  { title: 'Rewrite the quick start', branch: 'docs/quick-start' },
+  { title: 'Rank search by stock', branch: 'feat/search-stock' },
+  { title: 'Rotate webhook secrets', branch: 'feat/webhook-secrets' },
+  { title: 'Fix the crash on sign-out', branch: 'fix/sign-out-crash' },
+  { title: 'Drop duplicate click events', branch: 'fix/duplicate-clicks' },
+  { title: 'Repair broken links', branch: 'fix/broken-links' },
+  { title: 'Speed up the checkout tests', branch: 'test/faster-checkout' },
+  { title: 'Add idempotency keys', branch: 'feat/idempotency-keys' },
+  { title: 'Upgrade the push library', branch: 'chore/push-upgrade' },
+  { title: 'Partition the orders table', branch: 'feat/partition-orders' },
+  { title: 'Generate the API reference', branch: 'docs/api-reference' },
+];
+
 export const FILES = [
   'src/cart/totals.ts',
   'src/auth/session.ts',

@@ -1,6 +1,6 @@
 // One simulated session, written out in advance as native events.
 import type { DecodedEvent, EventOf, ParkKind } from '../../events/event.ts';
-import { FILES, JOBS, type Job, PROFILES, type Profile, type Random } from './samples.ts';
+import { FILES, JOBS, type Job, PROFILES, type Profile, type Random, type Task } from './samples.ts';
 
 type EventBody<Event> = Event extends unknown ? Omit<Event, 'session' | 'agent' | 'time'> : never;
 type PullFacts = Pick<EventOf<'pull_request'>, 'state' | 'draft' | 'ci' | 'review' | 'merge'>;
@@ -28,6 +28,7 @@ export class Script {
   constructor(
     readonly profile: Profile,
     private readonly project: string,
+    private readonly task: Task,
     private readonly mode: 'headless' | 'interactive',
     readonly random: Random,
   ) {
@@ -54,7 +55,16 @@ export class Script {
 
   launch(expectsSignal = false): this {
     const { project, mode, profile } = this;
-    return this.emit({ type: 'session_started', project, mode, model: profile.model, expects_signal: expectsSignal });
+    const { title, branch } = this.task;
+    const place = { title, branch, cwd: `/home/dev/${project}/.worktrees/${branch.split('/').at(-1)}` };
+    return this.emit({
+      type: 'session_started',
+      project,
+      ...place,
+      mode,
+      model: profile.model,
+      expects_signal: expectsSignal,
+    });
   }
 
   begin(): this {

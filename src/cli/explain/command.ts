@@ -3,7 +3,7 @@ import { reasonOf, UserError } from '../../base/errors.ts';
 import type { ExplainedSession } from '../../fold/explanation.ts';
 import type { Session } from '../../fold/session.ts';
 import type { ClientFlags } from '../kit/address.ts';
-import { Client, RequestFailed } from '../kit/client.ts';
+import { Client, RequestFailed, sessionPath } from '../kit/client.ts';
 import { printable, screenOf } from '../kit/terminal.ts';
 import { pastMoment } from './moment.ts';
 import { report } from './report.ts';
@@ -21,9 +21,8 @@ const note = (text: string): void => void process.stderr.write(`${printable(text
 /** Resolves to why the collector has no answer, if the files may have one. */
 async function askCollector(wanted: string, flags: ExplainFlags): Promise<ExplainedSession | string> {
   const client = new Client(flags);
-  const query = flags.agent === undefined ? '' : `?agent=${encodeURIComponent(flags.agent)}`;
   try {
-    const session = await client.json<ExplainedSession>(`/api/v1/sessions/${encodeURIComponent(wanted)}${query}`);
+    const session = await client.json<ExplainedSession>(sessionPath(wanted, flags.agent));
     if (!session.why) throw client.notACollector();
     return session;
   } catch (error) {

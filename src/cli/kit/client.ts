@@ -91,3 +91,10 @@ export class Client {
     return (await once(sent, 'response'))[0];
   }
 }
+
+/** The route of the session that a person named, or of an `action` on it. */
+export function sessionPath(session: string, agent: string | undefined, action = ''): string {
+  if (/^\.{0,2}$/.test(session)) throw new UserError("Give a session's id, or the start of one.");
+  const query = agent === undefined ? '' : `?agent=${encodeURIComponent(agent)}`;
+  return `/api/v1/sessions/${encodeURIComponent(session)}${action}${query}`;
+}

@@ -11,6 +11,8 @@ import { type Display, paint, printable } from '../kit/terminal.ts';
 export interface Fleet {
   sessions: SessionView[];
   simulated?: boolean;
+  /** False while the collector reads history. */
+  ready?: boolean;
 }
 
 type Piece = [text: string, style?: string];
@@ -19,9 +21,11 @@ const METER_CELLS = 5;
 const MAX_NAME_WIDTH = 24;
 /** Below this, the meter and the agent give way to the project, the id and the figures. */
 const NARROW = 64;
-const SHORT_ID = 8;
+const MIN_NAME_WIDTH = 8;
 const COST_COLUMN = 4;
 
+const CATCHING_UP = 'Catching up: the collector is still reading history, so sessions may be missing.';
+const AWAITING = { ...STATUS_LOOKS.idle, title: 'Finished, and waiting for you', sign: '◉' };
 const EMPTY = [
   'No sessions yet. Start a coding agent on this host, and it shows up here.',
   `  ${NAME} doctor   says what is found and what is missing`,
@@ -59,17 +63,17 @@ export function line(display: Display, ...pieces: Piece[]): string {
   return painted.join('').trimEnd();
 }
 
-/** The shortest start of each id that no other has, which is what `dismiss` takes. */
-function shortIds(sessions: SessionView[]): Map<string, string> {
-  const ids = [...new Set(sessions.map(({ id }) => id))].sort();
-  return new Map(
-    ids.map((id, index) => {
-      let length = id.length <= 20 ? id.length : SHORT_ID;
-      const isShared = (other?: string): boolean => other?.startsWith(id.slice(0, length)) === true;
-      while (length < id.length && (isShared(ids[index - 1]) || isShared(ids[index + 1]))) length++;
-      return [id, id.slice(0, length)];
-    }),
-  );
+/** A long folder keeps its end, which is what tells worktrees apart. */
+function placeLines({ title, cwd, branch, terminal }: SessionView, display: Display): string[] {
+  const pane = terminal?.tmux ? `tmux ${terminal.tmux.target ?? terminal.tmux.pane}` : terminal?.tty;
+  const withFolder = (folder?: string): string => `    ${[folder, branch, pane].filter(Boolean).join(' · ')}`;
+  const names = cwd?.split(/(?=[\\/])/) ?? [];
+  const folders = names.map((_, from) => (from === 0 ? cwd : `…${names.slice(from).join('')}`));
+  const folder = folders.find((each) => stringWidth(withFolder(each)) <= display.width) ?? folders.at(-1);
+  return [
+    ...(title ? [line(display, [`    ${title}`, 'bold'])] : []),
+    ...(cwd || branch || pane ? [line(display, [withFolder(folder), 'dim'])] : []),
+  ];
 }
 
 function contextText({ context_ratio: ratio, context_tokens: used }: SessionView, hasMeter: boolean): string {
@@ -80,18 +84,17 @@ function contextText({ context_ratio: ratio, context_tokens: used }: SessionView
 
 /** Each session's first line, in columns that line up across the fleet. */
 function headings(sessions: SessionView[], { width }: Display): Map<SessionView, Piece[]> {
-  const ids = shortIds(sessions);
   const isWide = width >= NARROW;
-  const nameWidth = Math.min(MAX_NAME_WIDTH, Math.max(SHORT_ID, Math.floor(width / 4)));
+  const nameWidth = Math.min(MAX_NAME_WIDTH, Math.max(MIN_NAME_WIDTH, Math.floor(width / 4)));
   // A note of unpriced calls overruns the column. Widening it would push every other session's model off the line.
   const priced = sessions.filter((session) => !session.unpriced_calls);
   const costWidth = priced.reduce((most, session) => Math.max(most, costText([session]).length), 0);
   const rows = sessions.map((session): Piece[] => {
-    const { id, project, agent, model, context_ratio: ratio = 0 } = session;
+    const { id, short_id = id, project, agent, model, context_ratio: ratio = 0 } = session;
     return [
       [clip(printable(project === UNKNOWN ? '' : project), nameWidth), 'bold'],
       [isWide ? clip(printable(agent), nameWidth) : ''],
-      [clip(printable(ids.get(id) ?? id), 2 * nameWidth), 'dim'],
+      [printable(short_id), 'dim'],
       [contextText(session, isWide), ratio >= NEARLY_FULL ? STATUS_LOOKS.needs_input.colour : undefined],
       [costText([session]).padEnd(costWidth)],
       [isWide && model !== UNKNOWN ? model : '', 'dim'],
@@ -111,9 +114,10 @@ function headings(sessions: SessionView[], { width }: Display): Map<SessionView,
 }
 
 /** `now` is in epoch seconds, by the collector's clock. */
-export function board({ sessions, simulated }: Fleet, now: number, display: Display): string[] {
+export function board({ sessions, simulated, ready }: Fleet, now: number, display: Display): string[] {
   const label = simulated ? [line(display, ['Simulated fleet', 'bold'])] : [];
-  if (sessions.length === 0) return [...label, ...EMPTY.map((text) => line(display, [text]))];
+  if (ready === false) label.push(line(display, [CATCHING_UP, STATUS_LOOKS.needs_input.colour]));
+  if (sessions.length === 0) return ready === false ? label : [...label, ...EMPTY.map((text) => line(display, [text]))];
 
   const groups = STATUSES.map((status) => ({
     ...STATUS_LOOKS[status],
@@ -125,11 +129,17 @@ export function board({ sessions, simulated }: Fleet, now: number, display: Disp
   });
   const lines = [...label, line(display, ...counts)];
   const headingOf = headings(sessions, display);
-  for (const { sign, title, colour, members } of groups) {
+  const sections = groups.map((group) => ({ ...group, members: group.members.filter((each) => !each.awaits_person) }));
+  sections.splice(STATUSES.indexOf('working'), 0, {
+    ...AWAITING,
+    members: sessions.filter((each) => each.awaits_person),
+  });
+  for (const { sign, title, colour, members } of sections) {
     if (members.length > 0) lines.push('', line(display, [title, colour]));
     for (const session of members) {
       const { headline, output, advice } = describe(session, now);
-      lines.push(line(display, [sign, colour], ...(headingOf.get(session) ?? [])), line(display, [`    ${headline}`]));
+      lines.push(line(display, [sign, colour], ...(headingOf.get(session) ?? [])));
+      lines.push(...placeLines(session, display), line(display, [`    ${headline}`]));
       if (output) lines.push(line(display, [`    ${output}`, 'dim']));
       if (advice) lines.push(line(display, [`    → ${advice}`, colour]));
     }

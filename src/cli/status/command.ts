@@ -5,6 +5,7 @@ import { elapsed } from '../../wall/describe.ts';
 import type { ClientFlags } from '../kit/address.ts';
 import { Client, type RequestOptions } from '../kit/client.ts';
 import { counted, type Display, screenOf } from '../kit/terminal.ts';
+import { Bell } from './bell.ts';
 import { board, type Fleet, line } from './board.ts';
 
 interface StatusFlags extends ClientFlags {
@@ -80,14 +81,20 @@ async function watchOnScreen(client: Client): Promise<void> {
   process.stdout.write(`${ENTER_ALT_SCREEN}\x1b[H`);
   process.on('exit', () => process.stdout.write(LEAVE_ALT_SCREEN));
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(0));
-  for await (const latest of readings(client)) draw(latest);
+  const bell = new Bell();
+  for await (const latest of readings(client)) {
+    draw(latest);
+    process.stdout.write(bell.ring('cause' in latest ? undefined : latest.fleet));
+  }
 }
 
 /** One picture after another, until the reader leaves. */
 async function watchInPipe(client: Client, flags: StatusFlags): Promise<void> {
   process.stdout.on('error', () => process.exit(0));
   let wasReachable = true;
+  const bell = new Bell();
   for await (const latest of readings(client)) {
+    if (!flags.json) process.stdout.write(bell.ring('cause' in latest ? undefined : latest.fleet));
     if (!('cause' in latest)) process.stdout.write(textOf(latest, flags) + (flags.json ? '' : '\n'));
     else if (wasReachable) process.stderr.write(`warning: ${latest.cause} Still trying.\n`);
     wasReachable = !('cause' in latest);

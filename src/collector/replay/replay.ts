@@ -2,6 +2,7 @@
 import { resolve } from 'node:path';
 import type { Config } from '../../config/schema.ts';
 import { review } from '../../fold/review.ts';
+import { withShortIds } from '../../fold/short-ids.ts';
 import type { FleetState } from '../../fold/state.ts';
 import { viewOf } from '../../fold/view.ts';
 import type { Problem } from '../../ingest/decoder.ts';
@@ -101,5 +102,5 @@ export async function replay(
   const moment = { now: folding.finish(), limits: config.status };
   review(state, moment, { probes: () => ({}), keepAll: true });
   const views = [...state.sessions.values()].map((session) => viewOf(state, session, {}, moment));
-  return { state, snapshot: fleetSnapshot(state, views, moment.now) };
+  return { state, snapshot: fleetSnapshot(state, withShortIds(views), moment.now) };
 }

@@ -88,7 +88,14 @@ export class DatabaseFile implements Source {
     this.cursor = state;
     const detected = { format, channel: 'database', state };
     const cursor: Batch['cursor'] = hasMoved ? [DatabaseFile.keyOf(path, format), { offset: 0, detected }] : undefined;
-    take({ decoded: { ...decoded, format }, place: path, writtenAt: modified, uid: main.uid, cursor });
+    take({
+      decoded: { ...decoded, format },
+      place: path,
+      isDatabase: true,
+      writtenAt: modified,
+      uid: main.uid,
+      cursor,
+    });
   }
 }
 

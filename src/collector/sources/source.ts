@@ -15,6 +15,8 @@ export interface Batch {
   decoded: Decoded;
   /** The file or address, for messages about damaged lines. Absent if the source reports those itself. */
   place?: string;
+  /** `place` is a database, which holds all of the agent's sessions. */
+  isDatabase?: boolean;
   /** When the bytes were written, in epoch milliseconds. Default: now. */
   writtenAt?: number;
   /** The owner of the file. */

@@ -1,7 +1,8 @@
 // What a session's checkout says of its branch and remotes. The files are read and not asked through `git` or `ssh`,
 // which refuse other users' checkouts and can run commands that a config names.
 import { readdir, readFile, stat } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
+import { homedir } from 'node:os';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { gitFolderOf } from '../../base/repository.ts';
 import { REPOSITORY } from '../../config/github.ts';
@@ -11,6 +12,8 @@ export interface Head {
   /** Absent when it is detached. */
   branch?: string;
   switchedAt: number;
+  /** The checkout's owner. */
+  uid: number;
 }
 
 interface Checkout {
@@ -68,23 +71,12 @@ export class Checkouts {
         this.isGitHub(host) || (scheme.includes('ssh') && this.isGitHub(await this.sshHostName(host, home)));
       if (isOurs) remotes.add(repo.toLowerCase());
     }
-    return { remotes: [...remotes], head: remotes.size > 0 ? await this.headOf(cwd) : undefined };
+    return { remotes: [...remotes], head: remotes.size > 0 ? await headOf(cwd) : undefined };
   }
 
   /** `ssh.github.com` serves SSH on port 443. */
   private isGitHub(host: string): boolean {
     return [this.hostname, `ssh.${this.hostname}`].includes(host.toLowerCase());
-  }
-
-  /** A worktree has a `HEAD` of its own, in the folder that its `.git` file names. */
-  private async headOf(folder: string): Promise<Head | undefined> {
-    const link = /^gitdir: (.+)/.exec(await this.text(join(folder, '.git')))?.[1];
-    const file = resolve(folder, link ?? '.git', 'HEAD');
-    const stats = await stat(file).catch(() => undefined);
-    if (!stats) return link || dirname(folder) === folder ? undefined : this.headOf(dirname(folder));
-    const branch = /^ref: refs\/heads\/(.+)/.exec(await this.text(file))?.[1];
-    // In a repository with reftables, this file is a placeholder.
-    return branch === '.invalid' ? undefined : { branch, switchedAt: stats.mtimeMs };
   }
 
   /** Conditional includes are all followed: an alias that does not apply here is not in this checkout's remotes. */
@@ -133,6 +125,20 @@ export class Checkouts {
     this.texts.set(path, text);
     return text;
   }
+}
+
+/** Of the checkout around `folder`. A worktree has a `HEAD` of its own, in the folder that its `.git` file names. */
+export async function headOf(folder: string): Promise<Head | undefined> {
+  if (!isAbsolute(folder)) return undefined;
+  const textOf = (path: string): Promise<string> => readSmallFile(path).catch(() => '');
+  const link = /^gitdir: (.+)/.exec(await textOf(join(folder, '.git')))?.[1];
+  const file = resolve(folder, link ?? '.git', 'HEAD');
+  const stats = await stat(file).catch(() => undefined);
+  // A repository of dotfiles in the home folder must not claim every folder below it.
+  if (!stats) return link || [folder, homedir()].includes(dirname(folder)) ? undefined : headOf(dirname(folder));
+  const branch = /^ref: refs\/heads\/(.+)/.exec(await textOf(file))?.[1];
+  // In a repository with reftables, this file is a placeholder.
+  return branch === '.invalid' ? undefined : { branch, switchedAt: stats.mtimeMs, uid: stats.uid };
 }
 
 /** Opening a named pipe would wait for ever. */

@@ -72,6 +72,12 @@ export class ProcessProbe implements Probe {
     return terminal && { tty: terminal.tty, tmux: terminal.tmux };
   }
 
+  /** The user and group that the session's process runs as. */
+  ownerOf(session: Session): { uid: number; gid: number } | undefined {
+    const pid = this.pidOf(session);
+    return pid === undefined ? undefined : this.table.ownerOf?.(pid);
+  }
+
   async run(now: number): Promise<void> {
     const sessions = [...this.sessions()].filter(isFindable);
     try {

@@ -51,16 +51,27 @@ export function isClosed({ shell }: Terminal, table: ProcessTable): boolean {
   return !now || now.isDead || now.start !== shell.start || now.tty !== shell.tty;
 }
 
-/** The title of each of a tmux server's panes, by its tty. */
-export async function paneTitles(
-  socket: string,
-  owner: { uid: number; gid: number } | undefined,
-  env: Environment,
-): Promise<Map<string, string>> {
+type Owner = { uid: number; gid: number } | undefined;
+
+/** What `format` gives for each of a tmux server's panes, by its tty. */
+async function listPanes(format: string, socket: string, owner: Owner, env: Environment): Promise<Map<string, string>> {
   if (!owner) return new Map();
   // A tmux client does what its server tells it to, so it must have no more rights than the server's user.
   const user = owner.uid === process.getuid?.() ? undefined : { uid: owner.uid, gid: owner.gid };
-  const format = '#{pane_tty} #{pane_title}';
-  const listed = await runTool('tmux', ['-u', '-S', socket, 'list-panes', '-a', '-F', format], env, user);
-  return new Map([...listed.matchAll(/^(\S+) (.*)$/gm)].map(([, tty = '', title = '']) => [tty, title]));
+  const listed = await runTool(
+    'tmux',
+    ['-u', '-S', socket, 'list-panes', '-a', '-F', `#{pane_tty} ${format}`],
+    env,
+    user,
+  );
+  return new Map([...listed.matchAll(/^(\S+) (.*)$/gm)].map(([, tty = '', text = '']) => [tty, text]));
+}
+
+export function paneTitles(socket: string, owner: Owner, env: Environment): Promise<Map<string, string>> {
+  return listPanes('#{pane_title}', socket, owner, env);
+}
+
+/** As in `work:2.1`. */
+export function paneTargets(socket: string, owner: Owner, env: Environment): Promise<Map<string, string>> {
+  return listPanes('#{session_name}:#{window_index}.#{pane_index}', socket, owner, env);
 }

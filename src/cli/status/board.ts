@@ -25,7 +25,7 @@ const MIN_NAME_WIDTH = 8;
 const COST_COLUMN = 4;
 
 const CATCHING_UP = 'Catching up: the collector is still reading history, so sessions may be missing.';
-const AWAITING = { ...STATUS_LOOKS.idle, title: 'Finished, and waiting for you', sign: '◉' };
+const AWAITING = { ...STATUS_LOOKS.idle, title: 'Awaits you', sign: '◉' };
 const EMPTY = [
   'No sessions yet. Start a coding agent on this host, and it shows up here.',
   `  ${NAME} doctor   says what is found and what is missing`,

@@ -7,6 +7,8 @@ import { CAUSE_ADVICE, STALL_ADVICE } from './appearance.ts';
 
 export interface Description {
   headline: string;
+  /** The moment from which the headline's age is counted. A countdown has none. */
+  since?: number;
   output?: string;
   advice?: string;
 }
@@ -20,6 +22,8 @@ const ACTIVITIES: Partial<Record<Cause | Excuse, string>> = {
   tool_computing: 'silent, but computing',
   cpu: 'silent, but computing',
 };
+
+const FINISHED = 'Finished, awaits you';
 
 const two = (value: number): string => String(value).padStart(2, '0');
 
@@ -85,12 +89,15 @@ function isScheduled(kind: string): boolean {
   return kind === 'wakeup' || kind === 'cron' || kind === 'quota';
 }
 
-function workingLine(session: SessionView, now: number): string {
-  const { park, in_turn, last_event } = session;
+function workingLine(session: SessionView, now: number): Description {
+  const { park, tool, in_turn, last_event } = session;
   // Within a turn, the open tool says more than a scheduled or background park does.
   const isParked = park && (!in_turn || !(isScheduled(park.kind) || park.kind === 'background'));
-  const line = isParked ? parkLine(session, now) : toolLine(session, now);
-  return line ?? joined('Thinking', age(last_event, now));
+  const headline = isParked ? parkLine(session, now) : toolLine(session, now);
+  if (!headline) return { headline: joined('Thinking', age(last_event, now)), since: last_event };
+  if (!isParked) return { headline, since: tool?.start };
+  const isCountdown = park.has_deadline && (park.needs_resume || isScheduled(park.kind));
+  return { headline, since: isCountdown ? undefined : park.start };
 }
 
 function pullName({ pull_requests }: SessionView, bucket: Bucket): string | undefined {
@@ -100,9 +107,15 @@ function pullName({ pull_requests }: SessionView, bucket: Bucket): string | unde
 
 function working(session: SessionView, now: number): Description {
   const { cause, excuse, status_since, output_line: output } = session;
-  if (cause === 'queued_notice') return { headline: joined('wakes for a notice', age(status_since, now)) };
+  if (cause === 'queued_notice') {
+    return { headline: joined('wakes for a notice', age(status_since, now)), since: status_since };
+  }
+  if (session.awaits_person) {
+    const since = session.last_event;
+    return { headline: joined(FINISHED, age(since, now)), since, output: parkLine(session, now) };
+  }
   const activity = (cause && ACTIVITIES[cause]) ?? (excuse && ACTIVITIES[excuse]);
-  return { headline: workingLine(session, now), output, advice: activity };
+  return { ...workingLine(session, now), output, advice: activity };
 }
 
 function byStatus(session: SessionView, now: number): Description {
@@ -113,8 +126,9 @@ function byStatus(session: SessionView, now: number): Description {
   if (advice) {
     // These begin some minutes into a silence, and the whole of it is what a person wants to know.
     const isSilent = stall_reason === 'hung' || cause === 'unseen_prompt';
-    const headline = joined(advice.what, isSilent ? age(session.last_event, now) : since);
-    return { headline, output: isSilent ? toolLine(session, now) : undefined, advice: advice.todo };
+    const start = isSilent ? session.last_event : session.status_since;
+    const output = isSilent ? toolLine(session, now) : undefined;
+    return { headline: joined(advice.what, age(start, now)), since: start, output, advice: advice.todo };
   }
   if (status === 'needs_input') {
     const isPermission = request?.kind === 'permission';
@@ -126,7 +140,7 @@ function byStatus(session: SessionView, now: number): Description {
   const isOver = session.ended || session.process === 'gone';
   return {
     headline: joined(
-      isOver ? 'Ended' : 'Idle',
+      isOver ? 'Ended' : session.awaits_person ? FINISHED : 'Idle',
       since && `${since}${isOver ? ' ago' : ''}`,
       merged && `${merged} merged`,
     ),
@@ -136,5 +150,28 @@ function byStatus(session: SessionView, now: number): Description {
 /** `now` is in epoch seconds, by the collector's clock. */
 export function describe(session: SessionView, now: number): Description {
   const description = byStatus(session, now);
-  return { ...description, headline: joined(description.headline, session.inferred && 'inferred') };
+  const headline = joined(description.headline, session.inferred && 'inferred');
+  return { since: session.status_since, ...description, headline };
+}
+
+/**
+ * Sorts sessions of one status by the age that they show, longest first and countdowns last, but in Idle the most
+ * recent first. Those that await their person come before the rest.
+ */
+export function inReadingOrder(sessions: SessionView[]): SessionView[] {
+  const ranked = sessions.map((session) => {
+    const { since } = describe(session, 0);
+    const rank = since === undefined ? Number.MAX_VALUE : session.status === 'idle' ? -since : since;
+    return { session, group: session.awaits_person ? 0 : 1, rank };
+  });
+  return ranked.sort((a, b) => a.group - b.group || a.rank - b.rank).map(({ session }) => session);
+}
+
+/** What tells a session from the others in a few words. */
+export function nameOf({ project, title, branch, id, short_id = id }: SessionView): string {
+  return joined(project !== 'unknown' && project, title ?? branch ?? short_id);
+}
+
+export function paneOf({ terminal }: SessionView): string | undefined {
+  return terminal?.tmux?.target ?? terminal?.tmux?.pane ?? terminal?.tty;
 }

@@ -1,9 +1,12 @@
 import type { SessionView } from '../../fold/view.ts';
-import { compact, costText, describe, NEARLY_FULL } from '../describe.ts';
+import { compact, costText, describe, NEARLY_FULL, nameOf, paneOf } from '../describe.ts';
+import { pageOf } from './client.ts';
+import { offerCopy } from './copy.ts';
 import { fromTemplate, mark, part, show, write, writePhrases } from './dom.ts';
 
-const PARTS = ['project', 'agent', 'headline', 'output', 'advice', 'meter', 'fill', 'context', 'cost'] as const;
-const MORE_PARTS = ['facts', 'pull', 'actions', 'runbook', 'dismiss'] as const;
+const NAMES = ['open', 'project', 'task', 'agent', 'branch', 'folder', 'pane', 'id', 'facts'] as const;
+const STATE = ['headline', 'output', 'advice', 'meter', 'fill', 'context', 'cost', 'pull'] as const;
+const ACTIONS = ['actions', 'runbook', 'copy', 'resume', 'dismiss'] as const;
 
 function contextText({ context_tokens: used, context_window_tokens: window }: SessionView): string {
   if (used === undefined) return 'context unknown';
@@ -11,50 +14,100 @@ function contextText({ context_tokens: used, context_window_tokens: window }: Se
   return `${Math.round((100 * used) / window)}% of ${compact.format(window)}`;
 }
 
-/** UUIDs are told apart by their start, except those that begin with a time, so both ends are shown. */
-function shortId(id: string): string {
-  return id.length <= 20 ? id : `${id.slice(0, 6)}…${id.slice(-3)}`;
+/** The one that gives the session its status, or else the newest. */
+function foremostPull({ pull_requests }: SessionView): SessionView['pull_requests'][number] | undefined {
+  const pulls = pull_requests.filter(({ url, number }) => number && /^https?:\/\//.test(url));
+  const inBucket = (wanted: string) => pulls.find(({ bucket }) => bucket === wanted);
+  return inBucket('unfinished') ?? inBucket('clean') ?? pulls.at(-1);
 }
 
 export class Card {
   readonly element = fromTemplate('card');
   private readonly parts = Object.fromEntries(
-    [...PARTS, ...MORE_PARTS].map((name) => [name, part(this.element, `.${name}`)]),
-  ) as Record<(typeof PARTS | typeof MORE_PARTS)[number], HTMLElement>;
+    [...NAMES, ...STATE, ...ACTIONS].map((name) => [name, part(this.element, `.${name}`)]),
+  ) as Record<(typeof NAMES | typeof STATE | typeof ACTIONS)[number], HTMLElement>;
+  /** What the card shows. Most sessions are the same from one answer to the next, and need no work. */
+  private shown = '';
 
-  constructor(onDismiss: () => void) {
-    this.parts.dismiss.addEventListener('click', onDismiss);
+  constructor(
+    private session: SessionView,
+    onDismiss: (session: SessionView, card: HTMLElement) => void,
+  ) {
+    this.parts.dismiss.addEventListener('click', () => onDismiss(this.session, this.element));
+    offerCopy(this.parts.copy, this.parts.resume);
   }
 
-  update(session: SessionView, now: number): void {
-    const { parts, element } = this;
-    const { id, agent, project, model, mode, status, context_ratio: ratio } = session;
-    const { headline, output, advice } = describe(session, now);
-    mark(element, 'data-session', id);
-    mark(element, 'data-waiting', String(/^(?:parked|wakes? |limit |in the background)/.test(headline)));
-    write(parts.project, project === 'unknown' ? shortId(id) : project);
-    write(parts.agent, agent);
-    writePhrases(parts.headline, headline);
-    write(parts.output, output);
-    mark(parts.output, 'title', output ?? '');
-    write(parts.advice, advice);
-    // A request that the agent reported ends with its answer. One with a cause may have nothing to answer.
-    show(parts.actions, status === 'stalled' || (status === 'needs_input' && session.cause !== undefined));
-    mark(parts.runbook, 'href', `runbooks/${status === 'needs_input' ? 'AgentNeedsInput' : 'AgentStalled'}`);
+  /** `folder` is the end of the session's path that tells it from the others. */
+  update(session: SessionView, folder: string | undefined): void {
+    const shown = JSON.stringify([session, folder]);
+    if (shown === this.shown) return;
+    this.shown = shown;
+    this.session = session;
+    this.drawNames(folder);
+    this.drawGauges();
+    this.drawActions();
+  }
 
-    show(parts.meter, ratio !== undefined);
+  /** Draws the lines that hold a clock. */
+  tick(now: number): void {
+    const { headline, output, advice } = describe(this.session, now);
+    mark(this.element, 'data-waiting', String(/^(?:parked|wakes? |limit |in the background)/.test(headline)));
+    writePhrases(this.parts.headline, headline);
+    write(this.parts.output, output);
+    write(this.parts.advice, advice);
+  }
+
+  private drawNames(folder: string | undefined): void {
+    const { parts, element, session } = this;
+    const { id, short_id = id, agent, project, title, model, mode } = session;
+    mark(element, 'data-session', id);
+    mark(element, 'data-awaits', String(session.awaits_person === true));
+    mark(element, 'aria-label', nameOf(session));
+    mark(parts.open, 'href', pageOf(session));
+    write(parts.project, project === 'unknown' ? short_id : project);
+    write(parts.task, title);
+    write(parts.agent, agent);
+    for (const [name, text] of Object.entries({ branch: session.branch, folder, pane: paneOf(session) })) {
+      const place = parts[name as 'branch' | 'folder' | 'pane'];
+      write(place, text);
+      show(place.parentElement as HTMLElement, Boolean(text));
+    }
+    mark(parts.folder, 'title', session.cwd ?? '');
+    write(parts.id, short_id);
+    mark(parts.id, 'title', id);
+    write(parts.facts, [mode === 'headless' && mode, model !== 'unknown' && model].filter(Boolean).join(' · '));
+  }
+
+  private drawGauges(): void {
+    const { parts, element, session } = this;
+    const ratio = session.context_ratio;
     const percent = Math.min(100, Math.round((ratio ?? 0) * 100));
-    if (parts.meter.ariaValueNow !== String(percent)) parts.fill.style.width = `${percent}%`;
+    show(parts.meter, ratio !== undefined);
+    parts.fill.style.width = `${percent}%`;
     mark(parts.meter, 'aria-valuenow', String(percent));
     mark(element, 'data-full', String((ratio ?? 0) >= NEARLY_FULL));
     write(parts.context, contextText(session));
     write(parts.cost, costText([session]));
-    const facts = [project === 'unknown' ? project : shortId(id), mode === 'headless' ? mode : 'unknown', model];
-    write(parts.facts, facts.filter((fact) => fact !== 'unknown').join(' · '));
-    mark(parts.facts, 'title', id);
+  }
 
-    const pull = session.pull_requests.findLast(({ url, number }) => number && /^https?:\/\//.test(url));
+  private drawActions(): void {
+    const { parts, session } = this;
+    const { status, resume, awaits_person } = session;
+    const hasAlert = status === 'stalled' || status === 'needs_input';
+    const isDismissible = hasAlert || awaits_person === true;
+    show(parts.runbook, hasAlert);
+    mark(parts.runbook, 'href', `runbooks/${status === 'needs_input' ? 'AgentNeedsInput' : 'AgentStalled'}`);
+    show(parts.dismiss, isDismissible);
+    write(parts.resume, resume);
+    show(parts.copy, resume !== undefined);
+    mark(parts.copy, 'title', resume ?? '');
+    show(parts.actions, isDismissible || resume !== undefined);
+
+    const pull = foremostPull(session);
     write(parts.pull, pull && `#${pull.number}`);
-    if (pull) mark(parts.pull, 'href', pull.url);
+    if (!pull) return;
+    mark(parts.pull, 'href', pull.url);
+    mark(parts.pull, 'aria-label', `Pull request #${pull.number}, ${pull.bucket}`);
+    mark(parts.pull, 'data-bucket', pull.bucket);
   }
 }

@@ -4,7 +4,13 @@ import type { SessionView } from '../../fold/view.ts';
 const POLL_MS = 1000;
 const TIMEOUT_MS = 4000;
 /** Where the wall is, which a proxy may have put under a prefix. */
-const ROOT = new URL('../../../', import.meta.url);
+export const ROOT = new URL('../../../', import.meta.url);
+
+export const keyOf = ({ agent, id }: SessionView): string => `${agent}\n${id}`;
+
+export function pageOf({ agent, id }: SessionView): string {
+  return new URL(`sessions/${encodeURIComponent(id)}?agent=${encodeURIComponent(agent)}`, ROOT).href;
+}
 
 /** Asks a route once a second, and calls `draw` often enough to keep clocks running in between. */
 export class Poller<Body> {
@@ -13,7 +19,10 @@ export class Poller<Body> {
   /** Set while the collector answers with an error. */
   refusal?: { status: number; error: string };
   isSignedIn = false;
-  private hasFailed = false;
+  /** How the last request failed to get an answer, if it did. */
+  failure?: 'timeout' | 'connection';
+  private asking = 0;
+  private timer?: ReturnType<typeof setTimeout>;
   /** The collector's clock when it gave `body`, and this page's own. The two need not agree. */
   private reply?: { collectorTime: number; at: number };
 
@@ -23,8 +32,16 @@ export class Poller<Body> {
   ) {}
 
   async start(): Promise<void> {
-    await this.poll();
+    document.addEventListener('visibilitychange', () => this.refresh());
+    await this.refresh();
     setInterval(this.draw, POLL_MS / 2);
+  }
+
+  /** Browsers slow a hidden tab's timers to as little as once a minute, but not those of a worker. */
+  keepPaceWhenHidden(): void {
+    new Worker(new URL('metronome.js', import.meta.url), { type: 'module' }).onmessage = () => {
+      if (document.hidden && this.timer !== undefined) void this.refresh();
+    };
   }
 
   /** Seconds since `body` came. */
@@ -35,7 +52,7 @@ export class Poller<Body> {
   /** After the computer has slept, `body` is old although no request has failed. A hidden tab only asks less often. */
   get isStale(): boolean {
     const isOld = !document.hidden && this.age * 1000 > POLL_MS + TIMEOUT_MS;
-    return this.hasFailed || this.refusal !== undefined || isOld;
+    return this.failure !== undefined || this.refusal !== undefined || isOld;
   }
 
   /** How far clocks have run since `body` came. They stop when it is stale, since nothing is known of the agents. */
@@ -48,28 +65,30 @@ export class Poller<Body> {
     return (this.reply?.collectorTime ?? 0) / 1000 + this.ticked;
   }
 
+  /** Asks now, and again a second after the answer. An answer that a later request has overtaken is dropped. */
   async refresh(): Promise<void> {
+    const request = ++this.asking;
+    clearTimeout(this.timer);
+    this.timer = undefined;
     try {
       const signal = AbortSignal.timeout(TIMEOUT_MS);
       const response = await fetch(new URL(this.path, ROOT), { signal, cache: 'no-store' });
       const body = await response.json();
-      this.hasFailed = false;
+      if (request !== this.asking) return;
+      this.failure = undefined;
       this.isSignedIn = response.headers.has('X-Signed-In');
       this.refusal = response.ok ? undefined : { status: response.status, error: body.error };
       if (response.ok) {
         this.body = body;
         this.reply = { collectorTime: Number(response.headers.get('X-Collector-Time')) || Date.now(), at: Date.now() };
       }
-    } catch {
-      this.hasFailed = true;
+    } catch (error) {
+      if (request !== this.asking) return;
+      this.failure = (error as Error).name === 'TimeoutError' ? 'timeout' : 'connection';
       this.refusal = undefined;
     }
+    this.timer = setTimeout(() => this.refresh(), POLL_MS);
     this.draw();
-  }
-
-  private async poll(): Promise<void> {
-    await this.refresh();
-    setTimeout(() => this.poll(), POLL_MS);
   }
 }
 

@@ -1,123 +1,149 @@
-// Asks the collector for its sessions once a second, and keeps the clocks running in between.
+// The wall: asks the collector for its sessions once a second, and keeps the clocks running in between.
 import type { SessionView } from '../../fold/view.ts';
 import { STATUS_LOOKS } from '../appearance.ts';
-import { costText, elapsed } from '../describe.ts';
+import { costText, describe, elapsed, paneOf } from '../describe.ts';
 import { Board, moveFocus } from './board.ts';
+import { dismiss, Poller, ROOT } from './client.ts';
+import { offerCopy } from './copy.ts';
 import { mark, part, show, write } from './dom.ts';
+import { Notifier } from './notifier.ts';
+import './theme.ts';
 
-const POLL_MS = 1000;
-const TIMEOUT_MS = 4000;
-const NAME = 'agent-state-metrics';
-
-const filter = part<HTMLInputElement>(document, '#filter');
-const board = new Board(dismiss);
-let sessions: SessionView[] | undefined;
-/** The collector's clock when it last answered, and this page's own. The two need not agree. */
-let lastReply: { collectorTime: number; at: number } | undefined;
-let trouble: string | undefined;
-/** The agents whose records the collector has stopped understanding. */
-let notUnderstood: string[] = [];
-
-function matches({ project, agent, id, model }: SessionView): boolean {
-  const text = `${project} ${agent} ${id} ${model}`.toLowerCase();
-  return filter.value
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => text.includes(word));
+interface Fleet {
+  sessions: SessionView[];
+  simulated?: boolean;
+  /** False while history is being read. */
+  ready?: boolean;
+  /** The agents whose records the collector has stopped understanding. */
+  not_understood?: string[];
 }
 
-function drawTab(needing: SessionView[]): void {
+const NAME = 'agent-state-metrics';
+/** It gives an idle session, so that trying it out pages nobody. */
+const SAMPLE_EVENT = { type: 'session_started', session: 'hello', project: 'my-first-event' };
+
+const filter = part<HTMLInputElement>(document, '#filter');
+const poller = new Poller<Fleet>('api/v1/sessions?details=true', draw);
+const notifier = new Notifier();
+const board = new Board(async (session) => {
+  const isDismissed = await dismiss(session);
+  if (isDismissed) await poller.refresh();
+  return isDismissed;
+});
+/** The answer that was last taken in, and those of its sessions that pass the filter. */
+let fleet: Fleet = { sessions: [] };
+let shown: SessionView[] = [];
+
+function searchText(session: SessionView): string {
+  const { project, title, agent, id, short_id, model, mode, branch, cwd, pull_requests } = session;
+  // At a fixed time, so that a card does not come and go as its clock runs.
+  const { headline, output, advice } = describe(session, 0);
+  const pulls = pull_requests.map(({ repo, number }) => number && `${repo}#${number}`);
+  const places = [branch, cwd, paneOf(session)];
+  return [project, title, agent, id, short_id, model, mode, headline, output, advice, ...places, ...pulls].join(' ');
+}
+
+function applyFilter(): void {
+  const words = filter.value.toLowerCase().match(/[^\s…]+/g);
+  shown = fleet.sessions.filter((session) => {
+    const text = words ? searchText(session).toLowerCase() : '';
+    return words?.every((word) => text.includes(word)) ?? true;
+  });
+}
+
+function takeAnswer(): void {
+  const { body, failure, refusal } = poller;
+  // A slow answer is no reconnection, and must not swallow the changes that it brings.
+  if (failure === 'connection' || refusal || body?.ready === false) notifier.reset();
+  if (!body || body === fleet) return;
+  fleet = body;
+  applyFilter();
+  if (fleet.ready !== false) notifier.look(fleet.sessions, poller.now);
+}
+
+/** Why the cards cannot be taken at their word, if they cannot. */
+function caveat(): { verdict: string; text: string; emptyColumn?: string } | undefined {
+  const { refusal } = poller;
+  if (poller.isStale) {
+    const refused = refusal?.status === 401 ? 'The collector wants its token. Reload to sign in.' : refusal?.error;
+    const text = refused ?? 'The collector is unreachable. Trying again.';
+    return { verdict: 'Out of touch', text, emptyColumn: 'Not known' };
+  }
+  if (fleet.ready === false) {
+    const text = "The collector is catching up on the agents' history. Sessions may be missing or out of date.";
+    return { verdict: 'Catching up', text, emptyColumn: 'Not known yet' };
+  }
+  if (!fleet.not_understood?.length) return undefined;
+  const text = `The collector no longer understands ${fleet.not_understood.join(', ')}, so stalls may be missed or false. Run "${NAME} doctor".`;
+  return { verdict: 'Partly blind', text };
+}
+
+function drawTab(needing: SessionView[], isCurrent: boolean): void {
   const count = needing.length > 0 ? `(${needing.length}) ` : '';
-  document.title = trouble ? `Unreachable · ${NAME}` : count + NAME;
-  const { colour } = STATUS_LOOKS[trouble ? 'idle' : (needing[0]?.status ?? 'working')];
+  document.title = isCurrent ? count + NAME : `${poller.isStale ? 'Unreachable' : 'Catching up'} · ${NAME}`;
+  const { colour } = STATUS_LOOKS[isCurrent ? (needing[0]?.status ?? 'working') : 'idle'];
   const icon = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 2 2"><circle cx="1" cy="1" r=".9" fill="${colour}"/></svg>`;
   mark(part(document, '#icon'), 'href', `data:image/svg+xml,${encodeURIComponent(icon)}`);
 }
 
-function verdict(needing: number): string {
-  if (trouble) return 'Out of touch';
-  if (needing > 0) return needing === 1 ? '1 session needs you' : `${needing} sessions need you`;
-  if (notUnderstood.length > 0) return 'Partly blind';
-  return sessions?.length ? 'Nothing needs you' : 'No sessions yet';
+function totals(all: SessionView[]): string {
+  const awaiting = all.filter((session) => session.awaits_person).length;
+  const count = shown.length === all.length ? all.length : `${shown.length} of ${all.length}`;
+  const finished = awaiting > 0 && `${awaiting} finished`;
+  return all.length > 0 ? [`${count} listed`, finished, costText(all)].filter(Boolean).join(' · ') : '';
+}
+
+function sampleCommand(): string {
+  const url = new URL('api/v1/events', ROOT).href.replaceAll("'", '%27');
+  const token = poller.isSignedIn ? ` \\\n  -H "Authorization: Bearer $(cat "$AGENT_STATE_METRICS_TOKEN_FILE")"` : '';
+  return `curl '${url}'${token} \\\n  -d '${JSON.stringify(SAMPLE_EVENT)}'`;
 }
 
 function draw(): void {
-  const sinceReply = lastReply ? Date.now() - lastReply.at : 0;
-  const all = sessions ?? [];
+  takeAnswer();
+  const all = fleet.sessions;
+  const isCurrent = !poller.isStale && fleet.ready !== false;
   const needing = all.filter(({ status }) => status === 'needs_input' || status === 'stalled');
-  const shown = all.filter(matches);
-  drawTab(needing);
-  write(part(document, '#verdict'), verdict(needing.length));
-  const cost = costText(all);
-  const count = shown.length === all.length ? all.length : `${shown.length} of ${all.length}`;
-  write(part(document, '#totals'), all.length > 0 ? `${count} listed${cost && ` · ${cost}`}` : '');
-  const blindness =
-    notUnderstood.length > 0
-      ? `The collector no longer understands ${notUnderstood.join(', ')}, so stalls may be missed or false. Run "${NAME} doctor".`
-      : undefined;
-  write(part(document, '#trouble'), trouble ?? blindness);
-  write(
-    part(document, '#stale'),
-    trouble && lastReply && `This is how things stood ${elapsed(sinceReply / 1000)} ago.`,
-  );
-  show(part(document, '#banner'), (trouble ?? blindness) !== undefined);
-  mark(document.body, 'data-live', String(!trouble));
-  show(part(document, '#welcome'), sessions?.length === 0 && !trouble);
+  const trouble = caveat();
+  drawTab(needing, isCurrent);
+  notifier.draw();
+
+  const count = needing.length === 1 ? '1 session needs you' : `${needing.length} sessions need you`;
+  const calm = trouble?.verdict ?? (all.length > 0 ? 'Nothing needs you' : 'No sessions yet');
+  write(part(document, '#verdict'), isCurrent && needing.length > 0 ? count : calm);
+  write(part(document, '#totals'), totals(all));
+  show(part(document, '#simulated'), fleet.simulated === true);
+  show(part(document, '#sign-out'), poller.isSignedIn);
+  show(part(document, '#banner'), trouble !== undefined);
+  mark(part(document, '#banner'), 'data-calm', String(!poller.isStale && fleet.ready === false));
+  write(part(document, '#trouble'), trouble?.text);
+  const isOld = poller.isStale && poller.body !== undefined;
+  write(part(document, '#stale'), isOld ? `This is how things stood ${elapsed(poller.age)} ago.` : '');
+  mark(document.body, 'data-live', String(!poller.isStale));
+  show(part(document, '#welcome'), isCurrent && all.length === 0);
+  show(part(document, '#sample-token'), poller.isSignedIn);
+  write(part(document, '#sample'), sampleCommand());
   for (const id of ['#board', '#chips']) show(part(document, id), all.length > 0);
-  // While the collector is unreachable the clocks stop, since nothing is known of what the agents do.
-  board.draw(shown, ((lastReply?.collectorTime ?? 0) + (trouble ? 0 : sinceReply)) / 1000);
+  board.draw(shown, poller.now, filter.value.trim() ? 'No match' : trouble?.emptyColumn);
 }
 
-async function refresh(): Promise<void> {
-  try {
-    const signal = AbortSignal.timeout(TIMEOUT_MS);
-    const response = await fetch('api/v1/sessions?details=true', { signal, cache: 'no-store' });
-    if (response.status === 401) {
-      trouble = 'The collector wants its token. Reload the page to sign in.';
-    } else {
-      const body: { sessions: SessionView[]; simulated?: boolean; not_understood?: string[] } = await response.json();
-      sessions = [...body.sessions];
-      lastReply = { collectorTime: Number(response.headers.get('X-Collector-Time')) || Date.now(), at: Date.now() };
-      trouble = undefined;
-      notUnderstood = body.not_understood ?? [];
-      show(part(document, '#simulated'), body.simulated === true);
-    }
-  } catch {
-    trouble = 'The collector is unreachable. Trying again.';
-  }
-}
-
-async function dismiss({ id, agent }: SessionView): Promise<void> {
-  if (!confirm(`Dismiss ${id}? It becomes idle and its alerts resolve. The agent itself is not touched.`)) return;
-  const path = `api/v1/sessions/${encodeURIComponent(id)}/dismiss?agent=${encodeURIComponent(agent)}`;
-  const response = await fetch(path, { method: 'POST' }).catch(() => undefined);
-  if (!response?.ok) alert('The collector could not dismiss it.');
-}
-
-async function poll(): Promise<void> {
-  const isFirst = !lastReply && !trouble;
-  await refresh();
-  // A hidden tab's timers are slowed, and its title must still be right.
-  if (isFirst || document.hidden) draw();
-  setTimeout(poll, POLL_MS);
-}
-
-function setTheme(theme: string | null): void {
-  if (theme) document.documentElement.dataset.theme = theme;
-}
-
-part(document, '#theme').addEventListener('click', () => {
-  const chosen = document.documentElement.dataset.theme;
-  const isDark = chosen ? chosen === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-  setTheme(isDark ? 'light' : 'dark');
-  localStorage.setItem('theme', isDark ? 'light' : 'dark');
-});
 document.addEventListener('keydown', (event) => {
   if (event.key !== '/' || event.target === filter) return moveFocus(event);
   event.preventDefault();
   filter.focus();
 });
-filter.addEventListener('input', draw);
-setInterval(() => (lastReply || trouble) && draw(), POLL_MS / 2);
-void poll();
-setTheme(localStorage.getItem('theme'));
+filter.addEventListener('input', () => {
+  applyFilter();
+  if (poller.body) draw();
+});
+// Leaving the wall would end its notifications.
+document.addEventListener('click', ({ target }) => {
+  const link = (target as Element).closest<HTMLAnchorElement>('a:not(.chip, .pull)');
+  if (link) link.target = notifier.isOn ? '_blank' : '';
+});
+new ResizeObserver(([bar]) => {
+  document.documentElement.style.setProperty('--bar', `${bar?.contentRect.height}px`);
+}).observe(part(document, '#bar'));
+offerCopy(part(document, '#copy-sample'), part(document, '#sample'));
+poller.keepPaceWhenHidden();
+void poller.start();

@@ -6,22 +6,27 @@ import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { chromiumPath } from './stack/obtain.ts';
 import { until } from './until.ts';
 
+/** A name for loopback that Chromium takes for another host, and so gives no clipboard API and no notifications. */
+export const OTHER_HOST = 'wall.test';
+
 /** One Chromium for a test file. A page fails its test if it throws, breaks its policy or asks for anything outside `site`. */
 export function useBrowser() {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: await chromiumPath() });
+    const args = [`--host-resolver-rules=MAP ${OTHER_HOST} 127.0.0.1`];
+    browser = await chromium.launch({ executablePath: await chromiumPath(), args });
   });
   afterAll(() => browser.close());
 
   return async (site: string, path: string, options: BrowserContextOptions = {}) => {
-    const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, ...options });
+    const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
+    const page = await context.newPage();
     const faults: string[] = [];
     page.on('pageerror', (error) => faults.push(error.message));
     page.on('console', (message) => message.text().includes('Content Security') && faults.push(message.text()));
     page.on('request', (asked) => asked.url().startsWith(`${site}/`) || faults.push(asked.url()));
     onTestFinished(async () => {
-      await page.close();
+      await context.close();
       expect(faults).toEqual([]);
     });
     const response = await page.goto(site + path);

@@ -80,7 +80,8 @@ test('hostile text stays text', async () => {
   ];
   const link = { type: 'pull_request', url: 'javascript:alert(1)//a/b/pull/1' };
   const { page, shows } = await openWall([...events, link].map((event) => ({ ...event, session: text, agent: text })));
-  for (const part of ['.project', '.task', '.branch', '.folder', '.agent', '.headline', '.output']) await shows(`.card ${part}`, text);
+  for (const part of ['.project', '.task', '.branch', '.folder', '.agent', '.headline', '.output'])
+    await shows(`.card ${part}`, text);
   expect(await page.locator('img, b, a[href^=javascript]').count()).toBe(0);
 });
 
@@ -154,7 +155,8 @@ test('three worktrees are told apart, long names are not cut, and a card leads t
   await shows('#totals', '3 listed');
   for (const { session: id, title, branch, cwd } of trees) {
     const text = await page.locator(`[data-session="${id}"]`).innerText();
-    for (const fact of [title, branch, cwd.slice('/work'.length), (await session(id)).short_id]) expect(text).toContain(fact);
+    for (const fact of [title, branch, cwd.slice('/work'.length), (await session(id)).short_id])
+      expect(text).toContain(fact);
   }
   for (const width of [360, 1024, 1200]) {
     await page.setViewportSize({ width, height: 900 });
@@ -252,7 +254,11 @@ test('the filter finds any text on a card, and says when nothing matches', async
 });
 
 test('of two pull requests, the card links to the one that fails', async () => {
-  const pull = (number: number) => ({ type: 'pull_request', session: 's', url: `https://github.com/a/b/pull/${number}` });
+  const pull = (number: number) => ({
+    type: 'pull_request',
+    session: 's',
+    url: `https://github.com/a/b/pull/${number}`,
+  });
   const { page, shows } = await openWall([{ ...pull(1), ci: 'failing' }, pull(2)]);
   await shows('#stalled .pull', '#1');
   expect(await page.locator('.pull').getAttribute('href')).toBe(pull(1).url);

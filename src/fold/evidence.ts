@@ -101,7 +101,7 @@ function processFact({ goneAt }: Session, probes: ProbeFacts, { blindness }: Sig
 function hostFacts(session: Session, probes: ProbeFacts, sight: Sight): Fact[] {
   const { toolCpu, shows } = probes;
   const outputAt = Math.max(probes.outputAt ?? 0, probes.parkOutputAt ?? 0, session.lastOutputAt ?? 0);
-  const hasWriter = session.tools.length + session.parks.length > 0;
+  const isOfOpenWork = [...session.tools, ...session.parks].some(({ startedAt }) => outputAt > startedAt);
   const failed = sight.failedProbes.filter((name) => name !== 'github' || session.pulls.length > 0);
   return [
     processFact(session, probes, sight),
@@ -110,7 +110,7 @@ function hostFacts(session: Session, probes: ProbeFacts, sight: Sight): Fact[] {
     when('A command that it started is still running', probes.commandAt),
     probes.hasNoCommand && ['No command is running for its open call'],
     toolCpu !== undefined && [`Its tools used ${Math.round(toolCpu * 100)}% of a core in the last 30 s`],
-    hasWriter && outputAt > 0 && ['A tool last wrote output', outputAt],
+    isOfOpenWork && ['A tool last wrote output', outputAt],
     when("Part of a response arrived on the model's socket", probes.responseAt),
     when("A response lay unread on the model's socket", probes.unreadAt),
     ...failed.map(

@@ -15,7 +15,7 @@ import { isDocument } from '../../ingest/files/read-file.ts';
 import { newState } from '../new-state.ts';
 import { DatabaseFile } from '../sources/databases.ts';
 import { FileList, type ListedFile } from '../sources/files.ts';
-import type { Batch } from '../sources/source.ts';
+import type { Batch, Take } from '../sources/source.ts';
 import { OfflineFold } from './offline-fold.ts';
 import { type Place, SessionFiles } from './session-files.ts';
 
@@ -30,7 +30,7 @@ export interface Question extends Place {
   choose(sessions: Session[]): Session;
 }
 
-/** The batches that tell of sessions whose ids have that start, less all other sessions' events. */
+/** The batches that tell of sessions whose ids have that start, and of those that share their history. */
 async function readBatches(question: Question): Promise<Batch[]> {
   const { start, agent, at, onUnreadable } = question;
   const batches: Batch[] = [];
@@ -50,10 +50,10 @@ async function readBatches(question: Question): Promise<Batch[]> {
     }
   };
   const done = new Set<string>();
-  const read = (files: ListedFile[]): Promise<void> => {
+  const read = (files: ListedFile[], to: Take = take): Promise<void> => {
     const fresh = files.filter(({ path }) => !done.has(path));
     for (const { path } of fresh) done.add(path);
-    return new FileList(fresh, { isFinal: false, onUnreadable, onProgress() {} }).read(take);
+    return new FileList(fresh, { isFinal: false, onUnreadable, onProgress() {} }).read(to);
   };
 
   const files = new SessionFiles(question);
@@ -65,8 +65,16 @@ async function readBatches(question: Question): Promise<Batch[]> {
   if (found.size === 0) await read(files.mentioning(start));
   const id = found.size === 1 ? ([...found.keys()][0] as string) : start;
   const only = found.get(id);
-  if (only) await read(files.mentioning(id, only.format, only.since));
-  return batches;
+  if (!only) return batches;
+  const paths = new Set(batches.flatMap(({ place }) => place ?? []));
+  // Another id with the same start may have had its file read, for its name, and its events dropped.
+  for (const path of done) if (!paths.has(path)) done.delete(path);
+  await read(files.sharingHistory([...paths], only.since), (batch) => void batches.push(batch));
+  await read(files.mentioning(id, only.format, only.since));
+  // As in a replay: registries first, and then the oldest file, which a shared history belongs to.
+  const rank = ({ place = '', decoded, writtenAt = 0 }: Batch): number =>
+    isDocument(place, decoded.format) ? 0 : writtenAt;
+  return batches.sort((a, b) => rank(a) - rank(b));
 }
 
 /** A whole chat may be kept as one document too. */
@@ -85,7 +93,7 @@ function timelineFrom(folded: FleetState, batches: Batch[], { agent, id }: Sessi
   const state = new FleetState({ ...folded.settings, timelines: moment.limits });
   const events = batches
     .flatMap(({ decoded }) => decoded.events)
-    .filter((event): event is AgentEvent => event.session === id && (event.time ?? Number.NaN) <= moment.now);
+    .filter((event): event is AgentEvent => (event.time ?? Number.NaN) <= moment.now);
   for (const event of events.sort((a, b) => a.time - b.time)) fold(state, event, 0);
   foldDue(state, Number.POSITIVE_INFINITY);
   // The last point is the verdict that is explained.

@@ -1,7 +1,7 @@
 // Which of the files and databases that `serve` would follow may tell of one session. A history can be gigabytes, so
 // names and first lines choose them.
 import { closeSync, openSync, readSync } from 'node:fs';
-import { relative } from 'node:path';
+import { dirname, relative } from 'node:path';
 import { agentNamed } from '../../agents/index.ts';
 import type { Environment } from '../../agents/kit/agent.ts';
 import { attempt } from '../../base/errors.ts';
@@ -24,7 +24,25 @@ export interface Place {
 
 /** Some agents put only this much of the id in a file's name. */
 const NAMED_LENGTH = 8;
-const HEAD_BYTES = 8192;
+const ID_WITHIN_BYTES = 8192;
+const COPY_WITHIN_BYTES = 131_072;
+const MOMENT = /"\d{4}-\d\d-\d\dT[\d:]{8}\.\d+Z"/g;
+
+/** Empty for a file that was last written before `since`, or cannot be read. */
+function headOf(path: string, since: number, bytes: number): string {
+  const read = (): string => {
+    const stats = statIfThere(path);
+    if (!stats?.isFile() || stats.mtimeMs < since) return '';
+    const head = Buffer.allocUnsafe(bytes);
+    const descriptor = openSync(path, 'r');
+    try {
+      return head.toString('latin1', 0, readSync(descriptor, head));
+    } finally {
+      closeSync(descriptor);
+    }
+  };
+  return attempt(read) ?? '';
+}
 
 export class SessionFiles {
   private readonly all: Map<string, Root>;
@@ -46,20 +64,16 @@ export class SessionFiles {
 
   /** Those of `format`, written since then, that begin by naming the session: its subagents, or a file that was renamed. */
   mentioning(id: string, format?: string, since = 0): ListedFile[] {
-    const head = Buffer.alloc(HEAD_BYTES);
-    const mentions = (path: string): boolean => {
-      const stats = statIfThere(path);
-      if (!stats?.isFile() || stats.mtimeMs < since) return false;
-      const descriptor = openSync(path, 'r');
-      try {
-        return head.subarray(0, readSync(descriptor, head)).includes(`"${id}`);
-      } finally {
-        closeSync(descriptor);
-      }
-    };
-    return this.listed(
-      (path, root) => (format ?? root.format) === root.format && attempt(() => mentions(path)) === true,
-    );
+    const mentions = (path: string): boolean => headOf(path, since, ID_WITHIN_BYTES).includes(`"${id}`);
+    return this.listed((path, root) => (format ?? root.format) === root.format && mentions(path));
+  }
+
+  /** Those beside these files that begin with rows of the same moments. A fork is a copy, whose history counts once. */
+  sharingHistory(paths: string[], since: number): ListedFile[] {
+    const momentsIn = (path: string): string[] => headOf(path, since, COPY_WITHIN_BYTES).match(MOMENT) ?? [];
+    const folders = new Set(paths.map((path) => dirname(path)));
+    const moments = new Set(paths.flatMap(momentsIn));
+    return this.listed((path) => folders.has(dirname(path)) && momentsIn(path).some((moment) => moments.has(moment)));
   }
 
   databases(): [path: string, format: string][] {

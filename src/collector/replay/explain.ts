@@ -12,6 +12,7 @@ import { timelineOf } from '../../fold/timeline.ts';
 import { viewOf } from '../../fold/view.ts';
 import { whyOf } from '../../fold/why.ts';
 import { isDocument } from '../../ingest/files/read-file.ts';
+import { oldestFirst } from '../../ingest/files/read-queue.ts';
 import { newState } from '../new-state.ts';
 import { DatabaseFile } from '../sources/databases.ts';
 import { FileList, type ListedFile } from '../sources/files.ts';
@@ -72,9 +73,12 @@ async function readBatches(question: Question): Promise<Batch[]> {
   await read(files.sharingHistory([...paths], only.since), (batch) => void batches.push(batch));
   await read(files.mentioning(id, only.format, only.since));
   // As in a replay: registries first, and then the oldest file, which a shared history belongs to.
-  const rank = ({ place = '', decoded, writtenAt = 0 }: Batch): number =>
-    isDocument(place, decoded.format) ? 0 : writtenAt;
-  return batches.sort((a, b) => rank(a) - rank(b));
+  const isRegistry = ({ place = '', decoded }: Batch): boolean => isDocument(place, decoded.format);
+  const logs = batches.filter((batch) => !isRegistry(batch)).map((batch) => ({ path: batch.place ?? '', batch }));
+  return [
+    ...batches.filter(isRegistry),
+    ...oldestFirst(logs, ({ batch }) => batch.writtenAt ?? 0).map(({ batch }) => batch),
+  ];
 }
 
 /** A whole chat may be kept as one document too. */

@@ -63,7 +63,7 @@ export function addWallRoutes(app: App): void {
   // A proxy may have decoded the slashes in an id.
   app.get('/sessions/:id{.+}', async (c) => {
     const parts = raw(await readFile(new URL('wall/browser/session.html', BUILT), 'utf8'));
-    const content = html`<div id="asked" data-id="${c.req.param('id')}" data-root="${rootOf(c)}">${parts}</div>`;
+    const content = html`<div id="asked" data-id="${c.req.param('id')}">${parts}</div>`;
     return sendPage(c, { title: 'Session', kind: 'session', content });
   });
   app.get('/assets/:path{.+}', (c) => {

@@ -33,6 +33,7 @@ test('a wrong token gives a message on a styled form, as does one that may not r
   expect(await page.content()).not.toContain('guess');
   await signIn(page, 'scraper');
   await shows('[role=alert]', 'the scope "read"');
+  expect(await width()).toBe(360);
   await signIn(page, 's3cret');
   await shows('#verdict', 'No sessions yet');
 });

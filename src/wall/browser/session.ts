@@ -3,8 +3,8 @@ import './theme.ts';
 import type { ExplainedSession } from '../../fold/explanation.ts';
 import type { Bucket } from '../../fold/pull-requests.ts';
 import { STATUS_LOOKS } from '../appearance.ts';
-import { describe, elapsed } from '../describe.ts';
-import { dismiss, Poller } from './client.ts';
+import { describe, elapsed, paneOf } from '../describe.ts';
+import { dismiss, Poller, ROOT } from './client.ts';
 import { offerCopy } from './copy.ts';
 import { mark, part, show, write, writePhrases } from './dom.ts';
 import { fillRows, writeLink } from './rows.ts';
@@ -20,7 +20,7 @@ const PULL_STATES: Record<Bucket, string> = {
 };
 
 const the = (selector: string): HTMLElement => part(document, selector);
-const { id: askedId = '', root } = the('#asked').dataset;
+const askedId = the('#asked').dataset.id ?? '';
 const askedAgent = new URLSearchParams(location.search).get('agent');
 const query = askedAgent ? `?agent=${encodeURIComponent(askedAgent)}` : '';
 const poller = new Poller<ExplainedSession>(`api/v1/sessions/${encodeURIComponent(askedId)}${query}`, draw);
@@ -50,7 +50,7 @@ function drawVerdict(session: ExplainedSession): void {
   write(the('#output'), output);
   write(the('#next span'), why.next);
   show(the('#actions'), status === 'stalled' || status === 'needs_input');
-  mark(the('#runbook'), 'href', `${root}runbooks/${status === 'stalled' ? 'AgentStalled' : 'AgentNeedsInput'}`);
+  mark(the('#runbook'), 'href', `${ROOT}runbooks/${status === 'stalled' ? 'AgentStalled' : 'AgentNeedsInput'}`);
 
   write(the('#rule'), String(why.rule));
   fillRows(the('#evidence'), 'evidence-row', why.evidence, (row, { text, at }) => {
@@ -64,8 +64,7 @@ function drawPlaces(session: ExplainedSession): void {
   const places = Object.entries({
     Folder: session.cwd,
     Branch: session.branch,
-    Pane: terminal?.tmux?.target ?? terminal?.tmux?.pane,
-    Terminal: terminal?.tty,
+    [terminal?.tmux ? 'Pane' : 'Terminal']: paneOf(session),
     Process: pid && `${pid}${session.process === 'gone' ? ' (gone)' : ''}`,
     Transcript: session.transcript,
     Link: session.link,
@@ -118,7 +117,7 @@ function drawMissing({ status, error }: { status: number; error: string }): void
 
 function trouble(): string {
   if (poller.refusal?.status === 401) return 'The collector wants its token. Reload the page to sign in.';
-  return poller.refusal?.error ?? 'The collector is unreachable. Trying again.';
+  return poller.refusal?.error ?? (poller.failure ? 'The collector is unreachable. Trying again.' : 'Refreshing.');
 }
 
 function draw(): void {

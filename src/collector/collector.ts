@@ -191,6 +191,7 @@ export class Collector {
   /** Brings titles, branches and panes up to date, for an answer with details. */
   async readWhereabouts(): Promise<void> {
     const sessions = this.listed().filter((session) => this.isCurrent(session, this.runtime.clock()));
+    for (const session of sessions) if (!session.source) this.sources.findSource(session);
     if (this.runtime.config.details) await this.evidence.whereabouts.refresh(sessions);
   }
 

@@ -2,8 +2,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { agentNamed } from '../agents/index.ts';
 import type { JsonObject } from '../agents/kit/json.ts';
-import { reasonOf } from '../base/errors.ts';
-import { withSlashes } from '../base/paths.ts';
+import { attempt, reasonOf } from '../base/errors.ts';
+import { statIfThere } from '../base/paths.ts';
 import type { Runtime } from '../config/runtime.ts';
 import { isServer } from '../config/values.ts';
 import type { AgentEvent } from '../events/event.ts';
@@ -26,6 +26,7 @@ import { RunEvidence } from './sources/run-evidence.ts';
 import type { RunAnswer, RunReport } from './sources/run-report.ts';
 import { type Batch, completeLive, countsOf, type FollowedSource } from './sources/source.ts';
 import type { Timekeeper } from './timekeeper.ts';
+import { offerSource } from './whereabouts/source.ts';
 
 /** The longest that a sender waits for files to be read first. */
 const FILES_FIRST_MS = 500;
@@ -156,6 +157,14 @@ export class Intake {
     return batches.map(({ decoded }) => decoded);
   }
 
+  /** For a session whose transcript was read while it was not listed, or by a release that did not note it. */
+  findSource(session: Session): void {
+    for (const { path, root } of this.files.tailer.filesOf(sessionKey(session.agent, session.id))) {
+      if (this.isShared && attempt(() => statIfThere(path))?.uid !== session.uid) continue;
+      offerSource(session, path, root.format ?? session.agent);
+    }
+  }
+
   health(): SourceHealth[] {
     const byFormat = new Map<string, SourceHealth>();
     for (const { format, files, unreadable } of this.followed.flatMap((source) => source.health())) {
@@ -186,19 +195,14 @@ export class Intake {
   private noteSource({ decoded: { format = '' }, place, uid, isDatabase }: Batch, events: AgentEvent[]): void {
     if (place === undefined || uid === undefined) return;
     const { sessions } = this.ledger.state;
-    const path = withSlashes(place);
     let previous: AgentEvent | undefined;
     for (const event of events) {
       if (event.session === previous?.session && event.agent === previous.agent) continue;
       previous = event;
       const key = sessionKey(labelValue(event.agent), event.session);
       const session = sessions.get(key);
-      if (!session || session.source?.path === path || (this.isShared && session.uid !== uid)) continue;
-      if (!isDatabase && agentNamed(format)?.isTranscript?.(path, session.id) === false) continue;
-      // A script's events about an agent's session do not take the place of the agent's own record.
-      if (format !== session.agent && session.source?.format === session.agent) continue;
-      session.source = { path, format };
-      sessions.changed.add(key);
+      if (!session || (this.isShared && session.uid !== uid)) continue;
+      if (offerSource(session, place, format, isDatabase)) sessions.changed.add(key);
     }
   }
 

@@ -9,7 +9,7 @@ interface Named {
 const MAX_WHOLE = 20;
 const SHORT = 8;
 /** A UUID of version 7 starts with its time. Up to the millisecond, a later session's will not shorten alike. */
-const TIME_FIRST = /^[\da-f]{8}-[\da-f]{4}(?=-7)/i;
+const TIME_FIRST = /^0[\da-f]{7}-[\da-f]{4}(?=-7)/i;
 /** As in `ses_`: many ids share it, so it does not count towards the length. */
 const KIND = /^[a-z]{2,7}_/;
 const LOW_SURROGATE = /^[\udc00-\udfff]/u;

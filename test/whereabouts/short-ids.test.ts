@@ -31,7 +31,10 @@ test('one that starts with its time keeps its short id when the next session sta
   await post([turn('01a2acae-7d0a-7ed0-b372-1e065d47d031')]);
   expect((await session(id)).short_id).toBe('01a2acae-7d09');
   const run = (...args) => runCli([...args, '01a2acae-7d09…', '--url', url]);
-  expect((await run('wait', 'disk', '--below-gb', '0.000001', '--timeout', '1s', '--session')).code).toBe(124);
+  // An unknown session is refused before Prometheus is missed.
+  const wait = (name) => runCli(['wait', 'load', '--session', name, '--url', url]);
+  expect((await wait('02…')).stderr).toContain('No listed session');
+  expect((await wait('01a2acae-7d09…')).stderr).toContain('Prometheus decides wakes');
   expect((await run('goto')).stdout).toContain('01a2acae-7d09 (a)');
   expect((await run('dismiss')).stdout).toContain(id);
 });

@@ -1,9 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chownSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { runCli } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
+import { ALICE, canBeOthers } from '../support/users.ts';
 
 const ID = '0b5c7e1a-52d4-4c1e-9d3a-7f6e5d4c3b2a';
 const CANARY = 'Canary of a title';
@@ -194,4 +196,45 @@ test('details: false hides titles and places', async () => {
   const view = await session(ID);
   expect(view.id).toBe(ID);
   expect(JSON.stringify(view)).not.toMatch(/Canary|\/work|resume|\.jsonl/);
+});
+
+test('a saved session that does not know its transcript, as from the last release, finds it', async () => {
+  const home = scratchFolder();
+  const [transcript, , name] = AGENTS.codex(home);
+  name('Found');
+  const { collector, session } = await startCollector({ home });
+  collector.listed()[0].source = undefined;
+  expect(await session(ID)).toMatchObject({ transcript, title: 'Found' });
+});
+
+test("a file of Hermes' frames gives its title again after a restart", async () => {
+  const home = scratchFolder();
+  const frame = (type, payload) => ({ jsonrpc: '2.0', method: 'event', params: { type, session_id: 'h', payload } });
+  const info = frame('session.info', { stored_session_id: 'stored', title: 'Named' });
+  const path = append(join(home, 'frames.log'), [info, frame('message.start', {})]);
+  const options = { home, config: { sources: [{ format: 'hermes', path }] } };
+  await (await startCollector(options)).stop();
+  expect(await (await startCollector(options)).session('stored')).toMatchObject({ title: 'Named' });
+});
+
+test('with no collector, explain has the title and the resume command', async () => {
+  const home = scratchFolder();
+  const [transcript, command, name] = AGENTS.codex(home);
+  name('Last night');
+  const { url, stop } = await startCollector();
+  await stop();
+  const { stdout } = await runCli(['explain', 'codex:0b5c7e1a', '--json', '--url', url], { home });
+  expect(JSON.parse(stdout)).toMatchObject({ title: 'Last night', transcript, resume: `cd ${cwd} && ${command}` });
+});
+
+test.runIf(canBeOthers)("a link does not show a user the title in another's file", async () => {
+  const home = scratchFolder();
+  chownSync(append(codexFile(home), codexStart()), ALICE, ALICE);
+  symlinkSync(
+    append(join(home, 'index.jsonl'), [{ id: ID, thread_name: 'Secret' }]),
+    join(home, '.codex/session_index.jsonl'),
+  );
+  const { session } = await startCollector({ home });
+  expect(await session(ID)).toMatchObject({ transcript: codexFile(home) });
+  expect((await session(ID)).title).toBeUndefined();
 });

@@ -1,4 +1,5 @@
 import type { Agent } from '../kit/agent.ts';
+import { asName, asObject } from '../kit/json.ts';
 import { frames } from './frames.ts';
 import { webhooks } from './webhooks.ts';
 
@@ -6,6 +7,17 @@ export const hermes: Agent = {
   name: 'hermes',
   channels: [frames, webhooks],
   webhook: { channel: webhooks, signatureHeader: 'X-Hermes-Signature-256', signaturePrefix: 'sha256=' },
+  titles: {
+    marker: '"title"',
+    inRecord({ params }) {
+      const { type, session_id, payload } = asObject(params) ?? {};
+      const facts = asObject(payload) ?? {};
+      const session = asName(facts.stored_session_id ?? facts.session_id ?? session_id);
+      return session && (type === 'session.info' || type === 'session.title')
+        ? { session, text: facts.title }
+        : undefined;
+    },
+  },
   resume: ({ id }) => ({ command: ['hermes', '--resume', id] }),
   docs: {
     title: 'Hermes',

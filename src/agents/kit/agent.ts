@@ -100,7 +100,7 @@ export interface Discovery {
   readonly folders: readonly string[];
   /** Those of them that Compose leaves out, since they only name processes, which a container cannot see. */
   readonly hostFolders?: readonly string[];
-  /** The files to read, by path below the home with forward slashes. Nothing else is opened but `folderSetting`'s. */
+  /** The files to read, by path below the home with forward slashes. Nothing else is opened but `folderSetting`'s and `Titles`'. */
   readonly files: RegExp;
 }
 

@@ -73,6 +73,11 @@ export const TASKS: Task[] = [
   { title: 'Upgrade the push library', branch: 'chore/push-upgrade' },
   { title: 'Partition the orders table', branch: 'feat/partition-orders' },
   { title: 'Generate the API reference', branch: 'docs/api-reference' },
+  { title: 'Add gift cards', branch: 'feat/gift-cards' },
+  { title: 'Reconcile daily payouts', branch: 'feat/payout-report' },
+  { title: 'Translate the settings screen', branch: 'feat/settings-i18n' },
+  { title: 'Alert on late imports', branch: 'feat/late-imports' },
+  { title: 'Write the migration guide', branch: 'docs/migration-guide' },
 ];
 
 export const FILES = [

@@ -66,7 +66,12 @@ export async function explainCommand(wanted: string, flags: ExplainFlags): Promi
   const at = flags.at === undefined ? undefined : pastMoment(flags.at, Date.now());
   const answer = at === undefined ? await askCollector(start, flags) : undefined;
   if (typeof answer === 'string') note(`${answer}, so the agents' files are read.`);
-  const session = typeof answer === 'object' ? answer : await readFiles(start, flags, at);
+  // A short id starts with its agent where two agents use one id.
+  const [, agent, own] = /^([^:]+):(.+)/.exec(start) ?? [];
+  const session =
+    typeof answer === 'object'
+      ? answer
+      : ((await readFiles(start, flags, at)) ?? (own && (await readFiles(own, { agent, ...flags }, at))));
   if (!session) {
     const whose = flags.agent === undefined ? '' : ` of agent "${flags.agent}"`;
     const remedy =

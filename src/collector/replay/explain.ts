@@ -17,6 +17,9 @@ import { newState } from '../new-state.ts';
 import { DatabaseFile } from '../sources/databases.ts';
 import { FileList, type ListedFile } from '../sources/files.ts';
 import type { Batch, Take } from '../sources/source.ts';
+import { offerSource } from '../whereabouts/source.ts';
+import { TitleReader } from '../whereabouts/titles.ts';
+import { recordOf } from '../whereabouts/whereabouts.ts';
 import { OfflineFold } from './offline-fold.ts';
 import { type Place, SessionFiles } from './session-files.ts';
 
@@ -132,5 +135,13 @@ export async function explainFromFiles(question: Question): Promise<ExplainedSes
       ? 'Could not tell whether its process lives: this is from its files alone'
       : 'Processes cannot be known for a past moment: this is from what its files held by then';
   const why = whyOf(session, {}, moment, { failedProbes: [], blindness });
-  return { ...viewOf(state, session, {}, moment, config.details), why, timeline };
+  const view = viewOf(state, session, {}, moment, config.details);
+  if (!config.details) return { ...view, why, timeline };
+  for (const { decoded, place = '', isDatabase } of batches) {
+    if (decoded.events.some((event) => event.session === id))
+      offerSource(session, place, decoded.format ?? agent, isDatabase);
+  }
+  const titles = new TitleReader();
+  await titles.read([session]);
+  return { ...view, ...recordOf(view, session, titles), why, timeline };
 }

@@ -16,6 +16,20 @@ const WAIT_MS = 750;
 /** Asking tmux takes a process, and panes seldom move. */
 const TARGETS_MS = 5000;
 
+/** What the agent's files give, with or without a running collector. `titles` has read this session's. */
+export function recordOf(
+  view: SessionView,
+  session: Session,
+  titles: TitleReader,
+): Pick<SessionView, 'title' | 'resume' | 'transcript'> {
+  const { source } = session;
+  return {
+    title: view.title ?? titles.titleOf(session),
+    resume: resumeLine(session),
+    transcript: source && !agentNamed(source.format)?.database ? source.path : undefined,
+  };
+}
+
 export class Whereabouts {
   private readonly titles = new TitleReader();
   private readonly heads = new WeakMap<Session, Head>();
@@ -46,20 +60,17 @@ export class Whereabouts {
 
   /** Adds to a view with details what the fold cannot know. */
   addTo(view: SessionView, session: Session): SessionView {
-    const { source } = session;
     const pid = this.processes.pidOf(session);
     const terminal = this.processes.terminalOf(session);
     const head = this.heads.get(session);
     const target = this.servers.get(`${session.uid}:${terminal?.tmux?.socket}`)?.targets?.get(terminal?.tty ?? '');
     return {
       ...view,
-      title: this.titles.titleOf(session) ?? view.title,
+      ...recordOf(view, session, this.titles),
       // Some agents write the branch only as they start.
       branch: head && (pid !== undefined || view.branch === undefined) ? head.branch : view.branch,
       pid: pid ?? view.pid,
       terminal: terminal && { tty: terminal.tty, tmux: terminal.tmux && { ...terminal.tmux, target } },
-      resume: resumeLine(session),
-      transcript: source && !agentNamed(source.format)?.database ? source.path : undefined,
     };
   }
 

@@ -55,6 +55,11 @@ export class Schedule {
 
   constructor(private readonly liveSessions: () => Iterable<string>) {}
 
+  /** By checksum, so it may hold another session's too. */
+  filesOf(session: string): Followed[] {
+    return this.bySession.get(checksumOf(session));
+  }
+
   remove(file: Followed): void {
     this.files.delete(file.path);
     this.recent.delete(file);
@@ -88,7 +93,7 @@ export class Schedule {
     const since = Date.now() - HOT_MS;
     this.hot = new Set([...this.hot].filter((file) => file.activeAt > since || file.missingSince));
     for (const session of this.liveSessions()) {
-      const files = this.bySession.get(checksumOf(session)).sort(newestFirst);
+      const files = this.filesOf(session).sort(newestFirst);
       for (const [i, file] of files.entries()) if (i < HOT_FILES_PER_SESSION || file.isDocument) this.hot.add(file);
     }
     const due = [...this.recentTurns.next(elapsedMs / RECENT_ROUND_MS), ...this.turns.next(elapsedMs / ROUND_MS)];

@@ -71,6 +71,11 @@ export class Tailer implements FileQueue<Followed> {
     return this.schedule.files.values();
   }
 
+  /** The files whose latest event was of the session with this key. */
+  filesOf(session: string): Followed[] {
+    return this.schedule.filesOf(session).filter(({ path }) => this.cursors.get(path)?.session === session);
+  }
+
   get roots(): Root[] {
     return this.finder.roots;
   }

@@ -1,7 +1,9 @@
-import { execFileSync } from 'node:child_process';
-import { expect, test } from 'vitest';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { expect, onTestFinished, test } from 'vitest';
 import { underPrefix, useBrowser } from '../support/browser.ts';
 import { type CollectorOptions, startCollector, testClock } from '../support/collector.ts';
+import { scratchFolder } from '../support/files.ts';
 import { until } from '../support/until.ts';
 
 const open = useBrowser();
@@ -163,6 +165,18 @@ test('hostile titles, folders and branches stay text, and long ones fit a phone'
   expect((await page.locator('#where dd').allInnerTexts()).slice(0, 2)).toEqual([`/${text}`, text]);
   expect(await page.locator('img, b, a[href^=javascript]').count()).toBe(0);
   expect(await width()).toBe(360);
+});
+
+test('it names the process and its pane, and gives the command that goes there', async () => {
+  // `script` gives the terminal, and plays the part of the tmux server.
+  const line = `export TMUX=${scratchFolder()}/socket,$PPID,0 TMUX_PANE=%7; exec sh -c 'echo $$; read line'`;
+  const terminal = spawn('script', ['-qc', line, '/dev/null']);
+  onTestFinished(() => void terminal.kill('SIGKILL'));
+  const pid = Number(String(await once(terminal.stdout, 'data')));
+  const { url } = await startWith([{ type: 'session_started', pid }, TURN], 's', { clock: Date.now });
+  const { shows } = await open(url, '/sessions/s');
+  await shows('#where dl', `Pane\n%7\nProcess\n${pid}`);
+  await shows('#goto pre', 'agent-state-metrics goto --agent native s');
 });
 
 test('a web address is a link', async () => {

@@ -243,7 +243,7 @@ test('the filter finds any text on a card, and says when nothing matches', async
   const facts = { branch: 'fix/refunds', cwd: '/work/trees/blue', title: 'Mend the ledger' };
   const { page, shows, cardsIn } = await openWall([started('s', facts), TURN, BUILD, OUTPUT, pull, asking('other')]);
   await shows('#totals', '2 listed');
-  for (const text of ['npm run build', 'fix/refunds', '…/trees/blue', '#12', 'LEDGER', 'modules']) {
+  for (const text of ['npm run build', 'fix/refunds', '…/blue', '#12', 'LEDGER', 'modules']) {
     await page.locator('#filter').fill(text);
     expect(await cardsIn('#board'), text).toEqual(['s']);
   }
@@ -330,4 +330,17 @@ test('with a token, the event carries it, and the wall offers signing out', asyn
   await shows('#idle .project', 'my-first-event');
   await page.getByRole('button', { name: 'Sign out' }).click();
   await page.locator('[type=password]').waitFor();
+});
+
+test('a card shows its tmux pane, or else its terminal', async () => {
+  const { page, shows } = await openWall([started('in-tmux'), started('plain')]);
+  const tmux = { pane: '%3', socket: '/tmp/tmux', target: 'work:2.1' };
+  await page.route('**/api/**', async (route) => {
+    const json = await (await route.fetch()).json();
+    for (const each of json.sessions) each.terminal = { tty: 'pts/4', tmux: each.id === 'plain' ? undefined : tmux };
+    await route.fulfill({ json });
+  });
+  await shows('[data-session=in-tmux] .pane', 'work:2.1');
+  await shows('[data-session=plain] .pane', 'pts/4');
+  await page.unrouteAll({ behavior: 'wait' });
 });

@@ -16,11 +16,11 @@ const NOBODY: Record<Status, string> = {
   idle: 'Nobody is idle',
 };
 
-/** The end of each path: its last two names, or as many as it takes to differ from the other paths. */
+/** The end of each path: its last name, or as many as it takes to differ from the other paths. */
 function pathEnds(paths: string[]): Map<string, string> {
   const ends = new Map<string, string>();
   let left = [...new Set(paths)];
-  for (let depth = 2; left.length > 0; depth++) {
+  for (let depth = 1; left.length > 0; depth++) {
     const uses = new Map<string, number>();
     for (const path of left) {
       const names = path.split('/');

@@ -101,9 +101,9 @@ export class Card {
     write(parts.resume, resume);
     show(parts.copy, resume !== undefined);
     mark(parts.copy, 'title', resume ?? '');
-    show(parts.actions, isDismissible || resume !== undefined);
 
     const pull = foremostPull(session);
+    show(parts.actions, isDismissible || resume !== undefined || pull !== undefined);
     write(parts.pull, pull && `#${pull.number}`);
     if (!pull) return;
     mark(parts.pull, 'href', pull.url);

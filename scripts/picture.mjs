@@ -8,7 +8,7 @@ import { chromiumPath } from '../test/support/stack/obtain.ts';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const browser = await chromium.launch({ executablePath: await chromiumPath() });
 const args = ['dist/cli/main.js', 'demo', '--listen', '127.0.0.1:0'];
-const demo = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
+const demo = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'ignore'] });
 try {
   const [greeting] = await once(demo.stdout, 'data');
   const view = { viewport: { width: 1500, height: 940 }, colorScheme: 'dark', reducedMotion: 'reduce' };

@@ -44,7 +44,6 @@ test('each change is told once, what was already so is not, and a click leads to
   for (const [need, events] of [
     ['Needs input', [turn, asking('s')]],
     ['Finished', [end]],
-    ['Finished', [turn, end]],
     ['Stalled', [turn, { ...end, outcome: 'failed' }]],
   ]) {
     clock.advance(5000);
@@ -60,6 +59,20 @@ test('each change is told once, what was already so is not, and a click leads to
   await post([asking('unheard')]);
   await shows('#totals', '3 listed');
   expect(await told(page)).toEqual(titles);
+});
+
+test('a turn that begins and ends between two looks is told', async () => {
+  const turn = event('turn_started', 's');
+  const end = event('turn_ended', 's');
+  const { page, post, clock, collector } = await openWall([asking('old'), turn, end]);
+  const look = await new Promise((hold) => page.route('**/api/**', hold, { times: 1 }));
+  clock.advance(5000);
+  await post([turn]);
+  clock.advance(1000);
+  await until(() => expect(collector.listed().at(-1).judged?.status).toBe('working'));
+  await post([end]);
+  await look.continue();
+  await isTold(page, ['Finished: s']);
 });
 
 test('what a catch-up or a reconnection finds is not told', async () => {

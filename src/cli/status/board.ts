@@ -5,7 +5,7 @@ import { UNKNOWN } from '../../fold/labels.ts';
 import { STATUSES } from '../../fold/session.ts';
 import type { SessionView } from '../../fold/view.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
-import { compact, costText, describe, NEARLY_FULL } from '../../wall/describe.ts';
+import { compact, costText, describe, inReadingOrder, NEARLY_FULL } from '../../wall/describe.ts';
 import { type Display, paint, printable } from '../kit/terminal.ts';
 
 export interface Fleet {
@@ -136,7 +136,7 @@ export function board({ sessions, simulated, ready }: Fleet, now: number, displa
   });
   for (const { sign, title, colour, members } of sections) {
     if (members.length > 0) lines.push('', line(display, [title, colour]));
-    for (const session of members) {
+    for (const session of inReadingOrder(members)) {
       const { headline, output, advice } = describe(session, now);
       lines.push(line(display, [sign, colour], ...(headingOf.get(session) ?? [])));
       lines.push(...placeLines(session, display), line(display, [`    ${headline}`]));

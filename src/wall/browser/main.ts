@@ -7,7 +7,6 @@ import { dismiss, Poller, ROOT } from './client.ts';
 import { offerCopy } from './copy.ts';
 import { mark, part, show, write } from './dom.ts';
 import { Notifier } from './notifier.ts';
-import './theme.ts';
 
 interface Fleet {
   sessions: SessionView[];
@@ -124,7 +123,7 @@ function draw(): void {
   show(part(document, '#sample-token'), poller.isSignedIn);
   write(part(document, '#sample'), sampleCommand());
   for (const id of ['#board', '#chips']) show(part(document, id), all.length > 0);
-  board.draw(shown, poller.now, filter.value.trim() ? 'No match' : trouble?.emptyColumn);
+  if (!document.hidden) board.draw(shown, poller.now, filter.value.trim() ? 'No match' : trouble?.emptyColumn);
 }
 
 document.addEventListener('keydown', (event) => {

@@ -1,7 +1,8 @@
 // A session as the fold keeps it: plain JSON, saved in checkpoints, with none of the agent's text.
 // Every moment is in epoch milliseconds, and its name is `at` or ends in `At`.
 import type { EventOf, Outcome, ParkKind } from '../events/event.ts';
-import type { ReportedSession, Turn } from './dedupe/handover.ts';
+import type { Turn } from './dedupe/handover.ts';
+import type { TurnCountedSession } from './dedupe/unnamed-turns.ts';
 
 export const STATUSES = ['needs_input', 'stalled', 'ready', 'working', 'idle'] as const;
 export type Status = (typeof STATUSES)[number];
@@ -63,7 +64,7 @@ export interface SessionProcess {
 
 export type { Turn };
 
-export interface Session extends ReportedSession {
+export interface Session extends TurnCountedSession {
   id: string;
   project?: string;
   isProjectFixed?: boolean;
@@ -84,7 +85,6 @@ export interface Session extends ReportedSession {
   showsPrompts?: boolean;
   hidesInterrupts?: boolean;
 
-  lastEventAt: number;
   /**
    * The latest event that shows work being done. Heartbeats, retries and tool output do not: a stuck agent can send
    * them for ever, so they put off a stall only until `max_silence` after this.
@@ -104,10 +104,6 @@ export interface Session extends ReportedSession {
   signalled?: boolean;
 
   lastTurn?: Turn & { endedAt: number; outcome?: Outcome };
-  /** The id of the latest turn's start, by which output that names no session is matched with this one. */
-  turnId?: string;
-  /** How far turns with no id have been followed, and how far they have been counted. */
-  unnamedTurns?: { seenAt: number; closedAt: number; hasNewCall?: boolean };
   /** The open turn ended here, unless more work follows. */
   possibleEnd?: { at: number; outcome: Outcome };
   /** The open turn's latest calls, which all had one signature and failed. */

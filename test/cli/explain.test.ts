@@ -1,10 +1,11 @@
-import { writeFileSync } from 'node:fs';
+import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { pastMoment } from '../../src/cli/explain/moment.ts';
 import { runCli } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
 import { jsonLines, scratchFolder } from '../support/files.ts';
+import { RECORDINGS } from '../support/recordings.ts';
 
 const NOWHERE = ['--url', 'http://127.0.0.1:1'];
 const HOSTILE = '\x1b]0;owned\x07\x1b[2J\u202e';
@@ -57,8 +58,15 @@ test('it reads the files with no collector, or one that has forgotten the sessio
   }
 });
 
+test("it finds a session in an agent's home, and says how to resume it", async () => {
+  const home = scratchFolder();
+  cpSync(join(RECORDINGS, 'claude-code/subagent/claude-home'), join(home, '.claude'), { recursive: true });
+  const { stdout } = await runCli(['explain', '6f610dc2', ...NOWHERE], { home });
+  expect(stdout).toMatch(/Transcript +\S+6f610dc2[\w-]+\.jsonl\n +Resume +cd .* claude --resume 6f610dc2-/);
+});
+
 test('--at uses only what was written by then, in local time', async () => {
-  const { stdout } = await night()('nightly-1', '--at', '2026-05-04 05:00');
+  const { stdout } = await night()('native:nightly-1…', '--at', '2026-05-04 05:00');
   expect(stdout).toMatch(/^Stalled \(hung\).*55 min before +Its last event.*Processes cannot be known/s);
   expect(stdout).toMatch(/2026-05-04 04:15:00 +Stalled \(hung\) +1,000 tokens +\$1\.00\n$/);
 });

@@ -155,6 +155,8 @@ describe.runIf(canBeOthers)('with homes', () => {
     ];
     expect((await Promise.all(tries)).map(({ status }) => status)).toEqual([404, 403, 403, 403, 404, 403]);
     expect((await session('filed')).status).toBe('needs_input');
+    expect((await ask(BOB, 'sessions/filed')).status).toBe(404);
+    expect((await ask(ALICE, 'sessions/filed')).status).toBe(200);
     expect((await ask(ALICE, 'sessions/filed/dismiss', { method: 'POST' })).status).toBe(200);
   });
 

@@ -17,9 +17,8 @@ import { newState } from '../new-state.ts';
 import { DatabaseFile } from '../sources/databases.ts';
 import { FileList, type ListedFile } from '../sources/files.ts';
 import type { Batch, Take } from '../sources/source.ts';
-import { resumeLine } from '../whereabouts/resume.ts';
-import { offerSource, offerSource } from '../whereabouts/source.ts';
-import { TitleReader, TitleReader } from '../whereabouts/titles.ts';
+import { offerSource } from '../whereabouts/source.ts';
+import { TitleReader } from '../whereabouts/titles.ts';
 import { recordOf } from '../whereabouts/whereabouts.ts';
 import { OfflineFold } from './offline-fold.ts';
 import { type Place, SessionFiles } from './session-files.ts';
@@ -110,19 +109,6 @@ function timelineFrom(folded: FleetState, batches: Batch[], { agent, id }: Sessi
   state.sessions.set(key, session);
   review(state, moment, { probes: () => ({}), keepAll: true });
   return timelineOf(state, key, session);
-}
-
-/** A title carries no time, so it is read only for the present. */
-async function placesOf(session: Session, batches: Batch[], isPresent: boolean): Promise<Partial<ExplainedSession>> {
-  for (const { place = '', decoded, isDatabase } of batches) {
-    const isOwn = decoded.events.some((event) => event.session === session.id);
-    if (isOwn) offerSource(session, place, decoded.format ?? session.agent, isDatabase);
-  }
-  const titles = new TitleReader();
-  if (isPresent) await titles.read([session]);
-  const isFile = batches.some(({ place, isDatabase }) => place === session.source?.path && !isDatabase);
-  const transcript = isFile ? session.source?.path : undefined;
-  return { title: titles.titleOf(session), resume: resumeLine(session), transcript };
 }
 
 /** Undefined if no file tells of such a session. Throws `UserError` if it had not begun at that moment. */

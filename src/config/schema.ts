@@ -73,7 +73,9 @@ export function configSchema(folder: string) {
     ),
     details: toggle
       .default(true)
-      .describe('Show what each session is doing, such as its command, on the wall and in `status`. Memory only.'),
+      .describe(
+        'Show what each session is doing, such as its title, folder and command, on the wall and in `status`. Memory only.',
+      ),
     watch_processes: toggle
       .default(true)
       .describe(

@@ -29,8 +29,9 @@ function looksWhole(line: Buffer): boolean {
 export function isUnusedRow(line: Buffer, thread: Thread): boolean {
   // The row after a turn's possibly last text says whether more is to come.
   if (line.length < MIN_LENGTH || thread.unmarkedTurn?.text) return false;
+  // Any row's time helps to tell where a copied history ends.
+  if (thread.inheritance !== undefined) return false;
   const head = line.toString('latin1', 0, HEAD_LENGTH);
   if (UNUSED.test(head)) return looksWhole(line);
-  // Any item helps to tell where a copied history ends.
-  return thread.inheritance === undefined && TOOL_ITEM.test(head) && !reportsFailure(line) && looksWhole(line);
+  return TOOL_ITEM.test(head) && !reportsFailure(line) && looksWhole(line);
 }

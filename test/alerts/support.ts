@@ -104,8 +104,8 @@ function input({ name, labels, values, isUnmarked }: Series, minutes: number, st
 
 const linksOf = ({ job, agent, session }) =>
   session && {
-    session_url: `http://devbox:9464/sessions/${session}?agent=${agent}`,
-    dashboard_url: `http://127.0.0.1:3000/d/agents-session?var-job=${job}&var-instance=devbox%3A9464&var-agent=${agent}&var-session=${session}`,
+    session_url: `http://devbox:9464/sessions/${encodeURIComponent(session)}?agent=${agent}`,
+    dashboard_url: `http://127.0.0.1:3000/d/agents-session?var-job=${job}&var-instance=devbox%3A9464&var-agent=${agent}&var-session=${encodeURIComponent(session)}`,
   };
 
 function group(alert: string, scenario: Case) {

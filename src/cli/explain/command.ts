@@ -47,7 +47,7 @@ async function readFiles(start: string, flags: ExplainFlags, at?: number): Promi
       throw new UserError(printable((error as Error).message));
     }
   };
-  const session = await explainFromFiles({
+  return explainFromFiles({
     config: loadConfig(flags.config, { sources: flags.source }),
     home: homedir(),
     env: process.env,
@@ -58,9 +58,6 @@ async function readFiles(start: string, flags: ExplainFlags, at?: number): Promi
     at,
     choose,
   });
-  // Where two agents use one id, its short form starts with the agent.
-  const [, agent, id] = /^([^:]+):(.+)$/.exec(start) ?? [];
-  return session ?? (id && flags.agent === undefined ? readFiles(id, { ...flags, agent }, at) : undefined);
 }
 
 export async function explainCommand(wanted: string, flags: ExplainFlags): Promise<void> {

@@ -142,6 +142,7 @@ export async function explainFromFiles(question: Question): Promise<ExplainedSes
       offerSource(session, place, decoded.format ?? agent, isDatabase);
   }
   const titles = new TitleReader();
-  await titles.read([session]);
+  // A title carries no time, so the latest may be from after that moment.
+  if (at === undefined) await titles.read([session]);
   return { ...view, ...recordOf(view, session, titles), why, timeline };
 }

@@ -108,6 +108,7 @@ withClientFlags(program.command('run'))
   .option('--format <format>', 'read the output as this format and do not detect it')
   .option('--session <id>', "the session's name, unless the agent gives its own (default: run-RANDOM)")
   .option('--project <name>', 'the project label (default: the repository of the working folder)')
+  .option('--user <name>', "the user label (default: the collector's choice)")
   .option('--model <name>', 'the model, for output that names none, so that its tokens are priced')
   .passThroughOptions()
   .addHelpText(

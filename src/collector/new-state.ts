@@ -1,13 +1,15 @@
 import type { Config } from '../config/schema.ts';
+import { Owners } from '../fold/owner.ts';
 import type { Session } from '../fold/session.ts';
 import { FleetState, type FoldSettings } from '../fold/state.ts';
 import type { KeyValueTable } from '../fold/table.ts';
 import { createModelTable } from '../prices/table.ts';
 
 /** For a running collector. */
-export function settingsOf({ models, limits, details, status }: Config): FoldSettings {
+export function settingsOf({ models, limits, details, status, user, teams }: Config): FoldSettings {
   return {
     models: createModelTable(models),
+    owners: new Owners(user, teams),
     maxLabelValues: limits.label_values,
     maxSeries: limits.series,
     // Raising `limits.sessions` alone must be enough to give that many sessions their series.

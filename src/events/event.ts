@@ -13,6 +13,8 @@ interface Completed {
   time: number;
   /** The user whose file or post it came in. It is no part of the vocabulary, so that no sender can claim one. */
   uid?: number;
+  /** The name of that user's folder in `homes`, or empty if they have none. */
+  homeUser?: string;
 }
 
 /** An event that is about one session's work. */

@@ -49,6 +49,7 @@ const common = z
 const facts = {
   project: text.describe('The `project` label. Default: the name of the repository that holds `cwd`'),
   project_fixed: z.boolean().describe('Keeps `project`, whatever later events without this say'),
+  user: text.describe('The `user` label: whose agent it is'),
   title: z.string().describe("The agent's own name for the session. Held in memory only"),
   link: text
     .regex(/^https?:\/\/\S+$/i, { error: 'expected an http or https address' })

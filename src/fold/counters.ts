@@ -8,17 +8,25 @@ export interface TotalDeclaration {
 }
 
 const CALL = ['agent', 'project', 'model'] as const;
+/** Last, since a series that has no owner leaves them out of its key, as older checkpoints do. */
+const OWNER = ['user', 'team'] as const;
 const PARK = ['agent', 'kind'] as const;
 
 export const TOTALS = {
-  model_calls_total: { help: 'Model responses that landed, each counted once.', labels: [...CALL, 'role'] },
+  model_calls_total: { help: 'Model responses that landed, each counted once.', labels: [...CALL, 'role', ...OWNER] },
   model_tokens_total: {
     help: 'Tokens by type. The types never overlap: input is uncached, and output includes reasoning.',
-    labels: [...CALL, 'role', 'type'],
+    labels: [...CALL, 'role', 'type', ...OWNER],
   },
-  model_cost_usd_total: { help: "Cost in US dollars: the agent's own figure, else the price table's.", labels: CALL },
-  model_unpriced_calls_total: { help: 'Calls whose cost is unknown, and so missing from the cost.', labels: CALL },
-  model_retries_total: { help: 'Model attempts that failed and were made again.', labels: ['agent'] },
+  model_cost_usd_total: {
+    help: "Cost in US dollars: the agent's own figure, else the price table's.",
+    labels: [...CALL, ...OWNER],
+  },
+  model_unpriced_calls_total: {
+    help: 'Calls whose cost is unknown, and so missing from the cost.',
+    labels: [...CALL, ...OWNER],
+  },
+  model_retries_total: { help: 'Model attempts that failed and were made again.', labels: ['agent', ...OWNER] },
   model_call_duration_seconds: {
     help: 'Time that model calls took, where the agent reports it.',
     labels: ['agent'],

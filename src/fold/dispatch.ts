@@ -24,7 +24,7 @@ const PARENT_ONLY: ReadonlySet<string> = new Set([
 /** Model calls do not come this way: `usage.ts` takes them, with the amounts that are new. */
 export function dispatch(step: Step, event: SessionEvent): void {
   if (event.subagent !== undefined && PARENT_ONLY.has(event.type)) return;
-  const { session, tally } = step;
+  const { state, session, tally } = step;
   switch (event.type) {
     case 'session_started':
       (event.subagent === undefined ? startSession : noteFacts)(step, event);
@@ -49,7 +49,7 @@ export function dispatch(step: Step, event: SessionEvent): void {
       noteActivity(step, event);
       break;
     case 'model_retry':
-      tally.add('model_retries_total', [session.agent]);
+      tally.add('model_retries_total', [session.agent, ...state.settings.owners.of(session)]);
       break;
     case 'stage':
       tally.add('agent_stages_total', [session.agent]);
@@ -107,9 +107,9 @@ export function dispatch(step: Step, event: SessionEvent): void {
   }
 }
 
-function addTally({ session, tally }: Step, event: EventOf<'tally'>): void {
+function addTally({ state, session, tally }: Step, event: EventOf<'tally'>): void {
   const counts: [TotalName, number | undefined, ...string[]][] = [
-    ['model_retries_total', event.retries],
+    ['model_retries_total', event.retries, ...state.settings.owners.of(session)],
     ['agent_tool_calls_total', event.tool_calls, UNKNOWN],
     ['agent_tool_failures_total', event.tool_failures, UNKNOWN],
     ['agent_stages_total', event.stages],

@@ -95,6 +95,7 @@ function foldIntoSession(state: FleetState, agent: string, event: SessionEvent, 
   const limits = isHistory || !(listed || lists) ? undefined : state.settings.timelines;
   if (limits && life !== 'none') recordSilence(state, key, session, event.time, limits);
   session.uid ??= event.uid;
+  if (event.homeUser !== undefined) session.user ||= labelValue(event.homeUser);
   const { fullyReported } = session;
   if (call && counts !== 'no') countCall(step, call);
   if (call?.awaitsCost && mayWait) {

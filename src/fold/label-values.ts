@@ -2,7 +2,7 @@
 // times of events, so the latest work has its name in whatever order history is read.
 import { Table } from './table.ts';
 
-export const OPEN_LABELS = ['agent', 'project', 'model', 'tool', 'profile', 'window'] as const;
+export const OPEN_LABELS = ['agent', 'project', 'model', 'tool', 'profile', 'window', 'user', 'team'] as const;
 export type OpenLabel = (typeof OPEN_LABELS)[number];
 
 /** A value that has gone unused for this long gives its place to one that needs it. */

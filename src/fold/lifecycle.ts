@@ -23,6 +23,8 @@ export function noteFacts({ state, session, tally }: Step, event: EventOf<'sessi
   if (event.project && (mayRename || !session.project)) session.project = labelValue(event.project);
   if (event.project) countIfTruncated(tally, event.project);
   if (event.project && event.project_fixed) session.isProjectFixed = true;
+  if (event.user && (isParent || !session.user)) session.user = labelValue(event.user);
+  if (event.user) countIfTruncated(tally, event.user);
   if (event.cwd && (isParent || !session.cwd)) session.cwd = event.cwd;
   if (event.mode && (isParent || !session.mode)) session.mode = event.mode;
   if (!isParent) return;

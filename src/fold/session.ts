@@ -68,6 +68,8 @@ export interface Session extends TurnCountedSession {
   id: string;
   project?: string;
   isProjectFixed?: boolean;
+  /** Read it through `Owners`, which adds the config's. Empty for a user of a shared host who has no known name. */
+  user?: string;
   cwd?: string;
   branch?: string;
   link?: string;
@@ -149,6 +151,7 @@ export function newSession(agent: string, id: string, time: number): Session {
     pulls: [],
     project: undefined,
     isProjectFixed: undefined,
+    user: undefined,
     cwd: undefined,
     branch: undefined,
     link: undefined,

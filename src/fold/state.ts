@@ -1,6 +1,7 @@
 import type { EventOf, Usage } from '../events/event.ts';
 import type { TotalName } from './counters.ts';
 import { IdIndex } from './dedupe/id-index.ts';
+import type { Owners } from './owner.ts';
 import type { InputRequest, OpenTool, Park, Session } from './session.ts';
 import { type KeyValueTable, Table } from './table.ts';
 import type { Timeline } from './timeline.ts';
@@ -30,6 +31,7 @@ export interface ModelTable {
 
 export interface FoldSettings extends TotalsLimits {
   models: ModelTable;
+  owners: Owners;
   /** The most sessions to list, and the limits by which to judge which of them need it most. Default: all. */
   listing?: { maxSessions: number; limits: StatusLimits };
   /** The limits by which to judge status for timelines. Without them, none is kept. */

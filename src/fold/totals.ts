@@ -39,7 +39,7 @@ export interface TotalsLimits {
 }
 
 /** The labels whose values multiply. Past the limit on series, a new series has `other` for these. */
-const MULTIPLYING: readonly OpenLabel[] = ['project', 'model', 'tool'];
+const MULTIPLYING: readonly OpenLabel[] = ['project', 'model', 'tool', 'user', 'team'];
 /** Uses are dated to the minute, so that few of them need saving. */
 const USE_STEP_MS = 60_000;
 /** Enough for two scrapers to see a series start at zero and then reach its last value. */

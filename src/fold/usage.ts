@@ -33,21 +33,23 @@ export function costOf(state: FleetState, session: Session, call: Call): number 
   return state.settings.models.cost(model, usage, promptOfOneCall, call);
 }
 
-export function countCall({ session, tally }: Step, match: MatchedCall): void {
+export function countCall({ state, session, tally }: Step, match: MatchedCall): void {
   const { whole: call, added, isPriced, awaitsCost, callsToPrice } = match;
   const { agent, project = UNKNOWN } = session;
   const model = modelOf(session, call) ?? UNKNOWN;
   const role = roleOf(call);
-  tally.add('model_calls_total', [agent, project, model, role], added.calls);
+  const owner = state.settings.owners.of(session);
+  tally.add('model_calls_total', [agent, project, model, role, ...owner], added.calls);
   // A source that reports no tokens at all leaves them unknown, not zero.
   if ((call.input ?? call.cache_read ?? call.cache_write ?? call.output) !== undefined) {
-    for (const type of TOKEN_TYPES) tally.add('model_tokens_total', [agent, project, model, role, type], added[type]);
+    for (const type of TOKEN_TYPES)
+      tally.add('model_tokens_total', [agent, project, model, role, type, ...owner], added[type]);
   }
   if (isPriced) {
-    tally.add('model_cost_usd_total', [agent, project, model], added.cost);
+    tally.add('model_cost_usd_total', [agent, project, model, ...owner], added.cost);
     session.costUsd = (session.costUsd ?? 0) + added.cost;
   } else if (callsToPrice > 0 && !awaitsCost) {
-    tally.add('model_unpriced_calls_total', [agent, project, model], callsToPrice);
+    tally.add('model_unpriced_calls_total', [agent, project, model, ...owner], callsToPrice);
     session.unpricedCalls = (session.unpricedCalls ?? 0) + callsToPrice;
   }
   if (added.calls > 0 && call.calls === undefined && call.duration_seconds !== undefined) {
@@ -55,8 +57,8 @@ export function countCall({ session, tally }: Step, match: MatchedCall): void {
   }
 }
 
-function costLabels({ session }: Step, model: string | undefined): string[] {
-  return [session.agent, session.project ?? UNKNOWN, model ?? UNKNOWN];
+function costLabels({ state, session }: Step, model: string | undefined): string[] {
+  return [session.agent, session.project ?? UNKNOWN, model ?? UNKNOWN, ...state.settings.owners.of(session)];
 }
 
 export function countStatedCost(step: Step, model: string, usd: number): void {

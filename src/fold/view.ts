@@ -27,6 +27,8 @@ export interface SessionView {
   /** Its turn is finished and its person has yet to come back. It is idle, or working only by a command left running. */
   awaits_person?: true;
   project: string;
+  user?: string;
+  team?: string;
   mode: string;
   model: string;
   process?: 'alive' | 'gone';
@@ -121,6 +123,7 @@ export function viewOf(
     const detail = withDetails ? state.details.get(owner) : undefined;
     return detail && plainLine(detail);
   };
+  const [user, team] = state.settings.owners.of(session);
   const writer = tool ?? park;
   // Rules measure a lack of progress from this, so it moves on by the time that the host slept.
   const { progressAt: movedAt } = withUnreportedAnswers(session, probes);
@@ -136,6 +139,8 @@ export function viewOf(
     excuse: verdict.status === 'working' ? verdict.silence?.excuse : undefined,
     awaits_person: awaitsPerson(session, verdict, probes, moment) || undefined,
     project: session.project ?? UNKNOWN,
+    user,
+    team,
     mode: session.mode ?? UNKNOWN,
     model: labelValue(session.model ?? UNKNOWN),
     process: probes.process,

@@ -57,14 +57,14 @@ export function gaugeData({ name, help, labels }: Gauge, samples: readonly Sampl
 }
 
 /** The labels that the dashboards filter by, and whose values agents supply. */
-const VARIABLES = new Set(['agent', 'project', 'session']);
+const VARIABLES = new Set(['agent', 'project', 'session', 'user', 'team']);
 
 /**
  * No format of Grafana's escapes both quotes and backslashes for PromQL, so variables go in raw strings, which cannot
  * hold a backtick. As with any name that has to change, the hash keeps two from becoming one.
  */
 function selectable(label: string, value: string): string {
-  return VARIABLES.has(label) && value?.includes('`') ? `${value.replaceAll('`', "'")}~${shortHash(value)}` : value;
+  return VARIABLES.has(label) && value.includes('`') ? `${value.replaceAll('`', "'")}~${shortHash(value)}` : value;
 }
 
 export function pointsBetween(start: number, end: number): Point {
@@ -74,7 +74,8 @@ export function pointsBetween(start: number, end: number): Point {
     const attributes: Attributes = {};
     for (let i = 0; i < names.length; i++) {
       const name = names[i] as string;
-      attributes[name] = selectable(name, values[i + 1] as string);
+      const label = values[i + 1] as string | undefined;
+      if (label !== undefined) attributes[name] = selectable(name, label);
     }
     return { startTime, endTime, attributes, value };
   };

@@ -40,15 +40,19 @@ function pullRequests(session: SessionView): Sample[] {
   return [...samples.values()];
 }
 
+const OWNER = ['user', 'team'];
 const QUOTA = ['agent', 'profile', 'window'];
 
 export const SESSION_GAUGES: readonly Gauge[] = [
   gauge('agent_sessions', 'Sessions in each status.', ['agent', 'status'], countByStatus),
-  perSession('status', "1 for the session's status and 0 for the other four.", ['project', 'mode', 'status'], (s) =>
-    STATUSES.map((status) => [Number(status === s.status), s.project, s.mode, status]),
+  perSession(
+    'status',
+    "1 for the session's status and 0 for the other four.",
+    ['project', 'mode', 'status', ...OWNER],
+    (s) => STATUSES.map((status) => [Number(status === s.status), s.project, s.mode, status, s.user, s.team]),
   ),
-  perSession('info', 'Facts about a session. Always 1.', ['project', 'model', 'mode'], (s) => [
-    [1, s.project, s.model, s.mode],
+  perSession('info', 'Facts about a session. Always 1.', ['project', 'model', 'mode', ...OWNER], (s) => [
+    [1, s.project, s.model, s.mode, s.user, s.team],
   ]),
   perSession('stall_info', 'Why a stalled session is stalled. Always 1.', ['reason'], (s) =>
     s.stall_reason ? [[1, s.stall_reason]] : [],

@@ -68,7 +68,7 @@ export function fleetSnapshot(state: FleetState, sessions: SessionView[], now: n
 }
 
 /** A value followed by its label values. With no value there is no series: unknown is absent, never zero. */
-export type Sample = [value: number | undefined, ...labels: string[]];
+export type Sample = [value: number | undefined, ...labels: (string | undefined)[]];
 
 export interface Gauge {
   name: string;

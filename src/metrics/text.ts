@@ -40,16 +40,16 @@ function prefixOf(line: string): string {
 /** A node of a trie that has one level for each label, so that finding a series builds no key. */
 interface SeriesNode {
   prefix?: string;
-  children?: Map<string, SeriesNode>;
+  children?: Map<string | undefined, SeriesNode>;
 }
 
 function nodeOf(root: SeriesNode, sample: Sample): SeriesNode {
   let node = root;
   for (let i = 1; i < sample.length; i++) {
     node.children ??= new Map();
-    const known = node.children.get(sample[i] as string);
+    const known = node.children.get(sample[i] as string | undefined);
     const child = known ?? { prefix: undefined, children: undefined };
-    if (!known) node.children.set(sample[i] as string, child);
+    if (!known) node.children.set(sample[i] as string | undefined, child);
     node = child;
   }
   return node;

@@ -3,6 +3,7 @@ import type { AgentEvent } from '../../src/events/event.ts';
 import { TOTALS, type TotalName } from '../../src/fold/counters.ts';
 import { fold } from '../../src/fold/fold.ts';
 import type { Moment, ProbeFacts } from '../../src/fold/moment.ts';
+import { Owners } from '../../src/fold/owner.ts';
 import { type Notice, type ReviewOptions, review } from '../../src/fold/review.ts';
 import type { ModelTable } from '../../src/fold/state.ts';
 import { FleetState, type FoldSettings } from '../../src/fold/state.ts';
@@ -48,7 +49,14 @@ export class Fleet {
   reviewedAt?: number;
 
   constructor(settings: Partial<FoldSettings> = {}) {
-    this.state = new FleetState({ models, maxLabelValues: 100, maxSeries: 10_000, keepDetails: true, ...settings });
+    this.state = new FleetState({
+      models,
+      owners: new Owners(),
+      maxLabelValues: 100,
+      maxSeries: 10_000,
+      keepDetails: true,
+      ...settings,
+    });
   }
 
   post(...lines: Line[]) {

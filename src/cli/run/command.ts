@@ -19,6 +19,7 @@ export interface RunFlags extends ClientFlags {
   format?: string;
   session?: string;
   project?: string;
+  user?: string;
   model?: string;
 }
 
@@ -58,8 +59,8 @@ export async function runCommand([file = '', ...args]: string[], flags: RunFlags
   process.exit(exit.code || Number(isOutputLost));
 }
 
-async function checkFlags({ format, session, project, model }: RunFlags): Promise<void> {
-  for (const [flag, value] of Object.entries({ session, project, model })) {
+async function checkFlags({ format, session, project, user, model }: RunFlags): Promise<void> {
+  for (const [flag, value] of Object.entries({ session, project, user, model })) {
     if (value === '' || (value?.length ?? 0) > MAX_NAME_LENGTH) {
       throw new UserError(`--${flag}: expected 1 to ${MAX_NAME_LENGTH} characters.`);
     }
@@ -74,11 +75,11 @@ function notStarted(file: string, { code, message }: NodeJS.ErrnoException): Exi
   return { code: code === 'ENOENT' ? 127 : 126 };
 }
 
-function launchOf(pid: number | undefined, startedAt: number, { session, project, model }: RunFlags): RunReport {
+function launchOf(pid: number | undefined, startedAt: number, { session, project, user, model }: RunFlags): RunReport {
   const { start, namespace } = pid === undefined ? {} : identityOf(pid);
   const folder = attempt(process.cwd);
   const cwd = folder && folder.length <= MAX_NAME_LENGTH ? folder : undefined;
-  return { session, project, model, cwd, pid, pid_start: start, pid_namespace: namespace, started_at: startedAt };
+  return { session, project, user, model, cwd, pid, pid_start: start, pid_namespace: namespace, started_at: startedAt };
 }
 
 /** Not through `process.stderr`, which would make the descriptor that we share with the agent non-blocking. */

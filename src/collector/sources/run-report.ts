@@ -20,6 +20,7 @@ export const runReportSchema = z.object({
   /** For output that names no session. Default: the stream's name. */
   session: text.optional(),
   project: text.optional(),
+  user: text.optional(),
   /** For output that names no model. */
   model: text.optional(),
   cwd: text.optional(),

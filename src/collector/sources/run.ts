@@ -179,10 +179,10 @@ function adopt(run: RunState, name: Name, { report, standIn, known, now }: RunPo
   if (run.sessions.push(name) > MAX_SESSIONS) run.sessions.shift();
 
   const time = Math.min(isFirst ? report.started_at : firstSeenAt, firstSeenAt);
-  const { project, cwd, pid, pid_start, pid_namespace } = report;
+  const { project, user, cwd, pid, pid_start, pid_namespace } = report;
   // The agent's files know the model better than the flag does.
   const model = known.get(keyOf(name))?.fullyReported ? undefined : report.model;
-  const facts = { project, project_fixed: project !== undefined, model, cwd, pid, pid_start, pid_namespace };
+  const facts = { project, project_fixed: project !== undefined, user, model, cwd, pid, pid_start, pid_namespace };
   return [
     ...replaced.map((former): AgentEvent => ({ type: 'session_withdrawn', ...former, time })),
     { type: 'session_started', ...name, time, ...facts, mode: 'headless', expects_signal: isFirst },

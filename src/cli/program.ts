@@ -196,8 +196,12 @@ program
   .description("Write the alert rules and the stack's config for your thresholds")
   .requiredOption('--out <dir>', 'the folder to write into')
   .option('--config <file>', 'a YAML config file, whose "alerts:" section holds the thresholds')
+  .option('--kubernetes', 'write a kustomize folder instead: a central collector, its rules and dashboards')
   .option('--force', 'also replace the files that you may have edited')
-  .addHelpText('after', examples('generate --out monitoring --config agent-state-metrics.yml'))
+  .addHelpText(
+    'after',
+    examples('generate --out monitoring --config agent-state-metrics.yml', 'generate --kubernetes --out cluster'),
+  )
   .action(async (flags) => (await import('../generate/files.ts')).generateCommand(flags));
 
 program

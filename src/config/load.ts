@@ -4,7 +4,7 @@ import type { Environment } from '../agents/kit/agent.ts';
 import { asObject, type JsonObject } from '../agents/kit/json.ts';
 import { UserError } from '../base/errors.ts';
 import { nest, readVariables, variableFor } from './env.ts';
-import { readConfigFile } from './file.ts';
+import { type ConfigFile, readConfigFile } from './file.ts';
 import { type Config, configSchema, defaultConfig, PARSED_ONCE } from './schema.ts';
 
 export { type Config, defaultConfig };
@@ -26,10 +26,22 @@ export function loadConfig(
   overrides: Record<string, unknown>,
   env: Environment = process.env,
 ): Config {
-  const config = withVariables(file === undefined ? defaultConfig() : loadFile(file), env);
+  const config = withVariables(file === undefined ? defaultConfig() : parseFile(file, readConfigFile(file)), env);
   const given = withoutBlanks(overrides) as JsonObject;
   if (Object.keys(given).length === 0) return config;
   return overlay(config, validate(given, process.cwd(), flagOf), given) as Config;
+}
+
+/** The config, and the keys that the file and `env` set, with no defaults and with durations still as text. */
+export function loadAsWritten(
+  file: string | undefined,
+  env: Environment = process.env,
+): { config: Config; written: JsonObject } {
+  // It is read only once, since it may be a pipe.
+  const read = file === undefined ? undefined : { file, ...readConfigFile(file) };
+  const config = withVariables(read ? parseFile(read.file, read) : defaultConfig(), env);
+  const set = withoutBlanks(nest(readVariables(env))) as JsonObject;
+  return { config, written: overlay(withoutBlanks(read?.values ?? {}) as JsonObject, set, set) };
 }
 
 function withVariables(config: Config, env: Environment): Config {
@@ -46,8 +58,7 @@ function withVariables(config: Config, env: Environment): Config {
   return overlay(config, validate(given, process.cwd(), locate), given) as Config;
 }
 
-function loadFile(file: string): Config {
-  const { values, lineOf } = readConfigFile(file);
+function parseFile(file: string, { values, lineOf }: ConfigFile): Config {
   const locate = (path: KeyPath): string => `${file}:${lineOf(path)}${path.length > 0 ? `: ${keyOf(path)}` : ''}`;
   // A bare `github:` turns the probe on, so it must not be dropped as a blank key.
   const turnedOn = asObject(values)?.github === null ? { ...asObject(values), github: {} } : values;

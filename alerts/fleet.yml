@@ -81,7 +81,10 @@ groups:
           description: The {{ $labels.agent }} profile {{ $labels.profile }} on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its {{ $labels.window }} quota.
           runbook_url: http://{{ $labels.instance }}/runbooks/AgentQuotaNearlyUsed
       - record: instance:model_cost_usd_per_hour:rate5m
-        expr: sum without (agent, project, model) (rate(model_cost_usd_total[5m])) * 3600
+        expr: |-
+          (sum without (agent, project, model, user, team, exported_user, exported_team) (rate(model_cost_usd_total[5m])) * 3600)
+            * on (instance) group_left (user, team) topk by (instance) (1, group by (instance, user, team) (last_over_time(agent_exporter_ready[5m])))
+          or on (instance) (sum without (agent, project, model, user, team, exported_user, exported_team) (rate(model_cost_usd_total[5m])) * 3600)
       - alert: AgentSpendHigh
         expr: |-
           instance:model_cost_usd_per_hour:rate5m > 100 unless on (instance) (

@@ -2,13 +2,21 @@
 route:
   receiver: on-call
   # Severity is left out, so that a warning, its critical and their resolve are one incident.
-  group_by: [alertname, instance, agent]
+  group_by: [alertname, instance, agent, user]
   group_wait: 30s
   group_interval: 1m
   repeat_interval: 12h
   routes:
     - matchers: ['severity=~"info|none"']
       receiver: nobody
+
+    # To page an agent's owner, copy this for each user and team, and uncomment their receivers at the end.
+    # The first match wins: the user, else their team, else on-call.
+
+    # - matchers: ['user="USER"']
+    #   receiver: user-USER
+    # - matchers: ['team="TEAM"']
+    #   receiver: team-TEAM
 
 inhibit_rules:
   # A critical alert mutes its own warning.
@@ -55,3 +63,12 @@ receivers:
     #     http_config:
     #       authorization:
     #         credentials_file: /etc/alertmanager/secrets/webhook-token
+
+  # Any of the blocks above works for an owner too.
+
+  # - name: user-USER
+  #   webhook_configs:
+  #     - url: http://127.0.0.1:5001/users/USER
+  # - name: team-TEAM
+  #   webhook_configs:
+  #     - url: http://127.0.0.1:5001/teams/TEAM

@@ -2,7 +2,7 @@
 import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { unlessAway } from './intermittent.ts';
-import { lines, nested, SESSION, type Select } from './promql.ts';
+import { lines, nested, SESSION, type Select, withOwner } from './promql.ts';
 import { alert, anyHostOf, HOST, heldOverRestart, page, type Rule, type RuleGroup } from './rule.ts';
 import { BETWEEN_TURNS } from './sessions.ts';
 
@@ -73,8 +73,11 @@ function spend(config: AlertsConfig, select: Select): Rule[] {
   const { usd_per_hour, for: hold } = config.spend;
   const record = 'instance:model_cost_usd_per_hour:rate5m';
   const unpriced = 'printf "rate(model_unpriced_calls_total{instance=%q}[5m]) > 0" $labels.instance | query';
+  // The limit is for the whole host. Its `user` and `team` are those of the scrape target, which every series has.
+  const summed = 'agent, project, model, user, team, exported_user, exported_team';
+  const ofHost = `sum without (${summed}) (rate(${select('model_cost_usd_total')}[5m])) * 3600`;
   return [
-    { record, expr: `sum without (agent, project, model) (rate(${select('model_cost_usd_total')}[5m])) * 3600` },
+    { record, expr: withOwner(ofHost, 'instance', `last_over_time(${select('agent_exporter_ready')}[5m])`) },
     page(config, {
       name: 'AgentSpendHigh',
       severity: 'warning',

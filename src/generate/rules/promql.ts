@@ -24,6 +24,13 @@ const MIN_FRESH_MS = 90_000;
 /** In milliseconds: a collector whose latest sample is older has missed a scrape or a push. */
 export const freshFor = (config: AlertsConfig): number => Math.max(MIN_FRESH_MS, 2.5 * config.scrape_interval);
 
+/** Gives each series of `expr` the `user` and `team` of the series of `source` that shares `labels`, if there is one. */
+export function withOwner(expr: string, labels: string, source: string): string {
+  // Just after a change of owner there may be two, which would fail the join.
+  const owner = `topk by (${labels}) (1, group by (${labels}, user, team) (${source}))`;
+  return lines(`(${expr})`, `  * on (${labels}) group_left (user, team) ${owner}`, `or on (${labels}) (${expr})`);
+}
+
 export function lines(...parts: string[]): string {
   return parts.join('\n');
 }

@@ -43,7 +43,8 @@ interface Alert {
 }
 
 export const HOST = '{{ $labels.instance }}';
-export const THE_SESSION = `The {{ $labels.agent }} session {{ $labels.session }}{{ with $labels.project }} in {{ . }}{{ end }} on ${HOST}`;
+export const OF_USER = '{{ with $labels.user }} of {{ . }}{{ end }}';
+export const THE_SESSION = `The {{ $labels.agent }} session {{ $labels.session }}${OF_USER}{{ with $labels.project }} in {{ . }}{{ end }} on ${HOST}`;
 
 /** A template for one of the collectors that have `record` with the same `labels` as the alert. */
 export function anyHostOf(record: string, ...labels: string[]): string {

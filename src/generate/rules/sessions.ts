@@ -3,8 +3,17 @@ import { span } from '../../base/duration.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { PARK_RULES } from '../../fold/parks.ts';
 import type { Cause } from '../../fold/status.ts';
-import { lines, nested, SESSION, type Select } from './promql.ts';
-import { alert, heldOverRestart, page, type Rule, type RuleGroup, THE_SESSION, withStableLabels } from './rule.ts';
+import { lines, nested, SESSION, type Select, withOwner } from './promql.ts';
+import {
+  alert,
+  heldOverRestart,
+  OF_USER,
+  page,
+  type Rule,
+  type RuleGroup,
+  THE_SESSION,
+  withStableLabels,
+} from './rule.ts';
 
 const ELAPSED = '{{ $value | humanizeDuration }}';
 
@@ -171,9 +180,13 @@ function contextNearlyFull(config: AlertsConfig, select: Select): Rule {
     name: 'AgentContextNearlyFull',
     isOfSession: true,
     severity: 'info',
-    expr: `${select('agent_session_context_ratio')} >= ${config.context_ratio}`,
+    expr: withOwner(
+      `${select('agent_session_context_ratio')} >= ${config.context_ratio}`,
+      SESSION,
+      `${select('agent_session_status')} == 1`,
+    ),
     summary: "A coding agent's context window is nearly full.",
-    description: `The {{ $labels.agent }} session {{ $labels.session }}${project} on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its context window.`,
+    description: `The {{ $labels.agent }} session {{ $labels.session }}${OF_USER}${project} on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its context window.`,
   });
 }
 

@@ -101,6 +101,29 @@ program
   .addHelpText('after', examples('replay ~/.claude', 'replay --json --at 2026-05-04T12:00:00Z events.jsonl'))
   .action(async (paths, flags) => (await import('./replay.ts')).replayCommand(paths, flags));
 
+/** The arguments of the commands that read a whole history. */
+function withHistoryFlags(command: Command): Command {
+  return command
+    .argument('[path...]', "files, folders or an agent's home folder (default: all that serve would find)")
+    .option('--config <file>', "the collector's YAML config file, for homes, sources, owners and prices")
+    .option('--source <format=path>', 'also read this file, folder or glob, as serve would (repeatable)', repeatable);
+}
+
+withHistoryFlags(program.command('usage'))
+  .description("Show calls, tokens and cost from the agents' files")
+  .option('--since <date>', 'the first day, such as 2026-11-01 (default: the last 30 days, unless --until is given)')
+  .option('--until <date>', 'the last day, which is included')
+  .option('--timezone <zone>', 'where days begin, such as UTC or Europe/Berlin (default: the local zone)')
+  .option(
+    '--by <keys>',
+    'any of day,week,month,user,team,project,branch,agent,model,session (default: day)',
+    repeatable,
+  )
+  .option('--json', 'print the rows and their total as JSON')
+  .option('--csv', 'print the rows as CSV')
+  .addHelpText('after', examples('usage', 'usage --since 2026-11-01 --until 2026-11-30 --by user,project --csv'))
+  .action(async (paths, flags) => (await import('./usage/command.ts')).usageCommand(paths, flags));
+
 withClientFlags(program.command('run'))
   .description('Run a headless agent, pass its output and exit through, and report it')
   .usage('[options] -- <command...>')

@@ -4,24 +4,15 @@ import { replay } from '../collector/replay/replay.ts';
 import { loadConfig } from '../config/load.ts';
 import { suggest } from '../config/values.ts';
 import { parseTime } from '../events/time.ts';
-import type { Problem } from '../ingest/decoder.ts';
 import { loadPriceList } from '../prices/price-list.ts';
+import { reportDamage } from './kit/history.ts';
 import { Progress } from './kit/progress.ts';
-import { printable } from './kit/terminal.ts';
 
 interface ReplayFlags {
   json?: boolean;
   at?: string;
   format?: string;
   config?: string;
-}
-
-function reportDamage(path: string, problems: Problem[], count: number): void {
-  const file = path === '-' ? 'stdin' : printable(path);
-  for (const { line, offset, cause } of problems) {
-    process.stderr.write(`warning: ${file}:${line}: skipped a damaged line at offset ${offset}: ${cause}\n`);
-  }
-  if (count > problems.length) process.stderr.write(`warning: ${file}: skipped ${count - problems.length} more\n`);
 }
 
 export async function replayCommand(paths: string[], flags: ReplayFlags): Promise<void> {

@@ -102,7 +102,7 @@ function foldIntoSession(state: FleetState, agent: string, event: SessionEvent, 
     addWaiting(state, key, { kind: 'cost', since: arrivedAt, call: call.whole, calls: call.added.calls });
   }
   if (costs) {
-    for (const [model, usd] of costs) countStatedCost(step, model, usd);
+    for (const [model, usd] of costs) countStatedCost(step, event.time, model, usd);
     takeWaiting(state, key, ({ kind }) => kind === 'cost');
   }
   if (call && moves) noteCall(step, call);

@@ -1,5 +1,6 @@
 import type { EventOf, Usage } from '../events/event.ts';
 import type { TotalName } from './counters.ts';
+import type { Amounts } from './dedupe/amounts.ts';
 import { IdIndex } from './dedupe/id-index.ts';
 import type { Owners } from './owner.ts';
 import type { InputRequest, OpenTool, Park, Session } from './session.ts';
@@ -57,6 +58,15 @@ export type Waiting = { since: number } & (
   | { kind: 'count'; name: TotalName; labels: readonly string[]; amount: number }
 );
 
+/** What the `model_*` counters gained, once copies were set aside, and when the work was done. */
+export interface UsageChange {
+  time: number;
+  session: Session;
+  model: string;
+  added: Amounts;
+  unpricedCalls: number;
+}
+
 /** Everything that events have built. */
 export class FleetState {
   readonly sessions = new Table<Session>();
@@ -77,6 +87,7 @@ export class FleetState {
   outputLines = new WeakMap<OpenTool | Park, string>();
   /** Where events are counted. It is `NO_TALLY` while old files are read again after a checkpoint was lost. */
   tally: Tally;
+  onUsage?: (change: UsageChange) => void;
   /** The events being folded are too old for their text to be shown, and keeping it would slow a catch-up. */
   isReadingOld = false;
   /** The catch-up is over, so snapshots show the counters. */

@@ -1,6 +1,6 @@
 // Tokens, cost and the size of the context.
 import type { EventOf } from '../events/event.ts';
-import { promptOf, TOKEN_TYPES } from './dedupe/amounts.ts';
+import { NO_AMOUNTS, promptOf, TOKEN_TYPES } from './dedupe/amounts.ts';
 import type { MatchedCall } from './dedupe/calls.ts';
 import { type ContextReading, newerReading } from './dedupe/handover.ts';
 import { UNKNOWN } from './labels.ts';
@@ -45,10 +45,12 @@ export function countCall({ state, session, tally }: Step, match: MatchedCall): 
     for (const type of TOKEN_TYPES)
       tally.add('model_tokens_total', [agent, project, model, role, type, ...owner], added[type]);
   }
+  const unpricedCalls = isPriced || awaitsCost ? 0 : callsToPrice;
+  state.onUsage?.({ time: call.time, session, model, added, unpricedCalls });
   if (isPriced) {
     tally.add('model_cost_usd_total', [agent, project, model, ...owner], added.cost);
     session.costUsd = (session.costUsd ?? 0) + added.cost;
-  } else if (callsToPrice > 0 && !awaitsCost) {
+  } else if (unpricedCalls > 0) {
     tally.add('model_unpriced_calls_total', [agent, project, model, ...owner], callsToPrice);
     session.unpricedCalls = (session.unpricedCalls ?? 0) + callsToPrice;
   }
@@ -57,18 +59,21 @@ export function countCall({ state, session, tally }: Step, match: MatchedCall): 
   }
 }
 
-function costLabels({ state, session }: Step, model: string | undefined): string[] {
-  return [session.agent, session.project ?? UNKNOWN, model ?? UNKNOWN, ...state.settings.owners.of(session)];
+function costLabels({ state, session }: Step, model: string): string[] {
+  return [session.agent, session.project ?? UNKNOWN, model, ...state.settings.owners.of(session)];
 }
 
-export function countStatedCost(step: Step, model: string, usd: number): void {
+export function countStatedCost(step: Step, time: number, model: string, usd: number): void {
+  step.state.onUsage?.({ time, session: step.session, model, added: { ...NO_AMOUNTS, cost: usd }, unpricedCalls: 0 });
   step.tally.add('model_cost_usd_total', costLabels(step, model), usd);
   step.session.costUsd = (step.session.costUsd ?? 0) + usd;
 }
 
 /** For calls that were counted ahead of a cost which never came. */
 export function countUnpriced(step: Step, call: Call, calls: number): void {
-  step.tally.add('model_unpriced_calls_total', costLabels(step, modelOf(step.session, call)), calls);
+  const model = modelOf(step.session, call) ?? UNKNOWN;
+  step.state.onUsage?.({ time: call.time, session: step.session, model, added: NO_AMOUNTS, unpricedCalls: calls });
+  step.tally.add('model_unpriced_calls_total', costLabels(step, model), calls);
   step.session.unpricedCalls = (step.session.unpricedCalls ?? 0) + calls;
 }
 

@@ -6,6 +6,7 @@ import { STATUSES } from '../../fold/session.ts';
 import type { SessionView } from '../../fold/view.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
 import { compact, costText, describe, inReadingOrder, NEARLY_FULL } from '../../wall/describe.ts';
+import { clip } from '../kit/clip.ts';
 import { type Display, paint, printable } from '../kit/terminal.ts';
 
 export interface Fleet {
@@ -31,21 +32,6 @@ const EMPTY = [
   `  ${NAME} doctor   says what is found and what is missing`,
   `  ${NAME} demo     shows a simulated fleet`,
 ];
-
-const graphemes = new Intl.Segmenter();
-
-/** Cuts plain text to a number of columns, of which a wide character takes two. */
-function clip(text: string, width: number): string {
-  if (stringWidth(text) <= width) return text;
-  let kept = '';
-  let room = width - 1;
-  for (const { segment } of graphemes.segment(text)) {
-    room -= stringWidth(segment);
-    if (room < 0) break;
-    kept += segment;
-  }
-  return width < 1 ? '' : `${kept}…`;
-}
 
 function pad(text: string, width: number): string {
   const clipped = clip(text, width);

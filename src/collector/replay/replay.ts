@@ -77,18 +77,13 @@ class AgentLogFilter {
   }
 }
 
-export async function replay(
-  paths: readonly string[],
-  options: ReplayOptions,
-): Promise<{ state: FleetState; snapshot: Snapshot }> {
-  const { config, format, at, onProgress } = options;
-  const state = newState({ ...config, details: false });
-  const folding = new OfflineFold(state, at);
+export async function readPaths(paths: readonly string[], options: ReplayOptions, take: Take): Promise<void> {
+  const { format, onProgress } = options;
   const inputs = replayInputs(paths, format).filter(({ path, refusal }) => {
     if (refusal) options.onDamage?.(path, [{ line: 1, offset: 0, cause: refusal.message }], 1);
     return !refusal;
   });
-  const filter = new AgentLogFilter(inputs, (batch) => folding.take(batch), options);
+  const filter = new AgentLogFilter(inputs, take, options);
   const total = inputs.reduce((sum, { stats }) => sum + (stats?.isFile() ? stats.size : 0), 0);
   let done = 0;
   for (const source of sourcesOf(inputs, format, (bytes) => (done += bytes))) {
@@ -98,6 +93,16 @@ export async function replay(
     });
   }
   filter.finish();
+}
+
+export async function replay(
+  paths: readonly string[],
+  options: ReplayOptions,
+): Promise<{ state: FleetState; snapshot: Snapshot }> {
+  const { config, at } = options;
+  const state = newState({ ...config, details: false });
+  const folding = new OfflineFold(state, at);
+  await readPaths(paths, options, (batch) => folding.take(batch));
 
   const moment = { now: folding.finish(), limits: config.status };
   review(state, moment, { probes: () => ({}), keepAll: true });

@@ -1,5 +1,5 @@
-// Which of the files and databases that `serve` would follow may tell of one session. A history can be gigabytes, so
-// names and first lines choose them.
+// The files and databases that `serve` would follow, and which of them may tell of one session. A history can be
+// gigabytes, so names and first lines choose them.
 import { closeSync, openSync, readSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
 import { agentNamed } from '../../agents/index.ts';
@@ -74,6 +74,10 @@ export class SessionFiles {
     const folders = new Set(paths.map((path) => dirname(path)));
     const moments = new Set(paths.flatMap(momentsIn));
     return this.listed((path) => folders.has(dirname(path)) && momentsIn(path).some((moment) => moments.has(moment)));
+  }
+
+  everything(): ListedFile[] {
+    return this.listed(() => true);
   }
 
   databases(): [path: string, format: string][] {

@@ -133,6 +133,8 @@ withClientFlags(program.command('run'))
   .option('--project <name>', 'the project label (default: the repository of the working folder)')
   .option('--user <name>', "the user label (default: the collector's choice)")
   .option('--model <name>', 'the model, for output that names none, so that its tokens are priced')
+  .option('--link <url>', "the job's web page, for the session and its alerts")
+  .option('--job <key>', 'what its runs have in common: a timeout is a failure, and a later success resolves one')
   .passThroughOptions()
   .addHelpText(
     'after',

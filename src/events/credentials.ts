@@ -7,7 +7,7 @@ const USER = /:\/\/[^\s/?#]*@/g;
 const UNESCAPED_USER = /:\/\/[^\s/?#:[]*:(?!\d*(?:[\s/?#"'`),;]|$))(?:[^\s@]*@|\S*)/g;
 const URL_PARTS = /(:\/\/[^\s"?#]*)(?:\?([^\s"#]*))?(#[^\s"]*)?/g;
 /** A token can go by any name, so a query keeps only what plainly numbers the thing that it points at. */
-const HARMLESS_PARAMETER = /^(?:i?id|pr|mr|number|pull_?request_?id)=\d+$/i;
+const HARMLESS_PARAMETER = /^(?:i?id|pr|mr|number|(?:pull_?request|build|run|job)_?id)=\d+$/i;
 /** Fields that tell one thing from another, so that two of their values must not become one. */
 const IDS: ReadonlySet<string> = new Set('session id alias instance thread subagent call request park'.split(' '));
 

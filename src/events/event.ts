@@ -13,8 +13,23 @@ interface Completed {
   time: number;
   /** The user whose file or post it came in. It is no part of the vocabulary, so that no sender can claim one. */
   uid?: number;
+  /** What `run --link` and `run --job` say. These are no part of the vocabulary either. */
+  jobUrl?: string;
+  job?: JobRun;
   /** The name of that user's folder in `homes`, or empty if they have none. */
   homeUser?: string;
+}
+
+/** One run of a job that is run again and again, as in CI. */
+export interface JobRun {
+  key: string;
+  user?: string;
+  startedAt: number;
+  /** When it was told to stop. */
+  signalledAt?: number;
+  exit?: { at: number; code?: number; outcome: Outcome | 'killed' | 'timed_out' };
+  /** The session is the latest of this run's, and so the one that the run's end is laid to. */
+  isLast: boolean;
 }
 
 /** An event that is about one session's work. */

@@ -1,6 +1,7 @@
 // The facts that a status rests on, each with its moment. They name tools and pull requests, as metrics do, and hold
 // none of the agent's text.
 import type { Evidence } from './explanation.ts';
+import { jobOf } from './jobs.ts';
 import { labelValue } from './labels.ts';
 import { awakeSince, type Moment, type ProbeFacts, parkDeadline } from './moment.ts';
 import { pullAddress } from './pull-requests.ts';
@@ -71,6 +72,20 @@ function lifeFacts(session: Session, moment: Moment): Fact[] {
   ];
 }
 
+function jobFacts(session: Session): Fact[] {
+  const job = jobOf(session);
+  if (!job) return [];
+  const { exit } = job;
+  return [
+    ['Its job started', job.startedAt],
+    when('Its job was told to stop', job.signalledAt),
+    exit
+      ? [`Its job ended${exit.code === undefined ? '' : ` with exit code ${exit.code}`}`, exit.at]
+      : ['Its job last reported', job.heardAt],
+    when('A later run of its job succeeded', job.resolvedAt),
+  ];
+}
+
 function openWork(session: Session, moment: Moment): Fact[] {
   const { limits } = moment;
   const tools = named(toolsOfTurn(session, turnAt(session, moment)), 'open tools', (tool) => {
@@ -138,6 +153,7 @@ export function evidenceOf(
 ): Evidence[] {
   const facts = [
     ...lifeFacts(session, moment),
+    ...jobFacts(session),
     // What an ended or dismissed session left open no longer counts.
     ...(rule === 1 ? [] : openWork(withUnreportedAnswers(session, probes), moment)),
     ...hostFacts(session, probes, sight),

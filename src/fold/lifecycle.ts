@@ -1,5 +1,6 @@
 import type { EventOf, Outcome } from '../events/event.ts';
 import { plainTitle } from './details.ts';
+import { noteJob } from './jobs.ts';
 import { labelValue } from './labels.ts';
 import { abandonParks } from './parks.ts';
 import type { Session } from './session.ts';
@@ -32,6 +33,8 @@ export function noteFacts({ state, session, tally }: Step, event: EventOf<'sessi
   session.createdAt = Math.min(event.time, session.createdAt ?? event.time);
   session.branch = event.branch ?? session.branch;
   session.link = event.link ?? session.link;
+  session.jobUrl = event.jobUrl ?? session.jobUrl;
+  if (event.job) noteJob(state, session, event.job, event.time, event.uid);
   if (event.title && state.settings.keepDetails) state.titles.set(session, plainTitle(event.title));
   // A copy of the session's log, in a copy of the agent's home, names a lock that nobody holds.
   if (!session.lockFile || event.time >= session.lastEventAt) session.lockFile = event.lock_file ?? session.lockFile;

@@ -134,7 +134,11 @@ function isListed(
 ): boolean {
   const isOver = session.ended !== undefined || isDismissed(session);
   if ((probes.process === 'alive' || probes.isPending) && !session.ended) return true;
-  const changedAt = Math.max(session.lastEventAt, ...session.pulls.map((pull) => pull.changedAt));
+  const changedAt = Math.max(
+    session.lastEventAt,
+    session.job?.heardAt ?? 0,
+    ...session.pulls.map((pull) => pull.changedAt),
+  );
   if (dropHistory && moment.now - changedAt >= HOUR) return false;
   const age = listedFor(session, verdict, changedAt, moment);
   if (!isOver && session.goneAt === undefined && session.parks.some((park) => isParkPending(park, moment))) return true;
@@ -218,7 +222,14 @@ export function shiftTime(state: FleetState, by: number, others: KeyValueTable<o
   }
   shiftTimelines(state, by);
   state.watchedUntil += by;
-  const tables: KeyValueTable<object>[] = [state.sessions, state.forgotten, state.quotas, state.waiting, ...others];
+  const tables: KeyValueTable<object>[] = [
+    state.sessions,
+    state.forgotten,
+    state.quotas,
+    state.waiting,
+    state.jobs,
+    ...others,
+  ];
   for (const table of tables) {
     for (const [key, value] of table) {
       shiftMoments(value, by);

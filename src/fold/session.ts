@@ -3,6 +3,7 @@
 import type { EventOf, Outcome, ParkKind } from '../events/event.ts';
 import type { Turn } from './dedupe/handover.ts';
 import type { TurnCountedSession } from './dedupe/unnamed-turns.ts';
+import type { Job } from './jobs.ts';
 
 export const STATUSES = ['needs_input', 'stalled', 'ready', 'working', 'idle'] as const;
 export type Status = (typeof STATUSES)[number];
@@ -73,6 +74,9 @@ export interface Session extends TurnCountedSession {
   cwd?: string;
   branch?: string;
   link?: string;
+  /** The `link` that was given for its alerts. Any other is shown only with details. */
+  jobUrl?: string;
+  job?: Job;
   /** Its transcript, or the database that holds it, and the format that this was read as. */
   source?: { path: string; format: string };
   mode?: 'headless' | 'interactive';
@@ -155,6 +159,8 @@ export function newSession(agent: string, id: string, time: number): Session {
     cwd: undefined,
     branch: undefined,
     link: undefined,
+    jobUrl: undefined,
+    job: undefined,
     source: undefined,
     mode: undefined,
     model: undefined,

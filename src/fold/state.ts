@@ -2,6 +2,7 @@ import type { EventOf, Usage } from '../events/event.ts';
 import type { TotalName } from './counters.ts';
 import type { Amounts } from './dedupe/amounts.ts';
 import { IdIndex } from './dedupe/id-index.ts';
+import type { JobSuccess } from './jobs.ts';
 import type { Owners } from './owner.ts';
 import type { InputRequest, OpenTool, Park, Session } from './session.ts';
 import { type KeyValueTable, Table } from './table.ts';
@@ -79,6 +80,8 @@ export class FleetState {
   readonly waiting = new Table<Waiting[]>();
   /** By session. They are apart from the sessions, which are saved far more often. */
   readonly timelines = new Table<Timeline>();
+  /** By owner and key. */
+  readonly jobs = new Table<JobSuccess>();
   readonly ids = new IdIndex();
   readonly totals: Totals;
   /** The agents' own text. It is kept outside the sessions, so that it can never be saved. */
@@ -116,7 +119,7 @@ export class FleetState {
 
   /** What a checkpoint holds besides `ids`, by the name it is saved under. */
   get tables(): Record<string, KeyValueTable<unknown>> {
-    const { sessions, forgotten, quotas, windows, waiting, timelines, totals } = this;
+    const { sessions, forgotten, quotas, windows, waiting, timelines, jobs, totals } = this;
     return {
       sessions,
       forgotten,
@@ -124,6 +127,7 @@ export class FleetState {
       windows,
       waiting,
       timelines,
+      jobs,
       series: totals.series,
       labelValues: totals.values.table,
     };

@@ -1,4 +1,5 @@
 // The one place where status is decided. Everything else repeats it.
+import { jobVerdict } from './jobs.ts';
 import { awakeSince, isParkPending, type Moment, type ProbeFacts, parkDeadline } from './moment.ts';
 import { PARK_RULES } from './parks.ts';
 import { bucketOf } from './pull-requests.ts';
@@ -25,7 +26,8 @@ import type { StatusLimits } from './state.ts';
 import { currentTurn, isBusyByRegistry, likelyEnd, turnAt } from './turns.ts';
 
 /** What lies behind a status, where the status and its stall reason would suggest something else. */
-export type Cause = 'unseen_prompt' | 'usage_limit' | 'queued_notice' | 'suspended' | ToolActivity;
+export type Cause =
+  'unseen_prompt' | 'usage_limit' | 'queued_notice' | 'suspended' | 'job_timed_out' | 'job_vanished' | ToolActivity;
 
 /** A row of the table in docs/status.md. */
 export type Rule = 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14 | 15 | 16 | 17;
@@ -211,6 +213,8 @@ function finalVerdict(
 ): Verdict | undefined {
   const { ended, lastTurn, dismissedAt = 0 } = session;
   if (isDismissed(session)) return { rule: 1, status: 'idle', since: dismissedAt };
+  const ofJob = jobVerdict(session, probes, moment);
+  if (ofJob) return ofJob;
   const isGone = probes.process === undefined ? session.goneAt !== undefined : probes.process === 'gone';
   if (!ended && !isGone) return undefined;
 

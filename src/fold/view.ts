@@ -1,6 +1,7 @@
 // A session as every output shows it. This is the shape of `/api/v1/sessions`; moments are epoch seconds.
 import type { ParkKind } from '../events/event.ts';
 import { plainLine } from './details.ts';
+import { jobOf } from './jobs.ts';
 import { labelValue, UNKNOWN } from './labels.ts';
 import { awakeSince, isParkPending, type Moment, type ProbeFacts, parkDeadline } from './moment.ts';
 import { type Bucket, bucketOf, pullAddress } from './pull-requests.ts';
@@ -33,6 +34,10 @@ export interface SessionView {
   model: string;
   process?: 'alive' | 'gone';
   ended: boolean;
+  /** From `run --link`. */
+  job_url?: string;
+  /** From `run --job`, as a shell gives it. */
+  exit_code?: number;
   in_turn: boolean;
   status_since?: number;
   last_event?: number;
@@ -70,6 +75,8 @@ export interface SessionView {
   transcript?: string;
   /** Where the session can be opened in a browser. */
   link?: string;
+  /** The key of `run --job`. It may name a branch. */
+  job?: string;
 }
 
 /** A replay gives the time zero to events that carry none, so zero means unknown. */
@@ -97,6 +104,7 @@ function detailsOf(state: FleetState, session: Session, probes: ProbeFacts): Par
     branch: branch === 'HEAD' ? undefined : branch,
     pid: ended || probes.process === 'gone' ? undefined : process?.pid,
     link,
+    job: jobOf(session)?.key,
   };
 }
 
@@ -108,7 +116,7 @@ export function viewOf(
   withDetails = false,
 ): SessionView {
   const verdict = status(session, probes, moment);
-  const isOver = verdict.status === 'idle' || verdict.reason === 'died' || session.ended !== undefined;
+  const isOver = verdict.status === 'idle' || verdict.rule === 2 || session.ended !== undefined;
   const turn = isOver ? undefined : turnAt(session, moment);
   const tools = toolsOfTurn(session, turn).sort((a, b) => a.startedAt - b.startedAt);
   const [tool] = tools;
@@ -145,6 +153,8 @@ export function viewOf(
     model: labelValue(session.model ?? UNKNOWN),
     process: probes.process,
     ended: session.ended !== undefined,
+    job_url: session.jobUrl,
+    exit_code: jobOf(session)?.exit?.code,
     in_turn: turn !== undefined,
     status_since: seconds(isAsJudged(session, verdict) ? session.judged?.at : verdict.since),
     last_event: seconds(session.lastEventAt),

@@ -1,6 +1,7 @@
 // A verdict in plain words. It decides nothing: the rule is the one that `status` names.
 import { evidenceOf, inWords, type Sight } from './evidence.ts';
 import type { Why } from './explanation.ts';
+import { jobOf } from './jobs.ts';
 import type { Moment, ProbeFacts } from './moment.ts';
 import type { Excuse, Session } from './session.ts';
 import { isDismissed, type Rule, status, type Verdict } from './status.ts';
@@ -18,8 +19,23 @@ const EXCUSES: Record<Excuse, string> = {
 function over(session: Session): Words {
   if (isDismissed(session))
     return ['It was dismissed, and has done no work since.', 'Nothing. New work brings it back.'];
+  if (jobOf(session)?.resolvedAt !== undefined) return ['Its job is over, and a later run has succeeded.', 'Nothing.'];
   const summary = session.ended ? 'The session has ended.' : 'Its process has left, with no work open.';
   return [summary, 'Nothing. Resume it if you have more for it to do.'];
+}
+
+function endedBadly(session: Session, { reason, cause }: Verdict): Words {
+  const job = jobOf(session);
+  const next = "Read the job's log, put the cause right and run it again. A later success resolves this.";
+  const code = job?.exit?.code === undefined ? '' : `, with exit code ${job.exit.code}`;
+  if (cause === 'job_timed_out') return [`Its job timed out, or was cancelled${code}.`, next];
+  if (cause === 'job_vanished') {
+    return ['Its job stopped reporting with no exit: it timed out, or its runner is gone or cut off.', next];
+  }
+  if (job?.isLast && job.exit?.code) return [`Its job ${reason === 'died' ? 'was killed' : 'failed'}${code}.`, next];
+  return reason === 'died'
+    ? ['Its process is gone, with work still owed.', 'Find out what stopped it, and resume it. Dismiss it if you did.']
+    : ['The session ended in failure.', 'Read its last error, put that right and run it again, or dismiss it.'];
 }
 
 function asking({ request }: Verdict): Words {
@@ -51,13 +67,7 @@ function wordsFor(session: Session, verdict: Verdict, { limits }: Moment): Words
   const isStalled = verdict.status === 'stalled';
   const byRule: Record<Rule, Words> = {
     1: over(session),
-    2:
-      verdict.reason === 'died'
-        ? [
-            'Its process is gone, with work still owed.',
-            'Find out what stopped it, and resume it. Dismiss it if you did.',
-          ]
-        : ['The session ended in failure.', 'Read its last error, put that right and run it again, or dismiss it.'],
+    2: endedBadly(session, verdict),
     3: asking(verdict),
     4: [
       `It was launched, and showed no sign of life for ${inWords(limits.boot_grace)}.`,

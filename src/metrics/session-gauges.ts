@@ -64,6 +64,10 @@ export const SESSION_GAUGES: readonly Gauge[] = [
     s.inferred ? [[1, s.project, s.status]] : [],
   ),
   perSession('pull_request_info', "A session's pull requests. Always 1.", ['repo', 'number', 'bucket'], pullRequests),
+  perSession('link_info', 'The address that `run --link` gave. Always 1.', ['url'], (s) =>
+    s.job_url ? [[1, s.job_url]] : [],
+  ),
+  sessionValue('exit_code', 'The exit code of a `run --job` that has ended.', (s) => s.exit_code),
   sessionValue('turn_open', '1 while a turn is open, else 0.', (s) => Number(s.in_turn)),
   sessionValue('context_tokens', 'The prompt size of the latest main-loop call.', (s) => s.context_tokens),
   sessionValue('context_window_tokens', "The size of the session's context window.", (s) => s.context_window_tokens),

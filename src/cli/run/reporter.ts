@@ -1,7 +1,7 @@
 // Posts a run's records, evidence and exit to the collector. Nothing here ever makes the agent wait.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Ending, Evidence, RunAnswer, RunReport } from '../../collector/sources/run-report.ts';
+import type { Evidence, RunAnswer, RunReport } from '../../collector/sources/run-report.ts';
 import { LineSplitter } from '../../ingest/lines.ts';
 import { type Client, RequestFailed } from '../kit/client.ts';
 import { Backlog } from './backlog.ts';
@@ -16,6 +16,10 @@ const REQUEST_MS = 10_000;
 /** How often to ask whether the agent's files have named a session that the output has not. */
 const NAME_POLL_MS = 2000;
 const FLUSH_MS = 3000;
+/** A job's machine is thrown away with all its files, so it is worth waiting out a collector's restart. */
+const JOB_FLUSH_MS = 30_000;
+/** A job posts at least this often, so that the collector can tell when its runner is gone. */
+const JOB_POST_MS = 10_000;
 /** The part of `FLUSH_MS` reserved for reporting the exit, without which a clean run would show as `died`. */
 const EXIT_SHARE_MS = 1000;
 
@@ -39,12 +43,17 @@ export class Reporter {
   private isNamed = false;
   private wasAnswered = false;
   private failure?: Error;
+  private hasSentTimeUp = false;
+  private readonly deadlines: NodeJS.Timeout[] = [];
 
   constructor(
     private readonly client: Client,
     private readonly format: string | undefined,
     private readonly launch: RunReport,
+    /** Aborts when the run is told to stop, as a job that is out of time is. */
+    private readonly timeUp: AbortSignal,
   ) {
+    timeUp.addEventListener('abort', () => this.wake?.());
     this.sampler = new Sampler(launch.pid, (evidence) => {
       this.evidence = evidence;
       this.wake?.();
@@ -60,23 +69,32 @@ export class Reporter {
     this.wake?.();
   }
 
-  /** Resolves within `FLUSH_MS`, to what went wrong if the collector did not get everything. */
-  async finish(ending: Ending): Promise<string | undefined> {
+  /** Resolves within `FLUSH_MS` or `JOB_FLUSH_MS`, to what went wrong if the collector did not get everything. */
+  async finish(exit: Omit<NonNullable<RunReport['exit']>, 'at'>): Promise<string | undefined> {
     // Half a record is what a kill leaves, and no damage worth reporting.
     this.lines.finish(false);
-    this.exit = { at: Date.now(), ending };
+    this.exit = { at: Date.now(), ...exit };
     this.wake?.();
-    const timers = [
-      setTimeout(() => this.backlog.shrinkTo(0), FLUSH_MS - EXIT_SHARE_MS),
+    this.giveUpAfter(this.launch.job ? JOB_FLUSH_MS : FLUSH_MS);
+    await this.sending;
+    for (const timer of this.deadlines) clearTimeout(timer);
+    if (this.failure) return `this run's end was not reported. ${this.failure.message}`;
+    return this.backlog.hasGaps ? "part of this run's output was not reported, so its totals may be low." : undefined;
+  }
+
+  /** For a signal that comes while `finish` waits. */
+  hurry(): void {
+    this.giveUpAfter(FLUSH_MS);
+  }
+
+  private giveUpAfter(ms: number): void {
+    this.deadlines.push(
+      setTimeout(() => this.backlog.shrinkTo(0), ms - EXIT_SHARE_MS),
       setTimeout(() => {
         this.isOutOfTime = true;
         this.abortRequest?.();
-      }, FLUSH_MS),
-    ];
-    await this.sending;
-    for (const timer of timers) clearTimeout(timer);
-    if (this.failure) return `this run's end was not reported. ${this.failure.message}`;
-    return this.backlog.hasGaps ? "part of this run's output was not reported, so its totals may be low." : undefined;
+      }, ms),
+    );
   }
 
   /** Only JSON records are sent. Of other output, the collector learns only that there was some. */
@@ -98,7 +116,8 @@ export class Reporter {
         const status = error instanceof RequestFailed ? error.status : undefined;
         this.wasAnswered ||= status !== undefined;
         // With no collector at all, or one that refuses us, waiting would only slow the job down.
-        const isPermanent = !this.wasAnswered || (status !== undefined && status < 500 && status !== 429);
+        const isAbsent = !this.wasAnswered && !this.launch.job;
+        const isPermanent = isAbsent || (status !== undefined && status < 500 && status !== 429);
         if (wasOver && isPermanent) return;
         if (wasOver || !this.exit) await delay(RETRY_MS);
       }
@@ -113,7 +132,9 @@ export class Reporter {
     const [batch, later] = backlog.batches;
     if (batch) batch.isSealed = true;
     const exit = later ? undefined : this.exit;
-    const report: RunReport = { ...this.launch, printed_at: batch?.printedAt, prose: hasProse, evidence, exit };
+    const signalled = this.timeUp.aborted;
+    const job = this.launch.job && { ...this.launch.job, sent_at: Date.now(), signalled };
+    const report: RunReport = { ...this.launch, job, printed_at: batch?.printedAt, prose: hasProse, evidence, exit };
     const query = new URLSearchParams({
       ...(this.format && { format: this.format }),
       stream: this.stream,
@@ -123,6 +144,7 @@ export class Reporter {
     const postedAt = Date.now();
     const { named, measure } = await this.post(query, batch?.buffer.subarray(0, batch.length));
     this.wasAnswered = true;
+    this.hasSentTimeUp = signalled;
     this.isNamed = named === true;
     this.sampler.ask(this.exit ? undefined : measure, postedAt);
     if (hasProse) this.hasProse = false;
@@ -147,6 +169,7 @@ export class Reporter {
     const hasWork = (): boolean =>
       this.exit !== undefined ||
       this.evidence !== undefined ||
+      (this.launch.job !== undefined && this.timeUp.aborted && !this.hasSentTimeUp) ||
       this.backlog.batches.length > 0 ||
       (this.hasProse && !this.isNamed);
     if (!hasWork()) {
@@ -154,6 +177,7 @@ export class Reporter {
       await new Promise<void>((resolve) => {
         this.wake = () => hasWork() && resolve();
         if (!this.isNamed) timer = setTimeout(resolve, NAME_POLL_MS);
+        else if (this.launch.job) timer = setTimeout(resolve, JOB_POST_MS);
       });
       clearTimeout(timer);
     }

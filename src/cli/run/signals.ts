@@ -3,6 +3,7 @@
 
 import { spawn } from 'node:child_process';
 import { constants } from 'node:os';
+import { isatty } from 'node:tty';
 import { attempt } from '../../base/errors.ts';
 import type { Ending } from '../../collector/sources/run-report.ts';
 
@@ -46,6 +47,8 @@ function startGuard(pid: number): () => void {
 export class SignalForwarder {
   /** When a signal last asked the run to stop. */
   cancelledAt?: number;
+  /** Called for each such signal. */
+  onCancel?: (signal: NodeJS.Signals) => void;
   /** The agent's, while it runs. A signal that comes as it is being started waits for this. */
   private pid: Promise<number | undefined>;
   private setPid?: (pid: number | undefined) => void;
@@ -80,7 +83,10 @@ export class SignalForwarder {
   }
 
   private async forward(signal: NodeJS.Signals): Promise<void> {
-    if (CANCELLING.includes(signal) && !this.isIgnored(signal)) this.cancelledAt = performance.now();
+    if (CANCELLING.includes(signal) && !this.isIgnored(signal)) {
+      this.cancelledAt = performance.now();
+      this.onCancel?.(signal);
+    }
     // A Windows console tells every process itself.
     if (!this.askWitness) return;
     const cameBeforeStart = !this.hasStarted;
@@ -110,6 +116,18 @@ const FATAL: readonly NodeJS.Signals[] = ['SIGKILL', 'SIGSEGV', 'SIGABRT', 'SIGB
 
 function codeOf(signal: NodeJS.Signals): number {
   return 128 + constants.signals[signal];
+}
+
+/** What `timeout` exits with when the time is up. */
+const TIMEOUT_CODE = 124;
+
+/** Runners and the kubelet stop a job that is out of time with these. At a terminal, SIGINT is a person's Ctrl-C. */
+export function isTimeoutSignal(signal: NodeJS.Signals): boolean {
+  return signal === 'SIGTERM' || (signal === 'SIGINT' && !isatty(0));
+}
+
+export function isTimeoutExit({ code }: Exit): boolean {
+  return code === TIMEOUT_CODE || CANCELLING.some((signal) => isTimeoutSignal(signal) && codeOf(signal) === code);
 }
 
 /** Looks at the exit code too, since a wrapper script reports its child's fatal signal as 128 plus the number. */

@@ -1,6 +1,7 @@
 // What `run` says of its process with every post, so that a collector which missed the earlier ones needs no more.
 import * as z from 'zod';
 import { MAX_NAME_LENGTH, MAX_TIME } from '../../events/limits.ts';
+import { jobLink } from '../../events/link.ts';
 
 const text = z.string().min(1).max(MAX_NAME_LENGTH);
 const moment = z.int().min(0).max(MAX_TIME);
@@ -23,6 +24,19 @@ export const runReportSchema = z.object({
   user: text.optional(),
   /** For output that names no model. */
   model: text.optional(),
+  link: text
+    .transform(jobLink)
+    .pipe(z.string({ error: 'expected an http or https address with no credentials' }))
+    .optional(),
+  job: z
+    .object({
+      key: text,
+      /** When this post left, which shows how far the sender's clock is off. */
+      sent_at: moment.optional(),
+      /** It has been told to stop. This is sent at once, since SIGKILL may follow. */
+      signalled: z.boolean().optional(),
+    })
+    .optional(),
   cwd: text.optional(),
   /** Absent if the command could not be started. */
   pid: z.int().positive().optional(),
@@ -34,7 +48,15 @@ export const runReportSchema = z.object({
   /** It printed text that is not in the body, since it is no record. */
   prose: z.boolean().optional(),
   evidence: evidenceSchema.optional(),
-  exit: z.object({ at: moment, ending: z.enum(['completed', 'failed', 'interrupted', 'killed']) }).optional(),
+  exit: z
+    .object({
+      at: moment,
+      ending: z.enum(['completed', 'failed', 'interrupted', 'killed']),
+      /** These two come only with `job`. */
+      code: z.int().optional(),
+      timed_out: z.boolean().optional(),
+    })
+    .optional(),
 });
 
 export type RunReport = z.output<typeof runReportSchema>;

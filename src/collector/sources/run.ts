@@ -6,6 +6,7 @@ import { UNKNOWN } from '../../fold/labels.ts';
 import { type Session, sessionKey } from '../../fold/session.ts';
 import { type Decoded, nothingDecoded } from '../../ingest/decoder.ts';
 import { type PostOptions, postedBatch } from './posts.ts';
+import { type JobState, jobEvents, newJobState } from './run-job.ts';
 import type { RunReport } from './run-report.ts';
 import { type Batch, completeLive, type SavedCursors, type StreamCursor } from './source.ts';
 
@@ -26,6 +27,7 @@ interface RunState {
   /** The output's last word is a failure, which its agent's exit code will not show. */
   hasFailed?: boolean;
   isOver?: boolean;
+  job?: JobState;
 }
 
 interface RunPost {
@@ -123,6 +125,11 @@ function runEvents(run: RunState, post: RunPost): AgentEvent[] {
   if (post.hasProse && run.isStandIn && !run.hasRecords) {
     events.push({ type: 'activity', ...standIn, time: Math.min(now, report.exit?.at ?? now), state: 'busy' });
   }
+  if (report.job) {
+    run.job ??= newJobState(report, now);
+    const hasNewSession = events.some(({ type }) => type === 'session_started');
+    events.push(...jobEvents(run.job, report, { names: run.sessions, hasNewSession, hasFailed: run.hasFailed, now }));
+  }
   if (report.exit) events.push(...exitEvents(run, report.exit, now));
   return events;
 }
@@ -179,13 +186,13 @@ function adopt(run: RunState, name: Name, { report, standIn, known, now }: RunPo
   if (run.sessions.push(name) > MAX_SESSIONS) run.sessions.shift();
 
   const time = Math.min(isFirst ? report.started_at : firstSeenAt, firstSeenAt);
-  const { project, user, cwd, pid, pid_start, pid_namespace } = report;
+  const { project, user, link, cwd, pid, pid_start, pid_namespace } = report;
   // The agent's files know the model better than the flag does.
   const model = known.get(keyOf(name))?.fullyReported ? undefined : report.model;
   const facts = { project, project_fixed: project !== undefined, user, model, cwd, pid, pid_start, pid_namespace };
   return [
     ...replaced.map((former): AgentEvent => ({ type: 'session_withdrawn', ...former, time })),
-    { type: 'session_started', ...name, time, ...facts, mode: 'headless', expects_signal: isFirst },
+    { type: 'session_started', ...name, time, ...facts, link, jobUrl: link, mode: 'headless', expects_signal: isFirst },
   ];
 }
 

@@ -13,8 +13,8 @@ interface Completed {
   time: number;
   /** The user whose file or post it came in. It is no part of the vocabulary, so that no sender can claim one. */
   uid?: number;
-  /** What `run --link` and `run --job` say. These are no part of the vocabulary either. */
-  jobUrl?: string;
+  /** What `run --link` and `run --job` say. These are no part of the vocabulary either. Null is a run with no link. */
+  jobUrl?: string | null;
   job?: JobRun;
   /** The name of that user's folder in `homes`, or empty if they have none. */
   homeUser?: string;

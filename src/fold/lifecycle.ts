@@ -33,7 +33,7 @@ export function noteFacts({ state, session, tally }: Step, event: EventOf<'sessi
   session.createdAt = Math.min(event.time, session.createdAt ?? event.time);
   session.branch = event.branch ?? session.branch;
   session.link = event.link ?? session.link;
-  session.jobUrl = event.jobUrl ?? session.jobUrl;
+  if (event.jobUrl !== undefined) session.jobUrl = event.jobUrl ?? undefined;
   if (event.job) noteJob(state, session, event.job, event.time, event.uid);
   if (event.title && state.settings.keepDetails) state.titles.set(session, plainTitle(event.title));
   // A copy of the session's log, in a copy of the agent's home, names a lock that nobody holds.

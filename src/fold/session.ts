@@ -74,7 +74,7 @@ export interface Session extends TurnCountedSession {
   cwd?: string;
   branch?: string;
   link?: string;
-  /** The `link` that was given for its alerts. Any other is shown only with details. */
+  /** From `run --link`. Unlike `link`, it was given for alerts, and so is shown without details. */
   jobUrl?: string;
   job?: Job;
   /** Its transcript, or the database that holds it, and the format that this was read as. */

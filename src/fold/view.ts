@@ -103,7 +103,7 @@ function detailsOf(state: FleetState, session: Session, probes: ProbeFacts): Par
     // This is what git calls no branch.
     branch: branch === 'HEAD' ? undefined : branch,
     pid: ended || probes.process === 'gone' ? undefined : process?.pid,
-    link,
+    link: session.jobUrl ?? link,
     job: jobOf(session)?.key,
   };
 }

@@ -31,6 +31,8 @@ export const CAUSE_ADVICE: Record<Cause, Advice> = {
   unseen_prompt: { what: 'Probably wants permission', todo: 'Answer its prompt. If there is none, the tool froze.' },
   suspended: { what: 'Suspended with work open', todo: 'Bring it back with fg in its terminal.' },
   usage_limit: { what: 'Its usage limit has reset', todo: 'Resume it: it will not go on by itself.' },
+  job_timed_out: { what: 'Its job timed out', todo: "Read the job's log, and run it again." },
+  job_vanished: { what: 'Its job stopped reporting', todo: "Check the job's runner, and run it again." },
   queued_notice: { what: 'A notice has not been delivered', todo: 'Prompt it to carry on.' },
   tool_printing: { what: 'Its tool is still printing', todo: 'Interrupt the tool if it will never end.' },
   tool_computing: { what: 'Its tool is still computing', todo: 'Interrupt the tool if it will never end.' },

@@ -192,7 +192,15 @@ function adopt(run: RunState, name: Name, { report, standIn, known, now }: RunPo
   const facts = { project, project_fixed: project !== undefined, user, model, cwd, pid, pid_start, pid_namespace };
   return [
     ...replaced.map((former): AgentEvent => ({ type: 'session_withdrawn', ...former, time })),
-    { type: 'session_started', ...name, time, ...facts, link, jobUrl: link, mode: 'headless', expects_signal: isFirst },
+    {
+      type: 'session_started',
+      ...name,
+      time,
+      ...facts,
+      jobUrl: link ?? null,
+      mode: 'headless',
+      expects_signal: isFirst,
+    },
   ];
 }
 

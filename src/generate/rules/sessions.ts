@@ -23,15 +23,18 @@ export const BETWEEN_TURNS = `kind=~"${Object.entries(PARK_RULES)
   .map(([kind]) => kind)
   .join('|')}"`;
 
-/** A template pipeline for the series of `metric` that the alert's session has at 1. */
-function ofSession(metric: string): string {
-  return `printf "${metric}{instance=%q,agent=%q,session=%q} == 1" $labels.instance $labels.agent $labels.session | query`;
+/** A template pipeline for the series of `metric` that the alert's session has, by default at 1. */
+function ofSession(metric: string, filter = ' == 1'): string {
+  return `printf "${metric}{instance=%q,agent=%q,session=%q}${filter}" $labels.instance $labels.agent $labels.session | query`;
 }
 
 /** A template that prints `text` with `LABEL` replaced by that label of the session's `metric`, if it has one. */
 function lookUp(metric: string, label: string, text: string): string {
   return `{{ with ${ofSession(metric)} }}${text.replace('LABEL', `{{ . | first | label "${label}" }}`)}{{ end }}`;
 }
+
+/** It comes last, so that no full stop is taken for part of the address. */
+const JOB_LINK = lookUp('agent_session_link_info', 'url', ' Job: LABEL');
 
 /** A template that prints the text for the session's cause, or else `otherwise`. */
 function byCause(texts: Partial<Record<Cause, string>>, otherwise = ''): string {
@@ -63,13 +66,16 @@ function stalled(config: AlertsConfig, select: Select): Rule[] {
   const cause = byCause({
     usage_limit: ' Its usage limit has reset, and nobody is there to resume it.',
     queued_notice: ' A notice that should have woken it was never delivered.',
+    job_timed_out: ' Its job timed out, or was cancelled.',
+    job_vanished: ' Its job stopped reporting with no exit: it timed out, or its runner is gone or cut off.',
   });
+  const exitCode = `{{ with ${ofSession('agent_session_exit_code', '')} }} Exit code: {{ . | first | value | printf "%.0f" }}.{{ end }}`;
   const inferred = `{{ if ${ofSession('agent_session_status_inferred')} }} This is inferred: nothing marked the end of its turn.{{ end }}`;
   const text = {
     name: 'AgentStalled',
     isOfSession: true,
     summary: 'A coding agent is stalled.',
-    description: `${THE_SESSION} has been stalled${reason} for ${ELAPSED}.${cause}${inferred}`,
+    description: `${THE_SESSION} has been stalled${reason} for ${ELAPSED}.${cause}${exitCode}${inferred}${JOB_LINK}`,
   };
   const warning = page(config, { ...text, severity: 'warning', expr: elapsedSince(select(stall.record)), hold });
   if (critical_modes.length === 0) return [since, stall, warning];
@@ -119,7 +125,7 @@ function needsInput(config: AlertsConfig, select: Select): Rule[] {
       expr: elapsedSince(select(wait.record)),
       hold: config.needs_input.for,
       summary: 'A coding agent is waiting for a person.',
-      description: `${THE_SESSION} has waited ${ELAPSED} ${awaited}`,
+      description: `${THE_SESSION} has waited ${ELAPSED} ${awaited}${JOB_LINK}`,
     }),
   ];
 }
@@ -169,7 +175,7 @@ function noProgress(config: AlertsConfig, select: Select): Rule[] {
       expr: elapsedSince(select(episode.record)),
       hold,
       summary: 'A coding agent is busy but getting nowhere.',
-      description: `${THE_SESSION} is working, but no model call has landed for ${ELAPSED} (the limit is ${span(after)}), and ${cause}.`,
+      description: `${THE_SESSION} is working, but no model call has landed for ${ELAPSED} (the limit is ${span(after)}), and ${cause}.${JOB_LINK}`,
     }),
   ];
 }
@@ -186,7 +192,7 @@ function contextNearlyFull(config: AlertsConfig, select: Select): Rule {
       `${select('agent_session_status')} == 1`,
     ),
     summary: "A coding agent's context window is nearly full.",
-    description: `The {{ $labels.agent }} session {{ $labels.session }}${OF_USER}${project} on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its context window.`,
+    description: `The {{ $labels.agent }} session {{ $labels.session }}${OF_USER}${project} on {{ $labels.instance }} has used {{ $value | humanizePercentage }} of its context window.${JOB_LINK}`,
   });
 }
 

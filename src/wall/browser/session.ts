@@ -67,6 +67,8 @@ function drawPlaces(session: ExplainedSession): void {
     [terminal?.tmux ? 'Pane' : 'Terminal']: paneOf(session),
     Process: pid && `${pid}${session.process === 'gone' ? ' (gone)' : ''}`,
     Transcript: session.transcript,
+    Job: session.job,
+    'Exit code': session.exit_code?.toString(),
     Link: session.link,
     Session: id,
   }).filter(([, value]) => value);

@@ -79,6 +79,24 @@ export const SESSION_CASES: Record<string, Case[]> = {
       'has been stalled (park_overdue) for 2m 0s. A notice that should have woken it was never delivered.',
     ),
     saying(
+      "gives a job's timeout, exit code and address, and only warns",
+      {
+        status: 'stalled',
+        reason: 'failed',
+        cause: 'job_timed_out',
+        exitCode: 124,
+        link: 'https://ci.example/7?runId=1',
+      },
+      15,
+      'has been stalled (failed) for 15m 0s. Its job timed out, or was cancelled. Exit code: 124. Job: https://ci.example/7?runId=1',
+    ),
+    saying(
+      'tells of a runner that vanished',
+      { status: 'stalled', reason: 'died', cause: 'job_vanished' },
+      2,
+      'has been stalled (died) for 2m 0s. Its job stopped reporting with no exit: it timed out, or its runner is gone or cut off.',
+    ),
+    saying(
       'tells of a usage limit that nobody can resume from, and only warns',
       { status: 'stalled', reason: 'failed', cause: 'usage_limit' },
       15,

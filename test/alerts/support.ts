@@ -75,6 +75,8 @@ export function session(id: string, facts): Series[] {
       ),
     ),
     series('agent_session_cause_info', listed(cause && 1), { ...labels, cause }),
+    series('agent_session_link_info', listed(facts.link && 1), { ...labels, url: facts.link }),
+    series('agent_session_exit_code', listed(facts.exitCode), labels),
     series('agent_session_status_inferred', listed(inferred), labels),
     series('agent_session_turn_open', listed(inTurn), labels),
     moment('status_since', facts.since),

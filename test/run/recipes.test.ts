@@ -151,9 +151,9 @@ test("a job's whole cost reaches increase(), though the collector is away from i
   expect((await job).stderr).toBe('');
 
   const { total_cost_usd } = resultOf('long-bash-print');
-  const valueOf = async (query: string) => (await prometheus.query(`sum(${query})`))[0]?.value;
-  await until(async () => expect(await valueOf('model_cost_usd_total')).toBeCloseTo(total_cost_usd, 9));
-  expect(await valueOf('min_over_time(model_cost_usd_total[5m])')).toBe(0);
+  const sumOf = async (query: string) => (await prometheus.query(`sum(${query})`))[0]?.value;
+  await until(async () => expect(await sumOf('model_cost_usd_total')).toBeCloseTo(total_cost_usd, 9));
+  expect(await sumOf('min_over_time(model_cost_usd_total[5m])')).toBe(0);
   // It adds a little for the time since the last scrape.
-  expect(await valueOf('increase(model_cost_usd_total[5m])')).toBeGreaterThanOrEqual(total_cost_usd - 1e-9);
+  expect(await sumOf('increase(model_cost_usd_total[5m])')).toBeGreaterThanOrEqual(total_cost_usd - 1e-9);
 }, 60_000);

@@ -155,16 +155,21 @@ export async function chromiumPath(): Promise<string> {
   return join(root, 'launch');
 }
 
-/** The words that run Compose: an installed one, or else conda-forge's where there is micromamba. */
-export async function composeCommand(): Promise<string[] | undefined> {
-  if (await exec('docker', ['compose', 'version']).catch(() => false)) return ['docker', 'compose'];
-  const prefix = join(CACHE, 'conda/docker-compose');
-  const find = () => onPath(['docker-compose']) ?? findIn([join(prefix, 'bin')], ['docker-compose']);
+/** A program on PATH, or else conda-forge's package of that name where there is micromamba. */
+export async function condaProgram(name: string): Promise<string | undefined> {
+  const prefix = join(CACHE, 'conda', name);
+  const find = () => onPath([name]) ?? findIn([join(prefix, 'bin')], [name]);
   if (!find() && onPath(['micromamba'])) {
-    await exec('micromamba', ['create', '-y', '-p', prefix, '-c', 'conda-forge', 'docker-compose']).catch((cause) =>
-      console.warn(`micromamba could not install docker-compose: ${cause.message}`),
+    await exec('micromamba', ['create', '-y', '-p', prefix, '-c', 'conda-forge', name]).catch((cause) =>
+      console.warn(`micromamba could not install ${name}: ${cause.message}`),
     );
   }
-  const path = find();
+  return find();
+}
+
+/** The words that run Compose: an installed one, or else conda-forge's. */
+export async function composeCommand(): Promise<string[] | undefined> {
+  if (await exec('docker', ['compose', 'version']).catch(() => false)) return ['docker', 'compose'];
+  const path = await condaProgram('docker-compose');
   return path ? [path] : undefined;
 }

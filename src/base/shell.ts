@@ -1,11 +1,12 @@
 // Command lines for a person to paste. They mean the same in every POSIX shell and in fish.
+// The session's page loads this in the browser, so it uses none of Node's API.
 
 const BARE = /^[\w./:-][\w./:=@+-]*$/;
 /** A terminal would act on these, or hide them. */
 export const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/u;
 
 function asOctal(character: string): string {
-  return [...Buffer.from(character)].map((byte) => `\\${byte.toString(8).padStart(3, '0')}`).join('');
+  return [...new TextEncoder().encode(character)].map((byte) => `\\${byte.toString(8).padStart(3, '0')}`).join('');
 }
 
 /** One word on one line. A word cannot hold a NUL, and loses any newlines at its end. */

@@ -4,6 +4,7 @@ import { statSync } from 'node:fs';
 import { attempt, reasonOf } from '../base/errors.ts';
 import { shellLine } from '../base/shell.ts';
 import type { SessionView } from '../fold/view.ts';
+import { placesOf } from '../wall/describe.ts';
 import type { ClientFlags } from './kit/address.ts';
 import { Client, sessionPath } from './kit/client.ts';
 import { printable } from './kit/terminal.ts';
@@ -55,12 +56,9 @@ function switchTo(pane: Pane): void {
 }
 
 function whereabouts(session: SessionView): string[] {
-  const { title, cwd, branch, pid, terminal, transcript, link, resume } = session;
-  const pane = terminal?.tmux && `${terminal.tmux.target ?? terminal.tmux.pane} on ${terminal.tmux.socket}`;
-  const facts = { Title: title, Folder: cwd, Branch: branch, Process: pid, Terminal: terminal?.tty, Pane: pane };
-  const lines = Object.entries({ ...facts, Transcript: transcript, Link: link }).flatMap(([name, value]) =>
-    value === undefined ? [] : `  ${name.padEnd(11)}${value}`,
-  );
+  const { title, terminal, resume } = session;
+  const facts = { Title: title, ...Object.fromEntries(placesOf(session)), Server: terminal?.tmux?.socket };
+  const lines = Object.entries(facts).flatMap(([name, value]) => (value ? `  ${name.padEnd(11)}${value}` : []));
   const when = session.process === 'alive' ? 'It is still running. Once it has stopped, resume it' : 'Resume it';
   if (resume) lines.push(`${when} with:`, `  ${resume}`);
   return lines.length > 0 ? lines : ['Nothing says where it runs, or the collector has "details: false".'];

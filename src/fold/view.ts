@@ -27,6 +27,8 @@ export interface SessionView {
   excuse?: Excuse;
   /** Its turn is finished and its person has yet to come back. It is idle, or working only by a command left running. */
   awaits_person?: true;
+  /** When the turn that it finished began. Set with `awaits_person`, to tell one finish from the next. */
+  finished_turn_start?: number;
   project: string;
   user?: string;
   team?: string;
@@ -133,6 +135,7 @@ export function viewOf(
   };
   const [user, team] = state.settings.owners.of(session);
   const writer = tool ?? park;
+  const isFinished = awaitsPerson(session, verdict, probes, moment);
   // Rules measure a lack of progress from this, so it moves on by the time that the host slept.
   const { progressAt: movedAt } = withUnreportedAnswers(session, probes);
   const progressAt = movedAt && moment.now - awakeSince(movedAt, moment);
@@ -145,7 +148,8 @@ export function viewOf(
     cause: verdict.cause,
     inferred: verdict.isInferred,
     excuse: verdict.status === 'working' ? verdict.silence?.excuse : undefined,
-    awaits_person: awaitsPerson(session, verdict, probes, moment) || undefined,
+    awaits_person: isFinished || undefined,
+    finished_turn_start: isFinished ? seconds((currentTurn(session) ?? session.lastTurn)?.startedAt) : undefined,
     project: session.project ?? UNKNOWN,
     user,
     team,

@@ -111,7 +111,7 @@ function wordsFor(session: Session, verdict: Verdict, { limits }: Moment): Words
     13: ['Its last turn failed.', `${LOOK} for the error, put that right and prompt it again.`],
     14: [
       'Its turn is over, and work that it started goes on in the background.',
-      'Nothing, unless you have more for it.',
+      'If that is only a server or a watcher, read what it did and prompt it. Otherwise let it finish.',
     ],
     15: [
       'It has stopped, and its pull request is not finished.',

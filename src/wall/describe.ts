@@ -175,3 +175,18 @@ export function nameOf({ project, title, branch, id, short_id = id }: SessionVie
 export function paneOf({ terminal }: SessionView): string | undefined {
   return terminal?.tmux?.target ?? terminal?.tmux?.pane ?? terminal?.tty;
 }
+
+/** Where a session runs, as far as that is known, as rows of a table. */
+export function placesOf(session: SessionView): [name: string, value: string][] {
+  const { cwd, branch, terminal, pid, transcript, link } = session;
+  return Object.entries({
+    Folder: cwd,
+    Branch: branch,
+    [terminal?.tmux ? 'Pane' : 'Terminal']: paneOf(session),
+    Process: pid === undefined ? undefined : `${pid}${session.process === 'gone' ? ' (gone)' : ''}`,
+    Transcript: transcript,
+    Job: session.job,
+    'Exit code': session.exit_code?.toString(),
+    Link: link,
+  }).filter((row): row is [string, string] => Boolean(row[1]));
+}

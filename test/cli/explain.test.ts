@@ -29,7 +29,7 @@ test("it prints the collector's answer, and hostile text stays text", async () =
   const { url, post } = await startCollector();
   const session = `job${HOSTILE}`;
   await post([
-    { type: 'session_started', session, cwd: `/srv/${HOSTILE}`, branch: HOSTILE },
+    { type: 'session_started', session, cwd: `/srv/${HOSTILE}`, branch: HOSTILE, link: 'https://ci.example/7' },
     { type: 'turn_started', session },
     { type: 'tool_started', session, call: 'c', tool: HOSTILE },
     { type: 'input_requested', session, kind: 'permission', detail: HOSTILE },
@@ -37,7 +37,10 @@ test("it prints the collector's answer, and hostile text stays text", async () =
   const { code, stdout, stderr } = await runCli(['explain', '--url', url, 'jo…']);
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   expect(stdout).toMatch(/^Needs input.*Rule 3.*s ago +It asked for permission.*allow or refuse.*Working/s);
-  expect(stdout.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
+  expect(stdout).toMatch(/Link +https:\/\/ci\.example\/7\n/);
+  const json = (await runCli(['explain', '--json', '--url', url, 'jo…'])).stdout;
+  expect(JSON.parse(json).branch).toBe(HOSTILE);
+  expect((stdout + json).replaceAll('\n', '')).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
 });
 
 test('it reads the files with no collector, or one that has forgotten the session', async () => {

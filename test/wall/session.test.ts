@@ -54,8 +54,9 @@ test('the timeline draws statuses, context and cost on one axis, and lists them'
   expect(rows[1]).toMatch(/Working.*for 3m 00s.*\$3\.00/s);
   const widths = await page.locator('#band span').evaluateAll((spans) => spans.map((span) => span.clientWidth));
   expect(widths.at(-2) / widths.at(-1)).toBeCloseTo(3, 1);
-  expect(await page.locator('#context polyline').getAttribute('points')).toMatch(/75.00,50.00 100.00,50.00$/);
-  expect(await page.locator('#cost polyline').getAttribute('points')).toMatch(/75.00,0.00 100.00,0.00$/);
+  // The page's clock runs on between answers, which moves a point a little to the left of 75.
+  expect(await page.locator('#context polyline').getAttribute('points')).toMatch(/7[45]\.\d+,50.00 100.00,50.00$/);
+  expect(await page.locator('#cost polyline').getAttribute('points')).toMatch(/7[45]\.\d+,0.00 100.00,0.00$/);
 });
 
 test('it links to pull requests and the runbook, and dismisses, behind a prefix', async () => {

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Bell } from '../../src/cli/status/bell.ts';
 import { board } from '../../src/cli/status/board.ts';
 import { runCli, spawnCli } from '../support/cli.ts';
-import { startCollector } from '../support/collector.ts';
+import { startCollector, testClock } from '../support/collector.ts';
 import { until } from '../support/until.ts';
 
 const START = { type: 'turn_started' };
@@ -48,7 +48,7 @@ test('--watch rings for a change, and not for what it finds at first', async () 
 
 test('the bell keeps still for a catch-up, a reconnection and a need that lasts', () => {
   const bell = new Bell();
-  const fleet = (status, ready = true) => ({ ready, sessions: [{ agent: 'a', id: 'a', status }] });
+  const fleet = (status, ready = true) => ({ now: 0, fleet: { ready, sessions: [{ agent: 'a', id: 'a', status }] } });
   const readings = [
     [fleet('working', false), 0],
     [fleet('stalled', false), 0],
@@ -61,6 +61,28 @@ test('the bell keeps still for a catch-up, a reconnection and a need that lasts'
     [fleet('needs_input'), 1],
   ];
   expect(readings.map(([reading]) => bell.ring(reading).length)).toEqual(readings.map(([, rings]) => rings));
+});
+
+test('each finished turn rings once, however short, and the end of a dev server does not', async () => {
+  const clock = testClock();
+  const { post, sessions } = await startCollector({ clock });
+  const bell = new Bell();
+  const steps = [
+    [[{ type: 'session_started', mode: 'interactive' }, START], 0],
+    [[END], 1],
+    [[START, END], 1],
+    [[START, BACKGROUND, END], 1],
+    [[START, END], 1],
+    [[{ type: 'park_cancelled', park: 'p' }], 0],
+    [[], 0],
+  ];
+  const rings = [];
+  for (const [events] of steps) {
+    clock.advance(5000);
+    if (events.length > 0) await post(of('a', ...events));
+    rings.push(bell.ring({ now: clock() / 1000, fleet: { sessions: await sessions() } }).length);
+  }
+  expect(rings).toEqual(steps.map(([, count]) => count));
 });
 
 test('status says that the collector is catching up, and not that there are no sessions', () => {

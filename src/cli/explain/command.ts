@@ -4,7 +4,7 @@ import type { ExplainedSession } from '../../fold/explanation.ts';
 import type { Session } from '../../fold/session.ts';
 import type { ClientFlags } from '../kit/address.ts';
 import { Client, RequestFailed, sessionPath } from '../kit/client.ts';
-import { printable, screenOf } from '../kit/terminal.ts';
+import { jsonLine, printable, screenOf } from '../kit/terminal.ts';
 import { pastMoment } from './moment.ts';
 import { report } from './report.ts';
 
@@ -78,5 +78,5 @@ export async function explainCommand(wanted: string, flags: ExplainFlags): Promi
       'If serve is given --config or --source, give the same here. Events that were only posted are in no file.';
     throw new UserError(printable(`No file has a session${whose} whose id starts with "${start}". ${remedy}`));
   }
-  process.stdout.write(flags.json ? `${JSON.stringify(session)}\n` : report(session, screenOf(process.stdout), at));
+  process.stdout.write(flags.json ? jsonLine(session) : report(session, screenOf(process.stdout), at));
 }

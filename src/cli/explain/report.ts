@@ -2,6 +2,7 @@
 import { inWords } from '../../fold/evidence.ts';
 import type { ExplainedSession, TimelineEntry } from '../../fold/explanation.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
+import { placesOf } from '../../wall/describe.ts';
 import { type Display, paint, printable, withCommas } from '../kit/terminal.ts';
 
 function localTime(time: number | string): string {
@@ -34,14 +35,11 @@ function timelineRow(entry: TimelineEntry, before?: TimelineEntry): string[] {
 }
 
 function factsOf(session: ExplainedSession): string[][] {
-  const { terminal, request, tool, park } = session;
+  const { request, tool, park } = session;
   return Object.entries({
     Title: session.title,
-    Folder: session.cwd,
-    Branch: session.branch,
-    Terminal: terminal?.tmux?.target ?? terminal?.tty,
+    ...Object.fromEntries(placesOf(session)),
     Doing: request?.detail ?? tool?.detail ?? park?.detail,
-    Transcript: session.transcript,
     Resume: session.resume,
   }).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]]));
 }

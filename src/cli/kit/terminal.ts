@@ -37,9 +37,16 @@ export function paint(text: string, style: string | undefined, { hasColour }: Pi
   if (!hasColour || style === undefined || text === '') return text;
   return `\x1b[${{ bold: '1', dim: '2' }[style] ?? colourCode(style)}m${text}\x1b[0m`;
 }
+
 /** Names and messages come from outside, so they must not be able to drive the terminal. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, '?');
+}
+
+/** JSON leaves C1 controls and bidirectional marks as they are, and a terminal would obey them. */
+export function jsonLine(value: unknown): string {
+  const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return `${JSON.stringify(value).replace(/[\p{Cc}\p{Bidi_Control}]/gu, escaped)}\n`;
 }
 
 /** `toLocaleString` would load megabytes of locale data for this. */

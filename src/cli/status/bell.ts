@@ -1,21 +1,15 @@
-import type { SessionView } from '../../fold/view.ts';
-import type { Fleet } from './board.ts';
-
-function needOf({ status, awaits_person }: SessionView): string | undefined {
-  if (status === 'needs_input' || status === 'stalled') return status;
-  return awaits_person && 'awaits_person';
-}
+import { hasNewNeed, type Look, lookAt } from '../../wall/needs.ts';
+import type { Reading } from './board.ts';
 
 /** Rings once for each change into needing a person, and never for what was already so when watching began. */
 export class Bell {
-  private needs?: Map<string, string | undefined>;
+  private last?: Look;
 
   /** What to write for this reading. With none, as in an outage, or in a catch-up, watching begins again. */
-  ring(fleet: Fleet | undefined): string {
-    const before = this.needs;
-    const sessions = fleet?.ready === false ? undefined : fleet?.sessions;
-    this.needs = sessions && new Map(sessions.map((session) => [`${session.agent}\n${session.id}`, needOf(session)]));
-    if (!before || !this.needs) return '';
-    return '\x07'.repeat([...this.needs].filter(([key, need]) => need && need !== before.get(key)).length);
+  ring(reading: Reading | undefined): string {
+    const { last } = this;
+    this.last = reading && reading.fleet.ready !== false ? lookAt(reading.fleet.sessions, reading.now) : undefined;
+    if (!last || !this.last) return '';
+    return '\x07'.repeat([...this.last.sessions.values()].filter((session) => hasNewNeed(session, last)).length);
   }
 }

@@ -5,7 +5,7 @@ import { UNKNOWN } from '../../fold/labels.ts';
 import { STATUSES } from '../../fold/session.ts';
 import type { SessionView } from '../../fold/view.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
-import { compact, costText, describe, inReadingOrder, NEARLY_FULL } from '../../wall/describe.ts';
+import { compact, costText, describe, inReadingOrder, NEARLY_FULL, paneOf } from '../../wall/describe.ts';
 import { clip } from '../kit/clip.ts';
 import { type Display, paint, printable } from '../kit/terminal.ts';
 
@@ -14,6 +14,12 @@ export interface Fleet {
   simulated?: boolean;
   /** False while the collector reads history. */
   ready?: boolean;
+}
+
+export interface Reading {
+  fleet: Fleet;
+  /** Epoch seconds, by the collector's clock. */
+  now: number;
 }
 
 type Piece = [text: string, style?: string];
@@ -50,8 +56,9 @@ export function line(display: Display, ...pieces: Piece[]): string {
 }
 
 /** A long folder keeps its end, which is what tells worktrees apart. */
-function placeLines({ title, cwd, branch, terminal }: SessionView, display: Display): string[] {
-  const pane = terminal?.tmux ? `tmux ${terminal.tmux.target ?? terminal.tmux.pane}` : terminal?.tty;
+function placeLines(session: SessionView, display: Display): string[] {
+  const { title, cwd, branch, terminal } = session;
+  const pane = terminal?.tmux ? `tmux ${paneOf(session)}` : paneOf(session);
   const withFolder = (folder?: string): string => `    ${[folder, branch, pane].filter(Boolean).join(' · ')}`;
   const names = cwd?.split(/(?=[\\/])/) ?? [];
   const folders = names.map((_, from) => (from === 0 ? cwd : `…${names.slice(from).join('')}`));

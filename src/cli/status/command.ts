@@ -4,19 +4,13 @@ import { STATUS_LOOKS } from '../../wall/appearance.ts';
 import { elapsed } from '../../wall/describe.ts';
 import type { ClientFlags } from '../kit/address.ts';
 import { Client, type RequestOptions } from '../kit/client.ts';
-import { counted, type Display, screenOf } from '../kit/terminal.ts';
+import { counted, type Display, jsonLine, screenOf } from '../kit/terminal.ts';
 import { Bell } from './bell.ts';
-import { board, type Fleet, line } from './board.ts';
+import { board, type Fleet, line, type Reading } from './board.ts';
 
 interface StatusFlags extends ClientFlags {
   watch?: boolean;
   json?: boolean;
-}
-
-interface Reading {
-  fleet: Fleet;
-  /** Epoch seconds, by the collector's clock. */
-  now: number;
 }
 
 /** Why there is no reading, and for how many seconds there has been none. */
@@ -35,12 +29,6 @@ async function read(client: Client, options?: RequestOptions): Promise<Reading> 
   const fleet = await client.json<Fleet>('/api/v1/sessions?details=true', options);
   if (!Array.isArray(fleet.sessions)) throw client.notACollector();
   return { fleet, now: (client.collectorTime ?? Date.now()) / 1000 };
-}
-
-/** JSON leaves C1 controls and bidirectional marks as they are, and a terminal would obey them. */
-function jsonLine(value: unknown): string {
-  const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return `${JSON.stringify(value).replace(/[\p{Cc}\p{Bidi_Control}]/gu, escaped)}\n`;
 }
 
 function textOf({ fleet, now }: Reading, flags: StatusFlags): string {
@@ -84,7 +72,7 @@ async function watchOnScreen(client: Client): Promise<void> {
   const bell = new Bell();
   for await (const latest of readings(client)) {
     draw(latest);
-    process.stdout.write(bell.ring('cause' in latest ? undefined : latest.fleet));
+    process.stdout.write(bell.ring('cause' in latest ? undefined : latest));
   }
 }
 
@@ -94,7 +82,7 @@ async function watchInPipe(client: Client, flags: StatusFlags): Promise<void> {
   let wasReachable = true;
   const bell = new Bell();
   for await (const latest of readings(client)) {
-    if (!flags.json) process.stdout.write(bell.ring('cause' in latest ? undefined : latest.fleet));
+    if (!flags.json) process.stdout.write(bell.ring('cause' in latest ? undefined : latest));
     if (!('cause' in latest)) process.stdout.write(textOf(latest, flags) + (flags.json ? '' : '\n'));
     else if (wasReachable) process.stderr.write(`warning: ${latest.cause} Still trying.\n`);
     wasReachable = !('cause' in latest);

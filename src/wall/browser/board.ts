@@ -3,8 +3,8 @@ import type { Status } from '../../fold/session.ts';
 import type { SessionView } from '../../fold/view.ts';
 import { STATUS_LOOKS } from '../appearance.ts';
 import { inReadingOrder } from '../describe.ts';
+import { keyOf } from '../needs.ts';
 import { Card } from './card.ts';
-import { keyOf } from './client.ts';
 import { arrange, fromTemplate, mark, part, write } from './dom.ts';
 
 const SETTLING_FRAMES = 6;

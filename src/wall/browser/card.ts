@@ -1,5 +1,6 @@
 import type { SessionView } from '../../fold/view.ts';
 import { compact, costText, describe, NEARLY_FULL, nameOf, paneOf } from '../describe.ts';
+import { alertOf, needOf } from '../needs.ts';
 import { pageOf } from './client.ts';
 import { offerCopy } from './copy.ts';
 import { fromTemplate, mark, part, show, write, writePhrases } from './dom.ts';
@@ -92,11 +93,11 @@ export class Card {
 
   private drawActions(): void {
     const { parts, session } = this;
-    const { status, resume, awaits_person } = session;
-    const hasAlert = status === 'stalled' || status === 'needs_input';
-    const isDismissible = hasAlert || awaits_person === true;
-    show(parts.runbook, hasAlert);
-    mark(parts.runbook, 'href', `runbooks/${status === 'needs_input' ? 'AgentNeedsInput' : 'AgentStalled'}`);
+    const { resume } = session;
+    const alert = alertOf(session);
+    const isDismissible = needOf(session) !== undefined;
+    show(parts.runbook, alert !== undefined);
+    mark(parts.runbook, 'href', `runbooks/${alert ?? ''}`);
     show(parts.dismiss, isDismissible);
     write(parts.resume, resume);
     show(parts.copy, resume !== undefined);

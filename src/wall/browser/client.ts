@@ -6,8 +6,6 @@ const TIMEOUT_MS = 4000;
 /** Where the wall is, which a proxy may have put under a prefix. */
 export const ROOT = new URL('../../../', import.meta.url);
 
-export const keyOf = ({ agent, id }: SessionView): string => `${agent}\n${id}`;
-
 export function pageOf({ agent, id }: SessionView): string {
   return new URL(`sessions/${encodeURIComponent(id)}?agent=${encodeURIComponent(agent)}`, ROOT).href;
 }

@@ -1,8 +1,8 @@
 // Browser notifications: one each time that a session comes to need its person.
 import type { SessionView } from '../../fold/view.ts';
-import { STATUS_LOOKS } from '../appearance.ts';
 import { describe, nameOf, paneOf } from '../describe.ts';
-import { keyOf, pageOf } from './client.ts';
+import { hasNewNeed, keyOf, type Look, lookAt, needOf } from '../needs.ts';
+import { pageOf } from './client.ts';
 import { mark, part, write } from './dom.ts';
 
 /** Names the stored choice and the lock, which all of a wall's tabs share. */
@@ -16,25 +16,6 @@ const NOTES = {
   insecure: 'Browsers allow notifications only over HTTPS or from localhost. Set tls, or forward the port with ssh -L.',
   unsupported: 'This browser does not let a page show notifications.',
 };
-
-function needOf({ status, awaits_person }: SessionView): string | undefined {
-  if (status === 'needs_input' || status === 'stalled') return STATUS_LOOKS[status].title;
-  return awaits_person ? 'Finished' : undefined;
-}
-
-interface Look {
-  at: number;
-  sessions: Map<string, SessionView>;
-}
-
-function hasNewNeed(session: SessionView, last: Look): boolean {
-  const before = last.sessions.get(keyOf(session));
-  if (!needOf(session)) return false;
-  if (!before || needOf(before) !== needOf(session)) return true;
-  // A short turn can begin and end between two looks.
-  const hasWorked = session.status !== 'stalled' && session.last_event !== before.last_event;
-  return hasWorked && (session.status_since ?? 0) > Math.max(last.at, before.status_since ?? Number.POSITIVE_INFINITY);
-}
 
 export class Notifier {
   private readonly button = part(document, '#notify');
@@ -75,7 +56,7 @@ export class Notifier {
 
   look(sessions: SessionView[], now: number): void {
     const { last } = this;
-    this.last = { at: now, sessions: new Map(sessions.map((session) => [keyOf(session), session])) };
+    this.last = lookAt(sessions, now);
     for (const [key, notification] of this.open) {
       const session = this.last.sessions.get(key);
       if (session && needOf(session) === notification.data) continue;

@@ -1,9 +1,11 @@
 // One session's page: why it has its status, where it runs, and how it got here.
 import './theme.ts';
+import { shellLine } from '../../base/shell.ts';
 import type { ExplainedSession } from '../../fold/explanation.ts';
 import type { Bucket } from '../../fold/pull-requests.ts';
 import { STATUS_LOOKS } from '../appearance.ts';
-import { describe, elapsed, paneOf } from '../describe.ts';
+import { describe, elapsed, placesOf } from '../describe.ts';
+import { alertOf } from '../needs.ts';
 import { dismiss, Poller, ROOT } from './client.ts';
 import { offerCopy } from './copy.ts';
 import { mark, part, show, write, writePhrases } from './dom.ts';
@@ -27,10 +29,7 @@ const poller = new Poller<ExplainedSession>(`api/v1/sessions/${encodeURIComponen
 
 /** A line to paste into a shell. The id may come from a link that anyone wrote. */
 function commandFor(verb: string, id: string, agent: string | null): string {
-  const words = [...(agent ? ['--agent', agent] : []), ...(id.startsWith('-') ? ['--'] : []), id];
-  // A terminal would act on control characters before the shell saw the quotes.
-  const quote = (word: string): string => `'${word.replace(/\p{Cc}/gu, '_').replace(/['\\]/g, "'\\$&'")}'`;
-  return [NAME, verb, ...words.map((word) => (/^[\w./:-]+$/.test(word) ? word : quote(word)))].join(' ');
+  return shellLine([NAME, verb, ...(agent ? ['--agent', agent] : []), ...(id.startsWith('-') ? ['--'] : []), id]);
 }
 
 /** A deadline may be yet to come. */
@@ -49,8 +48,9 @@ function drawVerdict(session: ExplainedSession): void {
   writePhrases(the('#headline'), headline);
   write(the('#output'), output);
   write(the('#next span'), why.next);
-  show(the('#actions'), status === 'stalled' || status === 'needs_input');
-  mark(the('#runbook'), 'href', `${ROOT}runbooks/${status === 'stalled' ? 'AgentStalled' : 'AgentNeedsInput'}`);
+  const alert = alertOf(session);
+  show(the('#actions'), alert !== undefined);
+  mark(the('#runbook'), 'href', `${ROOT}runbooks/${alert ?? ''}`);
 
   write(the('#rule'), String(why.rule));
   fillRows(the('#evidence'), 'evidence-row', why.evidence, (row, { text, at }) => {
@@ -60,21 +60,11 @@ function drawVerdict(session: ExplainedSession): void {
 }
 
 function drawPlaces(session: ExplainedSession): void {
-  const { id, agent, terminal, pid, resume } = session;
-  const places = Object.entries({
-    Folder: session.cwd,
-    Branch: session.branch,
-    [terminal?.tmux ? 'Pane' : 'Terminal']: paneOf(session),
-    Process: pid && `${pid}${session.process === 'gone' ? ' (gone)' : ''}`,
-    Transcript: session.transcript,
-    Job: session.job,
-    'Exit code': session.exit_code?.toString(),
-    Link: session.link,
-    Session: id,
-  }).filter(([, value]) => value);
+  const { id, agent, terminal, resume } = session;
+  const places = [...placesOf(session), ['Session', id] as const];
   fillRows(the('#where dl'), 'place-row', places, (row, [name, value]) => {
     write(part(row, 'dt'), name);
-    writeLink(part(row, 'a'), String(value), name === 'Link' ? session.link : undefined);
+    writeLink(part(row, 'a'), value, name === 'Link' ? session.link : undefined);
   });
   show(the('#goto'), terminal?.tmux !== undefined && session.process !== 'gone');
   write(the('#goto pre'), commandFor('goto', session.short_id ?? id, agent));

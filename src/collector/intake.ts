@@ -12,6 +12,7 @@ import { type Session, sessionKey } from '../fold/session.ts';
 import { type Decoded, RecordDecoder } from '../ingest/decoder.ts';
 import type { SourceHealth } from '../metrics/snapshot.ts';
 import { disownProcesses, noteOwner } from '../probes/process/liveness.ts';
+import { HomeUsers } from './home-users.ts';
 import type { Ledger } from './ledger.ts';
 import { claimPosted, claimRead } from './owners.ts';
 import { RecentReading } from './recent-reading.ts';
@@ -55,6 +56,7 @@ export class Intake {
   private readonly followed: FollowedSource[];
   /** Other users of the host may ask about their own sessions. */
   private readonly isShared: boolean;
+  private readonly users: HomeUsers;
   private isStopped = false;
 
   constructor(
@@ -75,6 +77,7 @@ export class Intake {
     });
     this.runs = new RunEvidence(runtime.config.status);
     this.isShared = runtime.config.homes.length > 0 && runtime.config.token_file === undefined;
+    this.users = new HomeUsers(runtime.config.homes);
     this.databases = new FollowedDatabases(runtime, ledger.tables.streams);
     this.followed = [this.files, this.databases, ...this.feeds];
   }
@@ -83,6 +86,7 @@ export class Intake {
   async catchUp(): Promise<void> {
     await this.readAllFiles();
     await Promise.all(this.feeds.map((feed) => feed.read(this.take)));
+    this.nameEarlierSessions();
   }
 
   async readAllFiles(): Promise<void> {
@@ -183,6 +187,7 @@ export class Intake {
     if (onlyOwner !== undefined) claimPosted(this.ledger.state, events, onlyOwner);
     else if (batch.uid !== undefined && this.isShared) claimRead(this.ledger.state, events, batch.uid);
     else if (batch.uid !== undefined) noteOwner(events, batch.uid);
+    this.users.mark(events, batch.uid === undefined ? undefined : batch.place, onlyOwner ?? batch.uid);
     const entry = { events, arrivedAt: now, counts: countsOf(decoded), stream: batch.cursor };
     if (batch.isOnlyCopy) this.ledger.post(entry);
     else this.ledger.foldRead(entry, now - writtenAt > OLD_MS);
@@ -190,6 +195,21 @@ export class Intake {
     this.recent.add(decoded, writtenAt, now);
     this.logDamage(batch);
   };
+
+  /** A session that was read before its home had a name may stall with no further event to give it one. */
+  private nameEarlierSessions(): void {
+    if (this.runtime.config.homes.length === 0) return;
+    const { sessions } = this.ledger.state;
+    for (const [key, session] of sessions) {
+      if (session.user) continue;
+      const path = session.source?.path ?? this.files.tailer.filesOf(key)[0]?.path;
+      const uid = session.uid ?? (path === undefined ? undefined : attempt(() => statIfThere(path))?.uid);
+      const name = this.users.nameOf(path, uid);
+      if (name === undefined || name === session.user) continue;
+      session.user = labelValue(name);
+      sessions.changed.add(key);
+    }
+  }
 
   /** Tells each session of a batch where it is recorded, if the batch's file is its own. */
   private noteSource({ decoded: { format = '' }, place, uid, isDatabase }: Batch, events: AgentEvent[]): void {

@@ -6,10 +6,11 @@ import type { KeyValueTable } from '../fold/table.ts';
 import { createModelTable } from '../prices/table.ts';
 
 /** For a running collector. */
-export function settingsOf({ models, limits, details, status, user, teams }: Config): FoldSettings {
+export function settingsOf({ models, limits, details, status, user, teams, homes }: Config): FoldSettings {
   return {
     models: createModelTable(models),
     owners: new Owners(user, teams),
+    homes,
     maxLabelValues: limits.label_values,
     maxSeries: limits.series,
     // Raising `limits.sessions` alone must be enough to give that many sessions their series.

@@ -69,7 +69,7 @@ export function configSchema(folder: string) {
     homes: list(path).describe(
       "[More users' homes](install.md#several-users-on-one-host) for `discover` to search, as paths or globs such as `/home/*`.",
     ),
-    user: userName.optional().describe('The `user` label of sessions that have no other.'),
+    user: userName.optional().describe('The [`user` label](alerts.md#owners) of sessions that have no other.'),
     teams: teams.default(() => ({})).describe('The `team` label of each user, as `TEAM: [USER, ...]`.'),
     sources: list(sourceFrom(folder)).describe(
       `More files, folders or globs to follow, each as \`FORMAT=PATH\` or as \`format\` and \`path\`. For ${WITH_FEED.join(' or ')}, the path may be the URL of its server.`,

@@ -34,6 +34,8 @@ export interface ModelTable {
 export interface FoldSettings extends TotalsLimits {
   models: ModelTable;
   owners: Owners;
+  /** The config's `homes`, by which whoever feeds the fold sets each event's `homeUser`. */
+  homes?: readonly string[];
   /** The most sessions to list, and the limits by which to judge which of them need it most. Default: all. */
   listing?: { maxSessions: number; limits: StatusLimits };
   /** The limits by which to judge status for timelines. Without them, none is kept. */

@@ -3,6 +3,14 @@ import { type Case, HOST, series } from './support.ts';
 const codex = { agent: 'codex' };
 const cost = (values, labels = {}) => series('model_cost_usd_total', values, { ...codex, model: 'a', ...labels });
 const unpriced = (values, labels = {}) => series('model_unpriced_calls_total', values, { ...codex, ...labels });
+const TARGET_OWNER = { user: 'a', team: 'web' };
+const overLimit = (labels) => ({
+  at: 25,
+  labels: { ...labels, severity: 'warning' },
+  summary: 'Coding agents are spending fast.',
+  description:
+    'Agents on devbox:9464 are spending about 120 US dollars an hour, and have been over 100 for at least 15m.',
+});
 const disk = (mount, freeGb, sizeGb) => [
   series('agent_host_disk_free_bytes', freeGb * 1e9, { mount }),
   series('agent_host_disk_size_bytes', sizeGb * 1e9, { mount }),
@@ -43,13 +51,27 @@ export const HOST_CASES: Record<string, Case[]> = {
         unpriced((m) => m, { instance: 'runner:9464' }),
       ],
       firing: { 15: [], 25: ['warning'] },
-      says: {
-        at: 25,
-        labels: { ...HOST, severity: 'warning' },
-        summary: 'Coding agents are spending fast.',
-        description:
-          'Agents on devbox:9464 are spending about 120 US dollars an hour, and have been over 100 for at least 15m.',
-      },
+      says: overLimit(HOST),
+    },
+    {
+      name: "fires once when a host's users together cost $120 an hour",
+      series: [
+        cost((m) => m, { user: 'a', team: 'web' }),
+        cost((m) => m, { user: 'b' }),
+        series('agent_exporter_ready', 1),
+      ],
+      firing: { 25: ['warning'] },
+      says: overLimit(HOST),
+    },
+    {
+      name: "keeps the scrape target's owner",
+      series: [
+        cost((m) => m, TARGET_OWNER),
+        cost((m) => m, { ...TARGET_OWNER, exported_user: 'b', exported_team: 'data' }),
+        series('agent_exporter_ready', 1, TARGET_OWNER),
+      ],
+      firing: { 25: ['warning'] },
+      says: overLimit({ ...HOST, ...TARGET_OWNER }),
     },
     {
       name: 'says when its figure leaves out unpriced calls',

@@ -23,8 +23,46 @@ const saying = (name, facts, at, text): Case => ({
   },
 });
 
+const OWNER = { user: 'dev', team: 'web' };
+const MOVED = { user: 'dev', team: 'data' };
+/** A session whose status series have the owner that `ownerAt` gives for each minute. */
+function owned(facts, ownerAt) {
+  const owners = [...new Set(Array.from({ length: 100 }, (_, minute) => ownerAt(minute)))];
+  return session('a"1', facts).flatMap((each) =>
+    each.name === 'agent_session_status'
+      ? owners.map((owner) =>
+          series(each.name, (m) => (ownerAt(m) === owner ? each.values(m) : undefined), { ...each.labels, ...owner }),
+        )
+      : each,
+  );
+}
+
+/** As `saying`, for a session that has an owner. */
+function namingOwner(facts, at, text): Case {
+  const plain = saying('names the owner', facts, at, text);
+  const description = plain.says.description.replace(' in shop', ' of dev in shop');
+  const says = { ...plain.says, labels: { ...plain.says.labels, ...OWNER }, description };
+  return { ...plain, series: owned(facts, () => OWNER), says };
+}
+
 export const SESSION_CASES: Record<string, Case[]> = {
   AgentStalled: [
+    namingOwner({ ...hung, since: 1 }, 3, 'has been stalled (hung) for 2m 0s.'),
+    ...[0.5, 2].map((namedAt) => ({
+      ...saying(
+        `stays one alert with one timer if it gains an owner at minute ${namedAt}`,
+        hung,
+        4,
+        'has been stalled (hung) for 4m 0s.',
+      ),
+      series: owned(hung, (m) => (m < namedAt ? undefined : OWNER)),
+      firing: { 1: ['warning'], 2: ['warning'], 2.5: ['warning'], 11: ['warning', 'critical'] },
+    })),
+    {
+      ...namingOwner(hung, 4, 'has been stalled (hung) for 4m 0s.'),
+      name: 'stays with the team that it began with',
+      series: owned(hung, (m) => (m < 2 ? OWNER : MOVED)),
+    },
     {
       name: 'warns after a minute, is critical ten minutes later, and resolves at once',
       series: session('a"1', { status: (m) => (m >= 2 && m < 15 ? 'stalled' : 'working'), reason: 'hung', since: 1.5 }),
@@ -155,6 +193,7 @@ export const SESSION_CASES: Record<string, Case[]> = {
     },
   ],
   AgentNeedsInput: [
+    namingOwner({ status: 'needs_input', since: 1 }, 6, 'has waited 5m 0s for an answer or a permission.'),
     {
       name: 'fires after five minutes and never becomes a stall',
       series: session('a"1', { status: (m) => (m < 90 ? 'needs_input' : 'idle'), progress: 0 }),
@@ -190,6 +229,11 @@ export const SESSION_CASES: Record<string, Case[]> = {
     },
   ],
   AgentNoProgress: [
+    namingOwner(
+      wedged,
+      80,
+      'is working, but no model call has landed for 1h 20m 0s (the limit is 1h), and no single wait explains it.',
+    ),
     {
       name: 'fires for a retry storm, and resolves when a call lands',
       series: session('a"1', { status: 'working', progress: (m) => (m < 80 ? 0 : 80), lastEvent: (m) => m }),
@@ -323,6 +367,20 @@ export const SESSION_CASES: Record<string, Case[]> = {
         labels: { ...HOST, agent: 'codex', session: 'a', severity: 'info' },
         summary: "A coding agent's context window is nearly full.",
         description: 'The codex session a in shop on devbox:9464 has used 90% of its context window.',
+      },
+    },
+    {
+      name: 'names the owner',
+      series: [
+        series('agent_session_context_ratio', 0.9, { agent: 'codex', session: 'a"1' }),
+        ...owned({ status: 'working' }, () => OWNER),
+      ],
+      firing: { 1: ['info'] },
+      says: {
+        at: 1,
+        labels: { ...HOST, ...OWNER, agent: 'codex', session: 'a"1', severity: 'info' },
+        summary: "A coding agent's context window is nearly full.",
+        description: 'The codex session a"1 of dev on devbox:9464 has used 90% of its context window.',
       },
     },
     { name: 'is silent at 89%', series: [series('agent_session_context_ratio', 0.89)], silentUntil: 10 },

@@ -20,6 +20,8 @@ export interface Alert {
 interface PrometheusOptions {
   /** URLs on this host, scraped as the job `agent-state-metrics`. */
   targets?: string[];
+  /** Labels for the first of them. */
+  targetLabels?: Labels;
   alertmanager?: { url: string };
   /** The `alerts:` section as in the YAML file. `scrape_interval` is also the scrape's timeout, and 1s unless given. */
   alerts?: Record<string, unknown>;
@@ -31,6 +33,7 @@ interface PrometheusOptions {
 
 const PROMETHEUS_CONFIG = 'deploy/prometheus.yml';
 const COMPOSE_CONFIG = 'deploy/compose/prometheus.yml';
+const TARGETS = 'deploy/targets.yml';
 const OTLP_FLAG = '--web.enable-otlp-receiver';
 const hasDocker = await dockerAnswers();
 const current = hasDocker ? docker : native('current');
@@ -73,13 +76,22 @@ export function generated(alerts: Record<string, unknown> = {}): Files {
   return Object.fromEntries(files.map(({ path, content }) => [path, content]));
 }
 
-async function prometheusFiles({ targets = [], alertmanager, alerts }: PrometheusOptions): Promise<Files> {
+async function prometheusFiles({
+  targets = [],
+  targetLabels,
+  alertmanager,
+  alerts,
+}: PrometheusOptions): Promise<Files> {
   const files = generated({
     scrape_interval: '1s',
     targets: await Promise.all(targets.map(addressInStack)),
     alertmanager: alertmanager && (await addressInStack(alertmanager.url)),
     ...alerts,
   });
+  if (targetLabels) {
+    const [first, ...rest] = parse(files[TARGETS])[0].targets;
+    files[TARGETS] = stringify([{ targets: [first], labels: targetLabels }, { targets: rest }]);
+  }
   if (alertmanager) return files;
   // The default address may be someone's real Alertmanager.
   return { ...files, [PROMETHEUS_CONFIG]: stringify({ ...parse(files[PROMETHEUS_CONFIG]), alerting: undefined }) };

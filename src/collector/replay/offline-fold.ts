@@ -5,6 +5,7 @@ import { UNKNOWN } from '../../fold/labels.ts';
 import { type Session, sessionKey } from '../../fold/session.ts';
 import type { FleetState } from '../../fold/state.ts';
 import type { Decoded } from '../../ingest/decoder.ts';
+import { HomeUsers } from '../home-users.ts';
 import { type Batch, complete, countLines } from '../sources/source.ts';
 
 /** What is known of the times in one file or pipe. */
@@ -20,6 +21,7 @@ interface Timeline {
 
 export class OfflineFold {
   private readonly timelines = new Map<Batch['place'], Timeline>();
+  private readonly users: HomeUsers;
   private latest = 0;
 
   /** Folded last, whatever the order of the inputs: the fuller channels know a call's project and role. */
@@ -29,9 +31,13 @@ export class OfflineFold {
   constructor(
     private readonly state: FleetState,
     private readonly at?: number,
-  ) {}
+  ) {
+    this.users = new HomeUsers(state.settings.homes ?? []);
+  }
 
-  take({ decoded, place, writtenAt }: Batch): void {
+  take({ decoded, place, writtenAt, uid }: Batch): void {
+    // Only a file has an owner. The name of a pipe is no path.
+    if (uid !== undefined) this.users.mark(decoded.events, place, uid);
     const timeline: Timeline = this.timelines.get(place) ?? { modified: writtenAt, waiting: [], follows: new Map() };
     this.timelines.set(place, timeline);
     countLines(this.state, decoded);

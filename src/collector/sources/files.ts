@@ -95,7 +95,9 @@ export class FileList implements Source, FileQueue<ListedFile> {
   ) {}
 
   read(take: Take): Promise<void> {
-    return readFiles(this, ({ path }, decoded) => take({ decoded, place: path, writtenAt: decoded.modified }));
+    return readFiles(this, ({ path }, decoded) =>
+      take({ decoded, place: path, writtenAt: decoded.modified, uid: decoded.uid }),
+    );
   }
 
   get unreadBytes(): number {

@@ -27,7 +27,7 @@ function matchesIn(folder: string, pattern: string): string[] {
   return names.flatMap((name) => (name === pattern || matches(name) ? join(folder, name) : []));
 }
 
-function expandGlob(pattern: string): string[] {
+export function expandGlob(pattern: string): string[] {
   const { root } = parse(pattern);
   const steps = pattern.slice(root.length).split(sep);
   return steps.reduce((folders, step) => folders.flatMap((folder) => matchesIn(folder, step)), [root]);

@@ -65,9 +65,7 @@ test('scrapes, pushes and the API have the named user and their team', async () 
   const expectOwners = ({ samples }) => {
     for (const name of OWNED) {
       const series = samples.filter((sample) => sample.name === name);
-      expect(new Set(series.map(({ labels }) => ownerOf(labels))), name).toEqual(
-        new Set(['alice/web', 'loner', '']),
-      );
+      expect(new Set(series.map(({ labels }) => ownerOf(labels))), name).toEqual(new Set(['alice/web', 'loner', '']));
     }
   };
   expectOwners(await collector.metrics());

@@ -1,5 +1,6 @@
 // What `generate` builds the rules and the stack's config from. The collector itself reads none of it.
 import * as z from 'zod';
+import { budgets, timeZone } from './budgets.ts';
 import { count, duration, httpUrl, positiveDuration, section } from './values.ts';
 
 const MODES = ['headless', 'interactive', 'unknown'] as const;
@@ -119,6 +120,9 @@ export const alerts = section({
   context_ratio: ratio.default(0.9).describe('The share of a context window at which `AgentContextNearlyFull` fires.'),
   quota_ratio: ratio.default(0.9).describe('The share of a quota at which `AgentQuotaNearlyUsed` fires.'),
   spend: spend.prefault({}).describe('`AgentSpendHigh`'),
+  budgets: budgets.describe('[Budgets](spend.md#budgets), each `{match: {LABEL: VALUE}, usd, period}`.'),
+  budget_ratio: ratio.default(0.8).describe('The share of a budget at which `AgentBudgetNearlySpent` fires.'),
+  budget_timezone: timeZone.default('UTC').describe("The zone in which a budget's day, week and month begin."),
   disk: disk.prefault({}).describe('`AgentHostDiskLow`'),
   overloaded: overloaded.prefault({}).describe('`AgentHostOverloaded`'),
   quiet_again: quietAgain.prefault({}).describe('`AgentHostQuietAgain`'),

@@ -14,9 +14,9 @@ const FIXED = '# Written by "agent-state-metrics generate". Change "alerts:" in 
 
 export function generatedFiles(config: AlertsConfig): GeneratedFile[] {
   return [
-    ...RULE_GROUPS.map(({ name, rules }) => ({
+    ...RULE_GROUPS.map(({ name, interval, rules }) => ({
       path: `alerts/${name}.yml`,
-      content: FIXED + yaml({ groups: [{ name: `agent-${name}`, rules: rules(config) }] }),
+      content: FIXED + yaml({ groups: [{ name: `agent-${name}`, interval: interval(config), rules: rules(config) }] }),
     })),
     ...dashboardFiles(config),
     { path: 'deploy/prometheus.yml', content: FIXED + yaml(prometheusConfig(config)) },

@@ -2,19 +2,20 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { generated, promtool } from '../support/stack.ts';
 import { ABSENCE_CASES } from './absence-cases.ts';
+import { BUDGET_CASES } from './budget-cases.ts';
 import { CI_CASES } from './ci-cases.ts';
 import { HOST_CASES } from './host-cases.ts';
 import { SESSION_CASES } from './session-cases.ts';
 import { promtoolFile, session } from './support.ts';
 import { WAKE_CASES } from './wake-cases.ts';
 
-const CASES = { ...SESSION_CASES, ...HOST_CASES, ...CI_CASES, ...WAKE_CASES };
+const CASES = { ...SESSION_CASES, ...HOST_CASES, ...CI_CASES, ...WAKE_CASES, ...BUDGET_CASES };
 const files = generated();
 const alertNames = Object.entries(files)
   .filter(([path]) => path.startsWith('alerts/'))
   .flatMap(([, content]) => parse(content).groups[0].rules.flatMap((rule) => rule.alert ?? []));
 
-async function expectToPass(alert, each, rules = files) {
+async function expectToPass(alert, each, rules = each.config ? generated(each.config) : files) {
   const withCase = { ...rules, 'case.yml': promtoolFile(alert, each) };
   const { code, output } = await promtool(['test', 'rules', 'case.yml'], { files: withCase });
   expect(code, output).toBe(0);

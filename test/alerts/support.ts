@@ -23,6 +23,8 @@ export interface Case {
   silentUntil?: number;
   besides?: string[];
   stepMinutes?: number;
+  /** The `alerts:` section, where the defaults will not do. */
+  config?: Record<string, unknown>;
   /** The one alert that fires at a minute, in full. */
   says?: { at: number; labels: Record<string, string>; summary: string; description: string; [link: string]: unknown };
 }

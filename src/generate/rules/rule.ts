@@ -7,6 +7,7 @@ import { freshFor, lines, nested, SESSION, type Select, selectorFor, upSeries } 
 export interface RecordingRule {
   record: string;
   expr: string;
+  labels?: Record<string, string | undefined>;
 }
 
 export interface AlertRule {

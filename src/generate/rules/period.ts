@@ -1,0 +1,77 @@
+// A counter's growth over a period. `increase()` takes only a fixed length, and extrapolates.
+import { parseDuration, span } from '../../base/duration.ts';
+import type { CalendarPeriod } from '../../config/budgets.ts';
+import { lines, nested } from './promql.ts';
+
+const MINUTE_MS = 60_000;
+const DAY_MS = 86_400_000;
+/** Midnight falls on a quarter of an hour in every zone. */
+const QUARTER_MS = 15 * MINUTE_MS;
+/** For how many steps a series that has gone is remembered: a week, in quarters of an hour. */
+const REMEMBERED_STEPS = 672;
+const YEARS_OF_CLOCK_CHANGES = 5;
+
+/** More days than each period can have, and its number at a local time. 1970 began on a Thursday. */
+const CALENDAR: Record<CalendarPeriod, { days: number; numberAt(local: string): string }> = {
+  day: { days: 1.125, numberAt: (local) => `floor(vector(${local}) / 86400)` },
+  week: { days: 7.125, numberAt: (local) => `floor((vector(${local}) / 86400 + 3) / 7)` },
+  month: { days: 31.125, numberAt: (local) => `month(vector(${local}))` },
+};
+
+export const isCalendar = (period: string): period is CalendarPeriod => Object.hasOwn(CALENDAR, period);
+
+/** PromQL knows only UTC, so the zone's clock changes, from last year on, are written out. */
+function localTime(timeZone: string): (time: string) => string {
+  const format = new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });
+  const offsetAt = (moment: number): number => {
+    const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d+):(\d+)/.exec(format.format(moment)) ?? [];
+    return (sign === '-' ? -60 : 60) * (Number(hours) * 60 + Number(minutes));
+  };
+  const year = new Date().getUTCFullYear();
+  const first = Date.UTC(year - 1, 0);
+  const changes: { at: number; by: number }[] = [];
+  for (let day = first; day < Date.UTC(year + YEARS_OF_CLOCK_CHANGES + 1, 0); day += DAY_MS) {
+    const before = offsetAt(day);
+    const by = offsetAt(day + DAY_MS) - before;
+    if (by === 0) continue;
+    let at = day;
+    while (offsetAt(at) === before) at += QUARTER_MS;
+    changes.push({ at: at / 1000, by });
+  }
+  const plus = (seconds: number): string => (seconds === 0 ? '' : ` ${seconds < 0 ? '-' : '+'} ${Math.abs(seconds)}`);
+  return (time) =>
+    time + plus(offsetAt(first)) + changes.map(({ at, by }) => `${plus(by)} * (${time} >= bool ${at})`).join('');
+}
+
+/** At each multiple of `step`, what all of `series` grew by in the step that ends there. */
+function growthByStep(series: string, step: number): string {
+  const each = span(step);
+  // The highest value keeps what came before a reset. Carrying it over a gap keeps what was spent during the gap.
+  const carried = `last_over_time(max_over_time(${series}[${each}])[${span(REMEMBERED_STEPS * step)}:${each}])`;
+  // A new series starts from its first value: 0, or history that is no part of this period.
+  const first = `min_over_time(${series}[${each}] offset -${each})`;
+  // `irate` is the difference of the last two points. It allows for a reset, and does not extrapolate.
+  return `sum(irate(${nested(carried, `or ${first}`)}[${span(2.5 * step)}:${each}])) * ${step / 1000}`;
+}
+
+/**
+ * The total growth of `series` in the present calendar period, or over a duration. It reads the samples themselves and
+ * keeps no running total, so it sees backfilled history and loses nothing when Prometheus restarts.
+ */
+export function growthIn(series: string, period: string, timeZone: string): string {
+  // The negative offset takes in the step that has not ended yet.
+  const added = (steps: string, length: number, step: number): string =>
+    `sum_over_time(${nested(steps)}[${span(length)}:${span(step)}] offset -${span(step)})`;
+  const rounded = (expr: string): string => `round(${expr}, 0.000001)`;
+  if (!isCalendar(period)) {
+    const length = parseDuration(period) as number;
+    const step = Math.min(QUARTER_MS, Math.ceil(length / 100 / MINUTE_MS) * MINUTE_MS);
+    return rounded(added(growthByStep(series, step), length, step));
+  }
+  const { days, numberAt } = CALENDAR[period];
+  const local = localTime(timeZone);
+  // A subquery cannot see the present. So each step is labelled with its period, and the present one is picked after.
+  const periodAt = (time: string): string => `count_values("period", ${numberAt(local(time))})`;
+  const steps = lines(growthByStep(series, QUARTER_MS), `* on () group_right () ${periodAt('time() - 1')}`);
+  return rounded(`sum${nested(added(steps, days * DAY_MS, QUARTER_MS), `and on (period) ${periodAt('time()')}`)}`);
+}

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { parseDuration } from '../base/duration.ts';
+import { userName } from './owners.ts';
 import { section } from './values.ts';
 
 const CALENDAR_PERIODS = ['day', 'week', 'month'] as const;
@@ -25,7 +26,7 @@ const value = z.string({ error: "expected a label's value as text. Put quotes ar
 
 const budget = section({
   match: section({
-    user: value,
+    user: userName.optional(),
     team: value,
     project: value,
     agent: value,

@@ -67,9 +67,9 @@ function withMissingPod(rule: Rule, config: AlertsConfig): Rule {
 }
 
 export function prometheusRule(config: AlertsConfig): object {
-  const groups = RULE_GROUPS.map(({ name, rules }) => ({
+  const groups = RULE_GROUPS.map(({ name, interval, rules }) => ({
     name: `agent-${name}`,
-    interval: span(config.scrape_interval),
+    interval: interval(config) ?? span(config.scrape_interval),
     rules: rules(config).map((rule) => withMissingPod(rule, config)),
   })).filter(({ rules }) => rules.length > 0);
   return {

@@ -81,9 +81,7 @@ describe('a period', () => {
     ['history that a new collector brings', ['_x40 5000 5002'], 2],
     ['backfilled hours, and then scrapes', ['0 _x11 4 _x11 9 _x30 10 11'], 11],
     ['several hosts', ['0 1 2', '50 50 53', '_x9 0 4'], 9],
-  ])('has the exact total after %s', (_, values, usd) =>
-    expectGrowth(() => values, laterOn(usd), { interval: '5m' }),
-  );
+  ])('has the exact total after %s', (_, values, usd) => expectGrowth(() => values, laterOn(usd), { interval: '5m' }));
 
   test.each([
     ['once', '100x30 110x30 120x30 0x30 3x30 5x200', 25],

@@ -5,6 +5,7 @@ import { loadConfig } from '../../src/config/load.ts';
 import { shortHash } from '../../src/events/hash.ts';
 import type { SessionView } from '../../src/fold/view.ts';
 import { HEALTH } from '../../src/generate/dashboards/queries.ts';
+import { BUDGET_SPENT } from '../../src/generate/rules/budgets.ts';
 import { STATUS_LOOKS } from '../../src/wall/appearance.ts';
 import { clientOf, startCollector, testClock } from '../support/collector.ts';
 import { addressInStack, startPrometheus } from '../support/stack.ts';
@@ -17,6 +18,7 @@ const NAMES = [AWKWARD, 'a.c', 'abc'];
 const BACKTICKS = ['a`b`', "a'b'"];
 const asLabel = (name: string) => (name === 'a`b`' ? `a'b'~${shortHash(name)}` : name);
 const MINUTES = 3;
+const BUDGETS = [{ usd: 500 }, { match: { user: 'abc' }, usd: 1, period: '30d' }];
 
 let demo: Demo;
 let other: Awaited<ReturnType<typeof startCollector>>;
@@ -45,29 +47,41 @@ beforeAll(async () => {
   demo = await startDemo({ config: loadConfig(undefined, { listen: '127.0.0.1:0' }), clock });
   demo.pause();
   await demo.ready;
-  other = await startCollector({ isShared: true });
+  other = await startCollector({ isShared: true, config: { teams: { [AWKWARD]: ['abc'] } } });
   [demoHost, otherHost] = await Promise.all([demo.url, other.url].map(addressInStack));
   // The interval is also the timeout, and a scrape lost on a busy machine could hide a new series' 0.
-  const alerts = { scrape_interval: '2s', stalled: { for: '0s' } };
+  const alerts = { scrape_interval: '2s', stalled: { for: '0s' }, budgets: BUDGETS };
   prometheus = await startPrometheus({ targets: [demo.url, other.url], alerts });
 
   const start = await scraped();
   before = demo.totals();
   await other.post([
     ...[...NAMES, ...BACKTICKS].flatMap((name) => [
-      { type: 'session_started', session: name, project: name },
+      { type: 'session_started', session: name, project: name, user: name },
       { type: 'model_call', session: name, input: 100, output: 10, cost_usd: 0.25 },
       { type: 'input_requested', session: name },
     ]),
     { type: 'session_started', session: 'no-project' },
+    // The demo has too few of these to be sure of one in three minutes.
+    { type: 'turn_started', session: 'no-project' },
+    { type: 'stage', session: 'no-project' },
+    { type: 'compaction', session: 'no-project' },
+    { type: 'loop_detected', session: 'no-project' },
+    { type: 'parked', session: 'no-project', kind: 'poll' },
+    { type: 'woken', session: 'no-project', polls: 3 },
+    { type: 'turn_ended', session: 'no-project', outcome: 'failed' },
+    { type: 'turn_started', session: 'no-project' },
     // The demo's tools fail only by chance.
     { type: 'tool_started', session: 'no-project', call: '1', tool: 'Bash' },
     { type: 'tool_ended', session: 'no-project', call: '1', outcome: 'error' },
     { type: 'parked', session: 'no-project' },
     { type: 'turn_ended', session: 'no-project' },
+    { type: 'model_call', session: 'no-project', input: 100, output: 10, cost_usd: 0.5 },
     { type: 'from_the_future', session: 'no-project' },
     '{damaged',
   ]);
+  other.collector.countLimitHit('label_length');
+  other.collector.countPushFailures(1);
   let end = start;
   for (let minute = 0; minute < MINUTES; minute++) {
     clock.advance(60_000);
@@ -75,12 +89,16 @@ beforeAll(async () => {
     demo.pause();
     end = await scraped();
   }
+  await until(async () => expect(await prometheus.query(`${BUDGET_SPENT}{user="abc"} == 0.25`)).toHaveLength(1));
+  // The graph of budgets needs a point after their rules have run.
+  end = await scraped();
   after = demo.totals();
   // Edges on the demo's scrapes leave `increase` nothing to extrapolate.
   range = { start, end, span: `${Math.round((end - start) * 1000) + 1}ms` };
   sessions = [...(await clientOf(demo.url).sessions()), ...(await other.sessions())].map((session) => ({
     ...session,
     id: asLabel(session.id),
+    user: session.user && asLabel(session.user),
     project: session.project && asLabel(session.project),
   }));
   await until(async () => expect(await run(panelNamed('fleet: Firing alerts'), { isNow: true })).not.toEqual([[]]));
@@ -90,7 +108,13 @@ afterAll(() => Promise.all([demo?.stop(), other?.stop()]));
 
 /** The series of each target. Totals end with the range, and all else is read now. */
 function run(panel, { isNow = false, ...choices } = {}) {
-  const values = { __range: range.span, __rate_interval: '20s', session: sessions.map(({ id }) => id), ...choices };
+  const values = {
+    __range: range.span,
+    __rate_interval: '20s',
+    __interval: '1h',
+    session: sessions.map(({ id }) => id),
+    ...choices,
+  };
   return Promise.all(
     panel.targets.map(async (target) => {
       const expression = interpolate(target.expr, values);
@@ -143,6 +167,8 @@ test('every variable offers its values', async () => {
     instance: [demoHost, otherHost].sort(),
     agent: known('agent'),
     project: known('project'),
+    team: known('team'),
+    user: known('user'),
     session: known('id'),
   });
 });
@@ -171,6 +197,47 @@ test('range totals are what the demo sent', async () => {
   }
 });
 
+test('spend adds up however it is split, with what has no owner', async () => {
+  const cost = await figure('spend: In this range');
+  for (const name of ['By user', 'By team', 'By project and model']) {
+    const { rows } = await draw(`spend: ${name}`);
+    expect(sum(rows.map((row) => row.Cost))).toBeCloseTo(cost);
+  }
+  const choices = { instance: otherHost };
+  expect(await figure('spend: This month', choices)).toBe(5 * 0.25 + 0.5);
+  expect(await figure('spend: This month', { ...choices, team: AWKWARD })).toBe(0.25);
+  const { rows } = await draw('spend: By team', choices);
+  expect(Object.fromEntries(rows.map((row) => [row.Team, row.Calls]))).toEqual({ [AWKWARD]: 1, '(none)': 5 });
+  const [days] = await run(panelNamed('spend: Cost a day by team'), choices);
+  expect(days.map(({ labels }) => labels.team).sort()).toEqual(['(none)', AWKWARD]);
+});
+
+test("a user's filter keeps their own budget and everyone's", async () => {
+  const { rows } = await draw('spend: Budgets', { user: 'abc' });
+  expect(rows).toHaveLength(2);
+  expect(rows.find(({ Budget }) => Budget.includes('abc'))).toMatchObject({ Used: 0.25, Spent: 0.25, Left: 0.75 });
+  expect((await draw('spend: Budgets', { user: 'a.c' })).rows).toMatchObject([
+    { Budget: '$500 a month for all agents' },
+  ]);
+});
+
+test('the stalls of the range have their reason and owner', async () => {
+  const { rows } = await draw('reliability: Stalled in this range');
+  const stalled = sessions.filter(({ status }) => status === 'stalled');
+  expect(stalled.length).toBeGreaterThan(0);
+  for (const { id, stall_reason, user, team } of stalled) {
+    expect(rows).toContainEqual(expect.objectContaining({ Session: id, Reason: stall_reason, User: user, Team: team }));
+  }
+  expect(rows.length, 'some have recovered').toBeGreaterThan(stalled.length);
+});
+
+test.each(['user', 'team'])('a %s has only their sessions, inferred statuses included', async (label) => {
+  const inferred = sessions.find((session) => session.inferred);
+  const { rows } = await draw('fleet: All sessions', { [label]: inferred[label] });
+  expect(ids(rows)).toEqual(ids(sessions.filter((session) => session[label] === inferred[label])));
+  expect(rows.find(({ Session }) => Session === inferred.id).Status).toMatch(/^inferred_/);
+});
+
 test("the five counts and the timeline repeat the collectors' statuses", async () => {
   const timeline = panelNamed('fleet: Status timeline');
   const [lines] = await run(timeline, {});
@@ -190,7 +257,18 @@ test("the five counts and the timeline repeat the collectors' statuses", async (
 test('the sessions that need a person have one row each, with reason, advice and age', async () => {
   const { columns, rows } = await draw('fleet: Needs a person');
   const expected = sessions.filter(({ status }) => status === 'needs_input' || status === 'stalled');
-  expect(columns).toEqual(['Status', 'For', 'Reason', 'What to do', 'Project', 'Agent', 'Host', 'Session']);
+  expect(columns).toEqual([
+    'Status',
+    'For',
+    'Reason',
+    'What to do',
+    'Project',
+    'User',
+    'Team',
+    'Agent',
+    'Host',
+    'Session',
+  ]);
   expect(ids(rows)).toEqual(ids(expected));
   for (const session of expected) {
     const { id, status, stall_reason, cause, project } = session;
@@ -224,7 +302,8 @@ test.each([true, false])('every session has one row, with empty frames kept: %s'
 test.each([...NAMES, ...BACKTICKS.map(asLabel)])(
   '%s stays text as a project, and as a session reached by its link',
   async (name) => {
-    for (const { panel } of PANELS) await run(panel, { project: name, session: name, agent: ['native', name] });
+    for (const { panel } of PANELS)
+      await run(panel, { project: name, user: name, team: name, session: name, agent: ['native', name] });
     expect(await figure('fleet: Needs input', { project: name })).toBe(1);
     const { rows } = await draw('fleet: Needs a person', { project: name });
     expect(ids(rows)).toEqual([name]);

@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
 import { REMEMBERED } from '../../src/generate/rules/intermittent.ts';
+import { TOTALS } from '../../src/metrics/catalogue.ts';
 import { STATUS_LOOKS } from '../../src/wall/appearance.ts';
 import { inRepository } from '../support/generated.ts';
 import { DASHBOARDS, dashboardsFor, overrideOf, PANELS, panelNamed, panelsOf } from './grafana.ts';
@@ -10,18 +11,27 @@ const DATASOURCE = { type: 'prometheus', uid: `\${datasource}` };
 const UNITS = ['percentunit', 'currencyUSD', 'short', 's', 'dtdurations', 'bytes', 'decbytes', 'dateTimeFromNow'];
 const ofType = (type: string) => PANELS.filter(({ panel }) => panel.type === type).map(({ panel }) => panel);
 const isUnique = (values: unknown[]) => new Set(values).size === values.length;
+const isOfBudgets = ({ title }) => /budget/i.test(title);
 const selectorsIn = (expr: string) => expr.replace(/\$\{\w+:regex\}/g, '').match(/\w+\{[^}]*\}/g);
 
-test('there are four dashboards with fixed uids, and dashboards/ holds nothing else', () => {
-  expect(DASHBOARDS.map(({ uid }) => uid)).toEqual(['agents-fleet', 'agents-session', 'agents-usage', 'agents-hosts']);
+test('there are six dashboards with fixed uids, and dashboards/ holds nothing else', () => {
+  expect(DASHBOARDS.map(({ uid }) => uid)).toEqual([
+    'agents-fleet',
+    'agents-session',
+    'agents-usage',
+    'agents-spend',
+    'agents-reliability',
+    'agents-hosts',
+  ]);
   expect(isUnique(DASHBOARDS.map(({ title }) => title))).toBe(true);
-  const files = ['.lint', 'fleet.json', 'hosts.json', 'session.json', 'usage.json'];
+  const files = ['.lint', 'fleet.json', 'hosts.json', 'reliability.json', 'session.json', 'spend.json', 'usage.json'];
   expect(readdirSync(inRepository('dashboards')).sort()).toEqual(files);
 });
 
 describe.each(DASHBOARDS)('$uid', (dashboard) => {
   test('can be provisioned as it is, and links to the others', () => {
-    expect(dashboard).toMatchObject({ schemaVersion: 39, editable: false, graphTooltip: 1, refresh: '30s' });
+    expect(dashboard).toMatchObject({ schemaVersion: 39, editable: false, graphTooltip: 1 });
+    expect(dashboard.refresh).toMatch(dashboard.time.from.endsWith('d') ? /^\d+m$/ : /^30s$/);
     expect(dashboard.time.from).toMatch(/^now-/);
     for (const key of ['id', 'dashboard', '__inputs']) expect(dashboard).not.toHaveProperty(key);
     expect(JSON.stringify(dashboard)).not.toContain('DS_');
@@ -47,12 +57,14 @@ describe.each(DASHBOARDS)('$uid', (dashboard) => {
 
   test('has the shared variables', () => {
     const all = { type: 'query', datasource: DATASOURCE, refresh: 2, multi: true, includeAll: true };
-    expect(dashboard.templating.list.slice(0, 5)).toMatchObject([
+    expect(dashboard.templating.list.slice(0, 7)).toMatchObject([
       { name: 'datasource', label: 'Data source', type: 'datasource', query: 'prometheus' },
       { ...all, name: 'job', label: 'Job', allValue: '.+', current: { value: '$__all' } },
       { ...all, name: 'instance', label: 'Instance', allValue: '.+', query: expect.stringContaining('job=~"$job"') },
       { ...all, name: 'agent', allValue: '.+' },
       { ...all, name: 'project', allValue: '.*' },
+      { ...all, name: 'team', allValue: '.*' },
+      { ...all, name: 'user', allValue: '.*' },
     ]);
   });
 
@@ -78,15 +90,26 @@ test.each(PANELS)('$name explains itself, and its queries follow the rules', ({ 
     if (range) expect(target.legendFormat).toBeTruthy();
     for (const selector of selectorsIn(expr)) expect(selector).toMatch(/job=~"\$job\|?", instance=~"\$instance\|?"/);
     expect(expr.replaceAll(REMEMBERED, ''), 'a metric with no selector').not.toMatch(
-      /\b(agent|model|parked)_\w+\b(?!\{)/,
+      /\b(agent|model|parked)_\w+\b(?![{:])/,
     );
-    expect(expr.replaceAll(REMEMBERED, ''), 'a recording rule that it depends on').not.toMatch(/\w:\w+:\w/);
+    const own = expr.replaceAll(REMEMBERED, '');
+    if (!isOfBudgets(panel)) expect(own, 'a recording rule that it depends on').not.toMatch(/\w:\w+:\w/);
     // A collector's health is judged over the alert's own window, whatever the graph's step.
     const plotted = expr.replace(/increase\(agent_exporter_\w+\{[^}]*\}\[15m\]\)/g, '');
-    expect(plotted).not.toMatch(range ? /increase\(|\$__range/ : /\brate\(|\$__rate_interval/);
-    expect(expr).not.toContain('vector(');
-    expect(expr, "an agent's text between quotes").not.toMatch(/"\$\{?(agent|project|session)/);
+    // Only bars, whose windows do not overlap, may be totals.
+    if (defaults.custom?.drawStyle === 'bars')
+      expect(plotted).toMatch(new RegExp(`\\[(\\$__interval|${target.interval})]`));
+    else expect(plotted).not.toMatch(range ? /increase\(|\$__range/ : /\brate\(|\$__rate_interval/);
+    expect(expr).not.toMatch(/vector\(\d/);
+    expect(expr, "an agent's text between quotes").not.toMatch(/"\$\{?(agent|project|team|user|session)/);
   }
+});
+
+test.each(Object.keys(TOTALS))('%s is on some panel', (name) => {
+  const selectors = PANELS.flatMap(({ panel }) => (panel.title === 'Collectors' ? [] : panel.targets))
+    .flatMap(({ expr }) => selectorsIn(expr))
+    .map((selector) => selector.replace(/(_bucket)?\{.*/, ''));
+  expect(selectors).toContain(name);
 });
 
 test('every stat sets ascending thresholds from null', () => {
@@ -148,7 +171,7 @@ test("the config's job, selector, scrape interval and thresholds reach the dashb
   const named = (name: string) => panels.find(({ title }) => title === name);
   expect(named('Collectors').targets[0].expr).toContain('job="mine"');
   expect(named('Context').fieldConfig.defaults.thresholds.steps[1].value).toBe(0.7);
-  for (const panel of panels.filter(({ title }) => title !== 'Firing alerts')) {
+  for (const panel of panels.filter((each) => each.title !== 'Firing alerts' && !isOfBudgets(each))) {
     expect(panel.interval).toBe('1m');
     for (const one of panel.targets.flatMap(({ expr }) => selectorsIn(expr))) expect(one).toContain('env="prod"');
   }

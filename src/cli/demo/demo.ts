@@ -9,6 +9,7 @@ import { type Config, defaultConfig } from '../../config/schema.ts';
 import type { DecodedEvent } from '../../events/event.ts';
 import { type Running, serve } from '../../server/serve.ts';
 import { Fleet } from './fleet.ts';
+import { TEAMS } from './samples.ts';
 import { SCENARIOS } from './scenarios.ts';
 import { simulatedWaits } from './waits.ts';
 
@@ -44,7 +45,7 @@ const TOKEN_TYPES = ['input', 'cache_read', 'cache_write', 'output'] as const;
 function demoConfig(given: Config, stateDir: string): Config {
   const { listen, token_file, tokens, trusted_networks, allowed_hosts, details, log_level } = given;
   const kept = { listen, token_file, tokens, trusted_networks, allowed_hosts, details, log_level };
-  return { ...defaultConfig(), ...kept, state_dir: stateDir, discover: false, watch_processes: false };
+  return { ...defaultConfig(), ...kept, teams: TEAMS, state_dir: stateDir, discover: false, watch_processes: false };
 }
 
 function scratchFolder(): string {

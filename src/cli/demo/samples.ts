@@ -51,6 +51,9 @@ export const PROFILES = {
 
 export const PROJECTS = ['storefront', 'payments-api', 'mobile-app', 'data-pipeline', 'docs-site'];
 
+/** The users of each team. */
+export const TEAMS = { product: ['dev-1', 'dev-2'], platform: ['dev-3', 'ci'] };
+
 export interface Task {
   title: string;
   branch: string;

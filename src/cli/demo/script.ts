@@ -1,6 +1,6 @@
 // One simulated session, written out in advance as native events.
 import type { DecodedEvent, EventOf, ParkKind } from '../../events/event.ts';
-import { FILES, JOBS, type Job, PROFILES, type Profile, type Random, type Task } from './samples.ts';
+import { FILES, JOBS, type Job, PROFILES, type Profile, Random, type Task, TEAMS } from './samples.ts';
 
 type EventBody<Event> = Event extends unknown ? Omit<Event, 'session' | 'agent' | 'time'> : never;
 type PullFacts = Pick<EventOf<'pull_request'>, 'state' | 'draft' | 'ci' | 'review' | 'merge'>;
@@ -24,6 +24,7 @@ export class Script {
   private context: number;
   private calls = 0;
   private readonly pull: string;
+  private readonly user: string;
 
   constructor(
     readonly profile: Profile,
@@ -34,6 +35,7 @@ export class Script {
   ) {
     this.session = [8, 4, 4, 4, 12].map((digits) => random.hex(digits)).join('-');
     this.context = Math.round((Math.min(profile.window, 400_000) * random.between(8, 70)) / 100);
+    this.user = new Random(this.session).pick(Object.values(TEAMS).flat());
     this.pull = `https://github.example/acme/${project}/pull/${random.between(120, 980)}`;
   }
 
@@ -54,12 +56,13 @@ export class Script {
   }
 
   launch(expectsSignal = false): this {
-    const { project, mode, profile } = this;
+    const { project, user, mode, profile } = this;
     const { title, branch } = this.task;
     const place = { title, branch, cwd: `/home/dev/${project}/.worktrees/${branch.split('/').at(-1)}` };
     return this.emit({
       type: 'session_started',
       project,
+      user,
       ...place,
       mode,
       model: profile.model,

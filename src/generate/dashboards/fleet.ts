@@ -2,9 +2,19 @@
 import { DashboardLinkBuilder } from '@grafana/grafana-foundation-sdk/dashboard';
 import { STATUSES, type Status } from '../../fold/session.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
-import { AGENT, collectorsTile, HOST, LINKED_SESSION, type Page, sessionLink } from './layout.ts';
+import { AGENT, collectorsTile, HOST, LINKED_SESSION, type Page, sessionLink, TEAM, USER } from './layout.ts';
 import { type AnyPanel, graph, tile, timeline } from './panels.ts';
-import { chosenOrAbsent, orZero, perMinute, perSecond, ratio, type Scope, statusCodes } from './queries.ts';
+import {
+  chosenOrAbsent,
+  FILTERS,
+  orZero,
+  perMinute,
+  perSecond,
+  ratio,
+  type Scope,
+  statusCodes,
+  UNFILTERED,
+} from './queries.ts';
 import { adviceTable, allSessionsTable, parksTable } from './session-tables.ts';
 import { BAD, PLAIN, STATUS_BY_CODE, valueMappings, WARNING, whenAbsent } from './styles.ts';
 import { table } from './table.ts';
@@ -26,7 +36,7 @@ function statusTile(scope: Scope, status: Status): AnyPanel {
     title,
     description: `${MEANINGS[status]} Inferred ones count, and are marked below. Unknown, and not 0, while a chosen collector is not reporting.`,
     unit: 'short',
-    // The first also counts sessions past the series limit. It has no project, so it matches only "All".
+    // The first also counts sessions past the series limit. It has no project or owner, so it matches only "All".
     query: orZero(scope, `(${sum('agent_sessions')} or ${sum('agent_session_status')})`),
     steps: [UNLIT, [1, colour]],
   }).mappings([whenAbsent('Unknown', UNLIT)]);
@@ -34,10 +44,10 @@ function statusTile(scope: Scope, status: Status): AnyPanel {
 
 function alertsTable(): AnyPanel {
   // Alerts about CI have no host, and those about a host have no agent.
-  const matchers = [...['job', 'instance', 'agent', 'project'].map(chosenOrAbsent), 'alertname=~"Agent.+"'].join(', ');
+  const matchers = [...FILTERS.map(chosenOrAbsent), 'alertname=~"Agent.+"'].join(', ');
   const firing = `ALERTS{${matchers}, alertstate="firing", severity!="none"}`;
   const active = `(time() - ALERTS_FOR_STATE{${matchers}}) and ignoring (alertstate) ${firing}`;
-  const subject = `label_join(${active}, "about", " ", "mount", "repo", "job_name", "window", "cause", "probe")`;
+  const subject = `label_join(${active}, "about", " ", "mount", "repo", "job_name", "window", "cause", "probe", "budget")`;
   const rows = `label_replace(${subject}, "about", "$1", "about", " *(.*?) *")`;
   const severities = valueMappings([
     ['critical', 'Critical', BAD],
@@ -56,6 +66,8 @@ function alertsTable(): AnyPanel {
       { title: 'Alert', label: 'alertname' },
       { title: 'Active for', query: rows, unit: 'dtdurations', width: 170 },
       { title: 'About', label: 'about' },
+      USER,
+      TEAM,
       AGENT,
       HOST,
       LINKED_SESSION,
@@ -88,7 +100,7 @@ export function fleet(scope: Scope): Page {
         description: 'One line a session. A gap means that it was not listed, or that its collector was down.',
         empty: 'No session in this range',
         size: [24, 11],
-        query: statusCodes(project),
+        query: statusCodes(scope, project),
         legend: '{{project}} · {{agent}} · {{session}}',
         mappings: STATUS_BY_CODE,
       }).dataLinks([new DashboardLinkBuilder(link.title).url(link.url)]),
@@ -97,15 +109,15 @@ export function fleet(scope: Scope): Page {
         title: 'Model calls a minute',
         description: 'Responses that landed. A fall with no rise in parked spans beside it is worth a look.',
         empty: 'No calls reported',
-        size: [8, 8],
+        size: [6, 8],
         queries: [[perMinute(project('model_calls_total'), 'agent'), '{{agent}}']],
         isStacked: true,
       }),
       graph({
         title: 'Parked spans a minute',
-        description: 'Deliberate waits that began, woke, or ended with no wake. Covers every project.',
+        description: `Deliberate waits that began, woke, or ended with no wake. ${UNFILTERED}`,
         empty: 'No parks reported',
-        size: [8, 8],
+        size: [6, 8],
         queries: [
           [perMinute(spans), 'Begun'],
           [perMinute(agent('parked_spans_woken_total')), 'Woken'],
@@ -114,14 +126,21 @@ export function fleet(scope: Scope): Page {
       }),
       graph({
         title: 'Mean deadline of new parks',
-        description: 'The time that a new park was allowed, not the time that it took. Covers every project.',
+        description: `The time that a new park was allowed, not the time that it took. ${UNFILTERED}`,
         empty: 'No park began in this range',
-        size: [8, 8],
+        size: [6, 8],
         unit: 's',
         queries: [
           [ratio(perSecond(agent('parked_deadline_secs_total'), 'kind'), perSecond(spans, 'kind')), '{{kind}}'],
         ],
         isSparse: true,
+      }),
+      graph({
+        title: 'Polls a minute',
+        description: `The polls that woken waits used, counted when each woke. ${UNFILTERED}`,
+        empty: 'No polls reported',
+        size: [6, 8],
+        queries: [[perMinute(agent('parked_polls_total'), 'kind'), '{{kind}}']],
       }),
       parksTable(scope),
       'Sessions',

@@ -1,7 +1,7 @@
 // Are the machines, CI and the collectors themselves in the way?
 import { AGENT, HOST, LINKED_SESSION, type Page } from './layout.ts';
 import { type AnyPanel, graph, timeline } from './panels.ts';
-import { count, health, ratio, type Scope } from './queries.ts';
+import { count, health, perMinute, ratio, type Scope } from './queries.ts';
 import { BAD, HEALTH_MAPPINGS, PLAIN, valueMappings, WARNING } from './styles.ts';
 import { type Column, countColumn, gaugeColumn, table, timeColumn } from './table.ts';
 
@@ -170,7 +170,7 @@ function internals(scope: Scope): AnyPanel[] {
     table({
       title: 'Lines read',
       description:
-        'Over the range. Unknown records do no harm. Missed ones carried usage or turns, or are in the wrong format.',
+        'Over the range. Unknown records do no harm. Needed ones carry usage or turns, and missed ones were needed, or are in the wrong format.',
       empty: 'No lines reported',
       size: [12, 8],
       rows: lines('lines'),
@@ -180,6 +180,7 @@ function internals(scope: Scope): AnyPanel[] {
         AGENT,
         countColumn('Lines', lines('lines')),
         fault('Damaged', lines('bad_lines')),
+        countColumn('Needed', lines('expected_records')),
         fault('Missed', lines('missed_records')),
         countColumn('Unknown', lines('unknown_records')),
       ],
@@ -199,6 +200,18 @@ function internals(scope: Scope): AnyPanel[] {
         timeColumn('Last success', host('agent_exporter_probe_last_success_timestamp_seconds')),
       ],
       sort: { by: 'Latest run' },
+    }),
+    graph({
+      title: 'Limits hit a minute',
+      description: 'Input that went past a stated limit, and was refused, dropped or put under "other".',
+      empty: 'No limit was hit',
+      queries: [[perMinute(host('agent_exporter_limit_hits_total'), 'instance, limit'), '{{instance}} {{limit}}']],
+    }),
+    graph({
+      title: 'Failed pushes a minute',
+      description: 'OTLP pushes that were refused or never arrived. A later push makes up for them.',
+      empty: 'No failed push reported',
+      queries: [[perMinute(host('agent_exporter_push_failures_total'), 'instance'), '{{instance}}']],
     }),
   ];
 }

@@ -5,10 +5,12 @@ import { fleet } from './fleet.ts';
 import { hosts } from './hosts.ts';
 import { dashboard } from './layout.ts';
 import { scopeOf } from './queries.ts';
+import { reliability } from './reliability.ts';
 import { session } from './session.ts';
+import { spend } from './spend.ts';
 import { usage } from './usage.ts';
 
-const PAGES = [fleet, session, usage, hosts];
+const PAGES = [fleet, session, usage, spend, reliability, hosts];
 
 /** For grafana/dashboard-linter. */
 const EXCLUSIONS = {

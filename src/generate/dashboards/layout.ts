@@ -16,7 +16,7 @@ import { selectorFor } from '../rules/promql.ts';
 import { type AnyPanel, DATASOURCE, tile } from './panels.ts';
 import { chosen, health, type Scope } from './queries.ts';
 import { BAD, HEALTH_MAPPINGS, whenAbsent } from './styles.ts';
-import type { Column } from './table.ts';
+import type { Column, LabelColumn } from './table.ts';
 
 const TAG = 'coding-agents';
 
@@ -26,6 +26,8 @@ export interface Page {
   title: string;
   description: string;
   from: string;
+  /** Default: 30s. */
+  refresh?: string;
   variables?: QueryVariableBuilder[];
   /** Laid out left to right. A string is the title of a row. */
   panels: (AnyPanel | string)[];
@@ -45,11 +47,14 @@ function filters({ config, host, agent }: Scope): QueryVariableBuilder[] {
   const select = selectorFor(config);
   const filter = (name: string, label: string, series: string, all = '.+'): QueryVariableBuilder =>
     labelVariable(name, label, series).includeAll(true).allValue(all).current({ text: 'All', value: '$__all' });
+  const work = '__name__=~"agent_session_info|model_calls_total"';
   return [
     filter('job', 'Job', select('agent_exporter_build_info')),
     filter('instance', 'Instance', select('agent_exporter_build_info', chosen('job'))).description('The host.'),
     filter('agent', 'Agent', host('agent_sessions')),
-    filter('project', 'Project', agent('', '__name__=~"agent_session_info|model_calls_total"'), '.*'),
+    filter('project', 'Project', agent('', work), '.*'),
+    filter('team', 'Team', agent('', work), '.*'),
+    filter('user', 'User', agent('', work, chosen('team')), '.*'),
   ];
 }
 
@@ -71,6 +76,9 @@ export function sessionLink(from: 'row' | 'series'): { title: string; url: strin
 
 export const HOST: Column = { title: SESSION_COLUMNS.instance, label: 'instance' };
 export const AGENT: Column = { title: SESSION_COLUMNS.agent, label: 'agent', width: 110 };
+export const PROJECT: LabelColumn = { title: 'Project', label: 'project' };
+export const USER: LabelColumn = { title: 'User', label: 'user' };
+export const TEAM: LabelColumn = { title: 'Team', label: 'team' };
 export const LINKED_SESSION: Column = { title: SESSION_COLUMNS.session, label: 'session', link: sessionLink('row') };
 
 export function collectorsTile(scope: Scope): AnyPanel {
@@ -94,7 +102,7 @@ export function dashboard(scope: Scope, page: Page): object {
     .tags([TAG])
     .readonly()
     .time({ from: page.from, to: 'now' })
-    .refresh('30s')
+    .refresh(page.refresh ?? '30s')
     .tooltip(DashboardCursorSync.Crosshair)
     .variables([
       new DatasourceVariableBuilder('datasource').label('Data source').type('prometheus'),

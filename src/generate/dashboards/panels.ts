@@ -102,13 +102,15 @@ interface Graph extends PanelOptions {
   isSparse?: boolean;
   /** The last query is a limit, and is drawn dashed. */
   hasLimit?: boolean;
+  /** Draws a bar for each step, and makes the step at least this long. */
+  barStep?: string;
 }
 
 export function graph(options: WithDefaults<Graph, 'size'>): timeseries.PanelBuilder {
-  const { isStacked, isSparse, hasLimit, queries } = options;
+  const { isStacked, isSparse, hasLimit, barStep, queries } = options;
   const stacking = isStacked ? common.StackingMode.Normal : common.StackingMode.None;
   const panel = withOptions(new timeseries.PanelBuilder(), { size: [12, 8], unit: 'short', ...options })
-    .targets(targets('range', queries))
+    .targets(targets('range', queries).map((target) => (barStep ? target.interval(barStep) : target)))
     .min(0)
     .fillOpacity(isStacked ? 40 : 8)
     .showPoints(isSparse ? common.VisibilityMode.Always : common.VisibilityMode.Never)
@@ -117,6 +119,7 @@ export function graph(options: WithDefaults<Graph, 'size'>): timeseries.PanelBui
     .tooltip(
       new common.VizTooltipOptionsBuilder().mode(common.TooltipDisplayMode.Multi).sort(common.SortOrder.Descending),
     );
+  if (barStep) panel.drawStyle(common.GraphDrawStyle.Bars).fillOpacity(80);
   if (!hasLimit) return panel;
   return panel.overrideByQuery(refId(queries.length - 1), [
     { id: 'custom.lineStyle', value: { fill: 'dash', dash: [10, 10] } },

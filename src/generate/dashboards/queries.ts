@@ -5,6 +5,8 @@ import { REMEMBERED } from '../rules/intermittent.ts';
 import { SESSION, type Select, selectorFor } from '../rules/promql.ts';
 
 const OPERATOR_LABELS = ['job', 'instance'];
+/** The variables that every dashboard has. */
+export const FILTERS = [...OPERATOR_LABELS, 'agent', 'project', 'team', 'user'];
 
 /**
  * Matches a label to the variable of its name. Unless a feature toggle is on, Grafana leaves a double quote in a value
@@ -20,6 +22,9 @@ export const chosen = (label: string): string => matcher(label, '');
 /** For series that may lack the label, and must then stay in view. */
 export const chosenOrAbsent = (label: string): string => matcher(label, '|');
 
+/** For the description of a panel whose series have only an agent. */
+export const UNFILTERED = 'Covers every project, user and team.';
+
 /** Worst first, so that `min` gives the fleet's state. A laptop that is away is nobody's concern. */
 export const HEALTH = { down: 0, silent: 1, starting: 2, blind: 3, up: 4, away: 5 } as const;
 
@@ -28,6 +33,9 @@ export interface Scope {
   config: AlertsConfig;
   host: Select;
   agent: Select;
+  /** With the team and user. */
+  owner: Select;
+  /** With those too. */
   project: Select;
   session: Select;
 }
@@ -38,7 +46,14 @@ export function scopeOf(config: AlertsConfig): Scope {
     (...labels: string[]): Select =>
     (metric, ...matchers) =>
       select(metric, ...[...OPERATOR_LABELS, ...labels].map(chosen), ...matchers);
-  return { config, host: by(), agent: by('agent'), project: by('agent', 'project'), session: by('agent', 'session') };
+  return {
+    config,
+    host: by(),
+    agent: by('agent'),
+    owner: by('agent', 'team', 'user'),
+    project: by('agent', 'project', 'team', 'user'),
+    session: by('agent', 'session'),
+  };
 }
 
 const grouped = (by?: string): string => (by ? `sum by (${by}) ` : 'sum');
@@ -49,16 +64,31 @@ export const total = (series: string, by?: string): string => `${grouped(by)}(in
 export const count = (series: string, by?: string): string => `round(${total(series, by)})`;
 export const ratio = (part: string, whole: string): string => `${part} / (${whole} > 0)`;
 
+/** Gives a value to each of `labels` that a series lacks, so that it has a name in a legend and a row of its own. */
+export const named = (expression: string, ...labels: string[]): string =>
+  labels.reduce((inner, label) => `label_replace(${inner}, "${label}", "(none)", "${label}", "")`, expression);
+
+/** The status series of the sessions whose status is inferred. The mark itself has no user or team to filter by. */
+export function inferredStatus({ agent }: Scope, select: Select, ...matchers: string[]): string {
+  const mark = `${agent('agent_session_status_inferred', ...matchers)} == 1`;
+  return `${select('agent_session_status', ...matchers)} == 1 and on (${SESSION}) ${mark}`;
+}
+
 /** An inferred status has a code of its own, above all the others. */
 export function statusCode(status: Status, isInferred = false): number {
   return STATUSES.indexOf(status) + 1 + (isInferred ? STATUSES.length : 0);
 }
 
 /** One series a session, whose value is its status' code. */
-export function statusCodes(select: Select): string {
-  const coded = (metric: string, isInferred: boolean): string[] =>
-    STATUSES.map((status) => `(${select(metric, `status="${status}"`)} == 1) * ${statusCode(status, isInferred)}`);
-  const all = [...coded('agent_session_status_inferred', true), ...coded('agent_session_status', false)];
+export function statusCodes(scope: Scope, select: Select): string {
+  const all = [
+    ...STATUSES.map(
+      (status) => `(${inferredStatus(scope, select, `status="${status}"`)}) * ${statusCode(status, true)}`,
+    ),
+    ...STATUSES.map(
+      (status) => `(${select('agent_session_status', `status="${status}"`)} == 1) * ${statusCode(status)}`,
+    ),
+  ];
   return `max by (${SESSION}, project) (${all.join(' or ')})`;
 }
 

@@ -1,11 +1,11 @@
 // Tables with one row a session.
 import { CAUSE_ADVICE, STALL_ADVICE } from '../../wall/appearance.ts';
 import { SESSION, type Select } from '../rules/promql.ts';
-import { AGENT, HOST, LINKED_SESSION } from './layout.ts';
+import { AGENT, HOST, LINKED_SESSION, PROJECT, TEAM, USER } from './layout.ts';
 import type { AnyPanel, PanelOptions } from './panels.ts';
-import type { Scope } from './queries.ts';
+import { inferredStatus, type Scope } from './queries.ts';
 import { AMOUNT, BAD, STATUS_BY_NAME, type Steps, valueMappings } from './styles.ts';
-import { type Column, countColumn, gaugeColumn, table } from './table.ts';
+import { type Column, countColumn, gaugeColumn, table, timeColumn } from './table.ts';
 
 const ADVICE = Object.entries({
   ...STALL_ADVICE,
@@ -22,7 +22,6 @@ const STATUS: Column = {
   mappings: STATUS_BY_NAME,
   cell: 'color-background',
 };
-const PROJECT: Column = { title: 'Project', label: 'project' };
 const advice = (field: 'what' | 'todo'): Column['mappings'] =>
   valueMappings(ADVICE.map(([reason, texts]) => [reason, texts[field]]));
 const REASON: Column = { title: 'Reason', label: 'reason', mappings: advice('what') };
@@ -42,8 +41,8 @@ function joined(sessions: string, info: string, label: string): string {
 }
 
 /** One series a session, whose `status` is a key of `STATUS_BY_NAME`. */
-function currentStatus(select: Select, ...matchers: string[]): string {
-  const inferred = `${select('agent_session_status_inferred', ...matchers)} == 1`;
+function currentStatus(scope: Scope, select: Select, ...matchers: string[]): string {
+  const inferred = inferredStatus(scope, select, ...matchers);
   const marked = `label_replace(${inferred}, "status", "inferred_$1", "status", "(.+)")`;
   return `${marked} or on (${SESSION}) ${select('agent_session_status', ...matchers)} == 1`;
 }
@@ -51,7 +50,7 @@ function currentStatus(select: Select, ...matchers: string[]): string {
 function withReasons(scope: Scope, select: Select, ...matchers: string[]): string {
   const causes = `label_replace(${scope.agent('agent_session_cause_info')} == 1, "reason", "$1", "cause", "(.+)")`;
   const known = `(${causes} or on (${SESSION}) ${scope.agent('agent_session_stall_info')})`;
-  const explained = joined(currentStatus(select, ...matchers), known, 'reason');
+  const explained = joined(currentStatus(scope, select, ...matchers), known, 'reason');
   // A session that needs input for no particular cause has its status as its reason.
   const both = `label_join(${explained}, "advice", "", "status", "reason")`;
   const reasons = `label_replace(${both}, "reason", "$1", "advice", "(needs_input)")`;
@@ -64,7 +63,18 @@ export function adviceTable(scope: Scope, options: PanelOptions, select: Select,
     ...options,
     rows: withReasons(scope, select, ...matchers),
     key: SESSION,
-    columns: [STATUS, age(scope, 'For', 'status_since'), REASON, NEXT_STEP, PROJECT, AGENT, HOST, LINKED_SESSION],
+    columns: [
+      STATUS,
+      age(scope, 'For', 'status_since'),
+      REASON,
+      NEXT_STEP,
+      PROJECT,
+      USER,
+      TEAM,
+      AGENT,
+      HOST,
+      LINKED_SESSION,
+    ],
     sort: { by: 'For', descending: true },
   });
 }
@@ -76,12 +86,14 @@ export function allSessionsTable(scope: Scope): AnyPanel {
     description: 'Every listed session. A dash means that the agent has not said. Cost leaves out the unpriced calls.',
     empty: 'No collector reports a session',
     size: [24, 10],
-    rows: joined(currentStatus(project), agent('agent_session_info'), 'model'),
+    rows: joined(currentStatus(scope, project), agent('agent_session_info'), 'model'),
     key: SESSION,
     columns: [
       STATUS,
       age(scope, 'For', 'status_since'),
       PROJECT,
+      USER,
+      TEAM,
       AGENT,
       { title: 'Model', label: 'model' },
       gaugeColumn('Context', agent('agent_session_context_ratio'), contextSteps(scope)),
@@ -92,6 +104,38 @@ export function allSessionsTable(scope: Scope): AnyPanel {
       LINKED_SESSION,
     ],
     sort: { by: 'Silent for' },
+  });
+}
+
+export function stalledInRangeTable({ agent, project, config }: Scope): AnyPanel {
+  const scrapes = `sum_over_time(${agent('agent_session_stall_info')}[$__range])`;
+  const stalled = `max_over_time(${project('agent_session_status', 'status="stalled"')}[$__range]) == 1`;
+  // A session whose project or owner changed has several series.
+  const facts = `topk by (${SESSION}) (1, ${stalled})`;
+  const rows = `${scrapes} * ${config.scrape_interval / 1000} * on (${SESSION}) group_left (project, user, team) ${facts}`;
+  return table({
+    title: 'Stalled in this range',
+    description:
+      'Each session that stalled, once for each reason, even if it has since recovered or ended. The time is from the number of scrapes that saw it. Click a session for its history.',
+    empty: 'No collector reported a stalled session in this range',
+    size: [24, 9],
+    rows,
+    key: `${SESSION}, reason`,
+    columns: [
+      REASON,
+      { title: 'Stalled for', query: rows, unit: 'dtdurations', width: 170 },
+      timeColumn(
+        'Latest event',
+        `(${scrapes} * 0 + on (${SESSION}) group_left () max by (${SESSION}) (max_over_time(${agent('agent_session_last_event_timestamp_seconds')}[$__range])))`,
+      ),
+      PROJECT,
+      USER,
+      TEAM,
+      AGENT,
+      HOST,
+      LINKED_SESSION,
+    ],
+    sort: { by: 'Stalled for', descending: true },
   });
 }
 

@@ -89,7 +89,7 @@ export function session(scope: Scope): Page {
         description: 'A gap means that the session was not listed, or that its collector was down.',
         empty: 'Not listed in this range',
         size: [24, 5],
-        query: statusCodes(scope.session),
+        query: statusCodes(scope, scope.session),
         legend: '{{session}}',
         mappings: STATUS_BY_CODE,
       }),

@@ -15,8 +15,10 @@ interface ColumnStyle {
   link?: { title: string; url: string };
 }
 
+export type LabelColumn = ColumnStyle & { label: string };
+
 /** A label of the table's rows, or the value of a query. */
-export type Column = ColumnStyle & ({ label: string } | { query: string });
+export type Column = LabelColumn | (ColumnStyle & { query: string });
 
 export const countColumn = (title: string, query: string): Column => ({ title, query, unit: 'short' });
 

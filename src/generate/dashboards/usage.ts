@@ -3,12 +3,11 @@ import { STATUSES } from '../../fold/session.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
 import { AGENT, collectorsTile, HOST, type Page } from './layout.ts';
 import { type AnyPanel, bars, graph, stat } from './panels.ts';
-import { count, orZero, perMinute, perSecond, ratio, type Scope, total } from './queries.ts';
+import { count, orZero, perMinute, perSecond, ratio, type Scope, total, UNFILTERED } from './queries.ts';
 import { AMOUNT, BAD, fixed, PLAIN, type Steps, WARNING } from './styles.ts';
 import { countColumn, gaugeColumn, table, timeColumn } from './table.ts';
 
 const ESTIMATE = 'Prometheus extrapolates to the edges of the range, so this is an estimate.';
-const ALL_PROJECTS = 'Covers every project.';
 
 function cacheHitRate({ project }: Scope, sum: typeof total, by?: string): string {
   const prompt = sum(project('model_tokens_total', 'type!="output"'), by);
@@ -90,7 +89,7 @@ function trends(scope: Scope): AnyPanel[] {
   ];
 }
 
-function friction({ agent, config }: Scope): AnyPanel[] {
+function friction({ agent, owner, config }: Scope): AnyPanel[] {
   const used = agent('agent_quota_used_ratio');
   const failures = `${count(agent('agent_tool_failures_total'), 'agent, tool')} > 0`;
   const toolCalls = count(agent('agent_tool_calls_total'), 'agent, tool');
@@ -114,13 +113,13 @@ function friction({ agent, config }: Scope): AnyPanel[] {
     }),
     graph({
       title: 'Retries a minute',
-      description: `Model attempts that failed and were made again. ${ALL_PROJECTS}`,
+      description: 'Model attempts that failed and were made again. Covers every project.',
       empty: 'No retries reported',
-      queries: [[perMinute(agent('model_retries_total'), 'agent'), '{{agent}}']],
+      queries: [[perMinute(owner('model_retries_total'), 'agent'), '{{agent}}']],
     }),
     table({
       title: 'Tool failures',
-      description: `Tool calls that ended in an error over the range. ${ALL_PROJECTS}`,
+      description: `Tool calls that ended in an error over the range. ${UNFILTERED}`,
       empty: 'No failures reported in this range',
       size: [12, 8],
       rows: failures,
@@ -141,7 +140,7 @@ function time({ agent }: Scope): AnyPanel[] {
   const seconds = (status: string): string => agent('agent_status_seconds_total', `status="${status}"`);
   const byStatus = graph({
     title: 'Sessions by status',
-    description: `The mean number of sessions in each status, with states shorter than a scrape. ${ALL_PROJECTS}`,
+    description: `The mean number of sessions in each status, with states shorter than a scrape. ${UNFILTERED}`,
     empty: 'No sessions reported',
     queries: STATUSES.map((status) => [perSecond(seconds(status)), STATUS_LOOKS[status].title]),
     isStacked: true,
@@ -152,7 +151,7 @@ function time({ agent }: Scope): AnyPanel[] {
   const spent = (title: string, status: 'needs_input' | 'stalled', what: string): AnyPanel =>
     bars({
       title,
-      description: `Session time spent ${what}, added up over the range. ${ALL_PROJECTS}`,
+      description: `Session time spent ${what}, added up over the range. ${UNFILTERED}`,
       empty: 'None reported',
       size: [6, 8],
       unit: 's',

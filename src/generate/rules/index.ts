@@ -17,6 +17,7 @@ const GROUPS = { sessions, fleet, budgets, hosts, ci, collector, wakes };
 export const RULE_GROUPS = Object.entries(GROUPS).map(([name, parts]) => ({
   name,
   /** Absent for Prometheus' own. */
-  interval: (config: AlertsConfig): string | undefined => (parts === budgets ? span(budgetInterval(config)) : undefined),
+  interval: (config: AlertsConfig): string | undefined =>
+    parts === budgets ? span(budgetInterval(config)) : undefined,
   rules: (config: AlertsConfig): Rule[] => parts.flatMap((part) => part(config, selectorFor(config))),
 }));

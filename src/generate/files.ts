@@ -4,11 +4,11 @@ import type { AlertsConfig } from '../config/alerts.ts';
 import { loadAsWritten, loadConfig } from '../config/load.ts';
 import { alertmanagerConfig } from './alertmanager.ts';
 import { dashboardFiles } from './dashboards/index.ts';
-import { PORTABLE_KEYS } from './kubernetes/collector.ts';
-import { kubernetesFiles } from './kubernetes/index.ts';
+import { kubernetesFiles } from './kustomize.ts';
 import { EDITABLE, type GeneratedFile, write, yaml } from './output.ts';
 import { composeDataSources, composePrometheusConfig, prometheusConfig } from './prometheus.ts';
 import { RULE_GROUPS } from './rules/index.ts';
+import { PORTABLE_KEYS } from './statefulset.ts';
 
 const FIXED = '# Written by "agent-state-metrics generate". Change "alerts:" in its config file, and not this file.\n';
 

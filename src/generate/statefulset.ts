@@ -1,5 +1,5 @@
 // The central collector that jobs report to: its config, its StatefulSet and its Service.
-import type { JsonObject } from '../../agents/kit/json.ts';
+import type { JsonObject } from '../agents/kit/json.ts';
 
 /** The name of the image, the Secret and each object. */
 export const NAME = 'agent-state-metrics';

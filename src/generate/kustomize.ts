@@ -1,17 +1,17 @@
 // The kustomize folder: `base/` is rewritten each time, and the kustomization above it is the user's.
 import { posix } from 'node:path';
-import type { JsonObject } from '../../agents/kit/json.ts';
-import type { AlertsConfig } from '../../config/alerts.ts';
-import { dashboardFiles } from '../dashboards/index.ts';
-import { EDITABLE, type GeneratedFile, yaml } from '../output.ts';
-import { CONFIG_FILE, collectorConfig, NAME, SERVICE, STATEFUL_SET } from './collector.ts';
+import type { JsonObject } from '../agents/kit/json.ts';
+import type { AlertsConfig } from '../config/alerts.ts';
+import { dashboardFiles } from './dashboards/index.ts';
 import { prometheusRule, serviceMonitor } from './operator.ts';
+import { EDITABLE, type GeneratedFile, yaml } from './output.ts';
+import { CONFIG_FILE, collectorConfig, NAME, SERVICE, STATEFUL_SET } from './statefulset.ts';
 
 const FIXED = '# Written by "agent-state-metrics generate". Change its config file or ../kustomization.yaml instead.\n';
 
 const OVERLAY = `apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-namespace: ${NAME}
+namespace: monitoring
 resources: [base]
 # No image is published. Build one from the project's Dockerfile, and name it here.
 images:

@@ -1,10 +1,10 @@
 // The Prometheus Operator's objects: how the collector is scraped, and the rules.
-import { span } from '../../base/duration.ts';
-import type { AlertsConfig } from '../../config/alerts.ts';
-import { RULE_GROUPS } from '../rules/index.ts';
-import { lines, selectorFor } from '../rules/promql.ts';
-import type { Rule } from '../rules/rule.ts';
-import { LABELS, NAME, PORT } from './collector.ts';
+import { span } from '../base/duration.ts';
+import type { AlertsConfig } from '../config/alerts.ts';
+import { RULE_GROUPS } from './rules/index.ts';
+import { lines, selectorFor } from './rules/promql.ts';
+import type { Rule } from './rules/rule.ts';
+import { LABELS, NAME, PORT } from './statefulset.ts';
 
 const API_VERSION = 'monitoring.coreos.com/v1';
 /** By default it is the pod's address, and each restart would begin new series and reset every alert. */

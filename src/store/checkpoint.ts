@@ -40,6 +40,7 @@ export class Checkpoint<Entry> {
   /** The end of the last whole frame, or zero while there is no file to add to. */
   private end = 0;
   private hasEntries = false;
+  private isOlderFormat = false;
   /** The headers of the snapshot, and of a frame after `end` that a crash or a failed write of ours left. */
   private own: { snapshot?: Buffer; unfinished?: Buffer } = {};
 
@@ -127,6 +128,7 @@ export class Checkpoint<Entry> {
         `${this.path} has format ${version}, from a newer release; this one reads format ${VERSION}. Upgrade, or give another --state-dir.`,
       );
     }
+    this.isOlderFormat = version < VERSION;
     let entries: Entry[] = [];
     for (const { payload, end } of readFrames(fd)) {
       const entry = applyRecord(saved, payload);
@@ -151,6 +153,9 @@ export class Checkpoint<Entry> {
       const { size } = fstatSync(fd);
       if (size < this.end) return false;
       try {
+        // What is added is in today's format, so an earlier release must refuse the file from here on.
+        if (this.isOlderFormat) writeAt(fd, 0, [FIRST_LINE]);
+        this.isOlderFormat = false;
         if (size > this.end) ftruncateSync(fd, this.end);
         this.own.unfinished = frame[0];
         const end = writeAt(fd, this.end, frame);

@@ -2,7 +2,8 @@
 import { fstatSync, readSync, writeSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 
-export const VERSION = 1;
+/** Format 2 has counters by user and team. A reader of format 1 would serve those as duplicate series. */
+export const VERSION = 2;
 const SIGNATURE = 'agent-state-metrics checkpoint';
 export const FIRST_LINE = Buffer.from(`${SIGNATURE} ${VERSION}\n`);
 

@@ -64,3 +64,9 @@ test('what it had counted by id, by stream offset and from a file that has moved
   expect(metrics.sum('agent_tool_calls_total')).toBe(1);
   expect((await collector.session('old'))?.project).toBe('archive');
 });
+
+test('once it is added to, it names the newer format, which an earlier release refuses', async () => {
+  const collector = await start();
+  await collector.post([{ type: 'session_started', session: 'owned', user: 'ana' }]);
+  expect(readFileSync(join(collector.stateDir, 'checkpoint'), 'latin1')).toMatch(/^agent-state-metrics checkpoint 2\n/);
+});

@@ -92,6 +92,8 @@ services:
     command:
       - --config.file=/config/deploy/compose/prometheus.yml
       - --storage.tsdb.path=/prometheus
+      # All of last month, on the last day of this one.
+      - --storage.tsdb.retention.time=62d
       - --web.external-url=http://127.0.0.1:9090
     depends_on: [alertmanager]
     extra_hosts: ["host.docker.internal:host-gateway"]

@@ -146,6 +146,10 @@ test('Prometheus finds its rules, the one targets file, Alertmanager, and the co
   expect(behind('alertmanager', flagOf('alertmanager', '--storage.path'))).toBe('alertmanager-data');
 });
 
+test('Prometheus keeps two months', () => {
+  expect(services.prometheus.command).toContain('--storage.tsdb.retention.time=62d');
+});
+
 test('Grafana has no admin, reads Prometheus, and opens on Fleet', () => {
   const provisioned = (kind: string) => {
     const folder = behind('grafana', `/etc/grafana/provisioning/${kind}`);

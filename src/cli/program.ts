@@ -124,6 +124,19 @@ withHistoryFlags(program.command('usage'))
   .addHelpText('after', examples('usage', 'usage --since 2026-11-01 --until 2026-11-30 --by user,project --csv'))
   .action(async (paths, flags) => (await import('./usage/command.ts')).usageCommand(paths, flags));
 
+withHistoryFlags(program.command('backfill'))
+  .description("Print the counters' history, for promtool tsdb create-blocks-from openmetrics")
+  .option('--label <name=value>', 'a label that Prometheus adds to the live series (repeatable)', repeatable)
+  .option('--prometheus-url <url>', 'the Prometheus that scrapes the collector, so as to join its first scrape')
+  .option('--since <date>', 'leave out the samples before this day, in UTC')
+  .addHelpText(
+    'after',
+    examples(
+      'backfill --prometheus-url http://127.0.0.1:9090 --label job=agent-state-metrics --label instance=127.0.0.1:9464 > history.om',
+    ),
+  )
+  .action(async (paths, flags) => (await import('./backfill/command.ts')).backfillCommand(paths, flags));
+
 withClientFlags(program.command('run'))
   .description('Run a headless agent, pass its output and exit through, and report it')
   .usage('[options] -- <command...>')

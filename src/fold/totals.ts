@@ -33,6 +33,12 @@ export function countIfTruncated(tally: Tally, name: string): void {
 /** Label values hold no control characters, so this cannot occur in one. */
 export const SEPARATOR = '\n';
 
+/** Hears what becomes of the counters' series, by key. `time` is when the work was done, to the minute. */
+export interface TotalsObserver {
+  added(key: string, amount: number, time: number): void;
+  merged(from: string, into: string): void;
+}
+
 export interface TotalsLimits {
   maxLabelValues: number;
   maxSeries: number;
@@ -69,6 +75,7 @@ export class Totals implements Tally {
   /** By name and label values. */
   readonly series = new Table<Total>();
   readonly values = new LabelValues();
+  observer?: TotalsObserver;
   private readonly cache = new SeriesCache<{ key: string; values: LabelValue[] }>();
   private isLoaded = false;
   private time = 0;
@@ -89,7 +96,9 @@ export class Totals implements Tally {
   add(name: TotalName, labels: readonly string[], amount = 1): void {
     const key = this.keyOf(name, labels);
     const before = this.series.get(key) as number | undefined;
-    if (before === undefined || amount > 0) this.series.set(key, (before ?? 0) + amount);
+    if (before !== undefined && !(amount > 0)) return;
+    this.series.set(key, (before ?? 0) + amount);
+    this.observer?.added(key, amount, this.time);
   }
 
   observe(name: TotalName, labels: readonly string[], value: number): void {
@@ -225,6 +234,7 @@ export class Totals implements Tally {
       const target = [name, ...labels.with(place, into)].join(SEPARATOR);
       this.series.set(target, sumOf(this.series.get(key) as Total, this.series.get(target)));
       this.series.delete(key);
+      this.observer?.merged(key, target);
       for (const value of this.valuesIn(key)) value.series.delete(key);
       for (const value of this.valuesIn(target)) {
         value.series.add(target);

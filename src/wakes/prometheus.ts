@@ -1,4 +1,4 @@
-// The few things that the collector and `doctor` ask of Prometheus' HTTP API.
+// The few things that the collector, `doctor` and `backfill` ask of Prometheus' HTTP API.
 import { unescape as percentDecoded } from 'node:querystring';
 import { reasonOf } from '../base/errors.ts';
 
@@ -16,6 +16,11 @@ export interface Target {
 interface Sample {
   metric: Record<string, string>;
   value: [time: number, value: string];
+}
+
+interface Range {
+  metric: Sample['metric'];
+  values: Sample['value'][];
 }
 
 const TIMEOUT_MS = 5000;
@@ -49,6 +54,11 @@ export class Prometheus {
 
   async query(expression: string): Promise<Sample[]> {
     return (await this.get<{ result: Sample[] | null }>(`query?query=${encodeURIComponent(expression)}`)).result ?? [];
+  }
+
+  /** For an expression that ends in a range. */
+  async ranges(expression: string): Promise<Range[]> {
+    return (await this.get<{ result: Range[] | null }>(`query?query=${encodeURIComponent(expression)}`)).result ?? [];
   }
 
   private async get<Data>(route: string): Promise<Data> {

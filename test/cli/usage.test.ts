@@ -2,7 +2,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import stringWidth from 'string-width';
 import { describe, expect, test } from 'vitest';
-import { Calendar } from '../../src/cli/usage/calendar.ts';
+import { Calendar } from '../../src/cli/kit/calendar.ts';
 import { KEYS, usageReport } from '../../src/cli/usage/report.ts';
 import { defaultConfig } from '../../src/config/schema.ts';
 import { runCli } from '../support/cli.ts';
@@ -77,7 +77,7 @@ test('a copied call keeps the time of the original, whichever file is read first
 test('with no path it reads what serve finds: files, databases, homes and sources', async () => {
   const [home, homes] = [scratchFolder(), scratchFolder()];
   cpSync(fixture('claude-code/subagent'), join(home, '.claude'), { recursive: true });
-  cpSync(fixture('claude-code/resume-continue-fork'), join(homes, 'ana/.claude'), { recursive: true });
+  cpSync(fixture('claude-code/older-resume-continue-fork'), join(homes, 'ana/.claude'), { recursive: true });
   const finished = RECORDED.flatMap(({ scenarios }) => scenarios).find(({ name }) => name === 'db-finished');
   const { database } = finished.channels.find((channel) => channel.database);
   cpSync(database.databaseAt(finished.folder, scratchFolder()), join(home, '.local/share/opencode/opencode.db'));

@@ -7,7 +7,7 @@ import { TOKEN_TYPES } from '../../fold/dedupe/amounts.ts';
 import { labelValue, UNKNOWN } from '../../fold/labels.ts';
 import type { FleetState, UsageChange } from '../../fold/state.ts';
 import { NO_TALLY } from '../../fold/totals.ts';
-import { type Calendar, mondayOf } from './calendar.ts';
+import { type Calendar, mondayOf } from '../kit/calendar.ts';
 
 const weekOf = memoize(mondayOf);
 const modelOf = memoize(labelValue);

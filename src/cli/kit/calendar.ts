@@ -1,6 +1,6 @@
 // Days are compared as text, `2026-11-01`, so that nothing here depends on how long a day is in some zone.
 import { UserError } from '../../base/errors.ts';
-import { printable } from '../kit/terminal.ts';
+import { printable } from './terminal.ts';
 
 const DAY_MS = 86_400_000;
 /** Every zone's offset is a multiple of this, so no day begins inside such a span. */

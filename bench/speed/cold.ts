@@ -26,7 +26,7 @@ async function ccusage({ folder }: History): Promise<Finished> {
   return runNode([program, 'claude', 'daily', '--offline', '--json'], { claude: folder });
 }
 
-const replay: Fold = ({ folder }) => runNode([CLI, 'replay', folder]);
+export const replay: Fold = ({ folder }) => runNode([CLI, 'replay', folder]);
 
 async function serve({ folder }: History, home = scratchHome()): Promise<Finished> {
   const served = new Served({ home, claude: folder });
@@ -53,7 +53,7 @@ function summarise(runs: Finished[], history: History) {
 }
 
 /** They take turns, so that a busy spell on the machine slows all alike. The first round is a warm-up. */
-async function race(history: History, folds: Fold[]): Promise<Finished[][]> {
+export async function race(history: History, folds: Fold[]): Promise<Finished[][]> {
   const runs = folds.map((): Finished[] => []);
   for (let round = 0; round <= ROUNDS; round++) {
     for (const [index, fold] of folds.entries()) runs[index]?.push(await fold(history));

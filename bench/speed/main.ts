@@ -11,6 +11,7 @@ import { catchUp, latency, rest } from './live.ts';
 import { probes } from './probes.ts';
 import { hook, post, scrape } from './requests.ts';
 import type { Result } from './result.ts';
+import { backfill, usage } from './spend.ts';
 
 const ROWS: Record<string, () => Promise<Result[]>> = {
   cold: () => cold(history()),
@@ -24,6 +25,8 @@ const ROWS: Record<string, () => Promise<Result[]>> = {
   scrape,
   post,
   hook,
+  usage: () => usage(history()),
+  backfill,
 };
 
 const command = new Command('bench')

@@ -19,7 +19,15 @@ const TODAY = Math.floor((Date.now() + OFFSET * HOUR) / DAY) * DAY - OFFSET * HO
 
 const callsOf = (project, times, session = project) => [
   { type: 'session_started', session, project, time: times[0] },
-  ...times.map((time, i) => ({ type: 'model_call', session, time, model: 'm', input: 100 + i, output: 7, cost_usd: 0.1 + i / 7 })),
+  ...times.map((time, i) => ({
+    type: 'model_call',
+    session,
+    time,
+    model: 'm',
+    input: 100 + i,
+    output: 7,
+    cost_usd: 0.1 + i / 7,
+  })),
 ];
 /** The first and the last millisecond of each day, which a coarse history gives to the wrong day or to none. */
 const edgesOf = (from, to) =>
@@ -43,7 +51,10 @@ const lastValues = (text) =>
 test('each series starts at 0, and ends with the labels and the value of the live one, past a limit too', async () => {
   const { home, file, write, run } = host({ limits: { label_values: 3 }, user: 'ana', teams: { web: ['ana'] } });
   const names = ['a', 'b', 'c', 'd', 'a', 'e"\\`\n'];
-  write('all', names.flatMap((name, i) => callsOf(name, [TODAY - (12 - 2 * i) * HOUR], `s${i}`)));
+  write(
+    'all',
+    names.flatMap((name, i) => callsOf(name, [TODAY - (12 - 2 * i) * HOUR], `s${i}`)),
+  );
   const text = await run('backfill', '--label', 'job=j"');
   expect(text).toMatch(/\n# EOF\n$/);
   const firsts = lastValues(text.split('\n').reverse().join('\n'));
@@ -76,7 +87,11 @@ test.each([
   [['--label', 'a=1', '--label', 'a=2'], 'given twice'],
   [['--label', 'project=x'], 'their own "project"'],
 ])('%j is refused', async (args, message) => {
-  expect(await runCli(['backfill', ...args])).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining(message) });
+  expect(await runCli(['backfill', ...args])).toMatchObject({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringContaining(message),
+  });
 });
 
 test('increase() equals usage on each day and overall, whether the collector starts before or after', async () => {
@@ -88,7 +103,7 @@ test('increase() equals usage on each day and overall, whether the collector sta
   }
   const hosts = { after: host(), before: host() };
   for (const { write } of Object.values(hosts)) {
-    write('shop', callsOf('shop', [...edgesOf(DAYS, 0), TODAY]));
+    write('shop', callsOf('shop', [...edgesOf(DAYS, 0), ...Array.from({ length: 30 }, (_, i) => TODAY + i * 60_000)]));
     write('once', callsOf('once', [TODAY - 3 * DAY - 60_000]));
   }
   await addBlocks(await hosts.after.run('backfill', ...labels('after')));
@@ -96,7 +111,8 @@ test('increase() equals usage on each day and overall, whether the collector sta
   // The collector counts one log that is then deleted, and never sees another, which comes back from an archive.
   const deleted = hosts.before.write('deleted', callsOf('shop', edgesOf(DAYS, DAYS - 5), 'deleted'));
   hosts.before.write('api', callsOf('api', edgesOf(6, 2)));
-  const archive = `native=${append(join(scratchFolder(), 'old.jsonl'), callsOf('api', edgesOf(20, 4), 'old'))}`;
+  const archive = append(join(scratchFolder(), 'old.jsonl'), callsOf('api', edgesOf(20, 4), 'old'));
+  const withArchive = ['--source', `native=${archive}`, '--source', `native=${hosts.before.home}/logs`];
   const targets = [];
   for (const [instance, { home, file }] of Object.entries(hosts)) {
     const { url } = await startCollector({ home, file });
@@ -114,29 +130,35 @@ test('increase() equals usage on each day and overall, whether the collector sta
     const { data } = await (await fetch(`${prometheus.url}/api/v1/query?${new URLSearchParams({ query })}`)).json();
     return Number(data.result[0]?.value[1] ?? 0);
   }
-  async function workLive(session) {
-    for (const { write } of Object.values(hosts)) {
-      write(session, [...callsOf('shop', [Date.now()], session), ...callsOf(session, [Date.now()], `new-${session}`)]);
-    }
-    await until(async () => expect(await ask(`sum(model_calls_total{project="${session}"})`)).toBe(2));
+  async function workLive(project) {
+    const calls = `sum(model_calls_total{project="${project}"})`;
+    const before = await ask(calls);
+    for (const { write } of Object.values(hosts))
+      write(`live-${project}`, callsOf(project, [Date.now()], `live-${project}`));
+    await until(async () => expect(await ask(calls)).toBe(before + 2));
   }
   await until(async () => expect(await ask('count(agent_exporter_lines_total{agent="native"})')).toBe(2));
-  await workLive('first');
+  await workLive('new');
   rmSync(deleted);
 
-  const joining = ['backfill', '--source', archive, '--prometheus-url', prometheus.url];
+  const joining = ['backfill', ...withArchive, '--prometheus-url', prometheus.url];
   const refused = await runCli([...joining, '--label', 'job=agents']);
-  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('--label instance=before --label job=agents') });
+  expect(refused).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('--label instance=before --label job=agents'),
+  });
   const history = await hosts.before.run(...joining, ...labels('before'));
   await prometheus.stop();
   await addBlocks(history);
   prometheus = await start();
-  await workLive('second');
+  await workLive('shop');
 
   const now = Date.now();
   for (const [instance, { run }] of Object.entries(hosts)) {
-    const sources = instance === 'before' ? ['--source', archive] : [];
-    const { rows, total } = JSON.parse(await run('usage', '--json', '--since', '2020-01-01', '--timezone', ZONE, ...sources));
+    const sources = instance === 'before' ? withArchive : [];
+    const { rows, total } = JSON.parse(
+      await run('usage', '--json', '--since', '2020-01-01', '--timezone', ZONE, ...sources),
+    );
     expect(rows).toHaveLength(DAYS + 1);
     const ranges = rows.map((row) => [row, Date.parse(row.day) - OFFSET * HOUR, DAY]);
     for (const [row, from, length] of [...ranges, [total, TODAY - 50 * DAY, 51 * DAY]]) {
@@ -146,12 +168,16 @@ test('increase() equals usage on each day and overall, whether the collector sta
         ['calls', 'model_calls_total'],
         ['input', 'model_tokens_total', 'type="input"'],
       ]) {
-        const increase = await ask(`sum(increase(${name}{instance="${instance}",${more}}[${end - from}ms] @ ${end / 1000}))`);
+        const increase = await ask(
+          `sum(increase(${name}{instance="${instance}",${more}}[${end - from}ms] @ ${end / 1000}))`,
+        );
         expect(Math.abs(increase / row[field] - 1), `${instance} ${row.day} ${field}`).toBeLessThan(0.01);
       }
     }
     // No moment of the history is further from a sample than the lookback.
     const present = `count(model_cost_usd_total{instance="${instance}",project="shop"})`;
-    expect(await ask(`count_over_time(${present}[30d:7m] @ ${now / 1000})`)).toBeGreaterThanOrEqual(Math.floor((30 * 1440) / 7));
+    expect(await ask(`count_over_time(${present}[30d:7m] @ ${now / 1000})`)).toBeGreaterThanOrEqual(
+      Math.floor((30 * 1440) / 7),
+    );
   }
 }, 180_000);

@@ -56,7 +56,8 @@ export async function backfillCommand(paths: string[], flags: BackfillFlags): Pr
     if (error.code !== 'EPIPE') throw error;
   });
 
-  if (log.named('model_calls_total').length === 0) warn(`Found no model calls before ${new Date(until).toISOString()}.`);
+  if (log.named('model_calls_total').length === 0)
+    warn(`Found no model calls before ${new Date(until).toISOString()}.`);
   if (!live) warn('This history ends now. If Prometheus already scrapes this collector, give --prometheus-url.');
   if (now - until < HEAD_MS) {
     const safeAt = new Date(until + HEAD_MS).toISOString();

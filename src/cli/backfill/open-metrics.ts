@@ -65,7 +65,12 @@ function* samplesOf(growth: Growth, span: Span, live = growth.total): Generator<
 }
 
 /** `live` has the first scraped value of each series, by its text. */
-export function* openMetrics(log: GrowthLog, target: Labels, span: Span, live?: Map<string, number>): Generator<string> {
+export function* openMetrics(
+  log: GrowthLog,
+  target: Labels,
+  span: Span,
+  live?: Map<string, number>,
+): Generator<string> {
   const point = pointsBetween(0, 0);
   let text = '';
   for (const [name, { labels, help }] of COUNTERS) {

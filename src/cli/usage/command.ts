@@ -1,9 +1,9 @@
 import { UserError } from '../../base/errors.ts';
 import { loadConfig } from '../../config/load.ts';
 import { suggest } from '../../config/values.ts';
+import { addDays, Calendar, parseDay } from '../kit/calendar.ts';
 import { withHistory } from '../kit/history.ts';
 import { printable, screenOf } from '../kit/terminal.ts';
-import { addDays, Calendar, parseDay } from '../kit/calendar.ts';
 import { csv, table } from './output.ts';
 import { KEYS, type Key, type Query, usageReport } from './report.ts';
 

@@ -58,7 +58,10 @@ export async function backfillCommand(paths: string[], flags: BackfillFlags): Pr
 
   if (log.named('model_calls_total').length === 0)
     warn(`Found no model calls before ${new Date(until).toISOString()}.`);
-  if (!live) warn('This history ends now. If Prometheus already scrapes this collector, give --prometheus-url.');
+  if (!live) {
+    warn('This history ends now, and joins only a collector that first starts next, on the same files.');
+    warn('If the collector has run before, let Prometheus scrape it, and give --prometheus-url.');
+  }
   if (now - until < HEAD_MS) {
     const safeAt = new Date(until + HEAD_MS).toISOString();
     warn(`If Prometheus scrapes anything else, add the blocks after ${safeAt}, or it drops recent samples of those.`);

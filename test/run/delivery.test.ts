@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Backlog, MAX_BACKLOG_BYTES } from '../../src/cli/run/backlog.ts';
 import { startCollector } from '../support/collector.ts';
 import { until } from '../support/until.ts';
@@ -28,6 +28,24 @@ test.each([
   expect([code, stdout.length]).toEqual([4, 13 * 200_000]);
   expect(stderr).toMatch(/^agent-state-metrics: this run's end was not reported\. .*\n$/);
 });
+
+test('a silent job goes on posting, and a signal cuts short its wait for the collector', async () => {
+  let quietPosts = 0;
+  const { url, close } = await listen((request, response) => {
+    request.resume();
+    quietPosts++;
+    response.end('{"named":true}');
+  });
+  const job = runScript(url, 'read line; echo over', [], ['--job', 'nightly']);
+  await vi.waitFor(() => expect(quietPosts).toBe(2), 20_000);
+  close();
+  job.child.stdin.end();
+  await printed(job, 'over');
+  // By then it has seen the command exit.
+  setTimeout(() => job.child.kill('SIGTERM'), 1500);
+  const { code, stderr } = await job.finished;
+  expect([code, stderr]).toEqual([0, expect.stringContaining('not reported')]);
+}, 28_000);
 
 test('a post whose answer is lost counts once', async () => {
   const collector = await startCollector();

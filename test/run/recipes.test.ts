@@ -8,11 +8,12 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { runCli } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
 import { inRepository } from '../support/generated.ts';
 import { hostHas } from '../support/host.ts';
-import { RECORDINGS } from '../support/recordings.ts';
+import { RECORDINGS, scenariosOf } from '../support/recordings.ts';
 import { condaProgram } from '../support/stack/obtain.ts';
 import { startPrometheus } from '../support/stack.ts';
 import { until } from '../support/until.ts';
@@ -153,7 +154,31 @@ test("a job's whole cost reaches increase(), though the collector is away from i
   const { total_cost_usd } = resultOf('long-bash-print');
   const sumOf = async (query: string) => (await prometheus.query(`sum(${query})`))[0]?.value;
   await until(async () => expect(await sumOf('model_cost_usd_total')).toBeCloseTo(total_cost_usd, 9));
-  expect(await sumOf('min_over_time(model_cost_usd_total[5m])')).toBe(0);
-  // It adds a little for the time since the last scrape.
-  expect(await sumOf('increase(model_cost_usd_total[5m])')).toBeGreaterThanOrEqual(total_cost_usd - 1e-9);
+  // At the moment of a scrape, there is nothing for it to extrapolate.
+  const [{ value: scrapedAt }] = await prometheus.query('timestamp(model_cost_usd_total)');
+  expect(await sumOf(`increase(model_cost_usd_total[5m] @ ${scrapedAt})`)).toBeCloseTo(total_cost_usd, 6);
 }, 60_000);
+
+test('hook works from the bundle too', async () => {
+  const [collector, bundle] = await Promise.all([central(), unpacked()]);
+  const args = ['dist/cli/main.js', 'hook', 'codex', '--url', collector.url, '--token-file', collector.tokenFile];
+  // It gives up after 750 ms, which a busy machine can use up.
+  await until(async () => {
+    const hook = exec(process.execPath, args, { cwd: bundle, env: { HOME: scratchFolder() } });
+    hook.child.stdin.end(JSON.stringify({ session_id: 'a', hook_event_name: 'SessionStart' }));
+    await hook;
+    expect(await collector.sessions()).toMatchObject([{ id: 'a' }]);
+  });
+});
+
+// That one resumes a session, so its total includes turns that were no part of the job.
+const FINISHED = scenariosOf('claude-code').filter(
+  (name) => name !== 'context-1m' && existsSync(streamOf(name)) && resultOf(name),
+);
+
+test.each(FINISHED)("a job's cost is Claude Code's own total: %s", async (name) => {
+  const collector = await central();
+  const flags = ['--url', collector.url, '--token-file', collector.tokenFile, '--job', 'nightly'];
+  await runCli(['run', ...flags, '--', 'cat', streamOf(name)]);
+  expect(await collector.cost()).toBeCloseTo(resultOf(name).total_cost_usd, 9);
+});

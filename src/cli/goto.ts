@@ -57,7 +57,8 @@ function switchTo(pane: Pane): void {
 
 function whereabouts(session: SessionView): string[] {
   const { title, terminal, resume } = session;
-  const facts = { Title: title, ...Object.fromEntries(placesOf(session)), Server: terminal?.tmux?.socket };
+  const places = placesOf(session).filter(([name]) => name !== 'Owner');
+  const facts = { Title: title, ...Object.fromEntries(places), Server: terminal?.tmux?.socket };
   const lines = Object.entries(facts).flatMap(([name, value]) => (value ? `  ${name.padEnd(11)}${value}` : []));
   const when = session.process === 'alive' ? 'It is still running. Once it has stopped, resume it' : 'Resume it';
   if (resume) lines.push(`${when} with:`, `  ${resume}`);

@@ -172,14 +172,19 @@ export function nameOf({ project, title, branch, id, short_id = id }: SessionVie
   return joined(project !== 'unknown' && project, title ?? branch ?? short_id);
 }
 
+export function ownerOf({ user, team }: SessionView): string | undefined {
+  return team === undefined ? user : `${user} (${team})`;
+}
+
 export function paneOf({ terminal }: SessionView): string | undefined {
   return terminal?.tmux?.target ?? terminal?.tmux?.pane ?? terminal?.tty;
 }
 
-/** Where a session runs, as far as that is known, as rows of a table. */
+/** Whose a session is and where it runs, as far as that is known, as rows of a table. */
 export function placesOf(session: SessionView): [name: string, value: string][] {
   const { cwd, branch, terminal, pid, transcript, link } = session;
   return Object.entries({
+    Owner: ownerOf(session),
     Folder: cwd,
     Branch: branch,
     [terminal?.tmux ? 'Pane' : 'Terminal']: paneOf(session),

@@ -31,6 +31,12 @@ test("it shows what the wall does, the most urgent first, by the collector's clo
   expect(sessions).toMatchObject([{ id: 'b' }, { id: 'a', tool: { detail: 'npm run build' } }]);
 });
 
+test('it names the owner of a session that has one', async () => {
+  const { url, post } = await startCollector({ config: { teams: { web: ['dev'] } } });
+  await post([{ type: 'session_started', session: 'a', project: 'shop', user: 'dev' }]);
+  expect((await runCli(['status', '--url', url])).stdout).toMatch(/shop.*\n +dev \(web\)\n/);
+});
+
 test('it says what is inferred, and what a cost leaves out', async () => {
   const clock = testClock(Date.UTC(2026, 4, 4));
   const { url, post } = await startCollector({ clock });

@@ -115,6 +115,23 @@ test('the keyboard moves between cards, filters and dismisses', async () => {
   await shows('#idle .project', 'broken');
 });
 
+test("a card and a session's page name the owner as text, and the filter finds a user or a team", async () => {
+  const users = ['bob', 'bobby', '<b>eve</b>'];
+  const events = [...users.map((user, i) => started(`s${i}`, { user })), started('s3', { project: 'bob' })];
+  const { url, page, shows, cardsIn } = await openWall(events, { config: { teams: { Web: ['bob', 'bobby'] } } });
+  await shows('[data-session=s0] .owner', 'bob (Web)');
+  await shows('[data-session=s2] .owner', '<b>eve</b>');
+  expect(await page.locator('[data-session=s3] .at-owner').isVisible()).toBe(false);
+  for (const [text, ids] of Object.entries({ bob: 's0,s1,s3', 'user:bob': 's0', 'team:web': 's0,s1' })) {
+    await page.locator('#filter').fill(text);
+    expect((await cardsIn('#idle')).sort().join()).toBe(ids);
+  }
+  await page.goto(`${url}/?filter=user:bobby`);
+  await shows('#totals', '1 of 4');
+  await page.locator('.card .open').click();
+  await shows('#found', 'bobby (Web)');
+});
+
 test('500 sessions fit a phone with no sideways scrolling, and unchanged cards are left alone', async () => {
   const many = Array.from({ length: 500 }, (_, i) => ({
     type: 'session_started',

@@ -5,7 +5,7 @@ import { UNKNOWN } from '../../fold/labels.ts';
 import { STATUSES } from '../../fold/session.ts';
 import type { SessionView } from '../../fold/view.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
-import { compact, costText, describe, inReadingOrder, NEARLY_FULL, paneOf } from '../../wall/describe.ts';
+import { compact, costText, describe, inReadingOrder, NEARLY_FULL, ownerOf, paneOf } from '../../wall/describe.ts';
 import { clip } from '../kit/clip.ts';
 import { type Display, paint, printable } from '../kit/terminal.ts';
 
@@ -59,13 +59,14 @@ export function line(display: Display, ...pieces: Piece[]): string {
 function placeLines(session: SessionView, display: Display): string[] {
   const { title, cwd, branch, terminal } = session;
   const pane = terminal?.tmux ? `tmux ${paneOf(session)}` : paneOf(session);
-  const withFolder = (folder?: string): string => `    ${[folder, branch, pane].filter(Boolean).join(' · ')}`;
+  const owner = ownerOf(session);
+  const withFolder = (folder?: string): string => `    ${[owner, folder, branch, pane].filter(Boolean).join(' · ')}`;
   const names = cwd?.split(/(?=[\\/])/) ?? [];
   const folders = names.map((_, from) => (from === 0 ? cwd : `…${names.slice(from).join('')}`));
   const folder = folders.find((each) => stringWidth(withFolder(each)) <= display.width) ?? folders.at(-1);
   return [
     ...(title ? [line(display, [`    ${title}`, 'bold'])] : []),
-    ...(cwd || branch || pane ? [line(display, [withFolder(folder), 'dim'])] : []),
+    ...(owner || cwd || branch || pane ? [line(display, [withFolder(folder), 'dim'])] : []),
   ];
 }
 

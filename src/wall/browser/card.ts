@@ -1,11 +1,11 @@
 import type { SessionView } from '../../fold/view.ts';
-import { compact, costText, describe, NEARLY_FULL, nameOf, paneOf } from '../describe.ts';
+import { compact, costText, describe, NEARLY_FULL, nameOf, ownerOf, paneOf } from '../describe.ts';
 import { alertOf, needOf } from '../needs.ts';
 import { pageOf } from './client.ts';
 import { offerCopy } from './copy.ts';
 import { fromTemplate, mark, part, show, write, writePhrases } from './dom.ts';
 
-const NAMES = ['open', 'project', 'task', 'agent', 'branch', 'folder', 'pane', 'id', 'facts'] as const;
+const NAMES = ['open', 'project', 'task', 'agent', 'owner', 'branch', 'folder', 'pane', 'id', 'facts'] as const;
 const STATE = ['headline', 'output', 'advice', 'meter', 'fill', 'context', 'cost', 'pull'] as const;
 const ACTIONS = ['actions', 'runbook', 'copy', 'resume', 'dismiss'] as const;
 
@@ -68,8 +68,9 @@ export class Card {
     write(parts.project, project === 'unknown' ? short_id : project);
     write(parts.task, title);
     write(parts.agent, agent);
-    for (const [name, text] of Object.entries({ branch: session.branch, folder, pane: paneOf(session) })) {
-      const place = parts[name as 'branch' | 'folder' | 'pane'];
+    const places = { owner: ownerOf(session), branch: session.branch, folder, pane: paneOf(session) };
+    for (const [name, text] of Object.entries(places)) {
+      const place = parts[name as keyof typeof places];
       write(place, text);
       show(place.parentElement as HTMLElement, Boolean(text));
     }

@@ -1,7 +1,7 @@
 // The wall: asks the collector for its sessions once a second, and keeps the clocks running in between.
 import type { SessionView } from '../../fold/view.ts';
 import { STATUS_LOOKS } from '../appearance.ts';
-import { costText, describe, elapsed, paneOf } from '../describe.ts';
+import { costText, describe, elapsed, ownerOf, paneOf } from '../describe.ts';
 import { Board, moveFocus } from './board.ts';
 import { dismiss, Poller, ROOT } from './client.ts';
 import { offerCopy } from './copy.ts';
@@ -38,15 +38,21 @@ function searchText(session: SessionView): string {
   // At a fixed time, so that a card does not come and go as its clock runs.
   const { headline, output, advice } = describe(session, 0);
   const pulls = pull_requests.map(({ repo, number }) => number && `${repo}#${number}`);
-  const places = [branch, cwd, paneOf(session)];
+  const places = [ownerOf(session), branch, cwd, paneOf(session)];
   return [project, title, agent, id, short_id, model, mode, headline, output, advice, ...places, ...pulls].join(' ');
+}
+
+/** `user:NAME` and `team:NAME` match the whole name, since one is often part of another, or of a project's. */
+function matches(session: SessionView, text: string, word: string): boolean {
+  const [, label, name] = /^(user|team):(.+)/.exec(word) ?? [];
+  return label ? session[label as 'user' | 'team']?.toLowerCase() === name : text.includes(word);
 }
 
 function applyFilter(): void {
   const words = filter.value.toLowerCase().match(/[^\s…]+/g);
   shown = fleet.sessions.filter((session) => {
     const text = words ? searchText(session).toLowerCase() : '';
-    return words?.every((word) => text.includes(word)) ?? true;
+    return words?.every((word) => matches(session, text, word)) ?? true;
   });
 }
 
@@ -131,6 +137,7 @@ document.addEventListener('keydown', (event) => {
   event.preventDefault();
   filter.focus();
 });
+filter.defaultValue = new URLSearchParams(location.search).get('filter') ?? '';
 filter.addEventListener('input', () => {
   applyFilter();
   if (poller.body) draw();

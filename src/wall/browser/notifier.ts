@@ -77,7 +77,7 @@ export class Notifier {
 
   private tell(session: SessionView, now: number): void {
     const need = needOf(session);
-    const place = [session.agent, session.branch, paneOf(session)].filter(Boolean).join(' · ');
+    const place = [session.user, session.agent, session.branch, paneOf(session)].filter(Boolean).join(' · ');
     const body = `${describe(session, now).headline}\n${place}`;
     const notification = new Notification(`${need}: ${nameOf(session)}`, { body, data: need });
     notification.addEventListener('click', () => {

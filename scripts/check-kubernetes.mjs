@@ -26,6 +26,7 @@ alerts:
   job: ci/agents
   selector: env="no",region=~"eu.*"
   scrape_interval: 90s
+  budgets: [{ match: { project: shop }, usd: 500, period: month }]
 `;
 
 const has = (program) => which.sync(program, { path: PATH, nothrow: true }) !== null;

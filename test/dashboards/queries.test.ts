@@ -207,7 +207,9 @@ test('spend adds up however it is split, with what has no owner', async () => {
   expect(await figure('spend: This month', choices)).toBe(5 * 0.25 + 0.5);
   expect(await figure('spend: This month', { ...choices, team: AWKWARD })).toBe(0.25);
   const { rows } = await draw('spend: By team', choices);
-  expect(Object.fromEntries(rows.map((row) => [row.Team, row.Calls]))).toEqual({ [AWKWARD]: 1, '(none)': 5 });
+  const costs = Object.fromEntries(rows.map((row) => [row.Team, row.Cost]));
+  // `increase` extrapolates both by the same factor.
+  expect(costs['(none)'] / costs[AWKWARD]).toBeCloseTo(6);
   const [days] = await run(panelNamed('spend: Cost a day by team'), choices);
   expect(days.map(({ labels }) => labels.team).sort()).toEqual(['(none)', AWKWARD]);
 });

@@ -37,9 +37,9 @@ test('the first second shows every status, and the first minute every stall reas
   const seen = Array.from({ length: 11 }, () => after(5)).flat();
   expect(distinct(seen.map((session) => session.stall_reason))).toEqual(new Set(Object.keys(STALL_ADVICE)));
   // The demo probes no process, so none of its tools is seen to compute, and no session to be suspended.
-  expect(distinct([...seen.map((session) => session.cause), 'tool_computing', 'suspended'])).toEqual(
-    new Set(Object.keys(CAUSE_ADVICE)),
-  );
+  // Nor does it run a CI job.
+  const unseen = ['tool_computing', 'suspended', 'job_timed_out', 'job_vanished'];
+  expect(distinct([...seen.map((session) => session.cause), ...unseen])).toEqual(new Set(Object.keys(CAUSE_ADVICE)));
   expect(distinct(seen.map((session) => session.inferred && session.status))).toEqual(new Set(['needs_input', 'idle']));
   expect(distinct(seen.map((session) => session.park?.kind))).toEqual(new Set(parkKind.options));
   const building = seen.filter((session) => session.tool?.detail === 'npm run build');

@@ -40,6 +40,7 @@ function writeDays(path: string, days: number): void {
 async function backfillDays(days: number): Promise<{ megabytes: number; text: string }> {
   const path = join(scratchHome(), 'events.jsonl');
   writeDays(path, days);
+  const { peakMegabytes } = await runNode([CLI, 'replay', path]);
   const child = new Child(process.execPath, [CLI, 'backfill', path]);
   let [bytes, megabytes] = [0, 0];
   // The output is too long to keep.
@@ -47,7 +48,7 @@ async function backfillDays(days: number): Promise<{ megabytes: number; text: st
   const watch = setInterval(() => (megabytes = Math.max(megabytes, child.megabytes('VmHWM'))), 20);
   await child.closed.finally(() => clearInterval(watch));
   if (child.process.exitCode !== 0) throw new Error(`backfill failed: ${child.stderr}`);
-  const text = `${days} days: ${whole(megabytes)} MB, and ${whole(bytes / 1e6)} MB written in ${child.seconds.toFixed(1)} s`;
+  const text = `${days} days: ${whole(megabytes)} MB (\`replay\`: ${whole(peakMegabytes)}), and ${whole(bytes / 1e6)} MB written in ${child.seconds.toFixed(1)} s`;
   return { megabytes, text };
 }
 

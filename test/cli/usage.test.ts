@@ -86,6 +86,7 @@ test('with no path it reads what serve finds: files, databases, homes and source
   const { rows, total } = await usage([...ALL, '--config', file, '--by', 'agent,user,team'], { home });
   const live = await (await startCollector({ home, file })).metrics();
   expect(total).toEqual(countersOf(live));
+  expect(rows).toContainEqual(expect.objectContaining({ agent: 'claude-code', user: 'ana', team: 'web' }));
   expect([...new Set(rows.map(({ agent }) => agent))].sort()).toEqual(['claude-code', 'mine', 'opencode']);
   for (const { agent, user, team, calls } of rows) {
     expect(live.sum('model_calls_total', { agent, user: user ?? undefined, team: team ?? undefined })).toBe(calls);

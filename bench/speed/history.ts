@@ -2,8 +2,9 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Random } from '../support/random.ts';
+import { claudeSession } from './claude-history.ts';
 import { ENCODING, Template, USAGE_KEYS, type Usage } from './template.ts';
 
 export type Totals = Usage & { sessions: number; lines: number; bytes: number };
@@ -16,8 +17,6 @@ export interface History {
 
 export const DAY_MS = 86_400_000;
 const PAUSE_MS = 60_000;
-const LONG_TURN = new Template('long-turn');
-const PARALLEL_TOOLS = new Template('parallel-tools');
 /** A prompt and one call, whose tool is still running. */
 export const OPENING = new Template('long-turn', 9);
 
@@ -43,46 +42,56 @@ export function readHistory(home: string): History {
   return { folder: join(home, '.claude'), totals: JSON.parse(readFileSync(join(home, 'totals.json'), 'utf8')) };
 }
 
-type Plan = (totals: Totals, random: Random) => [template: Template, turns: number] | undefined;
+/** Writes one session that begins at `at`, and adds it to the totals. */
+type AddSession = (folder: string, at: number, random: Random, totals: Totals) => void;
 
-function generate(home: string, plan: Plan): void {
+function generate(home: string, isWhole: (totals: Totals) => boolean, add: AddSession): void {
   const random = new Random(1);
   const today = Date.now() - (Date.now() % DAY_MS);
   const totals = Object.fromEntries(['sessions', 'lines', 'bytes', ...USAGE_KEYS].map((key) => [key, 0])) as Totals;
   rmSync(home, { recursive: true, force: true });
-  for (let next = plan(totals, random); next; next = plan(totals, random)) {
-    const [template, turns] = next;
-    const at = today - random.between(2 * DAY_MS, 29 * DAY_MS);
-    totals.bytes += writeSession(join(home, '.claude'), template, turns, at, random).bytes;
-    totals.sessions += 1;
-    totals.lines += turns * template.lines;
-    for (const key of USAGE_KEYS) totals[key] += turns * template.usage[key];
+  for (; !isWhole(totals); totals.sessions++) {
+    add(join(home, '.claude'), today - random.between(2 * DAY_MS, 29 * DAY_MS), random, totals);
   }
   // Written last, so that it marks a whole history.
   writeFileSync(join(home, 'totals.json'), JSON.stringify(totals));
 }
 
-function cached(name: string, plan: Plan): History {
-  // A sample stands for the generator and its fixtures, so that a change to either makes a new history.
-  const copy = { session: '', project: '', at: 0, random: new Random(1) };
-  const sample = LONG_TURN.render(copy) + PARALLEL_TOOLS.render(copy) + readFileSync(new URL(import.meta.url));
-  const version = createHash('sha256').update(sample).digest('hex').slice(0, 8);
+function cached(name: string, isWhole: (totals: Totals) => boolean, add: AddSession): History {
+  // A change to a generator makes a new history.
+  const sources = ['history.ts', 'claude-history.ts', 'template.ts'].map((file) =>
+    readFileSync(new URL(file, import.meta.url)),
+  );
+  const version = createHash('sha256').update(Buffer.concat(sources)).digest('hex').slice(0, 8);
   const home = join(tmpdir(), 'agent-state-metrics-bench', `${name}-${version}`);
   if (!existsSync(join(home, 'totals.json'))) {
     console.error(`Writing ${home}`);
-    generate(home, plan);
+    generate(home, isWhole, add);
   }
   return readHistory(home);
 }
 
-/** Sessions of about 1 MB on average, a few of them far longer. */
+const addRealistic: AddSession = (folder, at, random, totals) => {
+  for (const { path, lines, time } of claudeSession(at, random, totals)) {
+    const [file, body] = [join(folder, path), Buffer.from(`${lines.join('\n')}\n`)];
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, body);
+    utimesSync(file, new Date(time), new Date(time));
+    totals.lines += lines.length;
+    totals.bytes += body.length;
+  }
+};
+
+const addOpening: AddSession = (folder, at, random, totals) => {
+  totals.bytes += writeSession(folder, OPENING, 1, at, random).bytes;
+  totals.lines += OPENING.lines;
+  for (const key of USAGE_KEYS) totals[key] += OPENING.usage[key];
+};
+
 export function historyOf(gigabytes: number): History {
-  return cached(`${gigabytes}gb`, ({ bytes, sessions }, random) => {
-    const turns = Math.ceil(Math.min(200, random.logNormal(4, 1.1)));
-    return bytes < gigabytes * 1e9 ? [sessions % 3 === 2 ? PARALLEL_TOOLS : LONG_TURN, turns] : undefined;
-  });
+  return cached(`${gigabytes}gb`, ({ bytes }) => bytes >= gigabytes * 1e9, addRealistic);
 }
 
 export function manyOldFiles(count: number): History {
-  return cached(`${count}-files`, ({ sessions }) => (sessions < count ? [OPENING, 1] : undefined));
+  return cached(`${count}-files`, ({ sessions }) => sessions >= count, addOpening);
 }

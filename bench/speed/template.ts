@@ -17,28 +17,17 @@ interface Row {
   type: string;
   sessionId?: string;
   timestamp?: string;
-  message?: { id: string; content: string | { type: string; content?: unknown }[]; usage?: Record<string, number> };
-  toolUseResult?: { file?: { content: string } };
+  message?: { id: string; content: string | { type: string }[]; usage?: Record<string, number> };
 }
 
 const ID = /(?:msg|req|toolu)_\w{20,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/;
 const TIME = /\d{4}-\d\d-\d\dT[\d:.]{12}Z/;
 const PROJECT = '/home/dev/shop';
-const GAP = new RegExp(`(${ID.source}|${TIME.source}|${PROJECT}|<result \\d+>)`);
+const GAP = new RegExp(`(${ID.source}|${TIME.source}|${PROJECT})`);
 
 /** Text is held one byte to a character, which is the quickest to join and to write. */
 export const ENCODING = 'latin1';
 const asBytes = (text: string): string => Buffer.from(text).toString(ENCODING);
-
-// It quotes a transcript's own fields, which a reader that only scans bytes would count.
-const SOURCE =
-  '\texpect(parse(line)).toEqual({"type":"assistant","usage":{"output_tokens":9}});\n\t// Prices are in € and rounded once.\n';
-const RESULT_UNIT = asBytes(JSON.stringify(SOURCE).slice(1, -1));
-const LONGEST_RESULT = RESULT_UNIT.repeat(2e6 / SOURCE.length);
-
-function toolResult(random: Random): string {
-  return LONGEST_RESULT.slice(0, Math.ceil(random.logNormal(1500, 1.7) / SOURCE.length) * RESULT_UNIT.length);
-}
 
 const blocksOf = ({ message }: Row) => (Array.isArray(message?.content) ? message.content : []);
 
@@ -54,15 +43,6 @@ function usageOf(rows: Row[]): Usage {
     output: sum('output_tokens'),
     tool_calls: rows.flatMap(blocksOf).filter(({ type }) => type === 'tool_use').length,
   };
-}
-
-function withResultGap(row: Row, index: number): string {
-  const [block] = blocksOf(row);
-  if (block?.type === 'tool_result') {
-    block.content = `<result ${index}>`;
-    if (row.toolUseResult?.file) row.toolUseResult.file.content = `<result ${index}>`;
-  }
-  return `${JSON.stringify(row)}\n`;
 }
 
 export class Template {
@@ -85,10 +65,10 @@ export class Template {
     this.start = Math.min(...times);
     this.spanMs = Math.max(...times) - this.start;
     this.session = rows[0]?.sessionId;
-    this.parts = asBytes(rows.map(withResultGap).join('')).split(GAP);
+    this.parts = asBytes(rows.map((row) => `${JSON.stringify(row)}\n`).join('')).split(GAP);
   }
 
-  /** The transcript with fresh ids, times and tool results, in `ENCODING`. */
+  /** The transcript with fresh ids and times, in `ENCODING`. */
   render(copy: Copy): string {
     const filled = new Map<string, string>();
     const parts = this.parts.map((part, index) => {
@@ -102,7 +82,6 @@ export class Template {
   private fill(gap: string, { session, project, at, random }: Copy): string {
     if (gap === this.session) return session;
     if (gap === PROJECT) return `/home/dev/${project}`;
-    if (gap.startsWith('<')) return toolResult(random);
     if (gap.includes(':')) return new Date(at + Date.parse(gap) - this.start).toISOString();
     return gap.includes('_') ? `${gap.slice(0, gap.indexOf('_'))}_01${random.hex(22)}` : random.uuid();
   }

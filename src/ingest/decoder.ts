@@ -105,9 +105,7 @@ export class RecordDecoder implements LineSink {
       // An agent's captured output is plain text unless the run asked for JSON, so such lines are not bad ones.
       else if (!this.channel && this.format && this.origin.path?.endsWith('.log')) return;
     }
-    const { decoded } = this;
-    decoded.lines++;
-    if (!this.mustRedetect && this.channel?.skips?.(json, this.detected?.state)) return;
+    this.decoded.lines++;
     let value: unknown;
     try {
       value = parseJson(json, this.fields);
@@ -123,7 +121,7 @@ export class RecordDecoder implements LineSink {
 
   /** Accepts a run of valid lines in one go, and decodes them when something needs their result. Others go to `line`. */
   plainLines(chunk: Buffer, start: number, at: Position): number {
-    const fields = this.channel?.skips ? undefined : this.fields;
+    const { fields } = this;
     return fields ? start + this.bulk.accept(chunk.subarray(start), fields, at) : start;
   }
 

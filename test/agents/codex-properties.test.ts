@@ -5,6 +5,7 @@ import { exec } from '../../src/agents/codex/exec.ts';
 import { rollout } from '../../src/agents/codex/rollout.ts';
 import { BadRecord, type Channel } from '../../src/agents/kit/agent.ts';
 import { eventSchema } from '../../src/events/vocabulary.ts';
+import { parseJson } from '../../src/ingest/json/parse.ts';
 import { fixture } from '../support/recordings.ts';
 import { replayLines } from '../support/replay.ts';
 import { call, item, message, meta, opening, output, rolloutsIn, row, script, turn } from './codex-support.ts';
@@ -17,45 +18,32 @@ const rowsOf = (path: string) =>
     .split('\n')
     .map((line) => JSON.parse(line));
 
-test('a line is skipped only if decoding it would do nothing', () => {
-  const lookalikes = ['"failed"', '{"timestamp":"', '"type":"world_state"', '\\', '}', '\u2028'];
-  const text = fc
-    .array(fc.oneof(fc.string(), fc.constantFrom(...lookalikes)))
-    .map((parts) => parts.join('').padEnd(600));
-  const status = fc.constantFrom('completed', 'failed', 'declined');
-  const bulky = fc
-    .tuple(fc.nat(5), text, status, fc.nat(11))
-    .map(
-      ([time, text, status, pick]) =>
-        [
-          row(time, 'world_state', { text }),
-          ...['message', 'reasoning', 'agent_message'].map((type) => row(time, 'response_item', { type, text })),
-          ...['exec_command_end', 'agent_message'].map((type) => message(time, type, { text })),
-          ...['CommandExecution', 'FileChange', 'McpToolCall', 'AgentMessage'].map((type) =>
-            item(time, type, { id: 'c', text, status }),
-          ),
-          script(time, 'c', text),
-          output(time, 'c', text),
-        ][pick] as object,
-    );
-  const start = fc.constantFrom(opening(), [meta(0, { id: 'fork', forked_from_id: 'root' }), meta(0), ...turn(0)]);
-  let skipped = 0;
-  fc.assert(
-    fc.property(start, fc.array(bulky), (first, rest) => {
-      const state = rollout.start({ session: 'file' });
-      for (const line of [...first, ...rest].map((each) => JSON.stringify(each))) {
-        const before = structuredClone(state);
-        const skips = rollout.skips?.(Buffer.from(line), state);
-        const events: unknown[] = [];
-        const known = rollout.decode(JSON.parse(line), state, (event) => events.push(event));
-        if (!skips) continue;
-        skipped++;
-        expect({ known, events, state }).toEqual({ known: true, events: [], state: before });
-      }
-    }),
-    SEEDED,
+test('a failure is read from the ends of an output, however long it is', () => {
+  const body = fc.string({
+    unit: fc.constantFrom('code ', '"', '\\', '\n', '\u001b', 'é', '😀'),
+    maxLength: 900,
+    size: 'max',
+  });
+  const forms = fc.constantFrom(
+    (text, code) => `Wall time: 1 seconds\nProcess exited with code ${code}\nOutput:\n${text}`,
+    (text, code) => JSON.stringify({ output: text, metadata: { exit_code: code, duration_seconds: 0.1 } }),
+    (text, code) => [
+      { text },
+      { text: JSON.stringify({ chunk_id: 'a', wall_time_seconds: 1, exit_code: code, text }) },
+    ],
   );
-  expect(skipped).toBeGreaterThan(100);
+  const property = fc.property(body, forms, fc.nat(1), (text, form, code) => {
+    const state = rollout.start({ session: 'file' });
+    const events = [];
+    const result = row(2, 'response_item', { type: 'custom_tool_call_output', call_id: 'c', output: form(text, code) });
+    for (const each of [...opening(), script(1, 'c', 'run()'), result]) {
+      rollout.decode(parseJson(Buffer.from(JSON.stringify(each)), rollout.fields), state, (event) =>
+        events.push(event),
+      );
+    }
+    expect(events.at(-1)).toMatchObject({ type: 'tool_ended', outcome: code ? 'error' : 'ok' });
+  });
+  fc.assert(property, SEEDED);
 });
 
 test('a bulky row that was cut short is reported, not skipped', async () => {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { otlp } from '../../src/agents/codex/otlp.ts';
 import { rollout } from '../../src/agents/codex/rollout.ts';
+import { parseJson } from '../../src/ingest/json/parse.ts';
 import { append, scratchFolder } from '../support/files.ts';
 import { fixture } from '../support/recordings.ts';
 import { replay, replayLines } from '../support/replay.ts';
@@ -186,8 +187,11 @@ describe('what sets the price of a call', () => {
     const state = rollout.start({ session: 'file' });
     const calls = [];
     for (const line of [...opening(), ...rows].map((each) => JSON.stringify(each))) {
-      if (rollout.skips(Buffer.from(line), state)) continue;
-      rollout.decode(JSON.parse(line), state, (event) => event.type === 'model_call' && calls.push(event));
+      rollout.decode(
+        parseJson(Buffer.from(line), rollout.fields),
+        state,
+        (event) => event.type === 'model_call' && calls.push(event),
+      );
     }
     return calls;
   }

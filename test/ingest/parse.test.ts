@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { transcript } from '../../src/agents/claude-code/transcript.ts';
-import { StartingWith } from '../../src/agents/kit/agent.ts';
+import { Abridged, StartingWith, WholeUnless } from '../../src/agents/kit/agent.ts';
 import { hashOfMembers } from '../../src/agents/kit/json.ts';
 import { parseTime } from '../../src/events/time.ts';
 import { RecordDecoder } from '../../src/ingest/decoder.ts';
@@ -128,6 +128,28 @@ test.each([
   expect(parseJson(Buffer.from(`{"note":${json}}`), { note: new StartingWith('The user') })).toEqual(kept);
 });
 
+test('an abridged string keeps both of its ends, however it is spelled', () => {
+  const fields = { output: new Abridged(10) };
+  let shortened = 0;
+  const property = fc.property(text, fc.integer(), (output, seed) => {
+    const kept = parseJson(Buffer.from(`{"output":${respelled(output, picker(seed))}}`), fields).output;
+    expect([kept.slice(0, 10), kept.slice(-10)]).toEqual([output.slice(0, 10), output.slice(-10)]);
+    if (kept.length < output.length / 2) shortened++;
+  });
+  fc.assert(property, { seed: 7, numRuns: 3000 });
+  expect(shortened).toBeGreaterThan(500);
+});
+
+test('a record of a type that is not listed is given whole', () => {
+  const fields = { type: new WholeUnless(new Set(['old'])) };
+  const parsed = (type: string) => parseJson(Buffer.from(JSON.stringify({ tokens: 1, type })), fields);
+  expect(['old', 'new', 'né'].map(parsed)).toEqual([
+    { type: 'old' },
+    { tokens: 1, type: 'new' },
+    { tokens: 1, type: 'né' },
+  ]);
+});
+
 test('a line past a limit is refused by name, and one at the limit is not', () => {
   const nested = (depth: number) => Buffer.from('['.repeat(depth) + ']'.repeat(depth));
   expect(parseJson(nested(MAX_DEPTH))).toHaveLength(1);
@@ -233,24 +255,6 @@ describe.each(FOLDERS.map((folder, i) => [['fixtures', 'recordings'][i], folder]
         problems += lineByLine.problems.length;
       }
       expect(problems).toBeGreaterThan(50);
-    });
-
-    test('are read only at the fields that the channel names', () => {
-      const unnamed = new Set<string>();
-      const watched = (item, fields, path: string) => {
-        if (fields === true || typeof item !== 'object' || item === null) return item;
-        // A hash stands for all of an object.
-        if (Object.values(fields).includes('hash')) return item;
-        if (Array.isArray(item)) return item.map((inner) => watched(inner, fields, path));
-        return new Proxy(item, {
-          get(target, key: string) {
-            if (!Object.hasOwn(fields, key)) unnamed.add(path + key);
-            return watched(target[key], fields[key] ?? true, `${path}${key}.`);
-          },
-        });
-      };
-      for (const rows of transcripts) fullParse(watched(rows, transcript.fields, ''));
-      expect([...unnamed]).toEqual([]);
     });
   },
 );

@@ -10,10 +10,10 @@ import {
   flushHeldCall,
   noteSettings,
 } from './calls.ts';
+import { rolloutFields, SHELL_START } from './fields.ts';
 import { isInherited } from './inherited.ts';
 import { decodeItem, decodeModelOutput, decodeUserMessage } from './items.ts';
 import { describeThread, startThread } from './meta.ts';
-import { isUnusedRow } from './skip.ts';
 import { type Row, scopeOf, type Thread } from './state.ts';
 import {
   decodeToolCall,
@@ -61,7 +61,7 @@ function decodeSubagentMessage({ thread }: Row): void {
 
 function decodeMessage(row: Row): void {
   const { payload, thread } = row;
-  if (payload.role === 'user' && asText(asObjects(payload.content)[0]?.text)?.startsWith('<user_shell_command>'))
+  if (payload.role === 'user' && asText(asObjects(payload.content)[0]?.text)?.startsWith(SHELL_START))
     thread.isShell = true;
   noteRecordedText(row);
 }
@@ -141,7 +141,7 @@ export const rollout: Channel<Thread> = {
     return payload !== undefined && decoderOf(record, payload) !== undefined;
   },
   start: startThread,
-  skips: isUnusedRow,
+  fields: rolloutFields(['event_msg', 'response_item', ...ROWS.keys()], [...EVENTS.keys(), ...RESPONSE_ITEMS.keys()]),
   decode(record, thread, emit) {
     const payload = asObject(record.payload);
     const decoder = decoderOf(record, payload);

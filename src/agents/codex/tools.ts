@@ -19,7 +19,8 @@ const WITH_HEADER: ReadonlySet<unknown> = new Set([
   'local_shell',
   'apply_patch',
 ]);
-const HEADER_LENGTH = 200;
+/** Only this much of either end of an output is read. */
+export const HEADER_LENGTH = 200;
 const FAILED = /^(?:Process exited with code|Exit code:) (?!0$)-?\d+$|^Script failed$/m;
 /** What Codex answers in place of a result, when a call could not be run. */
 const NOT_RUN =
@@ -110,7 +111,7 @@ function reportsFailure(tool: string | undefined, output: unknown, header: strin
   if (NOT_RUN.test(header)) return true;
   if (!WITH_HEADER.has(tool)) return false;
   if (header.startsWith('{"output":')) return FAILED_IN_JSON.test(asText(output)?.slice(-HEADER_LENGTH) ?? '');
-  return FAILED.test(header) || asObjects(output).some((part) => FAILED_IN_SCRIPT.test(asText(part.text) ?? ''));
+  return FAILED.test(header) || asObjects(output).some((part) => FAILED_IN_SCRIPT.test(headerOf(part.text)));
 }
 
 function headerOf(output: unknown): string {

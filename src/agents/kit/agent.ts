@@ -10,7 +10,9 @@ export type Emit = (event: DecodedEvent) => void;
  * A `time` is read only through `parseTime`, so it may be given as the number that this would make of it.
  * A `hash` is no member of the record: under that key the object may be given what `hashOfMembers` makes of all of it.
  */
-export type Fields = { readonly [key: string]: true | 'time' | 'hash' | Fields | UnusedIf | StartingWith };
+export type Fields = {
+  readonly [key: string]: true | 'time' | 'hash' | Fields | UnusedIf | WholeUnless | StartingWith | Abridged;
+};
 
 /** A member that `decode` reads only if it is a string with this start, in plain ASCII. Any other may be left out. */
 export class StartingWith {
@@ -22,6 +24,19 @@ export class UnusedIf {
   constructor(
     readonly when: 'among' | 'not among',
     readonly texts: ReadonlySet<unknown>,
+  ) {}
+}
+
+/** A member that names the record's type. One of any other type is given whole, so that usage in it can be noticed. */
+export class WholeUnless {
+  constructor(readonly texts: ReadonlySet<unknown>) {}
+}
+
+/** A string of which `decode` reads only this many characters at either end. Any other value is kept as `fields` says. */
+export class Abridged {
+  constructor(
+    readonly characters: number,
+    readonly fields: Fields = {},
   ) {}
 }
 
@@ -53,8 +68,6 @@ export interface Channel<State = unknown> {
   start(origin: Origin): State;
   /** Readies a saved state for use. */
   resume?(saved: State): State;
-  /** Sees a line's bytes first. True declines to parse it, and must imply that `decode` would do nothing. */
-  skips?(line: Buffer, state: State): boolean;
   /** All that `decode` reads of a record. The rest is then checked but never built, which is much faster. Keys are ASCII. */
   readonly fields?: Fields;
   /** Returns false for a record type that it has never heard of. Throws `BadRecord` for one that cannot be used. */

@@ -1,12 +1,13 @@
 // Writes a channel's fields into the scanner's memory, as the lists that `wasm/layout.ts` describes.
-import { type Fields, StartingWith, UnusedIf } from '../../agents/kit/agent.ts';
+import { Abridged, type Fields, StartingWith, UnusedIf, WholeUnless } from '../../agents/kit/agent.ts';
 import * as layout from './wasm/layout.ts';
 
 interface Entry {
   key: string;
   shape?: number;
   texts?: number;
-  isAmong?: boolean;
+  rule?: number;
+  endCharacters?: number;
   start?: string;
   isHash?: boolean;
 }
@@ -31,9 +32,11 @@ export class ShapeWriter {
     if (field === 'time') return { key, shape: layout.WHOLE_TIME };
     if (field === 'hash') return { key, isHash: true };
     if (field instanceof StartingWith) return { key, start: field.start };
-    if (!(field instanceof UnusedIf)) return { key, shape: this.addressOf(field) };
+    if (field instanceof Abridged) return { key, shape: this.addressOf(field.fields), endCharacters: field.characters };
+    if (!(field instanceof UnusedIf || field instanceof WholeUnless)) return { key, shape: this.addressOf(field) };
     const texts = this.writeList([...field.texts].map((text) => ({ key: String(text) })));
-    return { key, texts, isAmong: field.when === 'among' };
+    if (field instanceof WholeUnless) return { key, texts, rule: layout.WHOLE_UNLESS_AMONG };
+    return { key, texts, rule: field.when === 'among' ? layout.UNUSED_IF_AMONG : layout.UNUSED_UNLESS_AMONG };
   }
 
   private writeList(entries: readonly Entry[]): number {
@@ -42,7 +45,7 @@ export class ShapeWriter {
     this.end += layout.LIST_HASH_HEAD + 4;
     for (const [
       number,
-      { key, shape = layout.WHOLE, texts = 0, isAmong = false, start = '', isHash },
+      { key, shape = layout.WHOLE, texts = 0, rule = 0, endCharacters = 0, start = '', isHash },
     ] of entries.entries()) {
       if (isHash) {
         memory.writeUInt32LE((number << layout.KIND_BITS) + layout.INTEGER, address + layout.LIST_HASH_HEAD);
@@ -53,7 +56,8 @@ export class ShapeWriter {
       memory.writeUInt32LE(number, entry + layout.ENTRY_NUMBER);
       memory.writeUInt32LE(shape, entry + layout.ENTRY_SHAPE);
       memory.writeUInt32LE(texts, entry + layout.ENTRY_TEXTS);
-      memory.writeUInt32LE(Number(isAmong), entry + layout.ENTRY_IS_AMONG);
+      memory.writeUInt32LE(rule, entry + layout.ENTRY_RULE);
+      memory.writeUInt32LE(endCharacters, entry + layout.ENTRY_END_CHARACTERS);
       memory.writeUInt32LE(start.length, entry + layout.ENTRY_START_BYTES);
       memory.writeUInt32LE(entry, first);
       this.end += layout.ENTRY_KEY + memory.write(key + start, entry + layout.ENTRY_KEY);

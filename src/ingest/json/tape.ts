@@ -1,5 +1,5 @@
 // Builds values from a tape that the scanner wrote, on this thread or on another.
-import { type Fields, StartingWith, UnusedIf } from '../../agents/kit/agent.ts';
+import { Abridged, type Fields, StartingWith, UnusedIf, WholeUnless } from '../../agents/kit/agent.ts';
 import * as layout from './wasm/layout.ts';
 
 const LITERALS = [false, null, true];
@@ -18,15 +18,15 @@ interface Shape {
 
 const shapes = new Map<Fields, Shape>();
 
+function partOf(field: Fields[string]): Shape | undefined {
+  if (field instanceof UnusedIf || field instanceof WholeUnless || field instanceof StartingWith) return undefined;
+  return typeof field === 'object' ? shapeOf(field instanceof Abridged ? field.fields : field) : undefined;
+}
+
 function shapeOf(fields: Fields): Shape {
   let shape = shapes.get(fields);
   if (!shape) {
-    const parts = Object.values(fields).map((field) =>
-      typeof field === 'object' && !(field instanceof UnusedIf || field instanceof StartingWith)
-        ? shapeOf(field)
-        : undefined,
-    );
-    shape = { keys: Object.keys(fields), parts };
+    shape = { keys: Object.keys(fields), parts: Object.values(fields).map(partOf) };
     shapes.set(fields, shape);
   }
   return shape;

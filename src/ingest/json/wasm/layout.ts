@@ -16,11 +16,17 @@ export const ENTRY_NUMBER = 4;
 export const ENTRY_SHAPE = 8;
 /** Zero, or the address of a list of texts to compare the value with. */
 export const ENTRY_TEXTS = 12;
-/** 1 if a value among those texts makes the record unused, and 0 if any other value does. */
-export const ENTRY_IS_AMONG = 16;
+/** What that comparison decides: one of the three rules below. */
+export const ENTRY_RULE = 16;
 /** Zero, or the length of a text that follows the key. The member is then kept only if it is a string that starts so. */
 export const ENTRY_START_BYTES = 20;
-export const ENTRY_KEY = 24;
+/** Zero, or how many characters to keep of either end of a string. */
+export const ENTRY_END_CHARACTERS = 24;
+export const ENTRY_KEY = 28;
+
+export const UNUSED_IF_AMONG = 0;
+export const UNUSED_UNLESS_AMONG = 1;
+export const WHOLE_UNLESS_AMONG = 2;
 
 /**
  * A tape holds all that was kept, and refers to nothing outside itself. Each value is a head, which is its kind plus the
@@ -63,6 +69,6 @@ export const ON_TAPE = 0;
 export const INVALID = 1;
 export const TOO_DEEP = 2;
 export const TOO_MANY = 3;
-/** It is valid, but the tape is full, or a key has an escape in it and so may spell any name. */
+/** It is valid, but the tape is full, or it is wanted whole, or a key has an escape in it and so may spell any name. */
 export const NOT_ON_TAPE = 4;
 export const UNUSED = 5;

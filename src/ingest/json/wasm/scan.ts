@@ -1,4 +1,5 @@
 // AssemblyScript. Checks one JSON text, and lists the wanted values on the tape that `layout.ts` describes.
+import { keepEnds } from './abridge';
 import { hashOfMember } from './hash';
 import * as layout from './layout';
 import {
@@ -19,6 +20,7 @@ import {
   QUOTE,
   restart,
   TO_CLOSER,
+  UNICODE_ESCAPE,
   ZERO,
 } from './syntax';
 import {
@@ -36,8 +38,6 @@ import {
 import { putTime, TIME_BYTES } from './time';
 
 const MAX_INTEGER_DIGITS: u32 = 9;
-/** A backslash and `u`, as a little-endian pair. */
-const UNICODE_ESCAPE: u16 = 0x755c;
 
 let maxDepth: i32 = 0;
 let maxValues: u32 = 0;
@@ -48,7 +48,7 @@ let textEnd: u32 = 0;
 let openArrays: u32 = 0;
 let isUnused = false;
 let valuesKept: u32 = 0;
-let hasEscapedKey = false;
+let isWantedWhole = false;
 
 function entryOf(shape: u32, key: u32, length: u32): u32 {
   let entry = length > u32(layout.MAX_KEY_BYTES) ? 0 : load<u32>(shape + 4 * length);
@@ -88,13 +88,15 @@ function keepWhole(start: u32, head: u32, depthLeft: i32): u32 {
   return end;
 }
 
-/** Whether the value shows that the record is of no use. */
-function showsUnused(entry: u32, quote: u32): bool {
-  if (openArrays > 0 || load<u8>(quote) !== QUOTE) return false;
+/** Notes whether the value shows that the record is of no use, or is wanted whole. */
+function applyRule(entry: u32, quote: u32): void {
+  if (openArrays > 0 || load<u8>(quote) !== QUOTE) return;
   const plainEnd = afterPlainText(quote + 1);
-  if (load<u8>(plainEnd) !== QUOTE) return false;
-  const isAmong = entryOf(load<u32>(entry + layout.ENTRY_TEXTS), quote + 1, plainEnd - quote - 1) !== 0;
-  return u32(isAmong) === load<u32>(entry + layout.ENTRY_IS_AMONG);
+  const isPlain = load<u8>(plainEnd) === QUOTE;
+  const isAmong = isPlain && entryOf(load<u32>(entry + layout.ENTRY_TEXTS), quote + 1, plainEnd - quote - 1) !== 0;
+  const rule = load<i32>(entry + layout.ENTRY_RULE);
+  if (rule === layout.WHOLE_UNLESS_AMONG) isWantedWhole = isWantedWhole || !isAmong;
+  else if (isPlain && isAmong === (rule === layout.UNUSED_IF_AMONG)) isUnused = true;
 }
 
 /** An escape within that many bytes could spell the wanted start, so it passes too. */
@@ -115,20 +117,22 @@ function keepMember(quote: u32, shape: u32, depthLeft: i32): u32 {
     at++;
   } else {
     // No listed key has a byte above ASCII.
-    if (load<i8>(at) > 0) hasEscapedKey = true;
+    if (load<i8>(at) > 0) isWantedWhole = true;
     at = afterRestOfString(at);
     if (at === FAILED) return FAILED;
   }
   at = afterSpace(at);
   if (load<u8>(at) !== COLON) return FAILED;
   at = afterSpace(at + 1);
-  if (entry !== 0 && load<u32>(entry + layout.ENTRY_TEXTS) !== 0 && showsUnused(entry, at)) isUnused = true;
+  if (entry !== 0 && load<u32>(entry + layout.ENTRY_TEXTS) !== 0) applyRule(entry, at);
   if (entry === 0 || isUnused) return afterValue(at, depthLeft);
   const startBytes = load<u32>(entry + layout.ENTRY_START_BYTES);
   if (startBytes !== 0 && !mayStartWith(at, entry + layout.ENTRY_KEY + keyBytes, startBytes)) {
     return afterValue(at, depthLeft);
   }
   const head = load<u32>(entry + layout.ENTRY_NUMBER) << layout.KIND_BITS;
+  const endCharacters = load<i32>(entry + layout.ENTRY_END_CHARACTERS);
+  if (endCharacters !== 0 && load<u8>(at) === QUOTE) return keepEnds(at, head, endCharacters);
   return keepValue(at, load<u32>(entry + layout.ENTRY_SHAPE), head, depthLeft);
 }
 
@@ -169,7 +173,7 @@ function verdictOn(start: u32, shape: u32): i32 {
   restart(isOneLine);
   valuesKept = 0;
   openArrays = 0;
-  hasEscapedKey = false;
+  isWantedWhole = false;
   isUnused = false;
   const end = keepValue(afterSpace(start), shape, 0, maxDepth);
   if (end === FAILED) return isTooDeep ? layout.TOO_DEEP : layout.INVALID;
@@ -177,7 +181,7 @@ function verdictOn(start: u32, shape: u32): i32 {
   if (isOneLine ? load<u8>(textEnd) !== NEWLINE : textEnd !== inputEnd) return layout.INVALID;
   if (isUnused) return layout.UNUSED;
   if (valuesKept > maxValues) return layout.TOO_MANY;
-  return hasEscapedKey || isFull() ? layout.NOT_ON_TAPE : layout.ON_TAPE;
+  return isWantedWhole || isFull() ? layout.NOT_ON_TAPE : layout.ON_TAPE;
 }
 
 /** Puts a zero after the input, until `finish`. */

@@ -13,8 +13,10 @@ export const OPEN_BRACE: u8 = 0x7b;
 export const TO_CLOSER: u8 = 2;
 export const ZERO: u8 = 0x30;
 export const NEWLINE: u8 = 0x0a;
+export const BACKSLASH: u8 = 0x5c;
+/** A backslash and `u`, as a little-endian pair. */
+export const UNICODE_ESCAPE: u16 = 0x755c;
 const MINUS: u8 = 0x2d;
-const BACKSLASH: u8 = 0x5c;
 const SPACE: u8 = 0x20;
 
 /** The items and members of every container checked so far. */

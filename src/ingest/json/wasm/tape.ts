@@ -55,6 +55,17 @@ export function putJson(head: u32, start: u32, length: u32): void {
   advance(length);
 }
 
+/** As `putJson`, for the text from `start` to `end` without the part from `cutStart` to `cutEnd`. */
+export function putJsonWithout(head: u32, start: u32, end: u32, cutStart: u32, cutEnd: u32): void {
+  const length = end - start - (cutEnd - cutStart);
+  put(head + layout.OTHER, length);
+  if (length <= limit - tapeEnd) {
+    memory.copy(tapeEnd, start, cutStart - start);
+    memory.copy(tapeEnd + cutStart - start, cutEnd, end - cutEnd);
+  }
+  advance(length);
+}
+
 export function isSame(first: u32, second: u32, length: u32): bool {
   let same: u32 = 0;
   let run: u32 = 0;

@@ -4,7 +4,7 @@ import type { Random } from '../support/random.ts';
 import type { Usage } from './template.ts';
 
 export interface Transcript {
-  /** Within the `.claude` folder. */
+  /** Within the agent's folder. */
   path: string;
   lines: string[];
   /** When its last row was written. */
@@ -23,15 +23,8 @@ const FILE_BYTES = [
   [100, 4_194_304],
 ] as const;
 
-function fileBytes(random: Random): number {
-  const rank = random.between(1, 100_000) / 1000;
-  const above = FILE_BYTES.findIndex(([percentile]) => percentile >= rank);
-  const [[from, low] = [0, 1], [to, high] = [1, 1]] = FILE_BYTES.slice(above - 1);
-  return low * (high / low) ** ((rank - from) / (to - from));
-}
-
 // Dense with what JSON escapes. One line quotes a transcript's own fields, which a reader that only scans bytes would count.
-const CODE = `import { total } from "../cart/total";
+export const CODE = `import { total } from "../cart/total";
 export function priceOf(item: Item, rate: number): number {
   // Prices are rounded once, after the tax has been added to each of them.
   if (item.kind === "gift") return 0;
@@ -42,7 +35,7 @@ export function priceOf(item: Item, rate: number): number {
 2026-03-02 10:14:07 INFO  request finished path=/api/cart status=200 duration=41ms
 `.repeat(2000);
 const NUMBERED_CODE = CODE.replaceAll('\n', '\n    42→');
-const PROSE =
+export const PROSE =
   'The total is wrong because `priceOf` rounds each item before the tax is added, so I will fix that first.\n';
 const PLAIN_PROSE = PROSE.repeat(2000);
 const WIDE_PROSE = `Done ✅ — 合計を直しました。${PROSE.repeat(3)}`.repeat(600);
@@ -70,7 +63,7 @@ class Writer {
     public time: number,
     private readonly agentId?: string,
   ) {
-    this.room = fileBytes(random);
+    this.room = random.withPercentiles(FILE_BYTES);
     this.model = this.pick(MODELS);
     this.cwd = `/home/dev/${session.project}`;
     while (this.room > 0) this.turn();

@@ -10,26 +10,27 @@ import { Served } from './served.ts';
 import { USAGE_KEYS } from './template.ts';
 
 const PEER_VERSION = '20.0.24';
+const TARGETS = { claude: { title: 'Claude Code', ratio: 1 }, codex: { title: 'Codex', ratio: 2.5 } };
 const ROUNDS = 5;
 /** For each further call or tool call. The index takes about 70, and the rest is the slack of a growing process. */
 const INDEX_BYTES_PER_ID = 100;
 
 type Fold = (history: History) => Promise<Finished>;
 
-async function ccusage({ folder }: History): Promise<Finished> {
+async function ccusage({ agent, folder }: History): Promise<Finished> {
   const prefix = join(ROOT, '.cache', `ccusage-${PEER_VERSION}`);
   const program = join(prefix, 'node_modules/.bin/ccusage');
   if (!existsSync(program)) {
     const flags = ['--prefix', prefix, '--ignore-scripts', '--no-audit', '--no-fund'];
     execFileSync('npm', ['install', ...flags, `ccusage@${PEER_VERSION}`], { stdio: ['ignore', 2, 2] });
   }
-  return runNode([program, 'claude', 'daily', '--offline', '--json'], { claude: folder });
+  return runNode([program, agent, 'daily', '--offline', '--json'], { [agent]: folder });
 }
 
 export const replay: Fold = ({ folder }) => runNode([CLI, 'replay', folder]);
 
-async function serve({ folder }: History, home = scratchHome()): Promise<Finished> {
-  const served = new Served({ home, claude: folder });
+async function serve({ agent, folder }: History, home = scratchHome()): Promise<Finished> {
+  const served = new Served({ home, [agent]: folder });
   const seconds = await served.ready();
   const finished = { seconds, stdout: await served.scrape(), peakMegabytes: served.megabytes('VmHWM') };
   await served.stop();
@@ -68,15 +69,16 @@ export async function cold(history: History): Promise<Result[]> {
   if (peer.some(({ stdout }) => JSON.parse(stdout).totals.outputTokens !== history.totals.output)) {
     throw new Error('ccusage did not count the whole history, so its time is no measure.');
   }
+  const target = TARGETS[history.agent];
   const peerSeconds = Math.min(...peer.map((run) => run.seconds));
   return ['replay', 'serve'].map((name, index) => {
     const { seconds, megabytes, exact, rest } = summarise(ours[index] ?? [], history);
     const ratio = seconds / peerSeconds;
     return {
-      what: `Cold fold of ${sizeOf(history)}, \`${name}\``,
-      target: `≤ 1.0 × ccusage ${PEER_VERSION}, exact, ≤ 250 MB`,
+      what: `Cold fold of ${sizeOf(history)} of ${target.title}, \`${name}\``,
+      target: `≤ ${target.ratio.toFixed(1)} × ccusage ${PEER_VERSION}, exact, ≤ 250 MB`,
       measured: `${ratio.toFixed(2)} × (${seconds.toFixed(2)} s to ${peerSeconds.toFixed(2)} s), ${rest}`,
-      isMet: ratio <= 1 && exact && megabytes <= 250,
+      isMet: ratio <= target.ratio && exact && megabytes <= 250,
     };
   });
 }

@@ -1,16 +1,21 @@
-// Seeded Claude Code histories with exact totals, kept in the temp folder between runs.
+// Seeded histories with exact totals, kept in the temp folder between runs.
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Random } from '../support/random.ts';
 import { claudeSession } from './claude-history.ts';
+import { codexSession } from './codex-history.ts';
 import { ENCODING, Template, USAGE_KEYS, type Usage } from './template.ts';
 
 export type Totals = Usage & { sessions: number; lines: number; bytes: number };
 
+/** As ccusage and the agent's folder name it. */
+export type AgentName = 'claude' | 'codex';
+
 export interface History {
-  /** Its `.claude` folder. */
+  agent: AgentName;
+  /** Its `.claude` or `.codex` folder. */
   folder: string;
   totals: Totals;
 }
@@ -39,11 +44,16 @@ export function writeSession(folder: string, template: Template, turns: number, 
 }
 
 export function readHistory(home: string): History {
-  return { folder: join(home, '.claude'), totals: JSON.parse(readFileSync(join(home, 'totals.json'), 'utf8')) };
+  const agent = existsSync(join(home, '.claude')) ? 'claude' : 'codex';
+  return {
+    agent,
+    folder: join(home, `.${agent}`),
+    totals: JSON.parse(readFileSync(join(home, 'totals.json'), 'utf8')),
+  };
 }
 
 /** Writes one session that begins at `at`, and adds it to the totals. */
-type AddSession = (folder: string, at: number, random: Random, totals: Totals) => void;
+type AddSession = (home: string, at: number, random: Random, totals: Totals) => void;
 
 function generate(home: string, isWhole: (totals: Totals) => boolean, add: AddSession): void {
   const random = new Random(1);
@@ -51,7 +61,7 @@ function generate(home: string, isWhole: (totals: Totals) => boolean, add: AddSe
   const totals = Object.fromEntries(['sessions', 'lines', 'bytes', ...USAGE_KEYS].map((key) => [key, 0])) as Totals;
   rmSync(home, { recursive: true, force: true });
   for (; !isWhole(totals); totals.sessions++) {
-    add(join(home, '.claude'), today - random.between(2 * DAY_MS, 29 * DAY_MS), random, totals);
+    add(home, today - random.between(2 * DAY_MS, 29 * DAY_MS), random, totals);
   }
   // Written last, so that it marks a whole history.
   writeFileSync(join(home, 'totals.json'), JSON.stringify(totals));
@@ -59,7 +69,7 @@ function generate(home: string, isWhole: (totals: Totals) => boolean, add: AddSe
 
 function cached(name: string, isWhole: (totals: Totals) => boolean, add: AddSession): History {
   // A change to a generator makes a new history.
-  const sources = ['history.ts', 'claude-history.ts', 'template.ts'].map((file) =>
+  const sources = ['history.ts', 'claude-history.ts', 'codex-history.ts', 'template.ts'].map((file) =>
     readFileSync(new URL(file, import.meta.url)),
   );
   const version = createHash('sha256').update(Buffer.concat(sources)).digest('hex').slice(0, 8);
@@ -71,25 +81,28 @@ function cached(name: string, isWhole: (totals: Totals) => boolean, add: AddSess
   return readHistory(home);
 }
 
-const addRealistic: AddSession = (folder, at, random, totals) => {
-  for (const { path, lines, time } of claudeSession(at, random, totals)) {
-    const [file, body] = [join(folder, path), Buffer.from(`${lines.join('\n')}\n`)];
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, body);
-    utimesSync(file, new Date(time), new Date(time));
-    totals.lines += lines.length;
-    totals.bytes += body.length;
-  }
-};
+const addRealistic =
+  (agent: AgentName): AddSession =>
+  (home, at, random, totals) => {
+    const session = agent === 'claude' ? claudeSession : codexSession;
+    for (const { path, lines, time } of session(at, random, totals)) {
+      const [file, body] = [join(home, `.${agent}`, path), Buffer.from(`${lines.join('\n')}\n`)];
+      mkdirSync(dirname(file), { recursive: true });
+      writeFileSync(file, body);
+      utimesSync(file, new Date(time), new Date(time));
+      totals.lines += lines.length;
+      totals.bytes += body.length;
+    }
+  };
 
-const addOpening: AddSession = (folder, at, random, totals) => {
-  totals.bytes += writeSession(folder, OPENING, 1, at, random).bytes;
+const addOpening: AddSession = (home, at, random, totals) => {
+  totals.bytes += writeSession(join(home, '.claude'), OPENING, 1, at, random).bytes;
   totals.lines += OPENING.lines;
   for (const key of USAGE_KEYS) totals[key] += OPENING.usage[key];
 };
 
-export function historyOf(gigabytes: number): History {
-  return cached(`${gigabytes}gb`, ({ bytes }) => bytes >= gigabytes * 1e9, addRealistic);
+export function historyOf(gigabytes: number, agent: AgentName = 'claude'): History {
+  return cached(`${agent}-${gigabytes}gb`, ({ bytes }) => bytes >= gigabytes * 1e9, addRealistic(agent));
 }
 
 export function manyOldFiles(count: number): History {

@@ -14,7 +14,7 @@ import type { Result } from './result.ts';
 import { backfill, usage } from './spend.ts';
 
 const ROWS: Record<string, () => Promise<Result[]>> = {
-  cold: () => cold(history()),
+  cold: async () => [...(await cold(history())), ...(flags.history ? [] : await cold(historyOf(1, 'codex')))],
   large,
   restart: () => restart(history()),
   rest,
@@ -32,7 +32,7 @@ const ROWS: Record<string, () => Promise<Result[]>> = {
 const command = new Command('bench')
   .addArgument(new Argument('[row...]', 'what to measure (default: all but large)').choices(Object.keys(ROWS)))
   .option('--large', 'add the 10 GB row')
-  .option('--history <dir>', 'fold this home folder, which holds .claude and totals.json')
+  .option('--history <dir>', 'fold this home folder, which holds .claude or .codex, and totals.json')
   .parse();
 const flags = command.opts<{ large?: boolean; history?: string }>();
 if (process.platform !== 'linux') command.error('error: the benchmark reads /proc, so it runs only on Linux.');

@@ -23,6 +23,8 @@ export interface Place {
   home?: string;
   /** Claude Code's folder, if it is outside the home. */
   claude?: string;
+  /** Likewise Codex's. */
+  codex?: string;
   /** Default: the home. */
   cwd?: string;
 }
@@ -34,8 +36,8 @@ export class Child {
   stderr = '';
   private readonly startedAt: number;
 
-  constructor(command: string, args: string[], { home = scratchHome(), claude, cwd = home }: Place = {}) {
-    const env = { PATH: process.env.PATH, HOME: home, CLAUDE_CONFIG_DIR: claude };
+  constructor(command: string, args: string[], { home = scratchHome(), claude, codex, cwd = home }: Place = {}) {
+    const env = { PATH: process.env.PATH, HOME: home, CLAUDE_CONFIG_DIR: claude, CODEX_HOME: codex };
     this.startedAt = performance.now();
     this.process = spawn(command, args, { cwd, env });
     running.add(this.process);

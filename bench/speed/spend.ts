@@ -10,8 +10,8 @@ const PROJECTS = 10;
 const CALLS_A_DAY = 1000;
 
 export async function usage(history: History): Promise<Result[]> {
-  const report = ({ folder }: History): Promise<Finished> =>
-    runNode([CLI, 'usage', '--json', '--since', '2020-01-01'], { claude: folder });
+  const report = ({ agent, folder }: History): Promise<Finished> =>
+    runNode([CLI, 'usage', '--json', '--since', '2020-01-01'], { [agent]: folder });
   const [peer = [], ours = []] = await race(history, [replay, report]);
   const [peerSeconds = 0, seconds = 0] = [peer, ours].map((runs) => Math.min(...runs.map((run) => run.seconds)));
   const exact = ours.every(({ stdout }) => JSON.parse(stdout).total.output === history.totals.output);

@@ -16,6 +16,14 @@ export class Random {
     return median * Math.exp(sigma * Math.sqrt(-2 * Math.log(unit())) * Math.cos(2 * Math.PI * unit()));
   }
 
+  /** A value with the given percentiles, which run from 0 to 100. Between two of them it grows geometrically. */
+  withPercentiles(percentiles: readonly (readonly [rank: number, value: number])[]): number {
+    const rank = this.between(1, 100_000) / 1000;
+    const above = percentiles.findIndex(([percentile]) => percentile >= rank);
+    const [[from, low] = [0, 1], [to, high] = [1, 1]] = percentiles.slice(above - 1);
+    return low * (high / low) ** ((rank - from) / (to - from));
+  }
+
   hex(digits: number): string {
     let text = '';
     while (text.length < digits)

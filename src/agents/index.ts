@@ -26,7 +26,9 @@ export const AGENTS: readonly Agent[] = [
 
 export const FORMATS: readonly string[] = AGENTS.map((agent) => agent.name);
 
-export const HOOKED: readonly string[] = AGENTS.filter((agent) => agent.hooks).map((agent) => agent.name);
+export const HOOKED: readonly string[] = AGENTS.filter((agent) => agent.hooks)
+  .map((agent) => agent.name)
+  .sort();
 
 export function agentNamed(name: string): Agent | undefined {
   return AGENTS.find((agent) => agent.name === name);

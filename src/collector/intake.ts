@@ -52,7 +52,7 @@ export class Intake {
   readonly feeds: FollowedFeed[];
   readonly runs: RunEvidence;
   readonly recent: RecentReading;
-  private readonly databases: FollowedDatabases;
+  readonly databases: FollowedDatabases;
   private readonly followed: FollowedSource[];
   /** Other users of the host may ask about their own sessions. */
   private readonly isShared: boolean;

@@ -1,6 +1,8 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { session, turn, usualPath } from '../agents/opencode-database-support.ts';
+import { write } from '../fixtures/recordings/opencode/database.ts';
 import { runCli, spawnCollector } from '../support/cli.ts';
 import { append, jsonLines, scratchFolder } from '../support/files.ts';
 import { fixture } from '../support/recordings.ts';
@@ -14,6 +16,14 @@ test('it says what it found and where to look, and stops cleanly on SIGTERM', as
   expect(collector.output.stdout).toContain(`${collector.url}/metrics`);
   collector.child.kill('SIGTERM');
   expect((await collector.finished).code).toBe(0);
+});
+
+test('it names a database among what it found', async () => {
+  const home = scratchFolder();
+  write(usualPath(home), [session('a'), ...turn('a', 'first')]);
+  const { output } = await spawnCollector([], { home });
+  expect(output.stdout).toContain('Found opencode in ~/.local/share/opencode: 1 file');
+  expect(output.stdout).not.toContain('Found no');
 });
 
 test('it follows standard input, and outlives it', async () => {

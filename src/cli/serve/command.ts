@@ -29,13 +29,12 @@ export function createLog({ log_level: level }: Config): Logger {
 }
 
 function whatWasFound({ sources, runtime }: Collector): string[] {
-  const files = new Map(sources.files.roots.map((root) => [`${root.format} in ${root.name}`, 0]));
-  for (const { root } of sources.files.tailer.files) {
-    const place = `${root.format} in ${root.name}`;
-    files.set(place, (files.get(place) ?? 0) + 1);
-  }
-  const lines = [...files].flatMap(([place, count]) => (count > 0 ? `Found ${place}: ${counted(count, 'file')}` : []));
-  if (lines.length === 0 && files.size > 0) {
+  const files = new Map<string, number>();
+  const count = (place: string): unknown => files.set(place, (files.get(place) ?? 0) + 1);
+  for (const { root } of sources.files.tailer.files) count(`${root.format} in ${root.name}`);
+  for (const { format, place } of sources.databases.places) count(`${format} in ${place}`);
+  const lines = [...files].map(([place, number]) => `Found ${place}: ${counted(number, 'file')}`).sort();
+  if (lines.length === 0 && sources.files.roots.length > 0) {
     const places = [...new Set(sources.files.roots.map((root) => root.name))].join(', ');
     lines.push(`Found no agent's files yet. They show up as soon as they appear in: ${places}`);
   }

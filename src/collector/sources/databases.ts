@@ -101,7 +101,7 @@ export class DatabaseFile implements Source {
 
 export class FollowedDatabases implements FollowedSource {
   private readonly finder: Finder;
-  private readonly found = new Map<string, { format: string; file: DatabaseFile }>();
+  private readonly found = new Map<string, { format: string; place: string; file: DatabaseFile }>();
   /** Of databases and of folders, by path. */
   private readonly faults = new Map<string, { format?: string; cause: string }>();
   private reading?: Promise<void>;
@@ -136,6 +136,11 @@ export class FollowedDatabases implements FollowedSource {
     await this.reading;
   }
 
+  /** Each database, by its agent and the name of the place where it was found. */
+  get places(): { format: string; place: string }[] {
+    return [...this.found.values()];
+  }
+
   health(): SourceHealth[] {
     return [
       ...[...this.found.values()].map(({ format }) => ({ format, files: 1, unreadable: 0 })),
@@ -143,11 +148,11 @@ export class FollowedDatabases implements FollowedSource {
     ];
   }
 
-  private add(path: string, { format = '' }: Root): void {
+  private add(path: string, { format = '', name: place }: Root): void {
     if (this.found.has(path)) return;
     const cursor = this.cursors.get(DatabaseFile.keyOf(path, format))?.detected?.state;
     const options = { cursor, clock: this.runtime.clock, isStopping: () => this.isStopping };
-    this.found.set(path, { format, file: new DatabaseFile(path, format, options) });
+    this.found.set(path, { format, place, file: new DatabaseFile(path, format, options) });
   }
 
   private async readAll(): Promise<void> {

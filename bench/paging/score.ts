@@ -6,9 +6,9 @@ import { isWithin, MINUTE, SECOND, type Timeline } from './timeline.ts';
 /** How often the simulated Prometheus evaluates its rules. */
 const STEP = 15 * SECOND;
 /** A person must be told of a wait for them that lasts this long. */
-export const LONG_WAIT = 30 * MINUTE;
+const LONG_WAIT = 30 * MINUTE;
 /** With the default timeouts, a frozen tool pages in just over 16 minutes. */
-export const SLOW_PAGE = 17 * MINUTE;
+const SLOW_PAGE = 17 * MINUTE;
 
 export interface Result {
   kind: string;

@@ -13,7 +13,7 @@ import { prometheusText } from '../../src/metrics/text.ts';
 import { parseMetrics } from '../../test/support/metrics.ts';
 
 /** Sessions a step. With the step's length, this keeps about 1,500 listed, the unfinished among them. */
-export const WAVE = 500;
+const WAVE = 500;
 const STEP_MS = 40 * 60_000;
 const STREAMS_A_WAVE = 10;
 /** One session in this many writes a file, in a folder that is later deleted. The rest are posted. */

@@ -10,7 +10,7 @@ function asOctal(character: string): string {
 }
 
 /** One word on one line. A word cannot hold a NUL, and loses any newlines at its end. */
-export function shellWord(word: string): string {
+function shellWord(word: string): string {
   if (BARE.test(word)) return word;
   // Not every shell has $'...'.
   if (UNPRINTABLE.test(word)) return `"$(printf '${word.replace(/[^\w./ ]/gu, asOctal)}')"`;

@@ -3,7 +3,7 @@ import { dropCredentials, withoutCredentials } from '../events/credentials.ts';
 import type { Session } from '../fold/session.ts';
 import type { FleetState } from '../fold/state.ts';
 import type { KeyValueTable, Table } from '../fold/table.ts';
-import type { Total } from '../fold/totals.ts';
+import { sumOf, type Total } from '../fold/totals.ts';
 import type { CiReading } from '../probes/github/ci.ts';
 import type { Streams } from './streams.ts';
 
@@ -69,9 +69,4 @@ export function dropSavedCredentials(state: FleetState, streams: Streams): void 
       table.set(cleanKey, other === undefined ? value : sumOf(value as Total, other));
     }
   }
-}
-
-function sumOf(one: Total, other: Total): Total {
-  if (typeof one === 'number') return one + (other as number);
-  return one.map((count, i) => count + ((other as number[])[i] ?? 0));
 }

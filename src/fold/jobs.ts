@@ -21,7 +21,7 @@ export interface JobSuccess {
 }
 
 /** `run` reports every few seconds, so after this long its runner is taken to be gone. */
-export const VANISHED_MS = 120_000;
+const VANISHED_MS = 120_000;
 /** A job that still reports this long after it was told to stop has been allowed to go on. */
 const STOPPING_MS = 60_000;
 const MAX_JOBS = 10_000;

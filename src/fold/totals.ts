@@ -66,7 +66,7 @@ export function isRetired(key: string): boolean {
   return key.includes('~') && key.split(SEPARATOR).some((part) => generationOf(part) > 0);
 }
 
-function sumOf(total: Total, other: Total | undefined): Total {
+export function sumOf(total: Total, other: Total | undefined): Total {
   if (typeof total === 'number') return total + ((other as number | undefined) ?? 0);
   return total.map((count, i) => count + ((other as number[] | undefined)?.[i] ?? 0));
 }

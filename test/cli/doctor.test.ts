@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { Finding } from '../../src/cli/doctor/finding.ts';
-import { hookCommand, wordsOf } from '../../src/cli/setup/hook-command.ts';
+import { commandOf, quote, wordsOf } from '../../src/cli/setup/hook-command.ts';
 import { runCli, spawnCollector } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
 import { append, scratchFolder } from '../support/files.ts';
@@ -105,7 +105,7 @@ test('hooks are missing, installed, turned off, or left pointing at a program th
 
 test("a hook's paths are read back whatever they hold", () => {
   const words = ['/opt/my node/node', "/home/o'brien/$x/main.js"];
-  expect(wordsOf(hookCommand(words)).slice(0, 2)).toEqual(words);
+  expect(wordsOf(commandOf({ program: words.map(quote).join(' '), agent: 'codex' })).slice(0, 2)).toEqual(words);
 });
 
 test('it tells the collector that a real Prometheus scrapes from one that it does not', async () => {

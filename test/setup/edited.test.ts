@@ -5,13 +5,13 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import jsonc from 'jsonc-parser';
 import { expect, test } from 'vitest';
-import { alongside, hookCommand, withoutOurs } from '../../src/cli/setup/hook-command.ts';
+import { alongside, commandOf, quote, withoutOurs } from '../../src/cli/setup/hook-command.ts';
 import { applyEdit } from '../../src/cli/setup/json-edit.ts';
 import { MAIN, runCli } from '../support/cli.ts';
 import { append, scratchFolder } from '../support/files.ts';
 
-const MOVED = hookCommand(['/old place/node', '/old/main.js', 'hook', 'claude-code']);
-const CURRENT = hookCommand([process.execPath, MAIN, 'hook', 'claude-code']);
+const MOVED = commandOf({ program: "'/old place/node' /old/main.js", agent: 'claude-code' });
+const CURRENT = commandOf({ program: `${quote(process.execPath)} ${quote(MAIN)}`, agent: 'claude-code' });
 const hooked = (command: string) => [{ hooks: [{ type: 'command', command }] }];
 
 function homeWith(content: string | object, agent = 'claude-code', folder = '.claude') {

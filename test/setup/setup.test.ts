@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { alongside, hookCommand } from '../../src/cli/setup/hook-command.ts';
+import { alongside, commandOf, quote } from '../../src/cli/setup/hook-command.ts';
 import { runCli } from '../support/cli.ts';
 import { append, scratchFolder } from '../support/files.ts';
 
@@ -97,7 +97,8 @@ test('an unknown agent is refused with the list of known ones', async () => {
 
 test('a status line gets the same input and gives the same output, and any path reaches the hook as it is', () => {
   const copy = join(scratchFolder(), `it's "a" $(file) \`x\` #1`);
-  const command = `${alongside(hookCommand(['tee', copy]), 'cat; echo "[$0]"; (exit 3) # mine')}\nset -- $?; wait; exit $1`;
+  const hook = commandOf({ program: `sh -c 'tee "$0"' ${quote(copy)}`, agent: 'claude-code' });
+  const command = `${alongside(hook, 'cat; echo "[$0]"; (exit 3) # mine')}\nset -- $?; wait; exit $1`;
   const input = '{"a":"%s\\n"}\n';
   const { stdout, stderr, status } = spawnSync('sh', ['-c', command], { input, encoding: 'utf8' });
   expect([stdout, stderr, status]).toEqual([`${input}[sh]\n`, '', 3]);

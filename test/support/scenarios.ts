@@ -9,7 +9,7 @@ import { FORMATS } from '../../src/agents/index.ts';
 import { append, scratchFolder } from './files.ts';
 import { filesBelow, RECORDINGS, scenariosOf } from './recordings.ts';
 
-export const AMOUNTS = ['calls', 'input', 'cache_read', 'cache_write', 'output', 'tools', 'tool_failures'] as const;
+const AMOUNTS = ['calls', 'input', 'cache_read', 'cache_write', 'output', 'tools', 'tool_failures'] as const;
 const FACTS = [
   'tokens',
   'calls',
@@ -46,9 +46,9 @@ const expectationsSchema = z.strictObject({
 });
 
 type Expectations = z.infer<typeof expectationsSchema>;
-export type Difference = Expectations['differences'][number];
+type Difference = Expectations['differences'][number];
 
-export interface Usage {
+interface Usage {
   input: number;
   cached_input?: number;
   cache_write_input?: number;
@@ -85,7 +85,7 @@ export interface Truth {
 }
 
 /** What `database.ts` in an agent's folder exports. The functions that write return the database's path. */
-export interface RecordedDatabase {
+interface RecordedDatabase {
   NAME: string;
   writesOf(folder: string): object[];
   write(path: string, writes: object[]): string;

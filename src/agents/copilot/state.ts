@@ -4,7 +4,7 @@ import { pushBounded, type Scope } from '../kit/decoding.ts';
 import type { JsonObject } from '../kit/json.ts';
 
 /** One model call and its tools, which Copilot's records call a turn. */
-export interface Step {
+interface Step {
   /** The id of its first record. Both the file and the output have that, so it names the call. */
   id?: string | undefined;
   hasUsage?: boolean;

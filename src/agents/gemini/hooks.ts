@@ -1,9 +1,14 @@
 // Hook payloads. They give a tool call no id and do not tell a subagent's from its parent's, so they count no tools.
-import { parseTime } from '../../events/time.ts';
-import type { Emit } from '../kit/agent.ts';
-import { requireName, type Scope } from '../kit/decoding.ts';
-import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn, sessionIdOf } from '../kit/hooks.ts';
-import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../kit/json.ts';
+import {
+  byEventName,
+  closeTurn,
+  type HookCall,
+  type HookedSession,
+  hookChannel,
+  openTurn,
+  sessionIdOf,
+} from '../kit/hooks.ts';
+import { asName, asObject, asObjects, asText, tokensOf } from '../kit/json.ts';
 import { scopedId, usageOf } from './shared.ts';
 
 const APPROVAL = 'approval';
@@ -17,12 +22,7 @@ interface State extends HookedSession {
   asking?: { tool: string | undefined } | undefined;
 }
 
-interface Hook {
-  payload: JsonObject;
-  state: State;
-  scope: Scope;
-  emit: Emit;
-}
+type Hook = HookCall<State>;
 
 function resolveApproval({ state, scope, emit }: Hook): void {
   if (state.asking) emit({ type: 'input_resolved', ...scope, request: APPROVAL });
@@ -121,11 +121,5 @@ export const hooks = hookChannel<State>({
     typeof event === 'string' && (OWN_EVENTS.test(event) || CHAT_FILE.test(asName(path) ?? '')),
   sessionOf: sessionIdOf,
   start: (session) => ({ session }),
-  decode(payload, state, emit) {
-    const event = requireName(payload.hook_event_name, 'hook_event_name is not a name');
-    // Gemini's own clock puts a hook in its right place among the chat file's rows.
-    state.time = parseTime(payload.timestamp) ?? state.time;
-    describeOnce(asName(payload.cwd), state, emit);
-    READERS.get(event)?.({ payload, state, scope: { session: state.session, time: state.time }, emit });
-  },
+  decode: byEventName(READERS),
 });

@@ -54,6 +54,28 @@ export function hookChannel<State extends HookedSession>(format: HookFormat<Stat
   };
 }
 
+/** What the reader of one kind of hook is given. */
+export interface HookCall<State> {
+  payload: JsonObject;
+  state: State;
+  scope: Scope;
+  emit: Emit;
+}
+
+/** A `decode` for payloads that name their event and carry the agent's own time, which orders them among its files' rows. */
+export function byEventName<State extends HookedSession>(
+  readers: ReadonlyMap<string, (hook: HookCall<State>) => void>,
+  subagentOf?: (payload: JsonObject) => string | undefined,
+): HookFormat<State>['decode'] {
+  return (payload, state, emit) => {
+    const event = requireName(payload.hook_event_name, 'hook_event_name is not a name');
+    state.time = parseTime(payload.timestamp) ?? state.time;
+    describeOnce(asName(payload.cwd), state, emit);
+    const scope = { session: state.session, subagent: subagentOf?.(payload), time: state.time };
+    readers.get(event)?.({ payload, state, scope, emit });
+  };
+}
+
 /** Marks events that the agent's files report better. Once those are read, such an event is only a sign of life. */
 export function asFallback(emit: Emit): Emit {
   return (event) => emit({ ...event, fallback: true });

@@ -25,7 +25,7 @@ export interface Log extends Scope {
   isAtLimit?: boolean;
 }
 
-export interface Setback {
+interface Setback {
   id: string;
   time?: number;
   outcome: Outcome;

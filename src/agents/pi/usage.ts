@@ -1,19 +1,15 @@
 // Model calls. Their ids name no session, so that a fork's copy and the output stream's report count once.
+import type { Usage } from '../../events/event.ts';
 import type { Emit } from '../kit/agent.ts';
 import { type Scope, scopeOf } from '../kit/decoding.ts';
 import { asAmount, asCount, asName, asObject, asObjects, asSeconds, type JsonObject, tokensOf } from '../kit/json.ts';
 import type { Log } from './state.ts';
 
-interface Usage {
-  input: number;
-  cache_read: number;
-  cache_write: number;
-  cache_write_1h: number;
-  output: number;
+interface PricedUsage extends Usage {
   cost_usd: number | undefined;
 }
 
-function usageIn(record: JsonObject): Usage {
+function usageIn(record: JsonObject): PricedUsage {
   const usage = asObject(record.usage);
   return {
     input: tokensOf(usage, 'input'),
@@ -25,7 +21,7 @@ function usageIn(record: JsonObject): Usage {
   };
 }
 
-const sizeOf = (usage: Usage): number => usage.input + usage.cache_read + usage.cache_write + usage.output;
+const sizeOf = (usage: PricedUsage): number => usage.input + usage.cache_read + usage.cache_write + usage.output;
 
 export const modelOf = (response: JsonObject): string | undefined =>
   asName(response.responseModel) ?? asName(response.model);

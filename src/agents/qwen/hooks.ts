@@ -1,9 +1,15 @@
 // Hook payloads. They show what the chat file does not: an approval's dialog, and the rest that follows an interrupt.
-import { parseTime } from '../../events/time.ts';
-import type { Emit } from '../kit/agent.ts';
-import { requireName, type Scope } from '../kit/decoding.ts';
-import { closeTurn, describeOnce, type HookedSession, hookChannel, openTurn, sessionIdOf } from '../kit/hooks.ts';
-import { asName, asText, type JsonObject } from '../kit/json.ts';
+import type { Scope } from '../kit/decoding.ts';
+import {
+  byEventName,
+  closeTurn,
+  type HookCall,
+  type HookedSession,
+  hookChannel,
+  openTurn,
+  sessionIdOf,
+} from '../kit/hooks.ts';
+import { asName, asText } from '../kit/json.ts';
 
 const CHAT_FILE = /(?:^|[/\\])projects[/\\][^/\\]+[/\\]chats[/\\][^/\\]+\.jsonl$/;
 
@@ -12,12 +18,7 @@ interface State extends HookedSession {
   hasFailed?: boolean;
 }
 
-interface Hook {
-  payload: JsonObject;
-  state: State;
-  scope: Scope;
-  emit: Emit;
-}
+type Hook = HookCall<State>;
 
 /** A dialog names no call, and each agent has one at a time. */
 const requestOf = ({ subagent }: Scope): string => `dialog:${subagent ?? ''}`;
@@ -85,12 +86,5 @@ export const hooks = hookChannel<State>({
     typeof payload.hook_event_name === 'string' && CHAT_FILE.test(asName(payload.transcript_path) ?? ''),
   sessionOf: sessionIdOf,
   start: (session) => ({ session }),
-  decode(payload, state, emit) {
-    const event = requireName(payload.hook_event_name, 'hook_event_name is not a name');
-    // The agent's own clock puts a hook in its right place among the chat file's rows.
-    state.time = parseTime(payload.timestamp) ?? state.time;
-    describeOnce(asName(payload.cwd), state, emit);
-    const scope = { session: state.session, subagent: asName(payload.agent_id), time: state.time };
-    READERS.get(event)?.({ payload, state, scope, emit });
-  },
+  decode: byEventName(READERS, (payload) => asName(payload.agent_id)),
 });

@@ -32,10 +32,6 @@ export function quote(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
-export function hookCommand(words: string[]): string {
-  return `${words.map(quote).join(' ')}${SILENT}${MARK}`;
-}
-
 /** The words of a command, without their quotes. */
 export function wordsOf(command: string): string[] {
   const words = command.match(/(?:'[^']*'|\\'|[^\s'])+/g) ?? [];

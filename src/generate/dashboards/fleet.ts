@@ -2,7 +2,7 @@
 import { DashboardLinkBuilder } from '@grafana/grafana-foundation-sdk/dashboard';
 import { STATUSES, type Status } from '../../fold/session.ts';
 import { STATUS_LOOKS } from '../../wall/appearance.ts';
-import { AGENT, collectorsTile, HOST, LINKED_SESSION, type Page, sessionLink, TEAM, USER } from './layout.ts';
+import { collectorsTile, OWNER_AND_PLACE, type Page, sessionLink } from './layout.ts';
 import { type AnyPanel, graph, tile, timeline } from './panels.ts';
 import {
   chosenOrAbsent,
@@ -66,11 +66,7 @@ function alertsTable(): AnyPanel {
       { title: 'Alert', label: 'alertname' },
       { title: 'Active for', query: rows, unit: 'dtdurations', width: 170 },
       { title: 'About', label: 'about' },
-      USER,
-      TEAM,
-      AGENT,
-      HOST,
-      LINKED_SESSION,
+      ...OWNER_AND_PLACE,
     ],
     sort: { by: 'Active for', descending: true },
   });

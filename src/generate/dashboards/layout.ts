@@ -80,6 +80,8 @@ export const PROJECT: LabelColumn = { title: 'Project', label: 'project' };
 export const USER: LabelColumn = { title: 'User', label: 'user' };
 export const TEAM: LabelColumn = { title: 'Team', label: 'team' };
 export const LINKED_SESSION: Column = { title: SESSION_COLUMNS.session, label: 'session', link: sessionLink('row') };
+/** Whose a row's session is and where it runs. */
+export const OWNER_AND_PLACE: Column[] = [USER, TEAM, AGENT, HOST, LINKED_SESSION];
 
 export function collectorsTile(scope: Scope): AnyPanel {
   const url = linkTo('hosts', [`\${instance:queryparam}`]);

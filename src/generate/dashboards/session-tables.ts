@@ -1,7 +1,7 @@
 // Tables with one row a session.
 import { CAUSE_ADVICE, STALL_ADVICE } from '../../wall/appearance.ts';
 import { SESSION, type Select } from '../rules/promql.ts';
-import { AGENT, HOST, LINKED_SESSION, PROJECT, TEAM, USER } from './layout.ts';
+import { AGENT, HOST, LINKED_SESSION, OWNER_AND_PLACE, PROJECT, TEAM, USER } from './layout.ts';
 import type { AnyPanel, PanelOptions } from './panels.ts';
 import { inferredStatus, type Scope } from './queries.ts';
 import { AMOUNT, BAD, STATUS_BY_NAME, type Steps, valueMappings } from './styles.ts';
@@ -63,18 +63,7 @@ export function adviceTable(scope: Scope, options: PanelOptions, select: Select,
     ...options,
     rows: withReasons(scope, select, ...matchers),
     key: SESSION,
-    columns: [
-      STATUS,
-      age(scope, 'For', 'status_since'),
-      REASON,
-      NEXT_STEP,
-      PROJECT,
-      USER,
-      TEAM,
-      AGENT,
-      HOST,
-      LINKED_SESSION,
-    ],
+    columns: [STATUS, age(scope, 'For', 'status_since'), REASON, NEXT_STEP, PROJECT, ...OWNER_AND_PLACE],
     sort: { by: 'For', descending: true },
   });
 }
@@ -129,11 +118,7 @@ export function stalledInRangeTable({ agent, project, config }: Scope): AnyPanel
         `(${scrapes} * 0 + on (${SESSION}) group_left () max by (${SESSION}) (max_over_time(${agent('agent_session_last_event_timestamp_seconds')}[$__range])))`,
       ),
       PROJECT,
-      USER,
-      TEAM,
-      AGENT,
-      HOST,
-      LINKED_SESSION,
+      ...OWNER_AND_PLACE,
     ],
     sort: { by: 'Stalled for', descending: true },
   });

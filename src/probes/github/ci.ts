@@ -18,7 +18,7 @@ export interface WaitingJob {
 }
 
 /** A run that a maintainer must approve. */
-export interface HeldRun {
+interface HeldRun {
   repo: string;
   run: number;
   url: string;

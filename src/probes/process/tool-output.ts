@@ -3,6 +3,7 @@ import { closeSync, constants, lstatSync, openSync, readdirSync, readSync, type 
 import { basename, join } from 'node:path';
 import { agentNamed } from '../../agents/index.ts';
 import type { Environment, ToolOutput } from '../../agents/kit/agent.ts';
+import { attempt } from '../../base/errors.ts';
 import { lastPlainLine } from '../../fold/details.ts';
 import type { ProbeFacts } from '../../fold/moment.ts';
 import type { OpenTool, Session } from '../../fold/session.ts';
@@ -31,15 +32,7 @@ const SEARCH_MS = 3000;
 const MAX_SEARCH_MS = 30_000;
 
 /** Anyone can change the temporary folder at any time, so an error there does not fail the probe. */
-function ignoringErrors<Result>(look: () => Result): Result | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
-}
-
-const statsOf = (path: string): Stats | undefined => ignoringErrors(() => lstatSync(path, { throwIfNoEntry: false }));
+const statsOf = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 
 function lastLineOf({ path, stats }: OutputFile): string | undefined {
   const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
@@ -124,7 +117,7 @@ export class ToolOutputProbe implements Probe {
       : undefined;
     const lineSource = file && `${file.stats.size}:${file.path}`;
     const outputLine =
-      lineSource === watch.lineSource ? watch.facts.outputLine : file && ignoringErrors(() => lastLineOf(file));
+      lineSource === watch.lineSource ? watch.facts.outputLine : file && attempt(() => lastLineOf(file));
     watch.lineSource = lineSource;
     // The other tasks are left out: a dev server that logs in the background must not excuse a hang.
     const [outputAt, parkOutputAt] = [newest(ofTools), newest(ofStreamingTasks)].map(
@@ -152,7 +145,7 @@ export class ToolOutputProbe implements Probe {
   }
 
   private list(folder: string): string[] {
-    if (!this.listings.has(folder)) this.listings.set(folder, ignoringErrors(() => readdirSync(folder)) ?? []);
+    if (!this.listings.has(folder)) this.listings.set(folder, attempt(() => readdirSync(folder)) ?? []);
     return this.listings.get(folder) ?? [];
   }
 }

@@ -18,7 +18,7 @@ export interface ToolOptions {
   input?: string;
 }
 
-export interface ToolResult {
+interface ToolResult {
   code: number | null;
   /** Standard output and standard error together. */
   output: string;

@@ -13,9 +13,9 @@ export function abbreviate(path: string, userHome: string): string {
 }
 
 /** Undefined for a path that leads nowhere. Throws for one that cannot be looked at. */
-export function statIfThere(path: string): Stats | undefined {
+export function statIfThere(path: string, stat = statSync): Stats | undefined {
   try {
-    return statSync(path, { throwIfNoEntry: false });
+    return stat(path, { throwIfNoEntry: false });
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ENOTDIR') return undefined;
     throw error;

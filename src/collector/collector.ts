@@ -251,7 +251,7 @@ export class Collector {
 
   private tick(): void {
     const { now } = this.time.moment();
-    void this.sources.poll();
+    void this.sources.tick();
     this.ledger.shedHistory(now);
     if (this.isReady) void this.probes.run(now);
     if (this.isReady) this.wakes.expire();

@@ -93,6 +93,11 @@ export class Intake {
     await Promise.all([this.files.read(this.take), this.databases.read(this.take)]);
   }
 
+  /** To be called every `POLL_MS`. It leaves out the files that a watch would have reported. */
+  async tick(): Promise<void> {
+    await Promise.all([this.files.tick(), this.databases.poll()]);
+  }
+
   async poll(isLookingForNew = false): Promise<void> {
     // A request that began before a reload must not read files beside the sources that have taken over.
     if (this.isStopped) return;

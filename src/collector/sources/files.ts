@@ -38,13 +38,17 @@ export class FollowedFiles implements FollowedSource {
     return this.tailer.catchUp();
   }
 
+  async tick(): Promise<void> {
+    if (this.take) await this.tailer.tick();
+  }
+
   async poll(isLookingForNew: boolean): Promise<void> {
     if (this.take) await this.tailer.poll(isLookingForNew);
   }
 
   /** Reads the live files once more, and leaves any backlog for the next start. */
   stop(): Promise<void> {
-    this.tailer.isStopping = true;
+    this.tailer.stop();
     return this.poll(false);
   }
 

@@ -1,4 +1,4 @@
-// Follows every file below the roots, by polling with `stat`, and hands on what is new in each.
+// Follows every file below the roots, by polling with `stat` and by watching folders, and hands on what is new in each.
 
 import { lstatSync } from 'node:fs';
 import { attempt } from '../../base/errors.ts';
@@ -16,7 +16,8 @@ import { type FileQueue, type FileRead, readFiles } from './read-loop.ts';
 import type { Prefetched } from './read-pool.ts';
 import { ReadQueue } from './read-queue.ts';
 import { Rewrites } from './rewrites.ts';
-import { type Followed, newFollowed, POLL_MS, ROUND_MS, Schedule } from './schedule.ts';
+import { type Followed, isCovered, newFollowed, POLL_MS, ROUND_MS, Schedule } from './schedule.ts';
+import { Watches } from './watches.ts';
 
 export interface TailerOptions {
   roots: readonly Root[];
@@ -39,8 +40,8 @@ const URGENT_BYTES = 256 * 1024;
 export class Tailer implements FileQueue<Followed> {
   /** The root of each file or folder that cannot be read. */
   readonly unreadable = new Map<string, Root>();
-  /** From then on, only urgent files are read. */
-  isStopping = false;
+  private isStopping = false;
+  private readonly watches = new Watches();
   private readonly schedule: Schedule;
   private readonly cursors: Cursors;
   private readonly claims: Claims;
@@ -101,16 +102,27 @@ export class Tailer implements FileQueue<Followed> {
   }
 
   /** To be called every `POLL_MS`. Resolves once what it found has been read. */
+  tick(): Promise<void> {
+    this.watches.drain((path) => {
+      const file = this.schedule.files.get(path);
+      if (file) this.check(file);
+    });
+    this.pollOthers(false);
+    for (const file of this.schedule.dueHotFiles()) this.check(file);
+    return this.read();
+  }
+
+  /** As `tick`, but looks at every hot file, since the event of a line written just now may still be on its way. */
   poll(isLookingForNew = false): Promise<void> {
-    const elapsed = performance.now() - this.slowPollAt;
-    if (isLookingForNew || elapsed > SLOW_POLL_MS - POLL_MS / 2) {
-      this.slowPollAt += elapsed;
-      this.finder.checkSome(elapsed / ROUND_MS);
-      for (const file of this.schedule.otherFiles(elapsed)) this.check(file);
-      this.expire(elapsed / ROUND_MS);
-    }
+    this.pollOthers(isLookingForNew);
     for (const file of this.schedule.hotFiles()) this.check(file);
     return this.read();
+  }
+
+  /** From now on, nothing is watched and only urgent files are read. */
+  stop(): void {
+    this.isStopping = true;
+    this.watches.stop();
   }
 
   next(): Followed | undefined {
@@ -142,9 +154,19 @@ export class Tailer implements FileQueue<Followed> {
     else this.noteFailure(file, error);
   }
 
+  private pollOthers(isForced: boolean): void {
+    const elapsed = performance.now() - this.slowPollAt;
+    if (!isForced && elapsed <= SLOW_POLL_MS - POLL_MS / 2) return;
+    this.slowPollAt += elapsed;
+    this.watches.maintain(elapsed);
+    this.finder.checkSome(elapsed / ROUND_MS);
+    for (const file of this.schedule.otherFiles(elapsed)) this.check(file);
+    this.expire(elapsed / ROUND_MS);
+  }
+
   private follow(path: string, root: Root): void {
     if (this.schedule.files.has(path)) return;
-    const file = newFollowed(path, root, isDocument(path, root.format));
+    const file = newFollowed(path, root, isDocument(path, root.format), this.watches.add(path));
     this.schedule.files.set(path, file);
     this.schedule.link(file, this.cursors.get(path)?.session);
     this.check(file);
@@ -160,7 +182,10 @@ export class Tailer implements FileQueue<Followed> {
   private check(file: Followed, isCatchUp = false): void {
     if (file.retryAt !== undefined && !isCatchUp && Date.now() < file.retryAt) return;
     try {
-      const stats = statIfThere(file.path);
+      const watch = isCovered(file) ? file.watch : undefined;
+      const own = statIfThere(file.path, lstatSync);
+      const stats = own?.isSymbolicLink() ? statIfThere(file.path) : own;
+      file.watch = own && this.watches.covering(file.folder, own);
       const refusal = stats && refusalOf(stats);
       if (refusal) {
         this.refuse(file, refusal);
@@ -173,6 +198,7 @@ export class Tailer implements FileQueue<Followed> {
       file.missingSince = undefined;
       this.queue.departed.delete(file);
       if (stats.size === file.size && stats.ctimeMs === file.changed) return;
+      if (watch && watch === file.watch) this.watches.expectEvent(file.path, watch);
       const hasGrown = file.changed !== undefined;
       if (hasGrown && stats.mtimeMs - file.activeAt > URGENT_MS) this.finder.watchFolderOf(file.path);
       file.size = stats.size;
@@ -212,6 +238,7 @@ export class Tailer implements FileQueue<Followed> {
   }
 
   private forget(file: Followed): void {
+    if (this.schedule.files.get(file.path) === file) this.watches.remove(file.folder);
     this.schedule.remove(file);
     this.queue.remove(file);
     this.unreadable.delete(file.path);

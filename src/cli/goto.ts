@@ -5,8 +5,8 @@ import { attempt, reasonOf } from '../base/errors.ts';
 import { shellLine } from '../base/shell.ts';
 import type { SessionView } from '../fold/view.ts';
 import { placesOf } from '../wall/describe.ts';
-import type { ClientFlags } from './kit/address.ts';
-import { Client, sessionPath } from './kit/client.ts';
+import { collectorUrl } from './kit/address.ts';
+import { lookUpSession, type SessionFlags } from './kit/session.ts';
 import { printable } from './kit/terminal.ts';
 
 type Terminal = NonNullable<SessionView['terminal']>;
@@ -26,7 +26,7 @@ function tmux({ socket }: Pane, ...args: string[]) {
 const attachArgs = ({ socket, pane }: Pane): string[] => ['-S', socket, 'attach-session', '-t', pane];
 
 /** Why the pane cannot be switched to, if it cannot. */
-function obstacleTo(pane: Pane, tty: string, { url }: Client): string | undefined {
+function obstacleTo(pane: Pane, tty: string, url: string): string | undefined {
   if (!THIS_HOST.test(new URL(url).hostname)) return "Its tmux pane is on the collector's host.";
   const socket = attempt(() => statSync(pane.socket));
   if (!socket?.isSocket() || !/^%\d+$/.test(pane.pane)) return 'Its tmux server is gone, or is not on this host.';
@@ -65,11 +65,10 @@ function whereabouts(session: SessionView): string[] {
   return lines.length > 0 ? lines : ['Nothing says where it runs, or the collector has "details: false".'];
 }
 
-export async function gotoCommand(wanted: string, flags: ClientFlags & { agent?: string }): Promise<void> {
-  const client = new Client(flags);
-  const session = await client.json<SessionView>(sessionPath(wanted, flags.agent));
+export async function gotoCommand(wanted: string, flags: SessionFlags): Promise<void> {
+  const session = await lookUpSession(wanted, flags);
   const { tty = '', tmux: pane } = session.terminal ?? {};
-  const obstacle = pane ? obstacleTo(pane, tty, client) : 'It is in no tmux pane that is known.';
+  const obstacle = pane ? obstacleTo(pane, tty, collectorUrl(flags)) : 'It is in no tmux pane that is known.';
   if (pane && !obstacle) switchTo(pane);
-  else say(`${session.short_id} (${session.agent}): ${obstacle}`, ...whereabouts(session));
+  else say(`${session.short_id ?? session.id} (${session.agent}): ${obstacle}`, ...whereabouts(session));
 }

@@ -63,21 +63,24 @@ withClientFlags(program.command('status'))
   .addHelpText('after', examples('status', 'status --watch'))
   .action(async (flags) => (await import('./status/command.ts')).statusCommand(flags));
 
-withClientFlags(program.command('explain'))
+/** For a command that looks for a session in the agents' files if the collector does not list it. */
+function withSessionFlags(command: Command): Command {
+  return withClientFlags(command)
+    .argument('<session>', "the session's id, or a prefix that only it has")
+    .option('--agent <agent>', 'tells two sessions of the same id apart')
+    .option('--config <file>', "the collector's YAML config file, for when files are read")
+    .option('--source <format=path>', 'also look in this file, folder or glob (repeatable)', repeatable);
+}
+
+withSessionFlags(program.command('explain'))
   .description('Say why a session has its status, what to do, and how it got there')
-  .argument('<session>', "the session's id, or a prefix that only it has")
   .option('--at <time>', 'answer for a past moment, from the files: 03:00, "2h ago" or ISO 8601')
-  .option('--agent <agent>', 'tells two sessions of the same id apart')
-  .option('--config <file>', "the collector's YAML config file, for when files are read")
-  .option('--source <format=path>', 'also look in this file, folder or glob (repeatable)', repeatable)
   .option('--json', 'print it as /api/v1/sessions/ID does')
   .addHelpText('after', examples('explain 6f610dc2', 'explain 6f610dc2 --at 03:00'))
   .action(async (session, flags) => (await import('./explain/command.ts')).explainCommand(session, flags));
 
-withClientFlags(program.command('goto'))
+withSessionFlags(program.command('goto'))
   .description("Switch to a session's tmux pane, or say where it is and how to resume it")
-  .argument('<session>', "the session's id, or a prefix that only it has")
-  .option('--agent <agent>', 'tells two sessions of the same id apart')
   .addHelpText('after', examples('goto 6f610dc2'))
   .action(async (session, flags) => (await import('./goto.ts')).gotoCommand(session, flags));
 

@@ -1,12 +1,13 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { cpSync, existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { MAIN, runCli } from '../support/cli.ts';
 import { startCollector } from '../support/collector.ts';
 import { scratchFolder } from '../support/files.ts';
+import { fixture } from '../support/recordings.ts';
 import { until } from '../support/until.ts';
 
 const env = { PATH: process.env.PATH, HOME: process.env.HOME, TERM: 'xterm', SHELL: '/bin/sh' };
@@ -53,7 +54,7 @@ async function agentInPane() {
 /** Stands in for a collector whose word on a session is out of date, or false. */
 async function gotoWith(session, options) {
   const server = createServer((_, response) =>
-    response.end(JSON.stringify({ short_id: 'job', agent: 'codex', ...session })),
+    response.end(JSON.stringify({ short_id: 'job', agent: 'codex', why: {}, ...session })),
   );
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
@@ -107,6 +108,16 @@ test('when the pane or tmux is missing, it says where the session was and how to
   );
   tmux('kill-pane', '-t', pane);
   expectSaid(await gotoWith(session), 'pane is gone');
+});
+
+test('a session that is not listed is found in its files', async () => {
+  const home = scratchFolder();
+  cpSync(fixture('claude-code/subagent'), join(home, '.claude'), { recursive: true });
+  const { url } = await startCollector();
+  expect(await runCli(['goto', '6f610dc2', '--url', url], { home })).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^6f610dc2\S+ \(claude-code\).*claude --resume 6f610dc2/s),
+  });
 });
 
 test("it runs nothing that a session's data names, and prints that as text", async () => {

@@ -71,6 +71,8 @@ services:
       - ~/.qwen/projects:/home/agent/.qwen/projects:ro
       - ~/.stella/sessions:/home/agent/.stella/sessions:ro
       # End of generated
+    # For `backfill`, when it is run in this container.
+    tmpfs: [/tmp]
     restart: unless-stopped
 
   # Runs in place of the collector, under its name and port, so Prometheus has no target that is down.

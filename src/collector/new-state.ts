@@ -4,6 +4,7 @@ import type { Session } from '../fold/session.ts';
 import { FleetState, type FoldSettings } from '../fold/state.ts';
 import type { KeyValueTable } from '../fold/table.ts';
 import { createModelTable } from '../prices/table.ts';
+import { PackedTable } from '../store/packed-table.ts';
 
 /** For a running collector. */
 export function settingsOf({ models, limits, details, status, user, teams, homes }: Config): FoldSettings {
@@ -22,6 +23,14 @@ export function settingsOf({ models, limits, details, status, user, teams, homes
 
 /** With no table for the sessions that it forgets, as in a replay, the state lists them all and keeps no timelines. */
 export function newState(config: Config, forgotten?: KeyValueTable<Session>): FleetState {
-  const settings = settingsOf(config);
-  return new FleetState(forgotten ? settings : { ...settings, listing: undefined, timelines: undefined }, forgotten);
+  return new FleetState(forgotten ? settingsOf(config) : offlineSettings(config), forgotten);
+}
+
+/** For a history of which only the totals are wanted. Its old sessions can be packed, and none is ever dropped. */
+export function newPackedState(config: Config): FleetState {
+  return new FleetState(offlineSettings({ ...config, details: false }), new PackedTable());
+}
+
+function offlineSettings(config: Config): FoldSettings {
+  return { ...settingsOf(config), listing: undefined, timelines: undefined };
 }

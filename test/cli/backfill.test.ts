@@ -72,6 +72,35 @@ test('each series starts at 0, and ends with the labels and the value of the liv
   }
 });
 
+test('a history that is too long to hold keeps every call in its step and its project', async () => {
+  const { home, file, write, run } = host();
+  const start = TODAY - 3 * DAY;
+  const times = Array.from({ length: 700 }, (_, i) => start + i * 300_000);
+  write('a', callsOf('first', [start]));
+  // Many sessions and pages of steps, in no order of time.
+  write(
+    'a',
+    times.flatMap((_, i) => callsOf('shop', [times[(i * 37) % times.length]], `s${i}`)),
+  );
+  write('b', [{ type: 'model_call', session: 'first', model: 'm', input: 1, padding: 'x'.repeat(500_000) }]);
+  write('c', [{ type: 'model_call', session: 'first', time: start + DAY, model: 'm', input: 1 }]);
+  const text = await run('backfill');
+  const callsIn = (project) =>
+    new Map(
+      [...text.matchAll(new RegExp(`^model_calls_total\\{.*project="${project}".*\\} (\\d+) (\\d+)$`, 'gm'))].map(
+        ([, value, time]) => [time * 1000, Number(value)],
+      ),
+    );
+  const [shop, first] = [callsIn('shop'), callsIn('first')];
+  expect(times.map((time) => shop.get(time + 299_000))).toEqual(times.map((_, i) => i + 1));
+  // The call with no time takes that of its session's last event.
+  expect([first.get(start + DAY - 1000), first.get(start + DAY + 299_000)]).toEqual([1, 3]);
+
+  const refused = await runCli(['backfill', '--config', file], { home, env: { TMPDIR: join(home, 'missing') } });
+  expect([refused.code, refused.stdout.length]).toEqual([1, 0]);
+  expect(refused.stderr).toMatch(/^error: .*Set TMPDIR/);
+});
+
 test('--since leaves out earlier samples, and the end stays as it is', async () => {
   const { write, run } = host();
   write('all', callsOf('shop', edgesOf(9, 0)));

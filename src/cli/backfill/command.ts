@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { UserError } from '../../base/errors.ts';
-import { newState } from '../../collector/new-state.ts';
+import { newPackedState } from '../../collector/new-state.ts';
 import { foldHistory } from '../../collector/replay/history.ts';
 import { loadConfig } from '../../config/load.ts';
 import { parseDay } from '../kit/calendar.ts';
@@ -48,9 +48,10 @@ export async function backfillCommand(paths: string[], flags: BackfillFlags): Pr
   const span = { since, end: Math.floor((until - 1) / 1000) };
 
   const log = new GrowthLog(lastStepOf(span));
-  const state = newState({ ...config, details: false });
+  const state = newPackedState(config);
   state.totals.observer = log;
-  await withHistory(paths, config, (history) => foldHistory(state, history, until));
+  await withHistory(paths, config, (history) => foldHistory(state, { ...history, savesMemory: true }, until));
+  log.requireWhole();
   const text = Readable.from(openMetrics(log, target, span, live?.values));
   await pipeline(text, process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') throw error;

@@ -47,13 +47,14 @@ function* samplesOf(growth: Growth, span: Span, live = growth.total): Generator<
   const shown = (sum: number): number =>
     growth.hasFractions ? Math.max(0, Math.floor(sum * (1 - 2 * ROUNDING) * 1e9) / 1e9) : sum;
   const lastStep = lastStepOf(span);
+  const amounts = growth.amounts(lastStep);
   let value = Math.max(0, gap);
   let resetAt = gap < 0 ? -gap : Number.POSITIVE_INFINITY;
   for (let step = growth.firstStep - LEAD_STEPS; step <= lastStep; step++) {
     const start = step * STEP_SECONDS;
     const isWanted = start >= (span.since ?? start);
     if (isWanted) yield [shown(value), start + 1];
-    value += growth.at(step);
+    value += amounts[step - growth.firstStep] ?? 0;
     if (value >= resetAt * (1 - ROUNDING / 100)) {
       if (isWanted) yield [shown(resetAt), start + 2];
       if (isWanted) yield [0, start + 3];

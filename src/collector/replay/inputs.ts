@@ -161,7 +161,7 @@ export function replayInputs(paths: readonly string[], format: string | undefine
 /** Files that follow one another make one source, so that threads can read ahead across them. */
 export function sourcesOf(
   inputs: readonly ReplayInput[],
-  format: string | undefined,
+  { format, savesMemory }: { format?: string; savesMemory?: boolean },
   onProgress: (bytes: number) => void,
 ): Source[] {
   const fail = (path: string, error: unknown): never => {
@@ -171,7 +171,7 @@ export function sourcesOf(
   const uses = new Map<string, number>();
   let files: ListedFile[] = [];
   const endFiles = (): void => {
-    sources.push(new FileList(files, { isFinal: true, onUnreadable: fail, onProgress }));
+    sources.push(new FileList(files, { isFinal: true, onUnreadable: fail, onProgress, savesMemory }));
     files = [];
   };
   for (const { path, stats, databaseOf } of inputs) {

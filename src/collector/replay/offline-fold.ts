@@ -46,7 +46,7 @@ export class OfflineFold {
     if (timeline.previous === undefined) {
       for (const { agent = decoded.format ?? UNKNOWN, session } of decoded.events) {
         const key = sessionKey(agent, session);
-        timeline.follows.set(key, this.state.sessions.get(key)?.lastTurn?.endedAt);
+        timeline.follows.set(key, this.sessionAt(key)?.lastTurn?.endedAt);
       }
       return;
     }
@@ -64,7 +64,10 @@ export class OfflineFold {
     // Undated events are put just before a session's end or its reported activity, so that they do not override it.
     const known = new Map<string, number>();
     const lastRuns = new Map<string, number | undefined>();
-    for (const [key, { lastEventAt, ended, activity, turn, lastTurn, fullyReported }] of state.sessions) {
+    for (const key of new Set([...this.timelines.values()].flatMap(({ follows }) => [...follows.keys()]))) {
+      const session = this.sessionAt(key);
+      if (!session) continue;
+      const { lastEventAt, ended, activity, turn, lastTurn, fullyReported } = session;
       if (!fullyReported) lastRuns.set(key, (turn ?? lastTurn)?.startedAt);
       known.set(key, ended || activity ? lastEventAt - 1 : lastEventAt);
     }
@@ -85,6 +88,10 @@ export class OfflineFold {
     foldDue(state, Number.POSITIVE_INFINITY);
     this.withdrawStandIns();
     return at ?? latest;
+  }
+
+  private sessionAt(key: string): Session | undefined {
+    return this.state.sessions.get(key) ?? this.state.forgotten.get(key);
   }
 
   /** Output that was cut off may never have named its session, but its open turn is one that the agent's files have. */

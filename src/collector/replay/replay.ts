@@ -17,6 +17,7 @@ export interface ReplayOptions {
   config: Config;
   format?: string;
   at?: number;
+  savesMemory?: boolean;
   /** Hears of each input's damaged lines. `count` may be more than the problems listed. */
   onDamage?(path: string, problems: Problem[], count: number): void;
   /** In bytes of files. A pipe's size is not known, and counts for nothing. */
@@ -86,7 +87,7 @@ export async function readPaths(paths: readonly string[], options: ReplayOptions
   const filter = new AgentLogFilter(inputs, take, options);
   const total = inputs.reduce((sum, { stats }) => sum + (stats?.isFile() ? stats.size : 0), 0);
   let done = 0;
-  for (const source of sourcesOf(inputs, format, (bytes) => (done += bytes))) {
+  for (const source of sourcesOf(inputs, options, (bytes) => (done += bytes))) {
     await source.read((batch) => {
       onProgress?.(done, total);
       filter.take(batch);

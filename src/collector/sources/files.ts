@@ -81,9 +81,13 @@ export interface FileListOptions {
   onUnreadable(path: string, error: unknown): void;
   /** Hears how many more bytes of the files are done. */
   onProgress(bytes: number): void;
+  /** Reads in small batches and with no threads, which is slower. */
+  savesMemory?: boolean;
 }
 
 const BATCH_BYTES = 4 * 1024 * 1024;
+/** The events of so small a batch are collected young, so the heap does not grow. */
+const SMALL_BATCH_BYTES = 128 * 1024;
 
 /** Reads each file from its start to its end, in the order given. */
 export class FileList implements Source, FileQueue<ListedFile> {
@@ -108,6 +112,10 @@ export class FileList implements Source, FileQueue<ListedFile> {
     return this.files.slice(this.index).reduce((sum, { size }) => sum + size, 0);
   }
 
+  get savesMemory(): boolean | undefined {
+    return this.options.savesMemory;
+  }
+
   next(): ListedFile | undefined {
     return this.files[this.index];
   }
@@ -122,7 +130,8 @@ export class FileList implements Source, FileQueue<ListedFile> {
 
   private startOf(file: ListedFile): ReadJob {
     const cursor = (file === this.next() && this.cursor) || newCursor(file.origin);
-    return { path: file.path, format: file.format, cursor, budget: BATCH_BYTES, isFinal: this.options.isFinal };
+    const budget = this.savesMemory ? SMALL_BATCH_BYTES : BATCH_BYTES;
+    return { path: file.path, format: file.format, cursor, budget, isFinal: this.options.isFinal };
   }
 
   prepare(file: ListedFile, prefetched?: Prefetched): Promise<void> | undefined {

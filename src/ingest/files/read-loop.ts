@@ -17,6 +17,8 @@ export type FileRead = Decoded & { modified: number; uid?: number };
 /** Says which file to read next, and keeps each file's cursor. */
 export interface FileQueue<File> {
   readonly unreadBytes: number;
+  /** Memory matters more than speed, so no thread reads ahead. */
+  readonly savesMemory?: boolean;
   next(): File | undefined;
   /** Up to `count` files that `next` will give soon. */
   upcoming(count: number): Iterable<File>;
@@ -37,7 +39,8 @@ export async function readFiles<File>(
   queue: FileQueue<File>,
   onRead: (file: File, read: FileRead) => void,
 ): Promise<void> {
-  const prefetch = READ_AHEAD > 0 && queue.unreadBytes >= WORTH_THREADS_BYTES ? new Prefetch(queue) : undefined;
+  const usesThreads = READ_AHEAD > 0 && !queue.savesMemory && queue.unreadBytes >= WORTH_THREADS_BYTES;
+  const prefetch = usesThreads ? new Prefetch(queue) : undefined;
   let yieldedAt = performance.now();
   try {
     for (let file = queue.next(); file; file = queue.next()) {

@@ -7,6 +7,7 @@ import { type Config, loadConfig } from '../../config/load.ts';
 import { isServer } from '../../config/values.ts';
 import { type Running, serve } from '../../server/serve.ts';
 import { counted, printable } from '../kit/terminal.ts';
+import { optimizeOnlyUnderLoad, releaseMemory } from './at-rest.ts';
 import { reloadOnHangup, stopOn } from './signals.ts';
 
 interface ServeFlags {
@@ -62,19 +63,6 @@ async function showCatchUp({ collector, ready }: Running): Promise<void> {
   });
 }
 
-/**
- * Gives back what a catch-up made the heap grow to. A collector at rest allocates too little for V8 ever to do it.
- * The inspector is the only way to ask for that, and a session in this process opens no port.
- */
-async function releaseMemory(): Promise<void> {
-  if (!process.features.inspector) return;
-  const { Session } = await import('node:inspector/promises');
-  const session = new Session();
-  session.connect();
-  await session.post('HeapProfiler.collectGarbage');
-  session.disconnect();
-}
-
 export async function serveCommand(flags: ServeFlags): Promise<void> {
   const readConfig = (): Config =>
     loadConfig(flags.config, {
@@ -103,4 +91,5 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
   console.log(`Ready, with ${counted(collector.listed().length, 'current session')}.`);
   await collector.tidy();
   await releaseMemory();
+  optimizeOnlyUnderLoad();
 }

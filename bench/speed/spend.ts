@@ -53,8 +53,8 @@ async function backfillDays(days: number): Promise<{ megabytes: number; text: st
 }
 
 export async function backfill(): Promise<Result[]> {
-  const [short, long] = [await backfillDays(30), await backfillDays(180)];
+  const [short, long] = [await backfillDays(30), await backfillDays(360)];
   const measured = `${short.text}. ${long.text}`;
   const isMet = long.megabytes <= 1.5 * short.megabytes;
-  return [{ what: '`backfill` of 1 and 6 months', target: '≤ 1.5 × the memory', measured, isMet }];
+  return [{ what: '`backfill` of 1 and 12 months', target: '≤ 1.5 × the memory', measured, isMet }];
 }

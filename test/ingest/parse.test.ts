@@ -128,6 +128,17 @@ test.each([
   expect(parseJson(Buffer.from(`{"note":${json}}`), { note: new StartingWith('The user') })).toEqual(kept);
 });
 
+test('a string of any bytes, and a number of any digits, come out as JSON.parse gives them', () => {
+  const edges = [0x41, 0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc0, 0xc2, 0xe0, 0xe2, 0xed, 0xf0, 0xf4, 0xf8, 0xff];
+  const bytes = fc.array(fc.constantFrom(...edges), { maxLength: 5 }).map((list) => Buffer.from([0x22, ...list, 0x22]));
+  const strings = fc.string({ unit: 'binary' }).map((each) => Buffer.from(JSON.stringify(each)));
+  const numbers = fc.stringMatching(/^(?:0|[1-9]\d{0,16})(?:\.\d{1,12})?$/).map((each) => Buffer.from(each));
+  const property = fc.property(fc.oneof(bytes, strings, numbers), (json) => {
+    expect(parseJson(json, FIELDS)).toBe(JSON.parse(json.toString()));
+  });
+  fc.assert(property, { seed: 7, numRuns: 20_000 });
+});
+
 test('an abridged string keeps both of its ends, however it is spelled', () => {
   const fields = { output: new Abridged(10) };
   let shortened = 0;

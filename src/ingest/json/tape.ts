@@ -4,10 +4,11 @@ import * as layout from './wasm/layout.ts';
 
 const LITERALS = [false, null, true];
 const KIND_MASK = (1 << layout.KIND_BITS) - 1;
+const POWERS_OF_TEN = Array.from({ length: 16 }, (_, power) => Number(`1e${power}`));
 const DAY_MS = 86_400_000;
 
 /** What `toString` calls, without its checks, which take longer than a short string does. */
-type Bytes = Buffer & Record<'latin1Slice' | 'utf8Slice', (start: number, end: number) => string>;
+type Bytes = Buffer & Record<'latin1Slice' | 'ucs2Slice' | 'utf8Slice', (start: number, end: number) => string>;
 
 /** `Fields` by the numbers that stand for their keys on a tape. */
 interface Shape {
@@ -72,6 +73,12 @@ export class TapeReader {
       }
       case layout.INTEGER:
         return detail;
+      case layout.TEXT: {
+        const start = this.skipBytes(detail);
+        return this.bytes.ucs2Slice(start, start + detail);
+      }
+      case layout.DECIMAL:
+        return (this.word() * 2 ** 32 + (this.word() >>> 0)) / (POWERS_OF_TEN[detail] as number);
       case layout.LITERAL:
         return LITERALS[detail];
       case layout.TIME:

@@ -1,6 +1,6 @@
 // AssemblyScript. Keeps the ends of a string, and leaves out its middle.
 import { afterRestOfString, BACKSLASH, FAILED, UNICODE_ESCAPE } from './syntax';
-import { putJsonWithout } from './tape';
+import { putText } from './text';
 
 /** The bytes of a `\u` escape after its backslash. */
 const ESCAPE_BYTES: u32 = 5;
@@ -30,6 +30,6 @@ export function keepEnds(quote: u32, head: u32, characters: i32): u32 {
   let cutEnd = end - 1;
   for (let kept = 0; cutStart < cutEnd && (kept < characters || !canCutAt(cutStart)); ) kept += weightOf(cutStart++);
   for (let kept = 0; cutStart < cutEnd && (kept < characters || !canCutAt(cutEnd)); ) kept += weightOf(--cutEnd);
-  putJsonWithout(head, quote, end, cutStart, cutEnd);
+  putText(head, quote, end, cutStart, cutEnd);
   return end;
 }

@@ -49,6 +49,10 @@ export const CACHED_STRING = 6;
 export const NEW_STRING = 7;
 /** The detail is the days since 1970, and one more word has the milliseconds of the day. */
 export const TIME = 8;
+/** The detail is the length in bytes of its UTF-16, which follows, padded. */
+export const TEXT = 9;
+/** The detail is its count of decimals. Its digits follow as one number, in a high word and a low one. */
+export const DECIMAL = 10;
 
 export const STRING_SLOTS = 1024;
 /** A slot holds a tag, which is the cache's generation plus the string's length, and then the bytes. */

@@ -3,7 +3,6 @@ import { keepEnds } from './abridge';
 import { hashOfMember } from './hash';
 import * as layout from './layout';
 import {
-  afterDigits,
   afterPlainText,
   afterRestOfString,
   afterSpace,
@@ -17,6 +16,7 @@ import {
   NEWLINE,
   OPEN_BRACE,
   OPEN_BRACKET,
+  POINT,
   QUOTE,
   restart,
   TO_CLOSER,
@@ -29,15 +29,18 @@ import {
   isSame,
   MAX_CACHED_BYTES,
   put,
-  putJson,
+  putJsonWithout,
+  putWord,
   putString,
   rollBack,
   tapeEnd,
   writeFrom,
 } from './tape';
+import { putText } from './text';
 import { putTime, TIME_BYTES } from './time';
 
-const MAX_INTEGER_DIGITS: u32 = 9;
+/** A double holds them, and their power of ten, exactly. One division then rounds as JSON.parse does. */
+const MAX_EXACT_DIGITS: u32 = 15;
 
 let maxDepth: i32 = 0;
 let maxValues: u32 = 0;
@@ -65,8 +68,29 @@ function keepString(quote: u32, shape: u32, head: u32): u32 {
     return plainEnd + 1;
   }
   const end = afterRestOfString(plainEnd);
-  if (end !== FAILED) putJson(head, quote, end - quote);
+  if (end !== FAILED) putText(head, quote, end, end - 1, end - 1);
   return end;
+}
+
+/** Returns false, having written nothing, unless the value is a few digits with at most a decimal point. */
+function putNumber(head: u32, start: u32, end: u32): bool {
+  if (end - start > MAX_EXACT_DIGITS) return false;
+  let digits: u64 = 0;
+  let decimals: u32 = 0;
+  for (let at = start; at < end; at++) {
+    const digit = u32(load<u8>(at)) - ZERO;
+    if (load<u8>(at) === POINT) decimals = end - at - 1;
+    else if (digit < 10) digits = digits * 10 + digit;
+    else return false;
+  }
+  if (decimals === 0 && digits <= u64(i32.MAX_VALUE)) {
+    put(head + layout.INTEGER, u32(digits));
+  } else {
+    put(head + layout.DECIMAL, decimals);
+    putWord(u32(digits >> 32));
+    putWord(u32(digits));
+  }
+  return true;
 }
 
 function keepWhole(start: u32, head: u32, depthLeft: i32): u32 {
@@ -78,12 +102,8 @@ function keepWhole(start: u32, head: u32, depthLeft: i32): u32 {
   // f, n and t
   if (first === 0x66 || first === 0x6e || first === 0x74) {
     put(head + layout.LITERAL, u32(first > 0x66) + u32(first > 0x6e));
-  } else if (end - start <= MAX_INTEGER_DIGITS && afterDigits(start) === end) {
-    let value: u32 = 0;
-    for (let at = start; at < end; at++) value = value * 10 + load<u8>(at) - ZERO;
-    put(head + layout.INTEGER, value);
-  } else {
-    putJson(head, start, end - start);
+  } else if (!putNumber(head, start, end)) {
+    putJsonWithout(head, start, end, end, end);
   }
   return end;
 }

@@ -16,6 +16,7 @@ export const NEWLINE: u8 = 0x0a;
 export const BACKSLASH: u8 = 0x5c;
 /** A backslash and `u`, as a little-endian pair. */
 export const UNICODE_ESCAPE: u16 = 0x755c;
+export const POINT: u8 = 0x2e;
 const MINUS: u8 = 0x2d;
 const SPACE: u8 = 0x20;
 
@@ -123,7 +124,7 @@ function afterString(quote: u32): u32 {
   return load<u8>(at) === QUOTE ? at + 1 : afterRestOfString(at);
 }
 
-export function afterDigits(from: u32): u32 {
+function afterDigits(from: u32): u32 {
   let at = from;
   while (isDigit(at)) at++;
   return at > from ? at : FAILED;
@@ -132,7 +133,7 @@ export function afterDigits(from: u32): u32 {
 function afterNumber(from: u32): u32 {
   let at = from + u32(load<u8>(from) === MINUS);
   at = load<u8>(at) === ZERO ? at + 1 : afterDigits(at);
-  if (at !== FAILED && load<u8>(at) === 0x2e) at = afterDigits(at + 1);
+  if (at !== FAILED && load<u8>(at) === POINT) at = afterDigits(at + 1);
   if (at === FAILED || (load<u8>(at) | 0x20) !== 0x65) return at;
   const sign = load<u8>(at + 1);
   return afterDigits(at + 1 + u32(sign === MINUS || sign === 0x2b));

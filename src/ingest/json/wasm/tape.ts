@@ -2,7 +2,7 @@
 import * as layout from './layout';
 
 export const MAX_CACHED_BYTES: u32 = 48;
-/** More than any one write takes, apart from `putJson`. */
+/** More than any one write takes, apart from one that asks `hasRoomFor`. */
 const SPARE_BYTES: u32 = 128;
 const LENGTH_BITS: u32 = 6;
 
@@ -29,12 +29,16 @@ export function rollBack(start: u32): void {
   if (hasNewString) clearStringCache();
 }
 
+export function hasRoomFor(bytes: u32): bool {
+  return bytes <= limit - tapeEnd;
+}
+
 export function isFull(): bool {
   return tapeEnd === limit;
 }
 
 /** On a full tape the last entry is overwritten, and the scan goes on to its verdict. */
-function advance(bytes: u32): void {
+export function advance(bytes: u32): void {
   tapeEnd = min(tapeEnd + ((bytes + 3) & ~3), limit);
 }
 
@@ -49,17 +53,11 @@ export function putWord(word: u32): void {
   advance(4);
 }
 
-export function putJson(head: u32, start: u32, length: u32): void {
-  put(head + layout.OTHER, length);
-  if (length <= limit - tapeEnd) memory.copy(tapeEnd, start, length);
-  advance(length);
-}
-
-/** As `putJson`, for the text from `start` to `end` without the part from `cutStart` to `cutEnd`. */
+/** Keeps the JSON from `start` to `end` without the part from `cutStart` to `cutEnd`. */
 export function putJsonWithout(head: u32, start: u32, end: u32, cutStart: u32, cutEnd: u32): void {
   const length = end - start - (cutEnd - cutStart);
   put(head + layout.OTHER, length);
-  if (length <= limit - tapeEnd) {
+  if (hasRoomFor(length)) {
     memory.copy(tapeEnd, start, cutStart - start);
     memory.copy(tapeEnd + cutStart - start, cutEnd, end - cutEnd);
   }

@@ -1,18 +1,25 @@
 // The latest reading of each rate-limit window.
 import type { EventOf } from '../events/event.ts';
+import { memoize } from '../events/hash.ts';
 import { isResent } from './dedupe/decide.ts';
 import { labelValue } from './labels.ts';
 import type { FleetState } from './state.ts';
 
 const MAX_QUOTAS = 1000;
 
+const keyOf = memoize((agent: string) =>
+  memoize((profile: string) => memoize((window: string) => [agent, profile, window].join('\n'))),
+);
+
 export function noteQuota(state: FleetState, agent: string, event: EventOf<'quota'>): void {
   const { profile: reported = 'default' } = event;
-  const sender = [agent, labelValue(reported), labelValue(event.window)].join('\n');
-  if (isResent(state.ids, sender, event.type, event.id)) return;
+  if (event.id !== undefined) {
+    const sender = [agent, labelValue(reported), labelValue(event.window)].join('\n');
+    if (isResent(state.ids, sender, event.type, event.id)) return;
+  }
   const profile = state.totals.label('profile', reported);
   const window = state.totals.label('window', event.window);
-  const key = [agent, profile, window].join('\n');
+  const key = keyOf(agent)(profile)(window);
   if (event.time < (state.quotas.get(key)?.at ?? 0)) return;
   const { limit, time } = event;
   if (limit !== undefined) {

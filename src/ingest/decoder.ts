@@ -108,7 +108,7 @@ export class RecordDecoder implements LineSink {
     this.decoded.lines++;
     let value: unknown;
     try {
-      value = parseJson(json, this.fields);
+      value = this.pickedForFirstChannel(json) ?? parseJson(json, this.fields);
     } catch (error) {
       this.reject(at, (error as Error).message + adviceFor(json), error);
       return;
@@ -176,6 +176,13 @@ export class RecordDecoder implements LineSink {
 
   private get fields(): Fields | undefined {
     return this.mustRedetect || this.detected?.isUnproven ? undefined : this.channel?.fields;
+  }
+
+  /** Detection needs whole records, unless the channel that it asks first says yes. A first line can be very long. */
+  private pickedForFirstChannel(json: Buffer): JsonObject | undefined {
+    const first = this.channel ? undefined : agentsOf(this.format ?? '')[0]?.channels[0];
+    const record = first?.fields && asObject(parseJson(json, first.fields));
+    return record && first?.recognises(record, this.origin) ? record : undefined;
   }
 
   /** Keeps events in the order of their lines. */

@@ -8,7 +8,7 @@ import { eventSchema } from '../../src/events/vocabulary.ts';
 import { parseJson } from '../../src/ingest/json/parse.ts';
 import { fixture } from '../support/recordings.ts';
 import { replayLines } from '../support/replay.ts';
-import { call, opening, rolloutsIn, row, script } from './codex-support.ts';
+import { call, item, opening, rolloutsIn, row, script } from './codex-support.ts';
 
 const SEEDED = { seed: 2026, numRuns: 300 };
 

@@ -66,6 +66,10 @@ describe.each(picking)('%s, %s', (_agent, _name, channel) => {
   test('reads only the fields that it names', () => {
     const unnamed = new Set<string>();
     for (const log of own) decode(channel, log, (line) => watched(JSON.parse(line), channel.fields, unnamed));
+    // An agent's first channel is also asked to recognise picked records.
+    for (const { lines, origin } of AGENTS.some(({ channels }) => channels[0] === channel) ? own : []) {
+      for (const line of lines) channel.recognises(watched(JSON.parse(line), channel.fields, unnamed), origin);
+    }
     expect([...unnamed]).toEqual([]);
   });
 });

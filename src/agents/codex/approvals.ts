@@ -54,7 +54,8 @@ export function closeApproval({ thread, scope, emit }: Row): void {
   if (!thread.mayAsk || thread.turn === undefined || thread.tools.length > 0) return;
   // `activity` goes by time, so a row that is read late cannot close a newer request. But it answers every request.
   const isAlone = !isChild(thread) && thread.children.length === 0 && thread.questions.length === 0;
-  if (isAlone) emit({ type: 'activity', ...scope, state: 'busy' });
+  const { session, time } = scope;
+  if (isAlone) emit({ type: 'activity', session, time, state: 'busy' });
   else emit({ type: 'input_resolved', ...scope, request: approvalOf(thread.id) });
 }
 

@@ -2,21 +2,27 @@
 import { BadRecord, type Emit } from '../kit/agent.ts';
 import { asCount, asName, asObject } from '../kit/json.ts';
 import { reportQuota } from './quota.ts';
-import { type Call, isChild, type Role, type Row, scopeOf, type Thread } from './state.ts';
+import { type Call, heartbeat, isChild, type Role, type Row, scopeOf, type Thread } from './state.ts';
 import { readTokens } from './tokens.ts';
 import { advanceTotal } from './totals.ts';
 
 function emitCall({ id, time, model, tier, webSearches, tokens }: Call, role: Role, thread: Thread, emit: Emit): void {
-  const scope = scopeOf(thread, time);
+  const { session, subagent } = scopeOf(thread, time);
+  const { input, cache_read, cache_write, output } = tokens;
   emit({
     type: 'model_call',
-    ...scope,
+    session,
+    subagent,
+    time,
     id,
     model,
     role,
     tier,
     web_searches: webSearches,
-    ...tokens,
+    input,
+    cache_read,
+    cache_write,
+    output,
     channel: 'rollout',
     thread: thread.id,
   });
@@ -114,7 +120,7 @@ function noteRepeat(row: Row): void {
   if (limit !== 'codex') return;
   confirmRetry(row);
   row.thread.brokenStream = { id: row.id, time: row.scope.time };
-  row.emit({ type: 'heartbeat', ...row.scope });
+  heartbeat(row);
 }
 
 export function decodeTokenCount(row: Row): void {

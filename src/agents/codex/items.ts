@@ -2,12 +2,12 @@
 import { pushBounded } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, asText, type JsonObject } from '../kit/json.ts';
 import { noteAnswer } from './calls.ts';
-import type { Row } from './state.ts';
+import { heartbeat, type Row } from './state.ts';
 import { noteFailedItem } from './tools.ts';
 
 export function decodeModelOutput(row: Row): void {
   noteAnswer(row);
-  row.emit({ type: 'heartbeat', ...row.scope });
+  heartbeat(row);
 }
 
 /** Whatever the person says next is taken as the answer to the questions that did not block the turn. */

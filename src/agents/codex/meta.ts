@@ -77,5 +77,8 @@ export function describeThread({ payload, thread, scope, emit }: Row): void {
 
 /** A child gives only its folder, so that its calls find their project even if its file is read first. */
 export function reportFacts({ thread, scope, emit }: Pick<Row, 'thread' | 'scope' | 'emit'>): void {
-  emit({ type: 'session_info', ...scope, ...(isChild(thread) ? { cwd: thread.facts.cwd } : thread.facts) });
+  const { session, subagent, time } = scope;
+  const { cwd, branch, mode, model, lock_file } = thread.facts;
+  if (isChild(thread)) emit({ type: 'session_info', session, subagent, time, cwd });
+  else emit({ type: 'session_info', session, time, cwd, branch, mode, model, lock_file });
 }

@@ -26,19 +26,22 @@ export function reportQuota({ payload, thread, scope, emit }: Row): void {
   if (!limits?.primary && !limits?.secondary) return;
   const limit = asName(limits.limit_id) ?? 'codex';
   if (limit === (thread.quotaLimit ?? limit)) thread.quotaResetsAt = undefined;
+  const { session, subagent, time } = scope;
   for (const slot of SLOTS) {
     const window = asObject(limits[slot]);
     const percent = asAmount(window?.used_percent);
     if (window === undefined || percent === undefined) continue;
     const name = nameOf(window, slot);
-    const resetsAt = resetOf(window, scope.time);
+    const resetsAt = resetOf(window, time);
     if (percent >= 100 && resetsAt !== undefined && resetsAt > (thread.quotaResetsAt ?? 0)) {
       thread.quotaResetsAt = resetsAt;
       thread.quotaLimit = limit;
     }
     emit({
       type: 'quota',
-      ...scope,
+      session,
+      subagent,
+      time,
       window: limit === 'codex' ? name : `${limit}:${name}`,
       limit,
       used_ratio: Math.min(percent / 100, MAX_RATIO),

@@ -113,6 +113,7 @@ export interface Thread {
 export interface Row {
   readonly payload: JsonObject;
   readonly thread: Thread;
+  /** The commonest events name its fields one by one, since a spread takes several times as long. */
   readonly scope: Scope;
   /** Names this row among all others, for events that have no id of their own. */
   readonly id: string | undefined;
@@ -124,5 +125,9 @@ export function isChild(thread: Thread): boolean {
 }
 
 export function scopeOf(thread: Thread, time: number | undefined): Scope {
-  return isChild(thread) ? { session: thread.session, subagent: thread.id, time } : { session: thread.session, time };
+  return { session: thread.session, subagent: isChild(thread) ? thread.id : undefined, time };
+}
+
+export function heartbeat({ scope: { session, subagent, time }, emit }: Row): void {
+  emit({ type: 'heartbeat', session, subagent, time });
 }

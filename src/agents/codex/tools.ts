@@ -1,6 +1,6 @@
 // Tool calls in a rollout. Calls are counted as the model issued them:
 // one `exec` is one call, whatever its script runs.
-import { shortHash } from '../../events/hash.ts';
+import { crc32 } from 'node:zlib';
 import { pushBounded, requireName } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, asSeconds, asText, type JsonObject, parseObject } from '../kit/json.ts';
 import { chanceOfPrompt, closeApproval } from './approvals.ts';
@@ -44,7 +44,7 @@ export function firstQuestion(input: JsonObject | undefined): string | undefined
 
 function hashOfInput(payload: JsonObject): string | undefined {
   const input = payload.arguments ?? payload.input ?? payload.action;
-  return input === undefined ? undefined : shortHash(asText(input) ?? JSON.stringify(input));
+  return input === undefined ? undefined : String(crc32(asText(input) ?? JSON.stringify(input)));
 }
 
 export function decodeToolCall(row: Row): void {
@@ -59,12 +59,15 @@ export function decodeToolCall(row: Row): void {
   const id = `${thread.turn ?? thread.id}:${call}`;
   pushBounded(thread.tools, { call, tool, parked: wait !== undefined });
 
+  const { session, subagent, time } = scope;
   const allowed = script === undefined ? (input?.timeout_ms ?? input?.yield_time_ms) : millisecondsAllowedIn(script);
   const detail = script ?? asText(input?.cmd) ?? asText(input?.command);
   const prompt = wait ? undefined : chanceOfPrompt(thread, tool, input, script);
   emit({
     type: 'tool_started',
-    ...scope,
+    session,
+    subagent,
+    time,
     id,
     call,
     tool,
@@ -116,7 +119,9 @@ function reportsFailure(tool: string | undefined, output: unknown, header: strin
 
 function headerOf(output: unknown): string {
   const text = asText(output) ?? asText(asObjects(output)[0]?.text) ?? '';
-  return text.slice(0, HEADER_LENGTH).split('\nOutput:', 1)[0] ?? '';
+  const start = text.slice(0, HEADER_LENGTH);
+  const end = start.indexOf('\nOutput:');
+  return end < 0 ? start : start.slice(0, end);
 }
 
 export function decodeToolOutput(row: Row): void {
@@ -133,7 +138,8 @@ export function decodeToolOutput(row: Row): void {
 
   const id = `${thread.turn ?? thread.id}:${call}`;
   if (open?.parked) emit({ type: ABORTED.test(header) ? 'park_cancelled' : 'woken', ...scope, id, park: call });
-  emit({ type: 'tool_ended', ...scope, id, call, tool: open?.tool, outcome: failed ? 'error' : 'ok' });
+  const { session, subagent, time } = scope;
+  emit({ type: 'tool_ended', session, subagent, time, id, call, tool: open?.tool, outcome: failed ? 'error' : 'ok' });
   closeApproval(row);
 }
 

@@ -41,6 +41,7 @@ export interface Decoded {
 }
 
 export const MAX_PROBLEMS = 100;
+const LONG_LINE_BYTES = 8192;
 const SSE_FIELD = /^(?::|(?:event|id|retry):)/;
 const SSE_DATA = 'data:';
 const OPEN_BRACE = 0x7b;
@@ -108,7 +109,7 @@ export class RecordDecoder implements LineSink {
     this.decoded.lines++;
     let value: unknown;
     try {
-      value = this.pickedForFirstChannel(json) ?? parseJson(json, this.fields);
+      value = this.pickedForDetection(json) ?? parseJson(json, this.fields);
     } catch (error) {
       this.reject(at, (error as Error).message + adviceFor(json), error);
       return;
@@ -178,11 +179,24 @@ export class RecordDecoder implements LineSink {
     return this.mustRedetect || this.detected?.isUnproven ? undefined : this.channel?.fields;
   }
 
-  /** Detection needs whole records, unless the channel that it asks first says yes. A first line can be very long. */
-  private pickedForFirstChannel(json: Buffer): JsonObject | undefined {
-    const first = this.channel ? undefined : agentsOf(this.format ?? '')[0]?.channels[0];
-    const record = first?.fields && asObject(parseJson(json, first.fields));
-    return record && first?.recognises(record, this.origin) ? record : undefined;
+  /** Detection takes whole records. For a long first line, an agent's first channel is tried on its own fields. */
+  private pickedForDetection(json: Buffer): JsonObject | undefined {
+    if (this.channel || json.length < LONG_LINE_BYTES) return undefined;
+    for (const {
+      channels: [first],
+    } of agentsOf(this.format)) {
+      const record = first?.fields && asObject(parseJson(json, first.fields));
+      if (record && this.ownerOf(record)?.[1] === first) return record;
+    }
+    return undefined;
+  }
+
+  private ownerOf(record: JsonObject): [Agent, Channel] | undefined {
+    for (const agent of agentsOf(this.format)) {
+      const channel = agent.channels.find((candidate) => candidate.recognises(record, this.origin));
+      if (channel) return [agent, channel];
+    }
+    return undefined;
   }
 
   /** Keeps events in the order of their lines. */
@@ -229,13 +243,8 @@ export class RecordDecoder implements LineSink {
   private detect(record: JsonObject): void {
     this.mustRedetect = false;
     if (this.channel?.recognises(record, this.origin)) return;
-    for (const agent of agentsOf(this.format)) {
-      const channel = agent.channels.find((candidate) => candidate.recognises(record, this.origin));
-      if (channel) {
-        this.adopt(agent, channel);
-        return;
-      }
-    }
+    const owner = this.ownerOf(record);
+    if (owner) this.adopt(...owner);
   }
 
   private adopt(agent: Agent, channel: Channel): void {

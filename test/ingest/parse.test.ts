@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { transcript } from '../../src/agents/claude-code/transcript.ts';
 import { Abridged, StartingWith, WholeUnless } from '../../src/agents/kit/agent.ts';
-import { hashOfMembers } from '../../src/agents/kit/json.ts';
+import { hashOfJson, hashOfMembers } from '../../src/agents/kit/json.ts';
 import { parseTime } from '../../src/events/time.ts';
 import { RecordDecoder } from '../../src/ingest/decoder.ts';
 import { MAX_DEPTH, MAX_VALUES, parseJson, readBuffer } from '../../src/ingest/json/parse.ts';
@@ -137,6 +137,12 @@ test('a string of any bytes, and a number of any digits, come out as JSON.parse 
     expect(parseJson(json, FIELDS)).toBe(JSON.parse(json.toString()));
   });
   fc.assert(property, { seed: 7, numRuns: 20_000 });
+});
+
+test('a member that is only hashed if it has a certain start', () => {
+  const fields = { input: new StartingWith('Patch', 'hashed') };
+  const parsed = (input) => parseJson(Buffer.from(JSON.stringify({ input })), fields).input;
+  expect(['Patch\né', 'Path', { a: 1 }].map(parsed)).toEqual([hashOfJson('"Patch\\né"'), 'Path', { a: 1 }]);
 });
 
 test('an abridged string keeps both of its ends, however it is spelled', () => {

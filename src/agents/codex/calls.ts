@@ -2,7 +2,7 @@
 import { BadRecord, type Emit } from '../kit/agent.ts';
 import { asCount, asName, asObject } from '../kit/json.ts';
 import { reportQuota } from './quota.ts';
-import { type Call, heartbeat, isChild, type Role, type Row, scopeOf, type Thread } from './state.ts';
+import { type Call, heartbeat, idOf, isChild, type Role, type Row, scopeOf, type Thread } from './state.ts';
 import { readTokens } from './tokens.ts';
 import { advanceTotal } from './totals.ts';
 
@@ -71,7 +71,13 @@ export function decodeUsageRecord(row: Row): void {
   if (usage === undefined) throw new BadRecord('token_usage_record has no usage');
   const model = asName(payload.model) ?? thread.facts.model;
   const tier = asName(payload.service_tier);
-  const call = { id: asName(payload.response_id) ?? row.id, time: scope.time, model, tier, tokens: readTokens(usage) };
+  const call = {
+    id: asName(payload.response_id) ?? idOf(row),
+    time: scope.time,
+    model,
+    tier,
+    tokens: readTokens(usage),
+  };
   thread.recordsCalls = true;
   if (thread.answered) confirmRetry(row);
   reportCall(call, row);
@@ -101,7 +107,7 @@ export function decodeCompaction(row: Row): void {
   flushHeldCall(thread, response === undefined || response === thread.heldCall?.id ? 'auxiliary' : thread.role, emit);
   thread.brokenStream = undefined;
   thread.awaitsEstimate = true;
-  emit({ type: 'compaction', ...scope, id: asName(payload.window_id) ?? row.id });
+  emit({ type: 'compaction', ...scope, id: asName(payload.window_id) ?? idOf(row) });
 }
 
 export function reportWindow({ thread, scope, emit }: Row, reported: unknown): void {
@@ -119,7 +125,7 @@ function noteRepeat(row: Row): void {
   const limit = asObject(row.payload.rate_limits)?.limit_id ?? 'codex';
   if (limit !== 'codex') return;
   confirmRetry(row);
-  row.thread.brokenStream = { id: row.id, time: row.scope.time };
+  row.thread.brokenStream = { id: idOf(row), time: row.scope.time };
   heartbeat(row);
 }
 

@@ -1,7 +1,7 @@
 // The fields of a rollout's rows that are read. Instructions, prompts, reasoning and most of each output are not.
 import { Abridged, type Fields, StartingWith, WholeUnless } from '../kit/agent.ts';
 import { whole } from '../kit/decoding.ts';
-import { HEADER_LENGTH } from './tools.ts';
+import { HEADER_LENGTH, PATCH_START } from './tools.ts';
 
 /** How the message that records a command which the user ran with `!` begins. */
 export const SHELL_START = '<user_shell_command>';
@@ -39,7 +39,8 @@ const CALLS: Fields = {
 };
 
 const TOOLS: Fields = {
-  ...whole('call_id name namespace arguments input action status success'),
+  ...whole('call_id name namespace arguments action status success'),
+  input: new StartingWith(PATCH_START, 'hashed'),
   output: new Abridged(HEADER_LENGTH, { text: new Abridged(HEADER_LENGTH) }),
   result: { Ok: whole('isError'), Err: true },
 };

@@ -1,6 +1,6 @@
 import { parseTime } from '../../events/time.ts';
 import { asAmount, asName, asObject, asSeconds, type JsonObject } from '../kit/json.ts';
-import type { Row } from './state.ts';
+import { idOf, type Row } from './state.ts';
 
 const SLOTS = ['primary', 'secondary'] as const;
 const MAX_RATIO = 100;
@@ -51,16 +51,26 @@ export function reportQuota({ payload, thread, scope, emit }: Row): void {
 }
 
 /** Begins the wait for a used-up window, if its reset is known. Codex does not go on by itself after it. */
-export function waitForQuota({ thread, scope, id, emit }: Row): boolean {
+export function waitForQuota(row: Row): boolean {
+  const { thread, scope, emit } = row;
   if (thread.quotaResetsAt === undefined || scope.time === undefined) return false;
   const remaining = asSeconds(thread.quotaResetsAt - scope.time, 1000);
   if (remaining === undefined) return false;
   thread.waitsForQuota = true;
-  emit({ type: 'parked', ...scope, id, park: PARK, kind: 'quota', deadline_seconds: remaining, needs_resume: true });
+  emit({
+    type: 'parked',
+    ...scope,
+    id: idOf(row),
+    park: PARK,
+    kind: 'quota',
+    deadline_seconds: remaining,
+    needs_resume: true,
+  });
   return true;
 }
 
-export function endQuotaWait({ thread, scope, id, emit }: Row, type: 'woken' | 'park_cancelled'): void {
-  if (thread.waitsForQuota) emit({ type, ...scope, id, park: PARK });
+export function endQuotaWait(row: Row, type: 'woken' | 'park_cancelled'): void {
+  const { thread, scope, emit } = row;
+  if (thread.waitsForQuota) emit({ type, ...scope, id: idOf(row), park: PARK });
   thread.waitsForQuota = false;
 }

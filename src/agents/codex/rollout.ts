@@ -151,10 +151,9 @@ export const rollout: Channel<Thread> = {
 
     const time = parseTime(record.timestamp);
     const position = asCount(record.ordinal) ?? time;
-    const id = position === undefined ? undefined : `${thread.id}:${position}`;
-    const row: Row = { payload, thread, scope: scopeOf(thread, time), id, emit };
-    // These two report no work, so it does not matter whether they are a fork's copy.
-    if (decoder === noteSettings || decoder === noteRecordedText) decoder(row);
+    const row: Row = { payload, thread, scope: scopeOf(thread, time), position, emit };
+    // It reports no work, so it does not matter whether it is a fork's copy.
+    if (decoder === noteSettings) decoder(row);
     else if (isInherited(record, row)) inherit(decoder, row);
     else if (infersTurns(thread)) decodeUnmarked(decoder, row);
     else decoder(row);

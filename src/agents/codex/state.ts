@@ -115,9 +115,14 @@ export interface Row {
   readonly thread: Thread;
   /** The commonest events name its fields one by one, since a spread takes several times as long. */
   readonly scope: Scope;
-  /** Names this row among all others, for events that have no id of their own. */
-  readonly id: string | undefined;
+  /** Its ordinal, or else its time. */
+  readonly position: number | undefined;
   readonly emit: Emit;
+}
+
+/** Names a row among all others, for events that have no id of their own. */
+export function idOf({ thread, position }: Row): string | undefined {
+  return position === undefined ? undefined : `${thread.id}:${position}`;
 }
 
 export function isChild(thread: Thread): boolean {

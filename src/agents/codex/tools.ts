@@ -2,10 +2,19 @@
 // one `exec` is one call, whatever its script runs.
 import { crc32 } from 'node:zlib';
 import { pushBounded, requireName } from '../kit/decoding.ts';
-import { asName, asObject, asObjects, asSeconds, asText, type JsonObject, parseObject } from '../kit/json.ts';
+import {
+  asName,
+  asObject,
+  asObjects,
+  asSeconds,
+  asText,
+  hashOfJson,
+  type JsonObject,
+  parseObject,
+} from '../kit/json.ts';
 import { chanceOfPrompt, closeApproval } from './approvals.ts';
 import { noteAnswer } from './calls.ts';
-import type { Row } from './state.ts';
+import { idOf, type Row } from './state.ts';
 import { millisecondsAllowedIn, waitInCall, waitInScript } from './waits.ts';
 
 /** Tools that return the result of commands which have ids of their own. */
@@ -21,6 +30,7 @@ const WITH_HEADER: ReadonlySet<unknown> = new Set([
 ]);
 /** Only this much of either end of an output is read. */
 export const HEADER_LENGTH = 200;
+export const PATCH_START = '*** Begin Patch';
 const FAILED = /^(?:Process exited with code|Exit code:) (?!0$)-?\d+$|^Script failed$/m;
 /** What Codex answers in place of a result, when a call could not be run. */
 const NOT_RUN =
@@ -42,8 +52,14 @@ export function firstQuestion(input: JsonObject | undefined): string | undefined
   return asText(question?.question) ?? asText(question?.title);
 }
 
+/** The scanner gives a patch as its hash. */
+function isPatch(input: unknown): boolean {
+  return typeof input === 'number' || (asText(input)?.startsWith(PATCH_START) ?? false);
+}
+
 function hashOfInput(payload: JsonObject): string | undefined {
   const input = payload.arguments ?? payload.input ?? payload.action;
+  if (isPatch(input)) return String(typeof input === 'number' ? input : hashOfJson(JSON.stringify(input)));
   return input === undefined ? undefined : String(crc32(asText(input) ?? JSON.stringify(input)));
 }
 
@@ -53,7 +69,7 @@ export function decodeToolCall(row: Row): void {
   noteAnswer(row);
   const tool = toolName(payload);
   const input = parseObject(payload.arguments) ?? asObject(payload.action);
-  const script = tool === 'exec' ? asText(payload.input) : undefined;
+  const script = tool === 'exec' && !isPatch(payload.input) ? asText(payload.input) : undefined;
   const wait = script === undefined ? waitInCall(tool, input) : waitInScript(script);
   // Some providers number their calls afresh in each conversation.
   const id = `${thread.turn ?? thread.id}:${call}`;
@@ -85,7 +101,8 @@ export function decodeToolCall(row: Row): void {
 
 /** A tool that the provider ran. Its one row is written when it is over. */
 function decodeHostedTool(row: Row): void {
-  const { payload, scope, id, emit } = row;
+  const { payload, scope, emit } = row;
+  const id = idOf(row);
   noteAnswer(row);
   const tool = toolName(payload);
   const call = asName(payload.id) ?? 'hosted';

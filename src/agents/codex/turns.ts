@@ -4,7 +4,7 @@ import { notePolicy, noteReview } from './approvals.ts';
 import { flushHeldCall, reportWindow } from './calls.ts';
 import { MODES, reportFacts } from './meta.ts';
 import { endQuotaWait, waitForQuota } from './quota.ts';
-import { isChild, type Row } from './state.ts';
+import { idOf, isChild, type Row } from './state.ts';
 import { abandonTools } from './tools.ts';
 
 /** Rows of one input are written within this time of each other. */
@@ -49,7 +49,7 @@ export function startTurn(row: Row): void {
   if (text) emit({ type: 'turn_may_be_over', ...scope, time: text.at });
   reportFacts(row);
   endQuotaWait(row, 'woken');
-  if (!isOpen) emit({ type: 'turn_started', ...scope, id: thread.turn ?? row.id });
+  if (!isOpen) emit({ type: 'turn_started', ...scope, id: thread.turn ?? idOf(row) });
   // The session may have been dropped since the last turn, and its window with it.
   thread.window = undefined;
   reportWindow(row, payload.model_context_window);
@@ -90,7 +90,7 @@ export function endTurn(row: Row, outcome: Outcome): void {
   const { payload, thread, scope, emit } = row;
   // A turn that went on after its end would repeat that end's id.
   const isReopened = thread.isPastComplete && thread.unmarkedTurn;
-  const id = isReopened ? row.id : (asName(payload.turn_id) ?? thread.turn ?? row.id);
+  const id = isReopened ? idOf(row) : (asName(payload.turn_id) ?? thread.turn ?? idOf(row));
   const local = thread.isShell;
   resetTurn(row);
   if (isChild(thread)) {

@@ -14,9 +14,16 @@ export type Fields = {
   readonly [key: string]: true | 'time' | 'hash' | Fields | UnusedIf | WholeUnless | StartingWith | Abridged;
 };
 
-/** A member that `decode` reads only if it is a string with this start, in plain ASCII. Any other may be left out. */
+/**
+ * A member that is treated apart if it is a string with this start, in plain ASCII.
+ * - `read`: only such a one is read, so any other may be left out.
+ * - `hashed`: such a one is only hashed, so it may be given as the number from `hashOfJson`. Any other is kept whole.
+ */
 export class StartingWith {
-  constructor(readonly start: string) {}
+  constructor(
+    readonly start: string,
+    readonly use: 'read' | 'hashed' = 'read',
+  ) {}
 }
 
 /** A string member whose value can show that `decode` would ignore the record, which is then validated but not built. */

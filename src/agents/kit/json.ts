@@ -64,14 +64,19 @@ export function parseObject(value: unknown): JsonObject | undefined {
 export function hashOfMembers(object: JsonObject): number {
   let sum = 0;
   for (const [key, value] of Object.entries(object)) {
-    const bytes = Buffer.from(`${JSON.stringify(key)}:${JSON.stringify(value)}`);
-    let hash = bytes.length;
-    let at = 0;
-    for (; at + 4 <= bytes.length; at += 4) hash = mix(hash, bytes.readInt32LE(at));
-    for (; at < bytes.length; at++) hash = mix(hash, bytes.readUInt8(at));
-    sum = (sum + mix(hash, 0)) | 0;
+    sum = (sum + hashOfJson(`${JSON.stringify(key)}:${JSON.stringify(value)}`)) | 0;
   }
   return sum;
+}
+
+/** The number that the scanner's `wasm/hash.ts` gives for the same text. */
+export function hashOfJson(json: string): number {
+  const bytes = Buffer.from(json);
+  let hash = bytes.length;
+  let at = 0;
+  for (; at + 4 <= bytes.length; at += 4) hash = mix(hash, bytes.readInt32LE(at));
+  for (; at < bytes.length; at++) hash = mix(hash, bytes.readUInt8(at));
+  return mix(hash, 0);
 }
 
 function mix(hash: number, word: number): number {

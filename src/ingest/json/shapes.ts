@@ -31,7 +31,13 @@ export class ShapeWriter {
     if (field === true) return { key };
     if (field === 'time') return { key, shape: layout.WHOLE_TIME };
     if (field === 'hash') return { key, isHash: true };
-    if (field instanceof StartingWith) return { key, start: field.start };
+    if (field instanceof StartingWith) {
+      return {
+        key,
+        start: field.start,
+        rule: field.use === 'read' ? layout.KEPT_IF_STARTING : layout.HASHED_IF_STARTING,
+      };
+    }
     if (field instanceof Abridged) return { key, shape: this.addressOf(field.fields), endCharacters: field.characters };
     if (!(field instanceof UnusedIf || field instanceof WholeUnless)) return { key, shape: this.addressOf(field) };
     const texts = this.writeList([...field.texts].map((text) => ({ key: String(text) })));

@@ -16,9 +16,9 @@ export const ENTRY_NUMBER = 4;
 export const ENTRY_SHAPE = 8;
 /** Zero, or the address of a list of texts to compare the value with. */
 export const ENTRY_TEXTS = 12;
-/** What that comparison decides: one of the three rules below. */
+/** What that comparison, or the next, decides: one of the rules below. */
 export const ENTRY_RULE = 16;
-/** Zero, or the length of a text that follows the key. The member is then kept only if it is a string that starts so. */
+/** Zero, or the length of a text that follows the key. It is compared with the start of a string. */
 export const ENTRY_START_BYTES = 20;
 /** Zero, or how many characters to keep of either end of a string. */
 export const ENTRY_END_CHARACTERS = 24;
@@ -27,6 +27,8 @@ export const ENTRY_KEY = 28;
 export const UNUSED_IF_AMONG = 0;
 export const UNUSED_UNLESS_AMONG = 1;
 export const WHOLE_UNLESS_AMONG = 2;
+export const KEPT_IF_STARTING = 3;
+export const HASHED_IF_STARTING = 4;
 
 /**
  * A tape holds all that was kept, and refers to nothing outside itself. Each value is a head, which is its kind plus the

@@ -1,6 +1,6 @@
 // AssemblyScript. Checks one JSON text, and lists the wanted values on the tape that `layout.ts` describes.
 import { keepEnds } from './abridge';
-import { hashOfMember } from './hash';
+import { hashOfJson } from './hash';
 import * as layout from './layout';
 import {
   afterPlainText,
@@ -119,12 +119,22 @@ function applyRule(entry: u32, quote: u32): void {
   else if (isPlain && isAmong === (rule === layout.UNUSED_IF_AMONG)) isUnused = true;
 }
 
-/** An escape within that many bytes could spell the wanted start, so it passes too. */
-function mayStartWith(quote: u32, start: u32, length: u32): bool {
-  if (load<u8>(quote) !== QUOTE) return false;
+/** For an entry that names a start. */
+function keepByStart(entry: u32, keyBytes: u32, at: u32, head: u32, depthLeft: i32): u32 {
+  const start = entry + layout.ENTRY_KEY + keyBytes;
+  const length = load<u32>(entry + layout.ENTRY_START_BYTES);
+  const isString = load<u8>(at) === QUOTE;
   let same: u32 = 0;
-  while (same < length && load<u8>(quote + 1 + same) === load<u8>(start + same)) same++;
-  return same === length || load<u16>(quote + 1 + same) === UNICODE_ESCAPE;
+  while (isString && same < length && load<u8>(at + 1 + same) === load<u8>(start + same)) same++;
+  if (load<i32>(entry + layout.ENTRY_RULE) === layout.KEPT_IF_STARTING) {
+    // An escape could spell the rest of the start.
+    const mayStart = same === length || (isString && load<u16>(at + 1 + same) === UNICODE_ESCAPE);
+    return mayStart ? keepString(at, layout.WHOLE, head) : afterValue(at, depthLeft);
+  }
+  if (same < length) return keepValue(at, layout.WHOLE, head, depthLeft);
+  const end = afterValue(at, depthLeft);
+  if (end !== FAILED) put(head + layout.INTEGER, hashOfJson(at, end));
+  return end;
 }
 
 function keepMember(quote: u32, shape: u32, depthLeft: i32): u32 {
@@ -146,11 +156,8 @@ function keepMember(quote: u32, shape: u32, depthLeft: i32): u32 {
   at = afterSpace(at + 1);
   if (entry !== 0 && load<u32>(entry + layout.ENTRY_TEXTS) !== 0) applyRule(entry, at);
   if (entry === 0 || isUnused) return afterValue(at, depthLeft);
-  const startBytes = load<u32>(entry + layout.ENTRY_START_BYTES);
-  if (startBytes !== 0 && !mayStartWith(at, entry + layout.ENTRY_KEY + keyBytes, startBytes)) {
-    return afterValue(at, depthLeft);
-  }
   const head = load<u32>(entry + layout.ENTRY_NUMBER) << layout.KIND_BITS;
+  if (load<u32>(entry + layout.ENTRY_START_BYTES) !== 0) return keepByStart(entry, keyBytes, at, head, depthLeft);
   const endCharacters = load<i32>(entry + layout.ENTRY_END_CHARACTERS);
   if (endCharacters !== 0 && load<u8>(at) === QUOTE) return keepEnds(at, head, endCharacters);
   return keepValue(at, load<u32>(entry + layout.ENTRY_SHAPE), head, depthLeft);
@@ -168,7 +175,7 @@ function keepPart(from: u32, shape: u32, head: u32, depthLeft: i32): u32 {
     const start = at;
     at = opener === OPEN_BRACE ? keepMember(at, shape, depthLeft - 1) : keepValue(at, shape, 0, depthLeft - 1);
     if (at === FAILED) return FAILED;
-    if (hashHead !== 0) hash += hashOfMember(start, at);
+    if (hashHead !== 0) hash += hashOfJson(start, at);
     at = afterSpace(at);
     hasMore = load<u8>(at) === COMMA;
     if (hasMore) at = afterSpace(at + 1);

@@ -1,5 +1,6 @@
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { setFlagsFromString } from 'node:v8';
 import { UserError } from '../../base/errors.ts';
 import { newPackedState } from '../../collector/new-state.ts';
 import { foldHistory } from '../../collector/replay/history.ts';
@@ -47,6 +48,8 @@ export async function backfillCommand(paths: string[], flags: BackfillFlags): Pr
   const until = live?.time ?? now;
   const span = { since, end: Math.floor((until - 1) / 1000) };
 
+  // Packed sessions leave garbage behind, and by default V8 lets its heap grow fourfold before it collects that.
+  setFlagsFromString('--heap-growing-percent=20');
   const log = new GrowthLog(lastStepOf(span));
   const state = newPackedState(config);
   state.totals.observer = log;

@@ -19,12 +19,19 @@ import { FileList, type ListedFile } from '../sources/files.ts';
 import { decodeStream, pipeSource } from '../sources/pipe.ts';
 import type { Source } from '../sources/source.ts';
 
+/** A history can have tens of thousands of files, and a whole `Stats` for each is much of the memory. */
+type FileFacts = Pick<Stats, 'size' | 'mtimeMs' | 'ino'> & { isFile: boolean };
+
+function factsOf(stats: Stats): FileFacts {
+  return { size: stats.size, mtimeMs: stats.mtimeMs, ino: stats.ino, isFile: stats.isFile() };
+}
+
 export interface ReplayInput {
   path: string;
   /** The argument that led to it. */
   given: string;
   /** Absent for standard input. */
-  stats?: Stats;
+  stats?: FileFacts;
   /** Why something that was found in a folder is not read. */
   refusal?: Error;
   /** Set for a database: whose it is. */
@@ -65,7 +72,8 @@ function filesBelow(roots: Root[], given: string, format?: string): ReplayInput[
     found(path, root) {
       if (format !== undefined && root.format !== format) return;
       const stats = statSync(path, { throwIfNoEntry: false });
-      if (stats && !stats.isDirectory()) inputs.push({ path, given, stats, refusal: refusalAt(path, stats) });
+      if (stats && !stats.isDirectory())
+        inputs.push({ path, given, stats: factsOf(stats), refusal: refusalAt(path, stats) });
     },
     unreadable(path, _root, error) {
       if (error) throw error instanceof UserError ? error : cannotRead(path, error);
@@ -108,7 +116,7 @@ function expand(given: string, format: string | undefined): ReplayInput[] {
   if (given === '-') return [{ path: given, given }];
   const path = resolve(given);
   const glob = globRoot(path, format);
-  if (!glob && !statOf(path, given).isDirectory()) return [{ path, given, stats: statOf(path, given) }];
+  if (!glob && !statOf(path, given).isDirectory()) return [{ path, given, stats: factsOf(statOf(path, given)) }];
   const inputs = glob ? logsBelow(glob, given) : logsOfFolder(path, given, format);
   const [first] = inputs;
   if (!first) throw unrecognised(given, format);
@@ -123,7 +131,7 @@ function withoutRepeats(all: readonly ReplayInput[]): ReplayInput[] {
   const inputs = new Map<string, ReplayInput>();
   for (const input of all) {
     const { path, stats } = input;
-    const key = stats?.isFile() && counts.get(stats.ino) !== 1 ? realpathSync.native(path) : path;
+    const key = stats?.isFile && counts.get(stats.ino) !== 1 ? realpathSync.native(path) : path;
     if (!inputs.has(key)) inputs.set(key, input);
   }
   return [...inputs.values()];
@@ -131,7 +139,7 @@ function withoutRepeats(all: readonly ReplayInput[]): ReplayInput[] {
 
 /** `gzip -k` and `zstd` leave the file that they compress, and give the copy its time. */
 function withoutPackedCopies(inputs: readonly ReplayInput[]): ReplayInput[] {
-  const secondOf = (stats?: Stats): number => Math.floor((stats?.mtimeMs ?? 0) / 1000);
+  const secondOf = (stats?: FileFacts): number => Math.floor((stats?.mtimeMs ?? 0) / 1000);
   const seconds = new Map(inputs.map(({ path, stats }) => [path, secondOf(stats)]));
   return inputs.filter(({ path, stats }) => !isCompressed(path) || seconds.get(unpackedPath(path)) !== secondOf(stats));
 }
@@ -143,7 +151,7 @@ function withDatabases(inputs: readonly ReplayInput[], format: string | undefine
   return inputs.flatMap((input) => {
     const { path, given, stats } = input;
     // A folder or a glob may hold other programs' databases, so there only the agent's own names count.
-    const isNamed = stats?.isFile() && path === resolve(given) && isSqlite(path);
+    const isNamed = stats?.isFile && path === resolve(given) && isSqlite(path);
     const databaseOf = formatOfDatabase(path, format) ?? (isNamed ? keeper : undefined);
     if (databaseOf !== undefined) return { ...input, databaseOf };
     return isDatabasePart(path) && paths.has(path.replace(/-\w+$/, '')) ? [] : input;
@@ -187,7 +195,7 @@ export function sourcesOf(
     const use = (uses.get(stem) ?? 0) + 1;
     uses.set(stem, use);
     const origin = use === 1 ? stem : `${stem}~${use}`;
-    if (stats?.isFile()) {
+    if (stats?.isFile) {
       files.push({ path, size: stats.size, format, origin });
       continue;
     }

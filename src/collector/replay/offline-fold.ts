@@ -16,7 +16,7 @@ interface Timeline {
   /** While the input has shown no time, its events wait until it, or the other inputs, have said what time it is. */
   waiting: Decoded[];
   /** When each of its sessions had last ended a turn, in the inputs that came before it. */
-  follows: Map<string, number | undefined>;
+  follows?: Map<string, number | undefined>;
 }
 
 export class OfflineFold {
@@ -38,7 +38,7 @@ export class OfflineFold {
   take({ decoded, place, writtenAt, uid }: Batch): void {
     // Only a file has an owner. The name of a pipe is no path.
     if (uid !== undefined) this.users.mark(decoded.events, place, uid);
-    const timeline: Timeline = this.timelines.get(place) ?? { modified: writtenAt, waiting: [], follows: new Map() };
+    const timeline: Timeline = this.timelines.get(place) ?? { modified: writtenAt, waiting: [] };
     this.timelines.set(place, timeline);
     countLines(this.state, decoded);
     timeline.previous ??= decoded.events.find((event) => event.time !== undefined)?.time;
@@ -46,10 +46,12 @@ export class OfflineFold {
     if (timeline.previous === undefined) {
       for (const { agent = decoded.format ?? UNKNOWN, session } of decoded.events) {
         const key = sessionKey(agent, session);
+        timeline.follows ??= new Map();
         timeline.follows.set(key, this.sessionAt(key)?.lastTurn?.endedAt);
       }
       return;
     }
+    timeline.follows = undefined;
     for (const { events, format = UNKNOWN } of timeline.waiting.splice(0)) {
       for (const event of events) {
         timeline.previous = event.time ?? timeline.previous;
@@ -64,7 +66,7 @@ export class OfflineFold {
     // Undated events are put just before a session's end or its reported activity, so that they do not override it.
     const known = new Map<string, number>();
     const lastRuns = new Map<string, number | undefined>();
-    for (const key of new Set([...this.timelines.values()].flatMap(({ follows }) => [...follows.keys()]))) {
+    for (const key of new Set([...this.timelines.values()].flatMap(({ follows }) => [...(follows?.keys() ?? [])]))) {
       const session = this.sessionAt(key);
       if (!session) continue;
       const { lastEventAt, ended, activity, turn, lastTurn, fullyReported } = session;
@@ -76,7 +78,7 @@ export class OfflineFold {
       for (const { events, format = UNKNOWN } of waiting) {
         for (const event of events) {
           const key = sessionKey(event.agent ?? format, event.session);
-          const [before, next] = [follows.get(key), lastRuns.get(key)];
+          const [before, next] = [follows?.get(key), lastRuns.get(key)];
           // A run that was given between two others of its session keeps that place.
           const isBetween = before !== undefined && next !== undefined && before < next;
           this.fold(event, format, isBetween ? before : (known.get(key) ?? written));

@@ -85,7 +85,7 @@ export async function readPaths(paths: readonly string[], options: ReplayOptions
     return !refusal;
   });
   const filter = new AgentLogFilter(inputs, take, options);
-  const total = inputs.reduce((sum, { stats }) => sum + (stats?.isFile() ? stats.size : 0), 0);
+  const total = inputs.reduce((sum, { stats }) => sum + (stats?.isFile ? stats.size : 0), 0);
   let done = 0;
   for (const source of sourcesOf(inputs, options, (bytes) => (done += bytes))) {
     await source.read((batch) => {

@@ -34,6 +34,14 @@ export function loadPriceList(): void {
   library();
 }
 
+/** Lets go of the bundled list, which takes 3 MB and is needed again only for a new model. A downloaded one stays. */
+export function unloadPriceList(): void {
+  if (edition > 0) return;
+  const require = createRequire(import.meta.url);
+  delete require.cache[require.resolve('@pydantic/genai-prices')];
+  loaded = undefined;
+}
+
 /** Slow, so callers cache the result. `name` is in lower case. */
 export function findListing(name: string): Listing | undefined {
   for (const [model, providerId] of candidatesOf(name)) {
@@ -136,11 +144,11 @@ function namesExactly(match: GenaiPrices.MatchLogic, name: string): boolean {
 
 /** Replaces the bundled list with the latest published one. On failure it rejects, and the list stays as it was. */
 export async function refreshPrices(download: typeof fetch = fetch): Promise<void> {
-  const { REMOTE_DATA_JSON_URL, updatePrices } = library();
+  const { REMOTE_DATA_JSON_URL } = library();
   const response = await download(REMOTE_DATA_JSON_URL, { signal: AbortSignal.timeout(REFRESH_TIMEOUT_MS) });
   if (!response.ok) throw new Error(`${REMOTE_DATA_JSON_URL} answered with status ${response.status}`);
   const providers: unknown = await response.json();
   if (!Array.isArray(providers) || providers.length === 0) throw new Error(`${REMOTE_DATA_JSON_URL} lists no prices`);
-  updatePrices(({ setProviderData }) => setProviderData(providers));
+  library().updatePrices(({ setProviderData }) => setProviderData(providers));
   edition++;
 }

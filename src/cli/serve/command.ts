@@ -7,7 +7,7 @@ import { type Config, loadConfig } from '../../config/load.ts';
 import { isServer } from '../../config/values.ts';
 import { type Running, serve } from '../../server/serve.ts';
 import { counted, printable } from '../kit/terminal.ts';
-import { optimizeOnlyUnderLoad, releaseMemory } from './at-rest.ts';
+import { economizeAtRest } from './at-rest.ts';
 import { reloadOnHangup, stopOn } from './signals.ts';
 
 interface ServeFlags {
@@ -90,6 +90,5 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
   for (const line of whatWasFound(collector)) console.log(line);
   console.log(`Ready, with ${counted(collector.listed().length, 'current session')}.`);
   await collector.tidy();
-  await releaseMemory();
-  optimizeOnlyUnderLoad();
+  await economizeAtRest();
 }

@@ -59,7 +59,7 @@ export class FollowedFiles implements FollowedSource {
       return byFormat.get(format) as SourceHealth;
     };
     for (const root of this.roots) healthOf(root);
-    for (const { root } of this.tailer.files) healthOf(root).files++;
+    for (const [root, count] of this.tailer.filesByRoot) healthOf(root).files += count;
     for (const root of this.tailer.unreadable.values()) healthOf(root).unreadable++;
     return [...byFormat.values()];
   }

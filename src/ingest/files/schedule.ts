@@ -60,6 +60,8 @@ const newestFirst = (a: Followed, b: Followed): number => b.activeAt - a.activeA
 
 export class Schedule {
   readonly files = new Map<string, Followed>();
+  /** How many files each root has. */
+  readonly counts = new Map<Root, number>();
   private readonly turns = new RoundRobin(this.files);
   private readonly coveredTurns = new RoundRobin(this.files);
   private readonly bySession = new ChecksumIndex<Followed>();
@@ -75,8 +77,16 @@ export class Schedule {
     return this.bySession.get(checksumOf(session));
   }
 
+  add(file: Followed): void {
+    this.files.set(file.path, file);
+    this.counts.set(file.root, (this.counts.get(file.root) ?? 0) + 1);
+  }
+
   remove(file: Followed): void {
     this.files.delete(file.path);
+    const left = (this.counts.get(file.root) ?? 0) - 1;
+    if (left > 0) this.counts.set(file.root, left);
+    else this.counts.delete(file.root);
     this.recent.delete(file);
     this.hot.delete(file);
     this.link(file, undefined);

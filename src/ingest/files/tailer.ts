@@ -72,6 +72,10 @@ export class Tailer implements FileQueue<Followed> {
     return this.schedule.files.values();
   }
 
+  get filesByRoot(): ReadonlyMap<Root, number> {
+    return this.schedule.counts;
+  }
+
   /** The files whose latest event was of the session with this key. */
   filesOf(session: string): Followed[] {
     return this.schedule.filesOf(session).filter(({ path }) => this.cursors.get(path)?.session === session);
@@ -167,7 +171,7 @@ export class Tailer implements FileQueue<Followed> {
   private follow(path: string, root: Root): void {
     if (this.schedule.files.has(path)) return;
     const file = newFollowed(path, root, isDocument(path, root.format), this.watches.add(path));
-    this.schedule.files.set(path, file);
+    this.schedule.add(file);
     this.schedule.link(file, this.cursors.get(path)?.session);
     this.check(file);
   }
@@ -238,8 +242,10 @@ export class Tailer implements FileQueue<Followed> {
   }
 
   private forget(file: Followed): void {
-    if (this.schedule.files.get(file.path) === file) this.watches.remove(file.folder);
-    this.schedule.remove(file);
+    if (this.schedule.files.get(file.path) === file) {
+      this.watches.remove(file.folder);
+      this.schedule.remove(file);
+    }
     this.queue.remove(file);
     this.unreadable.delete(file.path);
   }

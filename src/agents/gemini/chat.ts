@@ -2,8 +2,8 @@
 // Older versions keep the same messages in one JSON document, which they rewrite whole.
 import type { DecodedEvent } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
-import { requireName } from '../kit/decoding.ts';
+import { Abridged, BadRecord, type Channel, type Emit, type Fields, WholeUnless } from '../kit/agent.ts';
+import { requireName, whole } from '../kit/decoding.ts';
 import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 import {
   afterEnd,
@@ -39,7 +39,7 @@ interface Message {
   time: number | undefined;
 }
 
-const isHeader = (row: JsonObject): boolean => typeof row.sessionId === 'string' && 'projectHash' in row;
+const isHeader = (row: JsonObject): boolean => typeof row.sessionId === 'string' && row.projectHash !== undefined;
 
 function textOf({ content }: JsonObject): string {
   return asText(content) ?? asObjects(content).reduce((text, part) => text + (asText(part.text) ?? ''), '');
@@ -54,7 +54,7 @@ function decodeHeader(row: JsonObject, chat: Chat, emit: Emit): void {
 }
 
 function decodeUser({ row, id, time }: Message, chat: Chat): void {
-  if (chat.subagent !== undefined || asObjects(row.content).some((part) => 'functionResponse' in part)) return;
+  if (chat.subagent !== undefined || asObjects(row.content).some((part) => part.functionResponse !== undefined)) return;
   const text = textOf(row);
   if (text.startsWith('<session_context>')) {
     chat.cwd = asName(WORKSPACE.exec(text)?.[1]) ?? chat.cwd;
@@ -149,8 +149,23 @@ function decodeMessage(message: Message, chat: Chat, emit: Emit): void {
 
 const MESSAGE_TYPES: ReadonlySet<unknown> = new Set(['user', 'gemini', 'info', 'warning', 'error']);
 
+const MESSAGE: Fields = {
+  ...whole('id model tokens'),
+  type: new WholeUnless(MESSAGE_TYPES),
+  timestamp: 'time',
+  content: { text: true, functionResponse: {} },
+  toolCalls: {
+    ...whole('id name status args'),
+    timestamp: 'time',
+    result: { functionResponse: { response: { output: new Abridged(TAIL_LENGTH) } } },
+  },
+  $set: {},
+  $patch: {},
+  $rewindTo: {},
+};
+
 function decodeRow(row: JsonObject, chat: Chat, emit: Emit): boolean {
-  if (!MESSAGE_TYPES.has(row.type)) return '$set' in row || '$patch' in row || '$rewindTo' in row;
+  if (!MESSAGE_TYPES.has(row.type)) return [row.$set, row.$patch, row.$rewindTo].some((each) => each !== undefined);
   const id = requireName(row.id, 'a message has no id');
   decodeMessage({ row, id, time: parseTime(row.timestamp) }, chat, emit);
   return true;
@@ -184,7 +199,8 @@ function decodeUnread(messages: JsonObject[], chat: Chat, emit: Emit): boolean {
 export const chat: Channel<Chat> = {
   name: 'chat',
   document: DOCUMENT,
-  recognises: (row) => isHeader(row) || (row.type === 'gemini' && 'id' in row),
+  recognises: (row) => isHeader(row) || (row.type === 'gemini' && row.id !== undefined),
+  fields: { ...MESSAGE, ...whole('sessionId projectHash kind startTime'), messages: MESSAGE },
   start({ path = '', session }) {
     const [, folder, parent] = CHAT_PATH.exec(path) ?? [];
     return { session, parent, project: folder === undefined || HASH.test(folder) ? undefined : folder };

@@ -15,10 +15,6 @@ test("the README's commands work, and its Prometheus config loads the rules that
   const home = scratchFolder();
   cpSync(fixture('claude-code/subagent'), join(home, '.claude'), { recursive: true });
   const { url } = await spawnCollector([], { home });
-  // The recording is too old to be listed, and `goto` reaches only sessions that are.
-  const resumed = { type: 'turn_started', agent: 'claude-code', session: '6f610dc2-be27-4b99-9f2a-e426cdfcef4b' };
-  const post = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(resumed) };
-  expect((await fetch(`${url}/api/v1/events`, post)).ok).toBe(true);
   const options = { home, env: { AGENT_STATE_METRICS_URL: url } };
   const commands = [...README.matchAll(/^agent-state-metrics (.*?) +#/gm)].map(([, line]) => line);
   expect(commands.length).toBeGreaterThan(4);

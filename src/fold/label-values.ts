@@ -20,6 +20,8 @@ interface Use {
 export interface LabelValue {
   readonly label: OpenLabel;
   readonly name: string;
+  /** Its key in the table. */
+  readonly row: string;
   readonly use: Use;
   /** The keys of the series that carry it. */
   readonly series: Set<string>;
@@ -63,8 +65,6 @@ export class Label {
   }
 }
 
-const rowOf = ({ label, name }: LabelValue): string => `${label}\n${name}`;
-
 export class LabelValues {
   /** By label and value. An older checkpoint has one row a label instead, which lists its values. */
   readonly table = new Table<Use | string[]>();
@@ -75,7 +75,7 @@ export class LabelValues {
     for (const [row, saved] of [...this.table]) {
       const [label, name = ''] = row.split('\n') as [OpenLabel, string?];
       if (!Array.isArray(saved)) {
-        this.of[label].place({ label, name, use: saved, series: new Set() });
+        this.of[label].place({ label, name, row, use: saved, series: new Set() });
         continue;
       }
       this.table.delete(row);
@@ -84,22 +84,22 @@ export class LabelValues {
   }
 
   create(label: OpenLabel, name: string, use: Use): LabelValue {
-    const value = { label, name, use, series: new Set<string>() };
+    const value = { label, name, row: `${label}\n${name}`, use, series: new Set<string>() };
     this.update(value, use);
     return value;
   }
 
   update(value: LabelValue, change: Partial<Use>): void {
-    this.table.set(rowOf(value), Object.assign(value.use, change));
+    this.table.set(value.row, Object.assign(value.use, change));
     if ('leaving' in change || !this.of[value.label].find(value.name)) this.of[value.label].place(value);
   }
 
   delete(value: LabelValue): void {
-    this.table.delete(rowOf(value));
+    this.table.delete(value.row);
     this.of[value.label].remove(value);
   }
 
   isSaved(value: LabelValue): boolean {
-    return !this.table.changed.has(rowOf(value));
+    return !this.table.changed.has(value.row);
   }
 }

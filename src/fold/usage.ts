@@ -5,6 +5,7 @@ import type { MatchedCall } from './dedupe/calls.ts';
 import { type ContextReading, newerReading } from './dedupe/handover.ts';
 import { UNKNOWN } from './labels.ts';
 import { setModel } from './lifecycle.ts';
+import type { Owner } from './owner.ts';
 import { later, type Session, sessionKey } from './session.ts';
 import type { FleetState, Step } from './state.ts';
 
@@ -33,22 +34,25 @@ export function costOf(state: FleetState, session: Session, call: Call): number 
   return state.settings.models.cost(model, usage, promptOfOneCall, call);
 }
 
+/** Most sessions have no owner, and a spread is slow even so. */
+const withOwner = (labels: string[], owner: Owner): string[] => (owner.length === 0 ? labels : [...labels, ...owner]);
+
 export function countCall({ state, session, tally }: Step, match: MatchedCall): void {
   const { whole: call, added, isPriced, awaitsCost, callsToPrice } = match;
   const { agent, project = UNKNOWN } = session;
   const model = modelOf(session, call) ?? UNKNOWN;
   const role = roleOf(call);
   const owner = state.settings.owners.of(session);
-  tally.add('model_calls_total', [agent, project, model, role, ...owner], added.calls);
+  tally.add('model_calls_total', withOwner([agent, project, model, role], owner), added.calls);
   // A source that reports no tokens at all leaves them unknown, not zero.
   if ((call.input ?? call.cache_read ?? call.cache_write ?? call.output) !== undefined) {
     for (const type of TOKEN_TYPES)
-      tally.add('model_tokens_total', [agent, project, model, role, type, ...owner], added[type]);
+      tally.add('model_tokens_total', withOwner([agent, project, model, role, type], owner), added[type]);
   }
   const unpricedCalls = isPriced || awaitsCost ? 0 : callsToPrice;
   state.onUsage?.({ time: call.time, session, model, added, unpricedCalls });
   if (isPriced) {
-    tally.add('model_cost_usd_total', [agent, project, model, ...owner], added.cost);
+    tally.add('model_cost_usd_total', withOwner([agent, project, model], owner), added.cost);
     session.costUsd = (session.costUsd ?? 0) + added.cost;
   } else if (unpricedCalls > 0) {
     tally.add('model_unpriced_calls_total', [agent, project, model, ...owner], callsToPrice);

@@ -111,7 +111,8 @@ export function readBatch(job: ReadJob, isPartial = false): Batch | undefined {
     const stats = fstatSync(fd);
     const { offset, inode } = job.cursor;
     if (offset > 0 && (inode !== inodeOf(stats) || !hasEnds(fd, job.cursor))) return undefined;
-    const cursor: Cursor = { ...job.cursor, inode: inodeOf(stats), missingSince: undefined };
+    // Not a spread: V8 makes a new hidden class for each key that is then added, for every file again.
+    const cursor: Cursor = Object.assign({}, job.cursor, { inode: inodeOf(stats), missingSince: undefined });
     if (cursor.replayed && stats.size > offset) {
       replaySome(fd, job, cursor, cursor.replayed);
       return { ...nothingDecoded(), cursor, modified: stats.mtimeMs, uid: stats.uid, hasMore: true };
@@ -135,7 +136,7 @@ export function readBatch(job: ReadJob, isPartial = false): Batch | undefined {
     cursor.size = isAtEnd && isComplete ? stats.size : undefined;
     cursor.modified = stats.mtimeMs;
     cursor.detected = JSON.stringify(decoder.detected);
-    return { ...decoded, cursor, modified: stats.mtimeMs, uid: stats.uid, hasMore: !isAtEnd, unparsed };
+    return Object.assign(decoded, { cursor, modified: stats.mtimeMs, uid: stats.uid, hasMore: !isAtEnd, unparsed });
   });
 }
 

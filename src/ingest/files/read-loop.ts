@@ -43,6 +43,7 @@ export async function readFiles<File>(
   const prefetch = usesThreads ? new Prefetch(queue) : undefined;
   let yieldedAt = performance.now();
   try {
+    prefetch?.refill();
     for (let file = queue.next(); file; file = queue.next()) {
       const pending = prefetch?.take(file);
       const finish = pending && (await pending);

@@ -60,7 +60,8 @@ function isPatch(input: unknown): boolean {
 function hashOfInput(payload: JsonObject): string | undefined {
   const input = payload.arguments ?? payload.input ?? payload.action;
   if (isPatch(input)) return String(typeof input === 'number' ? input : hashOfJson(JSON.stringify(input)));
-  return input === undefined ? undefined : String(crc32(asText(input) ?? JSON.stringify(input)));
+  // As a signed integer it is far quicker to print.
+  return input === undefined ? undefined : String(crc32(asText(input) ?? JSON.stringify(input)) | 0);
 }
 
 export function decodeToolCall(row: Row): void {

@@ -21,10 +21,10 @@ export type Part = Uint8Array | string;
 let scratch: Buffer | undefined;
 
 /** Valid until the next call. */
-function bytesOf(part: Part): Uint8Array {
+export function bytesOf(part: Part): Uint8Array {
   if (typeof part !== 'string') return part;
   scratch ??= Buffer.allocUnsafeSlow(256 * 1024);
-  return 3 * part.length <= scratch.length ? scratch.subarray(0, scratch.write(part)) : Buffer.from(part);
+  return Buffer.byteLength(part) <= scratch.length ? scratch.subarray(0, scratch.write(part)) : Buffer.from(part);
 }
 
 export function framed(parts: readonly Part[]): [header: Buffer, ...Part[]] {

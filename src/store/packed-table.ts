@@ -1,6 +1,7 @@
 // A table that deflates the values which are rarely read, such as the cursors of thousands of old files.
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
 import { type KeyValueTable, Table } from '../fold/table.ts';
+import { bytesOf } from './frames.ts';
 
 const BLOCK_VALUES = 64;
 
@@ -8,16 +9,21 @@ const BLOCK_VALUES = 64;
 class Block {
   /** A line of JSON for each key. A string and not a buffer, since V8's heap returns freed memory and the C heap does not. */
   private readonly deflated: string;
+  private readonly inflatedBytes: number;
 
   constructor(
     readonly keys: readonly string[],
     lines: readonly string[],
   ) {
-    this.deflated = deflateRawSync(lines.join('\n'), { level: 1 }).toString('latin1');
+    const bytes = bytesOf(lines.join('\n'));
+    this.inflatedBytes = bytes.length;
+    this.deflated = deflateRawSync(bytes, { level: 1 }).toString('latin1');
   }
 
   lines(): string[] {
-    return inflateRawSync(Buffer.from(this.deflated, 'latin1')).toString().split('\n');
+    // One chunk that holds it all is never copied, which halves the garbage on the C heap.
+    const options = { chunkSize: this.inflatedBytes + constants.Z_MIN_CHUNK };
+    return inflateRawSync(Buffer.from(this.deflated, 'latin1'), options).toString().split('\n');
   }
 }
 

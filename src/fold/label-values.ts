@@ -94,6 +94,13 @@ export class LabelValues {
     if ('leaving' in change || !this.of[value.label].find(value.name)) this.of[value.label].place(value);
   }
 
+  /** As `update`, for the one change that every count makes. */
+  noteUse(value: LabelValue, time: number): void {
+    if (value.use.usedAt >= time) return;
+    value.use.usedAt = time;
+    this.table.set(value.row, value.use);
+  }
+
   delete(value: LabelValue): void {
     this.table.delete(value.row);
     this.of[value.label].remove(value);

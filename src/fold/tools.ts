@@ -1,21 +1,24 @@
 import type { EventOf } from '../events/event.ts';
-import { hash64 } from '../events/hash.ts';
+import { hash64, memoize } from '../events/hash.ts';
 import { keepDetail, lastPlainLine } from './details.ts';
 import { labelValue, UNKNOWN } from './labels.ts';
 import { answerRequests } from './requests.ts';
 import { later, type OpenTool, type Session } from './session.ts';
 import { addBounded, type Step } from './state.ts';
 
+const labelOf = memoize(labelValue);
+const seedOf = memoize((tool: string) => hash64(tool));
+
 export function startTool(step: Step, event: EventOf<'tool_started'>): void {
   const { state, session, tally } = step;
   if (session.tools.some((tool) => tool.call === event.call)) return;
   const tool: OpenTool = {
     call: event.call,
-    tool: labelValue(event.tool ?? UNKNOWN),
+    tool: labelOf(event.tool ?? UNKNOWN),
     startedAt: event.time,
     timeoutMs: event.timeout_seconds === undefined ? undefined : event.timeout_seconds * 1000,
     subagent: event.subagent,
-    signature: event.input_hash === undefined ? undefined : hash64(event.input_hash, hash64(event.tool ?? ''))[0],
+    signature: event.input_hash === undefined ? undefined : hash64(event.input_hash, seedOf(event.tool ?? ''))[0],
     mayAsk: event.expects_prompt || event.may_ask,
     expectsPrompt: event.expects_prompt,
     isPlaceholder: event.placeholder,

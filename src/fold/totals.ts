@@ -122,7 +122,7 @@ export class Totals implements Tally {
     const places = this.values.of[label];
     const named = places.named.get(name);
     if (named) {
-      this.noteUse(named);
+      this.values.noteUse(named, this.time);
       return name;
     }
     if (generationOf(name) > 0) return OTHER;
@@ -168,7 +168,7 @@ export class Totals implements Tally {
   private keyOf(name: TotalName, labels: readonly string[]): string {
     const known = this.cache.get(name, labels);
     if (!known) return this.admit(name, labels);
-    for (const value of known.values) this.noteUse(value);
+    for (const value of known.values) this.values.noteUse(value, this.time);
     return known.key;
   }
 
@@ -249,10 +249,6 @@ export class Totals implements Tally {
     const [name = '', ...labels] = key.split(SEPARATOR);
     const open = OPEN_PLACES.get(name) ?? [];
     return labels.flatMap((value, i) => (open[i] && this.values.of[open[i]].find(value)) ?? []);
-  }
-
-  private noteUse(value: LabelValue): void {
-    if (value.use.usedAt < this.time) this.values.update(value, { usedAt: this.time });
   }
 
   private countHit(limit: Limit, label = ''): void {

@@ -47,7 +47,7 @@ function readSubagentRow(subagent: string, row: JsonObject | undefined, parent: 
   const { session, responses } = parent;
   const state: Conversation = { session, subagent, time, responses, timers: [], intents: [] };
   const message = asObject(row?.message);
-  emit({ type: 'heartbeat', ...scopeOf(state) });
+  emit({ type: 'heartbeat', session, time, subagent });
   if (message === undefined || message.model === SYNTHETIC_MODEL) return;
   if (row?.type === 'assistant') readResponse(message, responseOf(message, asName(row.requestId), state), state, emit);
   else readToolResults(message, undefined, state, emit);

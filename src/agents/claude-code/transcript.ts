@@ -1,5 +1,6 @@
 // The transcript of a session, or of one of its subagents.
 
+import { memoize } from '../../events/hash.ts';
 import { parseTime } from '../../events/time.ts';
 import type { Channel, Emit } from '../kit/agent.ts';
 import { objectAt, requireName } from '../kit/decoding.ts';
@@ -40,14 +41,18 @@ interface State extends UserRowState, ProgressState, ToolScope {
 }
 type Reader = (row: JsonObject, state: State, emit: Emit) => void;
 
-/** Older versions write a final text just as they write one that a tool call follows. */
-function mayBeFinalText(row: JsonObject, message: JsonObject): boolean {
-  if (message.stop_reason != null || asObjects(message.content).at(-1)?.type !== 'text') return false;
-  const version = (asName(row.version) ?? '0').split('.').map((part) => Number.parseInt(part, 10));
+const predatesStops = memoize((name: string): boolean => {
+  const version = name.split('.').map((part) => Number.parseInt(part, 10));
   const lead = MARKS_STOPS_FROM.map((part, index) => (version[index] ?? 0) - part).find(
     (difference) => difference !== 0,
   );
   return lead !== undefined && lead < 0;
+});
+
+/** Older versions write a final text just as they write one that a tool call follows. */
+function mayBeFinalText(row: JsonObject, message: JsonObject): boolean {
+  if (message.stop_reason != null || asObjects(message.content).at(-1)?.type !== 'text') return false;
+  return predatesStops(asName(row.version) ?? '0');
 }
 
 function readAssistant(row: JsonObject, state: State, emit: Emit): void {

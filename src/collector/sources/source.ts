@@ -128,13 +128,13 @@ export function complete(event: DecodedEvent, format: string, time: number, prof
  */
 export function completeLive(decoded: Decoded, writtenAt: number, now: number, profile?: string): AgentEvent[] {
   const { events, format = UNKNOWN } = decoded;
-  const nextTimes = new Map<string, number>();
+  const nextTimes = events.some(({ time }) => time === undefined) ? new Map<string, number>() : undefined;
   for (let i = events.length - 1; i >= 0; i--) {
     const event = events[i] as DecodedEvent;
-    const key =
-      event.agent === undefined || event.agent === format ? event.session : sessionKey(event.agent, event.session);
-    const time = event.time ?? nextTimes.get(key) ?? writtenAt;
-    nextTimes.set(key, time);
+    const { agent, session } = event;
+    const key = agent === undefined || agent === format ? session : sessionKey(agent, session);
+    const time = event.time ?? nextTimes?.get(key) ?? writtenAt;
+    nextTimes?.set(key, time);
     complete(event, format, Math.min(time, now), profile);
   }
   pinProcesses(events as AgentEvent[], writtenAt < now ? writtenAt : Number.POSITIVE_INFINITY);

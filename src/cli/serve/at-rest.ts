@@ -4,11 +4,12 @@ import { unloadPriceList } from '../../prices/price-list.ts';
 
 const SAMPLE_MS = 1000;
 /** The share of a core above which faster code pays for compiling it. */
-const BUSY_SHARE = 0.05;
-/** Outlasts the usual gap between two scrapes, so that a large fleet's are served by optimized code. */
-const QUIET_SAMPLES = 16;
+const BUSY_SHARE = 0.03;
+/** The load is a moving average, so that one scrape or one garbage collection does not count as load. */
+const SAMPLE_WEIGHT = 0.1;
 /** Memory is released when a spell of load ends, but a full collection takes a tenth of a second or more. */
 const RELEASE_MS = 600_000;
+const SETTLED_SAMPLES = 5;
 
 /**
  * Gives back what a catch-up made the heap grow to. A collector at rest allocates too little for V8 ever to do it.
@@ -31,17 +32,18 @@ export async function economizeAtRest(): Promise<void> {
   unloadPriceList();
   await releaseMemory();
   let before = process.cpuUsage();
+  let load = 0;
   let quietSamples = 0;
   let releasedAt = Number.NEGATIVE_INFINITY;
   setInterval(() => {
     const { user, system } = process.cpuUsage(before);
     before = process.cpuUsage();
-    const isBusy = (user + system) / 1000 > SAMPLE_MS * BUSY_SHARE;
-    if (isBusy && quietSamples >= QUIET_SAMPLES) setFlagsFromString('--opt');
+    load += SAMPLE_WEIGHT * ((user + system) / 1000 / SAMPLE_MS - load);
+    const isBusy = load > BUSY_SHARE;
+    if (isBusy && quietSamples > 0) setFlagsFromString('--opt');
     quietSamples = isBusy ? 0 : quietSamples + 1;
-    if (quietSamples !== QUIET_SAMPLES) return;
-    setFlagsFromString('--no-opt');
-    if (performance.now() - releasedAt < RELEASE_MS) return;
+    if (quietSamples === 1) setFlagsFromString('--no-opt');
+    if (quietSamples !== SETTLED_SAMPLES || performance.now() - releasedAt < RELEASE_MS) return;
     releasedAt = performance.now();
     // Its own CPU time is no load.
     void releaseMemory().then(() => {

@@ -12,14 +12,6 @@ const UNBUNDLED = Object.keys({ ...dependencies, ...optionalDependencies });
 /** V8 keeps the text in memory, at two bytes a character unless all are ASCII. Names stay, for stack traces. */
 const SMALL = { compress: false, mangle: false, codegen: { removeWhitespace: true, asciiOnly: true } };
 
-/**
- * Chunks export through getters, so V8 looks up and calls one before each call to another chunk, and cannot inline it.
- * Our own modules export no variables, so a plain copy serves. A library's exports may be set only at their first use.
- */
-function plainExports({ moduleIds }) {
-  return moduleIds.some((id) => id.includes('node_modules')) ? '' : 'module.exports = { ...module.exports };';
-}
-
 function licenceOf(folder) {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const file = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
@@ -38,15 +30,7 @@ export async function bundle() {
     external: (id) => UNBUNDLED.some((name) => id === name || id.startsWith(`${name}/`)),
     optimization: { inlineConst: { mode: 'all' } },
     // CommonJS starts sooner, which `hook` needs most.
-    output: {
-      dir: FOLDER,
-      format: 'cjs',
-      strict: true,
-      dynamicImportInCjs: false,
-      comments: false,
-      minify: SMALL,
-      footer: plainExports,
-    },
+    output: { dir: FOLDER, format: 'cjs', strict: true, dynamicImportInCjs: false, comments: false, minify: SMALL },
   });
   writeFileSync(join(FOLDER, 'package.json'), '{ "type": "commonjs" }\n');
   const modules = output.flatMap((chunk) => chunk.moduleIds ?? []);

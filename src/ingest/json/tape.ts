@@ -1,7 +1,5 @@
 // Builds values from a tape that the scanner wrote, on this thread or on another.
-import { compileFunction } from 'node:vm';
 import { Abridged, type Fields, StartingWith, UnusedIf, WholeUnless } from '../../agents/kit/agent.ts';
-import { memoize } from '../../events/hash.ts';
 import * as layout from './wasm/layout.ts';
 
 const LITERALS = [false, null, true];
@@ -12,32 +10,28 @@ const DAY_MS = 86_400_000;
 /** What `toString` calls, without its checks, which take longer than a short string does. */
 type Bytes = Buffer & Record<'latin1Slice' | 'ucs2Slice' | 'utf8Slice', (start: number, end: number) => string>;
 
-/** Reads an object's members, up to the head of its end. A listed field that the object lacks is undefined. */
-type Builder = (tape: TapeReader) => object;
-
-function partOf(field: Fields[string]): Builder | undefined {
-  if (field instanceof UnusedIf || field instanceof WholeUnless || field instanceof StartingWith) return undefined;
-  return typeof field === 'object' ? builderOf(field instanceof Abridged ? field.fields : field) : undefined;
+/** `Fields` by the numbers that stand for their keys on a tape. */
+interface Shape {
+  keys: readonly string[];
+  /** For each key, the shape of its value if that is kept only in part. */
+  parts: readonly (Shape | undefined)[];
 }
 
-/**
- * Code that names each key gives all objects of these fields one shape, so V8 fills and reads them several times faster
- * than it does after a loop over keys. The keys are names from our own code, never from an input.
- */
-const builderOf: (fields: Fields) => Builder = memoize((fields: Fields) => {
-  const names = Object.keys(fields).map((key) => JSON.stringify(key));
-  const parts = Object.values(fields).map(partOf);
-  const code = `return (tape) => {
-    const members = {${names.map((name) => `${name}: undefined`)}};
-    for (let head = tape.word(); head !== ${layout.END}; head = tape.word()) {
-      const key = head >> ${layout.KIND_BITS};
-      const value = tape.value(head, parts[key]);
-      switch (key) {${names.map((name, key) => `case ${key}: members[${name}] = value; break;`).join('')}}
-    }
-    return members;
-  }`;
-  return compileFunction(code, ['parts'])(parts);
-});
+const shapes = new Map<Fields, Shape>();
+
+function partOf(field: Fields[string]): Shape | undefined {
+  if (field instanceof UnusedIf || field instanceof WholeUnless || field instanceof StartingWith) return undefined;
+  return typeof field === 'object' ? shapeOf(field instanceof Abridged ? field.fields : field) : undefined;
+}
+
+function shapeOf(fields: Fields): Shape {
+  let shape = shapes.get(fields);
+  if (!shape) {
+    shape = { keys: Object.keys(fields), parts: Object.values(fields).map(partOf) };
+    shapes.set(fields, shape);
+  }
+  return shape;
+}
 
 /** The string cache's slots. Readers can share them: a tape fills a slot before using it, and tapes are read one at a time. */
 const strings = new Array<string>(layout.STRING_SLOTS).fill('');
@@ -45,13 +39,13 @@ const strings = new Array<string>(layout.STRING_SLOTS).fill('');
 export class TapeReader {
   private readonly bytes: Bytes;
   private readonly words: Int32Array;
-  private readonly builder: Builder;
+  private readonly shape: Shape;
   private next = 0;
 
   constructor({ buffer, byteOffset, length }: Uint8Array, fields: Fields) {
     this.bytes = Buffer.from(buffer, byteOffset, length) as Bytes;
     this.words = new Int32Array(buffer, byteOffset, length / 4);
-    this.builder = builderOf(fields);
+    this.shape = shapeOf(fields);
   }
 
   get hasMore(): boolean {
@@ -63,10 +57,10 @@ export class TapeReader {
   }
 
   record(): unknown {
-    return this.value(this.word(), this.builder);
+    return this.value(this.word(), this.shape);
   }
 
-  value(head: number, builder: Builder | undefined): unknown {
+  private value(head: number, shape: Shape | undefined): unknown {
     const detail = this.word();
     switch (head & KIND_MASK) {
       case layout.CACHED_STRING:
@@ -90,9 +84,9 @@ export class TapeReader {
       case layout.TIME:
         return detail * DAY_MS + this.word();
       case layout.OBJECT:
-        return this.object(builder as Builder);
+        return this.object(shape as Shape);
       case layout.ARRAY:
-        return this.array(builder as Builder);
+        return this.array(shape as Shape);
       default:
         return this.json(detail);
     }
@@ -110,15 +104,19 @@ export class TapeReader {
     return JSON.parse(this.bytes.utf8Slice(start, start + length));
   }
 
-  private object(build: Builder): object {
-    const members = build(this);
+  private object({ keys, parts }: Shape): object {
+    const members: Record<string, unknown> = {};
+    for (let head = this.word(); head !== layout.END; head = this.word()) {
+      const key = head >> layout.KIND_BITS;
+      members[keys[key] as string] = this.value(head, parts[key]);
+    }
     this.next++;
     return members;
   }
 
-  private array(builder: Builder): unknown[] {
+  private array(shape: Shape): unknown[] {
     const items: unknown[] = [];
-    for (let head = this.word(); head !== layout.END; head = this.word()) items.push(this.value(head, builder));
+    for (let head = this.word(); head !== layout.END; head = this.word()) items.push(this.value(head, shape));
     this.next++;
     return items;
   }

@@ -16,7 +16,7 @@ function scraped(world: Fleet, eachMinute) {
     for (const { name, labels, read } of SESSION_GAUGES) {
       for (const [value, ...values] of read(snapshot).filter(([value]) => value !== undefined)) {
         const key = [name, ...values].join();
-        const named = Object.fromEntries(labels.map((label, i) => [label, values[i]]));
+        const named = Object.fromEntries(labels.flatMap((label, i) => (values[i] ? [[label, values[i]]] : [])));
         if (!found.has(key)) found.set(key, { name, named, points: [] });
         // promtool's clock starts at zero.
         found.get(key).points[minute] = name.endsWith('_timestamp_seconds') ? value - START : value;

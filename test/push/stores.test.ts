@@ -59,7 +59,8 @@ describe.each(STORES)('pushed into $name', ({ start, path }) => {
       expect(await figure('usage: Model calls', { ...choices, __range: '5m' })).toBeGreaterThan(0),
     );
     for (const { expr } of PANELS.flatMap(({ panel }) => panel.targets)) {
-      await store.query(interpolate(expr, { ...choices, session: 'job', __range: '5m', __rate_interval: '1m' }));
+      const spans = { __range: '5m', __interval: '1m', __rate_interval: '1m' };
+      await store.query(interpolate(expr, { ...choices, session: 'job', ...spans }));
     }
     expect(logs.filter(({ msg }) => msg === 'Cannot push metrics')).toEqual([]);
   });

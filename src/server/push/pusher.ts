@@ -57,7 +57,7 @@ export class Pusher {
     const { instance, startedAt } = collector.pushIdentity(fresh);
     // After a crash, the receiver holds what an earlier pusher sent. The saved state says what that was.
     if (instance !== fresh.instance) this.departures.note(metricsOf(snapshotData(collector.snapshot(), startedAt)));
-    const resource = pushResource(instance);
+    const resource = pushResource(instance, Object.keys(collector.runtime.config.teams).length > 0);
     const collect = async () => ({ resourceMetrics: this.data(startedAt), errors: [] });
     this.reader = new PeriodicExportingMetricReader({
       exporter: this.watched(exporter),

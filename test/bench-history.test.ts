@@ -49,7 +49,7 @@ const percentile = (values: number[], rank: number) =>
 describe.each(SHAPES)('$agent', ({ session, sizes, notAscii, kinds }) => {
   const random = new Random(1);
   const usage = { calls: 0, input: 0, cache_write: 0, cache_read: 0, output: 0, tool_calls: 0 };
-  const files = Array.from({ length: 200 }, () => session(0, random, usage))
+  const files = Array.from({ length: 400 }, () => session(0, random, usage))
     .flat()
     .map(({ lines }) =>
       lines.map((line) => {

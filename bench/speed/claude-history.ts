@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import type { Random } from '../support/random.ts';
 import type { Usage } from './template.ts';
+import { BASE64, CODE, excerpt, PROSE } from './text.ts';
 
 export interface Transcript {
   /** Within the agent's folder. */
@@ -23,23 +24,8 @@ const FILE_BYTES = [
   [100, 4_194_304],
 ] as const;
 
-// Dense with what JSON escapes. One line quotes a transcript's own fields, which a reader that only scans bytes would count.
-export const CODE = `import { total } from "../cart/total";
-export function priceOf(item: Item, rate: number): number {
-  // Prices are rounded once, after the tax has been added to each of them.
-  if (item.kind === "gift") return 0;
-\treturn Math.round(item.cents * (1 + rate));
-}
-
-  expect(parse(line)).toEqual({"type":"assistant","usage":{"output_tokens":9}});
-2026-03-02 10:14:07 INFO  request finished path=/api/cart status=200 duration=41ms
-`.repeat(2000);
 const NUMBERED_CODE = CODE.replaceAll('\n', '\n    42→');
-export const PROSE =
-  'The total is wrong because `priceOf` rounds each item before the tax is added, so I will fix that first.\n';
-const PLAIN_PROSE = PROSE.repeat(2000);
-const WIDE_PROSE = `Done ✅ — 合計を直しました。${PROSE.repeat(3)}`.repeat(600);
-const SIGNATURE = 'EqQBCkYIChgCKkB3x9Lm'.repeat(500);
+const WIDE_PROSE = PROSE.replaceAll('## ', '## ✅ 合計 ').replaceAll('. ', ' — ');
 const MODELS = ['claude-opus-4-5-20251101', 'claude-sonnet-4-5-20250929', 'claude-haiku-4-5-20251001'];
 const TOOLS = ['Bash', 'Bash', 'Bash', 'Read', 'Read', 'Read', 'Edit', 'Edit', 'Grep', 'Write'];
 
@@ -78,13 +64,12 @@ class Writer {
   }
 
   private text(source: string, median: number, sigma: number): string {
-    const start = this.random.between(0, 500);
     const length = Math.min(this.random.logNormal(median, sigma), Math.max(this.room / 2, 20));
-    return source.slice(start, start + length);
+    return excerpt(source, length, this.random);
   }
 
   private prose(median: number, sigma: number): string {
-    return this.text(this.chance(40) ? WIDE_PROSE : PLAIN_PROSE, median, sigma);
+    return this.text(this.chance(40) ? WIDE_PROSE : PROSE, median, sigma);
   }
 
   private timestamp(): string {
@@ -170,7 +155,7 @@ class Writer {
       output_tokens: output,
       service_tier: 'standard',
     };
-    const thinking = { type: 'thinking', thinking: this.prose(400, 1.2), signature: this.text(SIGNATURE, 700, 0.9) };
+    const thinking = { type: 'thinking', thinking: this.prose(400, 1.2), signature: this.text(BASE64, 700, 0.9) };
     const all = mayThink && this.chance(29) ? [thinking, ...blocks] : blocks;
     const [id, requestId] = [`msg_01${random.hex(22)}`, `req_01${random.hex(22)}`];
     return all.map((block, index) => {
@@ -205,7 +190,10 @@ class Writer {
     const filePath = `${this.cwd}/src/cart/total.ts`;
     if (tool === 'Read') {
       const content = this.text(NUMBERED_CODE, 2600, 1.45);
-      return row(content, { type: 'text', file: { filePath, content: CODE.slice(0, content.length * 0.85) } });
+      return row(content, {
+        type: 'text',
+        file: { filePath, content: excerpt(CODE, content.length * 0.85, this.random) },
+      });
     }
     if (tool === 'Edit' || tool === 'Write') {
       const structuredPatch = [{ oldStart: 4, oldLines: 7, newStart: 4, lines: this.text(CODE, 500, 0.8).split('\n') }];

@@ -1,13 +1,13 @@
 // Codex rollouts in the shape of published ones. The figures that they must meet are in test/bench-history.test.ts.
 import type { Random } from '../support/random.ts';
-import { CODE, PROSE, type Transcript } from './claude-history.ts';
+import type { Transcript } from './claude-history.ts';
 import type { Usage } from './template.ts';
+import { BASE64, CODE, excerpt, PROSE } from './text.ts';
 
 /** Each kind of text in plain ASCII, and with other characters. */
 type Source = readonly [plain: string, wide: string];
-const OUTPUT: Source = [CODE, CODE.replaceAll('INFO ', '✓ 完了')];
-const WORDS: Source = [PROSE.repeat(2000), PROSE.replace('I will', 'I’ll').repeat(2000)];
-const ENCRYPTED = 'gAAAAABpk3x9Lm-Qz_7T'.repeat(5000);
+const OUTPUT: Source = [CODE, CODE.replaceAll(/INFO |\/\/ /g, '✓ 完了 ')];
+const WORDS: Source = [PROSE, PROSE.replaceAll(/ (it|is|in|if) /g, ' it’s ')];
 const MODELS = ['gpt-5-codex', 'gpt-5.1-codex', 'gpt-5.2'];
 const WINDOW = 258_400;
 /** Percentiles of a file's size in bytes, before the response that ends it. */
@@ -32,6 +32,10 @@ function tokens(input: number, cached: number, output: number) {
   };
 }
 
+function wrapped(output: string, exit_code: number): string {
+  return JSON.stringify({ output, metadata: { exit_code, duration_seconds: 0.1 } });
+}
+
 /** Writes rows until its file has the size that was drawn for it. */
 class Writer {
   readonly lines: string[] = [];
@@ -40,6 +44,8 @@ class Writer {
   private readonly cwd: string;
   private readonly model: string | undefined;
   private readonly instructions: string;
+  /** Versions of 2025 mark no turns, and wrap a command's output in JSON, so that it is escaped twice. */
+  private readonly isOf2025: boolean;
   private total = tokens(0, 0, 0);
   private info: object | null = null;
 
@@ -52,7 +58,8 @@ class Writer {
     this.room = random.withPercentiles(FILE_BYTES);
     this.cwd = `/home/dev/project${random.between(0, 11)}`;
     this.model = MODELS[random.between(0, MODELS.length - 1)];
-    this.instructions = this.text(WORDS, 2600, 0.7, 80);
+    this.instructions = this.text(WORDS, 2600, 0.7);
+    this.isOf2025 = this.chance(50);
     // A session that is resumed describes itself again.
     do {
       if (this.lines.length === 0 || this.chance(14)) this.meta();
@@ -64,16 +71,16 @@ class Writer {
     return this.random.between(1, 100) <= percent;
   }
 
-  private text([plain, wide]: Source, median: number, sigma: number, percentWide = 51): string {
-    const start = this.random.between(0, 500);
+  private text([plain, wide]: Source, median: number, sigma: number): string {
     const length = Math.min(this.random.logNormal(median, sigma), 120_000);
-    return (this.chance(percentWide) ? wide : plain).slice(start, start + length);
+    // The longer a text, the likelier that it holds a character beyond ASCII.
+    return excerpt(this.chance((100 * length) / (length + 500)) ? wide : plain, length, this.random);
   }
 
   private row(type: string, payload: object): void {
     this.time += this.random.between(1, 3000);
     const line = JSON.stringify({ timestamp: new Date(this.time).toISOString(), type, payload });
-    this.room -= line.length;
+    this.room -= Buffer.byteLength(line);
     this.lines.push(line);
   }
 
@@ -91,18 +98,19 @@ class Writer {
       timestamp: new Date(this.time).toISOString(),
       cwd: this.cwd,
       originator: 'codex_cli_rs',
-      cli_version: '0.104.0',
+      cli_version: this.isOf2025 ? '0.63.0' : '0.104.0',
       source: 'cli',
       model_provider: 'openai',
-      base_instructions: { text: this.text(WORDS, 36_000, 0.3, 100) },
+      base_instructions: { text: this.text(WORDS, 36_000, 0.3) },
       git: { commit_hash: this.random.hex(40), branch: 'main' },
     });
   }
 
   private turn(): void {
-    const turn_id = this.random.uuid();
+    const turn_id = this.isOf2025 ? undefined : this.random.uuid();
     const message = this.text(WORDS, 250, 1.3);
-    this.event('task_started', { turn_id, model_context_window: WINDOW, collaboration_mode_kind: 'default' });
+    if (turn_id)
+      this.event('task_started', { turn_id, model_context_window: WINDOW, collaboration_mode_kind: 'default' });
     this.message('user', this.text(WORDS, 4000, 1));
     this.message('user', message);
     this.event('user_message', { message, images: [], local_images: [], text_elements: [] });
@@ -112,10 +120,10 @@ class Writer {
       if (this.chance(30)) this.context(turn_id);
     }
     this.respond(0);
-    this.event('task_complete', { turn_id, last_agent_message: this.text(WORDS, 700, 0.8) });
+    if (turn_id) this.event('task_complete', { turn_id, last_agent_message: this.text(WORDS, 700, 0.8) });
   }
 
-  private context(turn_id: string): void {
+  private context(turn_id: string | undefined): void {
     this.row('turn_context', {
       turn_id,
       cwd: this.cwd,
@@ -142,7 +150,7 @@ class Writer {
     if (this.chance(85)) {
       const text = this.text(WORDS, 150, 0.9);
       if (this.chance(55)) this.event('agent_reasoning', { text });
-      const encrypted_content = ENCRYPTED.slice(0, random.logNormal(1100, 0.7));
+      const encrypted_content = excerpt(BASE64, random.logNormal(1100, 0.7), random);
       this.item('reasoning', { summary: [{ type: 'summary_text', text }], content: null, encrypted_content });
     }
     if (toolCalls === 0 || this.chance(65)) {
@@ -159,11 +167,13 @@ class Writer {
   /** Writes a call, and gives the function that writes its output. */
   private command(): () => void {
     const call_id = `call_${this.random.hex(24)}`;
-    const cmd = `rg -n ${this.random.hex(6)} ${this.text(OUTPUT, 190, 1.1, 15)}`;
-    const input = JSON.stringify({ cmd, workdir: this.cwd, yield_time_ms: 10_000 });
-    this.item('function_call', { name: 'exec_command', arguments: input, call_id });
-    const header = `Chunk ID: ${this.random.hex(6)}\nWall time: 0.0510 seconds\nProcess exited with code ${Number(this.chance(6))}`;
-    const output = `${header}\nOriginal token count: 412\nOutput:\n${this.text(OUTPUT, 1650, 1.65)}`;
+    const cmd = `rg -n ${this.random.hex(6)} ${this.text(OUTPUT, 190, 1.1)}`;
+    const [workdir, exit_code, text] = [this.cwd, Number(this.chance(6)), this.text(OUTPUT, 1500, 1.65)];
+    const header = `Chunk ID: ${this.random.hex(6)}\nWall time: 0.0510 seconds\nProcess exited with code ${exit_code}`;
+    const [name, input, output] = this.isOf2025
+      ? ['shell', { command: ['bash', '-lc', cmd], workdir, timeout_ms: 120_000 }, wrapped(text, exit_code)]
+      : ['exec_command', { cmd, workdir, yield_time_ms: 10_000 }, `${header}\nOutput:\n${text}`];
+    this.item('function_call', { name, arguments: JSON.stringify(input), call_id });
     return () => this.item('function_call_output', { call_id, output });
   }
 
@@ -171,8 +181,7 @@ class Writer {
     const call_id = `call_${this.random.hex(24)}`;
     const input = `*** Begin Patch\n*** Update File: src/${this.random.hex(6)}.ts\n${this.text(OUTPUT, 1400, 1.2)}`;
     this.item('custom_tool_call', { status: 'completed', call_id, name: 'apply_patch', input });
-    const metadata = { exit_code: 0, duration_seconds: 0.1 };
-    const output = JSON.stringify({ output: this.text(OUTPUT, 1400, 1.55), metadata });
+    const output = wrapped(this.text(OUTPUT, 1400, 1.55), 0);
     return () => this.item('custom_tool_call_output', { call_id, output });
   }
 

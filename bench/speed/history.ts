@@ -69,7 +69,7 @@ function generate(home: string, isWhole: (totals: Totals) => boolean, add: AddSe
 
 function cached(name: string, isWhole: (totals: Totals) => boolean, add: AddSession): History {
   // A change to a generator makes a new history.
-  const sources = ['history.ts', 'claude-history.ts', 'codex-history.ts', 'template.ts'].map((file) =>
+  const sources = ['history.ts', 'claude-history.ts', 'codex-history.ts', 'template.ts', 'text.ts'].map((file) =>
     readFileSync(new URL(file, import.meta.url)),
   );
   const version = createHash('sha256').update(Buffer.concat(sources)).digest('hex').slice(0, 8);

@@ -139,6 +139,15 @@ test('a string of any bytes, and a number of any digits, come out as JSON.parse 
   fc.assert(property, { seed: 7, numRuns: 20_000 });
 });
 
+test('escapes are checked wherever they fall, in rows of backslashes of any length', () => {
+  const piece = fc.constantFrom(...'\\\\\\\\"ntrfb/u0x\u0001', '\\\\'.repeat(33), 'u00e9', 'plain text, '.repeat(2));
+  const property = fc.property(fc.nat(70), fc.array(piece, { maxLength: 8 }), (before, pieces) => {
+    const json = `{"usage":"\\n${'a'.repeat(before)}${pieces.join('')}","type":1}`;
+    expect(outcomeOf(() => parseJson(Buffer.from(json), FIELDS))).toEqual(outcomeOf(() => JSON.parse(json)));
+  });
+  fc.assert(property, { seed: 7, numRuns: 20_000 });
+});
+
 test('a member that is only hashed if it has a certain start', () => {
   const fields = { input: new StartingWith('Patch', 'hashed') };
   const parsed = (input) => parseJson(Buffer.from(JSON.stringify({ input })), fields).input;

@@ -71,38 +71,59 @@ function matches(bytes: v128, byte: u8): v128 {
   return i8x16.eq(bytes, i8x16.splat(byte));
 }
 
-/** Not zero at a control character, a quote with no backslash before it, or an escape other than \" \n and \t. */
-function unusual(at: u32): v128 {
-  const bytes = v128.load(at);
-  const unpaired = v128.xor(matches(bytes, QUOTE), matches(v128.load(at - 1), BACKSLASH));
-  const usual = v128.or(matches(bytes, 0x6e), matches(bytes, 0x74));
-  return v128.or(v128.andnot(unpaired, usual), i8x16.sub_sat_u(i8x16.splat(SPACE), bytes));
+function bitsOf(first: v128, second: v128, third: v128, fourth: v128): u64 {
+  const low = i8x16.bitmask(first) | (i8x16.bitmask(second) << 16);
+  const high = i8x16.bitmask(third) | (i8x16.bitmask(fourth) << 16);
+  return u64(u32(low)) | (u64(u32(high)) << 32);
 }
 
-/** Code in a string has an escape every few bytes, so the usual ones are passed 64 bytes at a time. */
-function nextUnusual(from: u32): u32 {
-  let at = from;
-  while (!v128.any_true(v128.or(v128.or(unusual(at), unusual(at + 16)), v128.or(unusual(at + 32), unusual(at + 48))))) {
-    at += 64;
-  }
-  while (!v128.any_true(unusual(at))) at += 16;
-  return at + ctz(~i8x16.bitmask(matches(unusual(at), 0)));
+function backslashes(bytes: v128): v128 {
+  return matches(bytes, BACKSLASH);
 }
 
-/** `from` is inside a string, and not inside an escape. */
+/** Flipping the second bit turns a quote into a space, and keeps the control characters below it. */
+function quotesAndControls(bytes: v128): v128 {
+  return i8x16.le_u(v128.xor(bytes, i8x16.splat(2)), i8x16.splat(SPACE));
+}
+
+/** The bytes `" t f \\ n /`, which make a whole escape after a backslash. The table has each at its low four bits. */
+function usualEscapes(bytes: v128): v128 {
+  const table = i8x16(1, 0, 0x22, 0, 0x74, 0, 0x66, 0, 0, 0, 0, 0, 0x5c, 0, 0x6e, 0x2f);
+  return i8x16.eq(i8x16.swizzle(table, v128.and(bytes, i8x16.splat(15))), bytes);
+}
+
+const EVERY_OTHER_BIT: u64 = (u64(0xaaaaaaaa) << 32) | 0xaaaaaaaa;
+
+/**
+ * `from` is inside a string, and not inside an escape. Code in a string has an escape every few bytes, so it is read 64
+ * bytes at a time, as a bit for each. The way to tell which bytes are escaped is the one that simdjson describes.
+ */
 export function afterRestOfString(from: u32): u32 {
   let at = from;
-  for (let byte = load<u8>(at); byte !== QUOTE; byte = load<u8>(at)) {
-    if (byte < SPACE) return FAILED;
-    if (byte === BACKSLASH) {
-      if (!isEscape(at + 1)) return FAILED;
-      at += 2;
-    } else {
-      at = nextUnusual(at + 1);
-      if (load<u8>(at - 1) === BACKSLASH) at--;
+  let isFirstEscaped: u64 = 0;
+  while (true) {
+    const a = v128.load(at);
+    const b = v128.load(at, 16);
+    const c = v128.load(at, 32);
+    const d = v128.load(at, 48);
+    const slashes = bitsOf(backslashes(a), backslashes(b), backslashes(c), backslashes(d));
+    // The borrow of the subtraction runs along each row of backslashes. It marks those that begin an escape, and the
+    // byte after the row if the last one does.
+    const unescaped = slashes & ~isFirstEscaped;
+    const marked = (((unescaped << 1) | EVERY_OTHER_BIT) - unescaped) ^ EVERY_OTHER_BIT;
+    const escaped = marked ^ (slashes | isFirstEscaped);
+    isFirstEscaped = (marked & slashes) >> 63;
+
+    const ends = bitsOf(quotesAndControls(a), quotesAndControls(b), quotesAndControls(c), quotesAndControls(d));
+    const usual = bitsOf(usualEscapes(a), usualEscapes(b), usualEscapes(c), usualEscapes(d));
+    for (let stops = (ends & ~escaped) | (escaped & ~usual); stops !== 0; stops &= stops - 1) {
+      const place = ctz(stops);
+      const stop = at + u32(place);
+      if (((escaped >> place) & 1) === 0) return load<u8>(stop) === QUOTE ? stop + 1 : FAILED;
+      if (!isEscape(stop)) return FAILED;
     }
+    at += 64;
   }
-  return at + 1;
 }
 
 /** The first byte that is a quote, a backslash or not printable ASCII. */

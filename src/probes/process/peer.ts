@@ -1,9 +1,8 @@
 // Which user holds the other end of a loopback connection, as the operating system tells it.
 import type { Socket } from 'node:net';
-import { attempt } from '../../base/errors.ts';
 
-// `hook` loads this file, and an `import` of a built-in module costs it a millisecond or more.
-const { readFileSync } = process.getBuiltinModule('node:fs');
+// `hook` loads this file, and each `import` costs it a millisecond or more.
+const { closeSync, openSync, readSync } = process.getBuiltinModule('node:fs');
 
 export type Ends = Pick<Socket, 'localAddress' | 'localPort' | 'remoteAddress' | 'remotePort'>;
 
@@ -55,6 +54,24 @@ function listenersIn(table: string, { remoteAddress, remotePort = 0 }: Ends): nu
   return usersIn(table, `(?:0+|${addressPattern(remoteAddress)}):${hex(remotePort, 4)}`, '0+:0000', LISTENING);
 }
 
+/** The kernel gives as many rows as fit in a page, and a row takes under 200 bytes. */
+const FULL_PAGE_BYTES = 4096 - 200;
+
+/** A read that finds no more rows still walks the kernel's whole table, which doubles the time. A short page spares it. */
+function readPages(path: string): string {
+  const [fd, page] = [openSync(path, 'r'), Buffer.allocUnsafe(65_536)];
+  try {
+    let table = '';
+    for (let length = FULL_PAGE_BYTES; length >= FULL_PAGE_BYTES; ) {
+      length = readSync(fd, page);
+      table += page.toString('latin1', 0, length);
+    }
+    return table;
+  } finally {
+    closeSync(fd);
+  }
+}
+
 const readings = new Map<string, Promise<string>>();
 
 /**
@@ -64,10 +81,13 @@ const readings = new Map<string, Promise<string>>();
 function readTable(path: string): Promise<string> {
   const reading =
     readings.get(path) ??
-    new Promise(setImmediate).then(() => {
-      readings.delete(path);
-      return attempt(() => readFileSync(path, 'latin1')) ?? '';
-    });
+    new Promise(setImmediate)
+      .then(() => {
+        readings.delete(path);
+        return readPages(path);
+      })
+      // A host with no IPv6 has no table for it.
+      .catch(() => '');
   readings.set(path, reading);
   return reading;
 }

@@ -118,8 +118,8 @@ export class Totals implements Tally {
     this.load();
     if (raw === UNKNOWN || raw === OTHER) return raw;
     if (raw.length > MAX_LABEL_LENGTH) this.countHit('label_length', label);
-    const name = labelValue(raw);
     const places = this.values.of[label];
+    const name = places.named.has(raw) ? raw : labelValue(raw);
     const named = places.named.get(name);
     if (named) {
       this.values.noteUse(named, this.time);

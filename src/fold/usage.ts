@@ -1,5 +1,6 @@
 // Tokens, cost and the size of the context.
 import type { EventOf } from '../events/event.ts';
+import { memoize } from '../events/hash.ts';
 import { NO_AMOUNTS, promptOf, TOKEN_TYPES } from './dedupe/amounts.ts';
 import type { MatchedCall } from './dedupe/calls.ts';
 import { type ContextReading, newerReading } from './dedupe/handover.ts';
@@ -12,6 +13,8 @@ import type { FleetState, Step } from './state.ts';
 const MAX_REMEMBERED_WINDOWS = 1000;
 
 type Call = EventOf<'model_call'>;
+
+const windowKey = memoize((agent: string) => memoize((model: string) => sessionKey(agent, model)));
 
 function roleOf(call: Call): NonNullable<Call['role']> {
   return call.role ?? (call.subagent === undefined ? 'main' : 'subagent');
@@ -107,7 +110,7 @@ function setContext({ state, session }: Step, reading: ContextReading): void {
   if (reading.used === undefined) return;
   session.peakPrompt = Math.max(reading.used, session.peakPrompt ?? 0);
   if (session.window === undefined || session.model === undefined) return;
-  const key = sessionKey(session.agent, session.model);
+  const key = windowKey(session.agent)(session.model);
   if (state.windows.get(key) !== session.window) state.windows.setNewest(key, session.window, MAX_REMEMBERED_WINDOWS);
 }
 
@@ -118,6 +121,6 @@ export function contextWindow(state: FleetState, session: Session): number | und
   if (model === undefined) return session.window;
   const stated = models.configuredWindow(model) ?? session.window;
   if (stated !== undefined) return stated;
-  const assumed = models.knownWindow(model) ?? state.windows.get(sessionKey(session.agent, model));
+  const assumed = models.knownWindow(model) ?? state.windows.get(windowKey(session.agent)(model));
   return assumed !== undefined && (session.peakPrompt ?? 0) <= assumed ? assumed : undefined;
 }

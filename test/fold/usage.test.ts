@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { currentQuotas } from '../../src/fold/quotas.ts';
 import { call, Fleet, fleet, type Line, tool } from './support.ts';
 
 const tokens = (world: Fleet) =>
@@ -136,11 +137,8 @@ test("a limit's latest report replaces its windows, in either order, and leaves 
   const quota = (at: number, limit: string, window: string) => ({ type: 'quota', at, limit, window });
   const reports = [quota(1, 'a', '7d'), quota(2, 'b', 'b:7d'), quota(3, 'a', '5h'), quota(3, 'a', '30d')];
   for (const events of [reports, reports.toReversed()]) {
-    expect([...fleet(...events).state.quotas.values()].map(({ window }) => window).sort()).toEqual([
-      '30d',
-      '5h',
-      'b:7d',
-    ]);
+    const windows = currentQuotas(fleet(...events).state, 0).map(({ window }) => window);
+    expect(windows.sort()).toEqual(['30d', '5h', 'b:7d']);
   }
 });
 

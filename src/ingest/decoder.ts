@@ -1,7 +1,8 @@
 // Lines to events: detects the format, lets it decline lines, and keeps a bad line from spoiling its neighbours.
 
 import { AGENTS } from '../agents/index.ts';
-import { type Agent, BadRecord, type Channel, type Fields, type Origin, PastLimit } from '../agents/kit/agent.ts';
+import { type Agent, BadRecord, type Channel, type Origin, PastLimit } from '../agents/kit/agent.ts';
+import type { Fields } from '../agents/kit/fields.ts';
 import { asObject, type JsonObject } from '../agents/kit/json.ts';
 import { HOLDS_NUL } from '../base/text.ts';
 import type { DecodedEvent } from '../events/event.ts';

@@ -2,7 +2,8 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { AGENTS } from '../../src/agents/index.ts';
-import { Abridged, type Channel } from '../../src/agents/kit/agent.ts';
+import type { Channel } from '../../src/agents/kit/agent.ts';
+import { Abridged } from '../../src/agents/kit/fields.ts';
 import { parseJson, UNUSED_RECORD } from '../../src/ingest/json/parse.ts';
 import { filesBelow, fixture } from '../support/recordings.ts';
 import { unpacked, unpackedName } from '../support/scenarios.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { transcript } from '../../src/agents/claude-code/transcript.ts';
-import { Abridged, StartingWith, WholeUnless } from '../../src/agents/kit/agent.ts';
+import { Abridged, StartingWith, WholeUnless } from '../../src/agents/kit/fields.ts';
 import { hashOfJson, hashOfMembers } from '../../src/agents/kit/json.ts';
 import { parseTime } from '../../src/events/time.ts';
 import { RecordDecoder } from '../../src/ingest/decoder.ts';

@@ -1,6 +1,6 @@
 // The fields of a transcript's rows that are read, and readers for those that several channels share.
 // Thinking, file contents and tool results, apart from refusals, are not among them.
-import { type Fields, StartingWith, UnusedIf } from '../kit/agent.ts';
+import { type Fields, StartingWith, UnusedIf, whole } from '../kit/fields.ts';
 import { asName, asObjects, asText, type JsonObject } from '../kit/json.ts';
 
 /** Rows that no metric needs. */
@@ -35,10 +35,6 @@ export const USED_ATTACHMENTS: ReadonlySet<unknown> = new Set(['model', 'queued_
 export const INPUT_HASH = '#hash';
 /** How the result of a call that a person refused begins. */
 export const REFUSAL_START = 'The user doesn';
-
-function whole(names: string): Fields {
-  return Object.fromEntries(names.split(' ').map((name) => [name, true]));
-}
 
 const INPUT: Fields = {
   ...whole('command description reason file_path timeout cron id task_id shell_id'),

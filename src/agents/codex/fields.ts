@@ -1,6 +1,5 @@
 // The fields of a rollout's rows that are read. Instructions, prompts, reasoning and most of each output are not.
-import { Abridged, type Fields, StartingWith, WholeUnless } from '../kit/agent.ts';
-import { whole } from '../kit/decoding.ts';
+import { Abridged, type Fields, StartingWith, WholeUnless, whole } from '../kit/fields.ts';
 import { HEADER_LENGTH, PATCH_START } from './tools.ts';
 
 /** How the message that records a command which the user ran with `!` begins. */

@@ -1,7 +1,9 @@
 // `session-state/<id>/events.jsonl`: a session and its subagents. A fork copies its parent's records with their ids.
 import { parseTime } from '../../events/time.ts';
-import type { Channel, Emit, Fields } from '../kit/agent.ts';
-import { objectAt, requireName, tryTotals, whole } from '../kit/decoding.ts';
+import type { Channel, Emit } from '../kit/agent.ts';
+import { objectAt, requireName, tryTotals } from '../kit/decoding.ts';
+import type { Fields } from '../kit/fields.ts';
+import { whole } from '../kit/fields.ts';
 import { asName, asObject, type JsonObject } from '../kit/json.ts';
 import {
   armSchedule,

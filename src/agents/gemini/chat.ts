@@ -2,8 +2,9 @@
 // Older versions keep the same messages in one JSON document, which they rewrite whole.
 import type { DecodedEvent } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { Abridged, BadRecord, type Channel, type Emit, type Fields, WholeUnless } from '../kit/agent.ts';
-import { requireName, whole } from '../kit/decoding.ts';
+import { BadRecord, type Channel, type Emit } from '../kit/agent.ts';
+import { requireName } from '../kit/decoding.ts';
+import { Abridged, type Fields, WholeUnless, whole } from '../kit/fields.ts';
 import { asName, asObject, asObjects, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 import {
   afterEnd,

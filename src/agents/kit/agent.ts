@@ -1,51 +1,10 @@
 import type { DecodedEvent } from '../../events/event.ts';
 import type { Limit } from '../../events/limits.ts';
 import type { Database } from './database.ts';
+import type { Fields } from './fields.ts';
 import type { JsonObject } from './json.ts';
 
 export type Emit = (event: DecodedEvent) => void;
-
-/**
- * The members of an object to keep: whole, or in part. An array's items are each treated as the array is.
- * A `time` is read only through `parseTime`, so it may be given as the number that this would make of it.
- * A `hash` is no member of the record: under that key the object may be given what `hashOfMembers` makes of all of it.
- */
-export type Fields = {
-  readonly [key: string]: true | 'time' | 'hash' | Fields | UnusedIf | WholeUnless | StartingWith | Abridged;
-};
-
-/**
- * A member that is treated apart if it is a string with this start, in plain ASCII.
- * - `read`: only such a one is read, so any other may be left out.
- * - `hashed`: such a one is only hashed, so it may be given as the number from `hashOfJson`. Any other is kept whole.
- */
-export class StartingWith {
-  constructor(
-    readonly start: string,
-    readonly use: 'read' | 'hashed' = 'read',
-  ) {}
-}
-
-/** A string member whose value can show that `decode` would ignore the record, which is then validated but not built. */
-export class UnusedIf {
-  constructor(
-    readonly when: 'among' | 'not among',
-    readonly texts: ReadonlySet<unknown>,
-  ) {}
-}
-
-/** A member that names the record's type. One of any other type is given whole, so that usage in it can be noticed. */
-export class WholeUnless {
-  constructor(readonly texts: ReadonlySet<unknown>) {}
-}
-
-/** A string of which `decode` reads only this many characters at either end. Any other value is kept as `fields` says. */
-export class Abridged {
-  constructor(
-    readonly characters: number,
-    readonly fields: Fields = {},
-  ) {}
-}
 
 /** Where records come from. */
 export interface Origin {

@@ -1,6 +1,6 @@
 // Small pieces that most decoders need.
 import { shortHash } from '../../events/hash.ts';
-import { BadRecord, type Fields } from './agent.ts';
+import { BadRecord } from './agent.ts';
 import { asName, asObject, type JsonObject } from './json.ts';
 
 /** The fields that every event from one record repeats: whose it is, and when it was written. */
@@ -50,6 +50,3 @@ export function tryTotals(read: () => void): boolean {
     throw error;
   }
 }
-
-/** `Fields` that keep the whole of each member in a list of names. */
-export const whole = (names: string): Fields => Object.fromEntries(names.split(/\s+/).map((name) => [name, true]));

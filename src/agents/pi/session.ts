@@ -1,7 +1,9 @@
 // A session file and the output of `--mode json` begin with the same header, so one channel reads both.
 import { parseTime } from '../../events/time.ts';
-import type { Channel, Emit, Fields } from '../kit/agent.ts';
-import { requireName, whole } from '../kit/decoding.ts';
+import type { Channel, Emit } from '../kit/agent.ts';
+import { requireName } from '../kit/decoding.ts';
+import type { Fields } from '../kit/fields.ts';
+import { whole } from '../kit/fields.ts';
 import { asName, asObject, type JsonObject } from '../kit/json.ts';
 import { ENTRY_TYPES, flushEntries, readEntry } from './entries.ts';
 import type { Log } from './state.ts';

@@ -1,6 +1,7 @@
 // Tool calls. pi asks for no approval and has no questions or subagents of its own: extensions add those.
-import type { Emit, Fields } from '../kit/agent.ts';
+import type { Emit } from '../kit/agent.ts';
 import { pushBounded, requireName, type Scope } from '../kit/decoding.ts';
+import type { Fields } from '../kit/fields.ts';
 import { asName, asObject, asObjects, asSeconds, asText, hashOfMembers, type JsonObject } from '../kit/json.ts';
 import { idOf, type Log } from './state.ts';
 import { subagentRuns } from './usage.ts';

@@ -1,8 +1,9 @@
 // `chats/<session>.jsonl`, and the files of its subagents, which have the same rows.
 import type { Outcome } from '../../events/event.ts';
 import { parseTime } from '../../events/time.ts';
-import { type Channel, type Fields, StartingWith } from '../kit/agent.ts';
+import type { Channel } from '../kit/agent.ts';
 import { objectAt, requireName } from '../kit/decoding.ts';
+import { type Fields, StartingWith } from '../kit/fields.ts';
 import { asCount, asName, asObject, asObjects, asText, type JsonObject } from '../kit/json.ts';
 import { NOTIFICATION, noteParkCall, readNotification, readParkResult, readTimer } from './background.ts';
 import { type Chat, endTurn, noteResult, type Row, startTurn } from './chat-turns.ts';

@@ -1,6 +1,7 @@
 // The tool calls and usage that Qwen Code's channels must report alike, so that together they count each once.
-import type { Emit, Fields } from '../kit/agent.ts';
+import type { Emit } from '../kit/agent.ts';
 import type { Scope } from '../kit/decoding.ts';
+import type { Fields } from '../kit/fields.ts';
 import { asName, asObject, asObjects, asSeconds, asText, hashOfMembers, type JsonObject } from '../kit/json.ts';
 
 const INPUT_HASH = '#hash';

@@ -1,5 +1,5 @@
 // The `ui_telemetry` rows of a chat file. They alone have every recorded call once, a subagent's included.
-import type { Fields } from '../kit/agent.ts';
+import type { Fields } from '../kit/fields.ts';
 import { asCount, asName, asSeconds, asText, type JsonObject, tokensOf } from '../kit/json.ts';
 import { endTurn, noteAttempt, type Row } from './chat-turns.ts';
 import { endTool, INPUT, startTool, usageOf } from './shared.ts';

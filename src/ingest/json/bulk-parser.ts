@@ -1,5 +1,5 @@
 // Parses many JSON lines at once, in two steps: scanning them to a tape, and building records from it.
-import type { Fields } from '../../agents/kit/agent.ts';
+import type { Fields } from '../../agents/kit/fields.ts';
 import type { JsonObject } from '../../agents/kit/json.ts';
 import { type LineScan, scannerHolding } from './scanner.ts';
 import { TapeReader } from './tape.ts';

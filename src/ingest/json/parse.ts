@@ -1,6 +1,7 @@
 // The only module of this folder that others import. Most bytes of a transcript are prompts and tool results, which no
 // metric needs: a WebAssembly scanner validates them, and only the wanted fields become JavaScript values.
-import { BadRecord, type Fields, PastLimit } from '../../agents/kit/agent.ts';
+import { BadRecord, PastLimit } from '../../agents/kit/agent.ts';
+import type { Fields } from '../../agents/kit/fields.ts';
 import { intoScanner, MAX_DEPTH, MAX_VALUES, type Scanner } from './scanner.ts';
 import { TapeReader } from './tape.ts';
 import { INVALID, NOT_ON_TAPE, ON_TAPE, TOO_DEEP, UNUSED } from './wasm/layout.ts';

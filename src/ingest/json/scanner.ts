@@ -1,7 +1,7 @@
 // Runs the WebAssembly scanner, which checks JSON and copies what is wanted of it to a tape.
 
 import { readFileSync } from 'node:fs';
-import type { Fields } from '../../agents/kit/agent.ts';
+import type { Fields } from '../../agents/kit/fields.ts';
 import { attempt } from '../../base/errors.ts';
 import { inPackage } from '../../base/package.ts';
 import { ShapeWriter } from './shapes.ts';

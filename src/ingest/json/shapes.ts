@@ -1,5 +1,5 @@
 // Writes a channel's fields into the scanner's memory, as the lists that `wasm/layout.ts` describes.
-import { Abridged, type Fields, StartingWith, UnusedIf, WholeUnless } from '../../agents/kit/agent.ts';
+import { Abridged, type Fields, StartingWith, UnusedIf, WholeUnless } from '../../agents/kit/fields.ts';
 import * as layout from './wasm/layout.ts';
 
 interface Entry {

@@ -1,5 +1,5 @@
 // Builds values from a tape that the scanner wrote, on this thread or on another.
-import { Abridged, type Fields, StartingWith, UnusedIf, WholeUnless } from '../../agents/kit/agent.ts';
+import { Abridged, type Fields, StartingWith, UnusedIf, WholeUnless } from '../../agents/kit/fields.ts';
 import * as layout from './wasm/layout.ts';
 
 const LITERALS = [false, null, true];

@@ -7,14 +7,10 @@ import type { Config } from '../config/schema.ts';
 import type { Limit } from '../events/limits.ts';
 import type { ExplainedSession } from '../fold/explanation.ts';
 import { foldDue } from '../fold/fold.ts';
-import { labelValue } from '../fold/labels.ts';
 import type { Moment, ProbeFacts } from '../fold/moment.ts';
 import { type Change, review } from '../fold/review.ts';
-import { type Session, sessionKey } from '../fold/session.ts';
-import { withShortIds } from '../fold/short-ids.ts';
-import { timelineOf } from '../fold/timeline.ts';
-import { type SessionView, viewOf } from '../fold/view.ts';
-import { whyOf } from '../fold/why.ts';
+import type { Session } from '../fold/session.ts';
+import type { SessionView } from '../fold/view.ts';
 import { POLL_MS } from '../ingest/files/schedule.ts';
 import { NewSeries, type Scraper } from '../metrics/new-series.ts';
 import { byUrgency, type ExporterFacts, fleetSnapshot, type Snapshot } from '../metrics/snapshot.ts';
@@ -28,7 +24,7 @@ import { HostEvidence } from './host-evidence.ts';
 import { Intake } from './intake.ts';
 import { Ledger, type PushIdentity } from './ledger.ts';
 import { settingsOf } from './new-state.ts';
-import { isOpenTo } from './owners.ts';
+import { SessionViews } from './session-views.ts';
 import { isWorthLogging, logChange, logNotice } from './status-log.ts';
 import { Timekeeper } from './timekeeper.ts';
 
@@ -39,7 +35,6 @@ const IDLE_COMMIT_MS = 60_000;
 /** How long readiness waits for the probes' first answers. */
 const FIRST_PROBES_MS = 2000;
 const TIDY_MS = 600_000;
-const RECENT_MS = 3_600_000;
 
 export interface CollectorRuntime extends Runtime {
   /** Reads the config again, for a reload. Throws `UserError`. Without it, there is no reload. */
@@ -63,6 +58,7 @@ export class Collector {
   private readonly ledger: Ledger;
   private readonly time: Timekeeper;
   private readonly evidence: HostEvidence;
+  private readonly views: SessionViews;
   private readonly newSeries: NewSeries;
   private readonly lastReload: ExporterFacts['lastReload'];
   /** The first collector of a process reads it to its end, through any reload. */
@@ -92,6 +88,7 @@ export class Collector {
     this.newSeries = previous?.newSeries ?? new NewSeries(this.ledger.savedTotals, this.ledger.tables.scrapers);
     this.ci = config.github && new GitHubProbe(config.github, this.ledger, runtime);
     this.evidence = new HostEvidence(this.ledger, this.sources.runs, runtime, () => this.isReady);
+    this.views = new SessionViews(this.ledger, this.evidence, config, () => this.isReady);
     this.probes = new ProbeRunner(log);
     this.evidence.addTo(this.probes);
     this.probes.add({ name: 'host', intervalMs: 5000, run: () => this.readHost() });
@@ -149,7 +146,7 @@ export class Collector {
   }
 
   listed(onlyOwner?: number): Readonly<Session>[] {
-    return [...this.ledger.state.sessions.values()].filter((session) => isOpenTo(onlyOwner, session));
+    return this.views.listed(onlyOwner);
   }
 
   /** Throws `NotStored`. */
@@ -190,38 +187,28 @@ export class Collector {
 
   /** Brings titles, branches and panes up to date, for an answer with details. */
   async readWhereabouts(): Promise<void> {
-    const sessions = this.listed().filter((session) => this.isCurrent(session, this.runtime.clock()));
+    const sessions = this.views.current(this.runtime.clock());
     for (const session of sessions) if (!session.source) this.sources.findSource(session);
     if (this.runtime.config.details) await this.evidence.whereabouts.refresh(sessions);
   }
 
   /** The most urgent first. */
   sessions(withDetails = false, onlyOwner?: number): SessionView[] {
-    // After a reload that turns them off, the state may still hold some.
-    const views = this.views(this.review(), withDetails && this.runtime.config.details, onlyOwner);
-    return withShortIds(views, this.listed(onlyOwner)).sort(byUrgency);
+    return this.views.shown(this.review(), withDetails, onlyOwner).sort(byUrgency);
   }
 
   /** Undefined if `sessions` would leave it out. */
   explain(session: Session, onlyOwner?: number): ExplainedSession | undefined {
-    const { details, watch_processes } = this.runtime.config;
     const moment = this.review();
-    const label = labelValue(session.id);
-    const view = withShortIds(this.views(moment, details, onlyOwner), this.listed(onlyOwner)).find(
-      ({ id, agent }) => id === label && agent === session.agent,
-    );
-    if (!view) return undefined;
     const failedProbes = this.probes.health(moment.now).flatMap(({ name, succeeded }) => (succeeded ? [] : name));
-    const blindness = watch_processes ? undefined : 'Could not tell whether its process lives: watch_processes is off';
-    const why = whyOf(session, this.evidence.factsOf(session), moment, { failedProbes, blindness });
-    return { ...view, why, timeline: timelineOf(this.ledger.state, sessionKey(session.agent, session.id), session) };
+    return this.views.explain(session, moment, failedProbes, onlyOwner);
   }
 
   /** Anyone but a `scraper` always sees true values. */
   snapshot(scraper?: Scraper): Snapshot {
     const { ledger, isReady, newSeries } = this;
     const moment = this.review();
-    const snapshot = fleetSnapshot(ledger.state, this.views(moment, false), moment.now);
+    const snapshot = fleetSnapshot(ledger.state, this.views.at(moment, false), moment.now);
     // A scraper is shown only what is on disk, or a crash would make a counter fall.
     this.commit();
     if (scraper !== undefined && isReady) snapshot.totals = newSeries.totalsFor(scraper, moment.now);
@@ -263,20 +250,6 @@ export class Collector {
     const unsavedMs = performance.now() - this.committedAt;
     const isPressing = unsavedMs >= COMMIT_MS && (this.ledger.hasUnsavedEvents || !this.ledger.isWritable);
     if (isPressing || unsavedMs >= IDLE_COMMIT_MS) this.commit();
-  }
-
-  private views(moment: Moment, withDetails: boolean, onlyOwner?: number): SessionView[] {
-    const { state } = this.ledger;
-    const sessions = this.listed(onlyOwner).filter((session) => this.isCurrent(session, moment.now));
-    return sessions.map((session) => {
-      const view = viewOf(state, session, this.evidence.factsOf(session), moment, withDetails);
-      return withDetails ? this.evidence.whereabouts.addTo(view, session) : view;
-    });
-  }
-
-  /** In a catch-up, an old session may be history, or only half read. */
-  private isCurrent(session: Session, now: number): boolean {
-    return this.isReady || session.judged !== undefined || now - session.lastEventAt < RECENT_MS;
   }
 
   /** Does nothing during the catch-up, when sessions are half read. Only the call that ends it passes `dropHistory`. */

@@ -43,6 +43,20 @@ describe.each([
     client.destroy();
   });
 
+  test('is found among more sockets than the kernel lists in one page', async () => {
+    const server = createServer().listen(0, '127.0.0.1');
+    onTestFinished(() => void server.close());
+    await once(server, 'listening');
+    const accepted = [];
+    while (accepted.length < 60) {
+      const client = connect(server.address().port, '127.0.0.1');
+      onTestFinished(() => void client.destroy());
+      accepted.push(...(await once(server, 'connection')));
+    }
+    const users = await Promise.all(accepted.map((socket) => lookup.clientUser(socket)));
+    expect(users).toEqual(accepted.map(() => OWN_UID));
+  });
+
   test.runIf(canBeOthers)("is another user's, also before their server accepts it", async () => {
     const { port, child } = await listenAs(BOB);
     child.kill('SIGSTOP');

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync, readlinkSync, readSync, statSync } from 'node:fs';
 import { uptime } from 'node:os';
 import type { ProcessRole } from '../../agents/kit/agent.ts';
+import { attempt } from '../../base/errors.ts';
 import { withFile } from '../../base/paths.ts';
 
 export interface ProcessInfo {
@@ -142,11 +143,7 @@ export function exists(pid: number): boolean {
 }
 
 export function ownNamespace(): string | undefined {
-  try {
-    return readlinkSync('/proc/self/ns/pid');
-  } catch {
-    return undefined;
-  }
+  return attempt(() => readlinkSync('/proc/self/ns/pid'));
 }
 
 /** What tells a process of this pid namespace from any other that has its pid. Empty if it cannot be seen. */

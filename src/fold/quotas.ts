@@ -3,7 +3,7 @@ import type { EventOf } from '../events/event.ts';
 import { memoize } from '../events/hash.ts';
 import { isResent } from './dedupe/decide.ts';
 import { labelValue } from './labels.ts';
-import type { FleetState, Quota } from './state.ts';
+import type { FleetState } from './state.ts';
 
 const MAX_QUOTAS = 1000;
 
@@ -20,28 +20,20 @@ export function noteQuota(state: FleetState, agent: string, event: EventOf<'quot
   const profile = state.totals.label('profile', reported);
   const window = state.totals.label('window', event.window);
   const key = keyOf(agent)(profile)(window);
+  if (event.time < (state.quotas.get(key)?.at ?? 0)) return;
   const { limit, time } = event;
-  const earlier = state.quotas.get(key);
-  if (time < (earlier?.at ?? 0)) return;
+  if (limit !== undefined) {
+    // The latest report of a limit has all of its windows, whichever file is read first.
+    for (const [otherKey, other] of state.quotas) {
+      if (other.agent !== agent || other.profile !== profile || (other.limit ?? limit) !== limit) continue;
+      if (other.at < time) state.quotas.delete(otherKey);
+      else if (other.at > time && other.limit === limit) return;
+    }
+  }
   const quota = { agent, profile, window, limit, usedRatio: event.used_ratio, resetsAt: event.resets_at, at: time };
+  const isNew = !state.quotas.has(key);
   state.quotas.set(key, quota);
-  if (!earlier) dropStaleQuotas(state);
-}
-
-/** The readings that still hold. Once a window has reset, its last reading says nothing about the new one. */
-export function currentQuotas({ quotas }: FleetState, now: number): Quota[] {
-  const all = [...quotas.values()];
-  // The latest report of a limit has all of its windows, so one that it leaves out is gone.
-  const isReplaced = (quota: Quota): boolean =>
-    all.some(
-      ({ at, agent, profile, limit }) =>
-        at > quota.at &&
-        limit !== undefined &&
-        limit === (quota.limit ?? limit) &&
-        agent === quota.agent &&
-        profile === quota.profile,
-    );
-  return all.filter((quota) => (quota.resetsAt ?? now) >= now && !isReplaced(quota));
+  if (isNew) dropStaleQuotas(state);
 }
 
 /** Drops those whose profile or window has lost its name, and then the oldest reading if there are too many. */

@@ -1,6 +1,5 @@
 // Everything that the outputs show at one moment, and how a gauge reads its series from that.
 import { compareText } from '../base/text.ts';
-import { currentQuotas } from '../fold/quotas.ts';
 import { STATUSES } from '../fold/session.ts';
 import type { FleetState, Quota } from '../fold/state.ts';
 import { needsAttention } from '../fold/status.ts';
@@ -63,7 +62,8 @@ export function sessionsWithSeries({ sessions, maxSessions = sessions.length }: 
 /** Also tells the totals that they are being shown, which a running collector must save before it shows them. */
 export function fleetSnapshot(state: FleetState, sessions: SessionView[], now: number): Snapshot {
   if (state.isCaughtUp) state.totals.noteShown(now);
-  const quotas = currentQuotas(state, now);
+  // Once a window has reset, its last reading says nothing about the new one.
+  const quotas = [...state.quotas.values()].filter((quota) => (quota.resetsAt ?? now) >= now);
   return { now, totals: state.totals.series, sessions: sessions.sort(byUrgency), quotas };
 }
 

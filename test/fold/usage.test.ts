@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { currentQuotas } from '../../src/fold/quotas.ts';
 import { call, Fleet, fleet, type Line, tool } from './support.ts';
 
 const tokens = (world: Fleet) =>
@@ -137,9 +136,18 @@ test("a limit's latest report replaces its windows, in either order, and leaves 
   const quota = (at: number, limit: string, window: string) => ({ type: 'quota', at, limit, window });
   const reports = [quota(1, 'a', '7d'), quota(2, 'b', 'b:7d'), quota(3, 'a', '5h'), quota(3, 'a', '30d')];
   for (const events of [reports, reports.toReversed()]) {
-    const windows = currentQuotas(fleet(...events).state, 0).map(({ window }) => window);
-    expect(windows.sort()).toEqual(['30d', '5h', 'b:7d']);
+    expect([...fleet(...events).state.quotas.values()].map(({ window }) => window).sort()).toEqual([
+      '30d',
+      '5h',
+      'b:7d',
+    ]);
   }
+});
+
+test('a window that was replaced stays gone when its successor is next reported with no limit', () => {
+  const quota = (at: number, window: string, limit?: string) => ({ type: 'quota', at, limit, window });
+  const world = fleet(quota(1, '5h', 'a'), quota(1, '7d', 'a'), quota(2, '5h', 'a'), quota(3, '5h'));
+  expect([...world.state.quotas.values()]).toMatchObject([{ window: '5h' }]);
 });
 
 describe('labels', () => {

@@ -12,7 +12,7 @@ import { USAGE_KEYS } from './template.ts';
 const PEER_VERSION = '20.0.24';
 const TARGETS = { claude: { title: 'Claude Code', ratio: 1 }, codex: { title: 'Codex', ratio: 2.5 } };
 const ROUNDS = 5;
-/** For each further call or tool call. The index takes about 70, and the rest is the slack of a growing process. */
+/** For each further call or tool call. The index takes about 80, and the rest is the slack of a growing process. */
 const INDEX_BYTES_PER_ID = 100;
 
 type Fold = (history: History) => Promise<Finished>;
@@ -86,9 +86,11 @@ export async function cold(history: History): Promise<Result[]> {
 /** Both sizes come from our own generator, so that they differ in nothing else. */
 export async function large(): Promise<Result[]> {
   const [small, big] = [historyOf(1), historyOf(10)];
-  const [runs = []] = await race(small, [serve]);
-  const base = summarise(runs, small);
+  const [before = []] = await race(small, [serve]);
   const { seconds, megabytes, exact, rest } = summarise([await serve(big), await serve(big)], big);
+  // On both sides, since the machine's speed drifts over the minutes that this takes.
+  const [after = []] = await race(small, [serve]);
+  const base = summarise([...before, ...after], small);
   const ids = ({ totals }: History): number => totals.calls + totals.tool_calls;
   const bytesPerId = ((megabytes - base.megabytes) * 1e6) / (ids(big) - ids(small));
   const ratio = seconds / base.seconds;
@@ -96,7 +98,7 @@ export async function large(): Promise<Result[]> {
     {
       what: 'Cold fold of 10 GB, `serve`',
       target: `≤ 11 × 1 GB, exact, ≤ ${INDEX_BYTES_PER_ID} bytes for each more id`,
-      measured: `${ratio.toFixed(1)} × (${seconds.toFixed(1)} s), ${rest}, ${whole(bytesPerId)} bytes an id`,
+      measured: `${ratio.toFixed(1)} × (${seconds.toFixed(1)} s to ${base.seconds.toFixed(2)} s), ${rest}, ${whole(bytesPerId)} bytes an id`,
       isMet: ratio <= 11 && exact && bytesPerId <= INDEX_BYTES_PER_ID,
     },
   ];

@@ -1,4 +1,4 @@
-// A running collector's sessions as they are shown: each with what the probes know of it, and only to whom it is open.
+// A running collector's sessions as they are shown: with what the probes know, and only those that the caller may see.
 import type { Config } from '../config/schema.ts';
 import type { ExplainedSession } from '../fold/explanation.ts';
 import { labelValue } from '../fold/labels.ts';

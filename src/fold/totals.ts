@@ -119,6 +119,7 @@ export class Totals implements Tally {
     if (raw === UNKNOWN || raw === OTHER) return raw;
     if (raw.length > MAX_LABEL_LENGTH) this.countHit('label_length', label);
     const places = this.values.of[label];
+    // A value that has a place is clean already, and cleaning is slow.
     const name = places.named.has(raw) ? raw : labelValue(raw);
     const named = places.named.get(name);
     if (named) {

@@ -57,7 +57,7 @@ function listenersIn(table: string, { remoteAddress, remotePort = 0 }: Ends): nu
 /** The kernel gives as many rows as fit in a page, and a row takes under 200 bytes. */
 const FULL_PAGE_BYTES = 4096 - 200;
 
-/** A read that finds no more rows still walks the kernel's whole table, which doubles the time. A short page spares it. */
+/** Stops at a page that is not full, which is the last. One more read would walk the kernel's whole table again. */
 function readPages(path: string): string {
   const [fd, page] = [openSync(path, 'r'), Buffer.allocUnsafe(65_536)];
   try {

@@ -86,7 +86,10 @@ function quotesAndControls(bytes: v128): v128 {
   return i8x16.le_u(v128.xor(bytes, i8x16.splat(2)), i8x16.splat(SPACE));
 }
 
-/** The bytes `" t f \\ n /`, which make a whole escape after a backslash. The table has each at its low four bits. */
+/**
+ * The bytes that make a whole escape after a backslash, but for the rare `b` and `r`. The table has each at the place of
+ * its low four bits. The other places hold a byte that cannot lead there, which is why the first is not zero.
+ */
 function usualEscapes(bytes: v128): v128 {
   const table = i8x16(1, 0, 0x22, 0, 0x74, 0, 0x66, 0, 0, 0, 0, 0, 0x5c, 0, 0x6e, 0x2f);
   return i8x16.eq(i8x16.swizzle(table, v128.and(bytes, i8x16.splat(15))), bytes);
@@ -100,19 +103,21 @@ const EVERY_OTHER_BIT: u64 = (u64(0xaaaaaaaa) << 32) | 0xaaaaaaaa;
  */
 export function afterRestOfString(from: u32): u32 {
   let at = from;
-  let isFirstEscaped: u64 = 0;
+  // 1 if the block before ended in the backslash of an escape.
+  let carry: u64 = 0;
   while (true) {
     const a = v128.load(at);
     const b = v128.load(at, 16);
     const c = v128.load(at, 32);
     const d = v128.load(at, 48);
     const slashes = bitsOf(backslashes(a), backslashes(b), backslashes(c), backslashes(d));
-    // The borrow of the subtraction runs along each row of backslashes. It marks those that begin an escape, and the
-    // byte after the row if the last one does.
-    const unescaped = slashes & ~isFirstEscaped;
-    const marked = (((unescaped << 1) | EVERY_OTHER_BIT) - unescaped) ^ EVERY_OTHER_BIT;
-    const escaped = marked ^ (slashes | isFirstEscaped);
-    isFirstEscaped = (marked & slashes) >> 63;
+    // In a run of backslashes, the first, third and so on begin an escape. The subtraction carries along each run, and
+    // so marks those and, after an odd run, the next byte: in `\\\n` it marks the first and third backslash and the `n`.
+    const runs = slashes & ~carry;
+    const marked = (((runs << 1) | EVERY_OTHER_BIT) - runs) ^ EVERY_OTHER_BIT;
+    // That leaves the second backslash and the `n`.
+    const escaped = marked ^ (slashes | carry);
+    carry = (marked & slashes) >> 63;
 
     const ends = bitsOf(quotesAndControls(a), quotesAndControls(b), quotesAndControls(c), quotesAndControls(d));
     const usual = bitsOf(usualEscapes(a), usualEscapes(b), usualEscapes(c), usualEscapes(d));

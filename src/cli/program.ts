@@ -135,7 +135,7 @@ withHistoryFlags(program.command('backfill'))
   .addHelpText(
     'after',
     examples(
-      'backfill --prometheus-url http://127.0.0.1:9090 --label job=agent-state-metrics --label instance=127.0.0.1:9464 > history.om',
+      'backfill --config my.yml --prometheus-url http://127.0.0.1:9090 --label job=agent-state-metrics --label instance=127.0.0.1:9464 > history.om',
     ),
   )
   .action(async (paths, flags) => (await import('./backfill/command.ts')).backfillCommand(paths, flags));

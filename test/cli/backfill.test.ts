@@ -123,6 +123,24 @@ test.each([
   });
 });
 
+test("a history that would lack the collector's owners is refused", async () => {
+  const { home, file, write, run } = host({ user: 'ana' });
+  write('shop', callsOf('shop', [TODAY - DAY]));
+  const { url } = await startCollector({ home, file });
+  const instance = new URL(url).host;
+  const static_configs = [{ targets: [instance] }];
+  const config = { scrape_configs: [{ job_name: 'agents', scrape_interval: '1s', static_configs }] };
+  const prometheus = await stack.serve('prometheus', ['--config.file=c.yml'], { 'c.yml': JSON.stringify(config) });
+  onTestFinished(prometheus.stop);
+  const labels = ['--label', 'job=agents', '--label', `instance=${instance}`];
+  const args = ['backfill', '--prometheus-url', prometheus.url, ...labels, join(home, 'logs')];
+
+  await until(async () =>
+    expect(await runCli(args)).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('--config') }),
+  );
+  expect(await run(...args)).toContain('user="ana"');
+}, 60_000);
+
 test('increase() equals usage on each day and overall, whether the collector starts before or after', async () => {
   const data = scratchFolder();
   const labels = (instance) => ['--label', 'job=agents', '--label', `instance=${instance}`];

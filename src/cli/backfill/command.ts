@@ -45,6 +45,11 @@ export async function backfillCommand(paths: string[], flags: BackfillFlags): Pr
   const config = loadConfig(flags.config, { sources: flags.source, prometheus_url: flags.prometheusUrl });
   const now = Date.now();
   const live = config.prometheus_url === undefined ? undefined : await firstScrape(config.prometheus_url, target, now);
+  if (live?.hasOwners && flags.config === undefined && config.user === undefined && config.homes.length === 0) {
+    throw new UserError(
+      "The collector's series have owners, and this history would have none. Give the collector's --config, or an empty file if it has none.",
+    );
+  }
   const until = live?.time ?? now;
   const span = { since, end: Math.floor((until - 1) / 1000) };
 

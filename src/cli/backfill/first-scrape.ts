@@ -9,6 +9,8 @@ export interface FirstScrape {
   time: number;
   /** By the series' text. */
   values: Map<string, number>;
+  /** Some of the collector's series have a `user`, now or at that scrape. */
+  hasOwners: boolean;
 }
 
 /** It is scraped with the other counters, has few series, and is in no backfill. */
@@ -44,7 +46,9 @@ async function search(prometheus: Prometheus, target: Labels, now: number): Prom
       values.set(seriesText(name, labels), Number(value[1]));
     }
   }
-  return { time: Math.round(time * 1000), values };
+  const owned = (at: number): string => `count by (user) (${seriesText('model_calls_total', target)} @ ${at})`;
+  const users = await prometheus.query(`${owned(time)} or ${owned(now / 1000)}`);
+  return { time: Math.round(time * 1000), values, hasOwners: users.some(({ metric }) => metric.user !== undefined) };
 }
 
 export function firstScrape(url: string, target: Labels, now: number): Promise<FirstScrape> {

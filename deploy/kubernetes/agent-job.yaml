@@ -38,7 +38,7 @@ spec:
             - Fix the build
           env:
             - name: AGENT_STATE_METRICS_URL
-              value: http://agent-state-metrics.agent-state-metrics:9464
+              value: http://agent-state-metrics.monitoring:9464
             - name: AGENT_STATE_METRICS_TOKEN_FILE
               value: /var/run/agent/report-token
             - name: ANTHROPIC_API_KEY

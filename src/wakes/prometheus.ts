@@ -48,6 +48,11 @@ export class Prometheus {
     return new Set(groups?.flatMap((group) => group.rules.map((rule) => rule.name)));
   }
 
+  async hasAlertmanager(): Promise<boolean> {
+    const { activeAlertmanagers } = await this.get<{ activeAlertmanagers: unknown[] | null }>('alertmanagers');
+    return (activeAlertmanagers ?? []).length > 0;
+  }
+
   async targets(): Promise<Target[]> {
     return (await this.get<{ activeTargets: Target[] | null }>('targets?state=active')).activeTargets ?? [];
   }

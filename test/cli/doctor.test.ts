@@ -113,7 +113,12 @@ test('it tells the collector that a real Prometheus scrapes from one that it doe
   await until(() => expect(process.uptime()).toBeGreaterThan(2));
   const scraped = await spawnCollector();
   await scraped.post([{ type: 'model_call', session: 'a', model: 'posted-model', input: 10 }]);
-  const prometheus = await startPrometheus({ targets: [scraped.url] });
+  const alertmanager = { url: await vacantUrl() };
+  const [prometheus, mute] = await Promise.all([
+    startPrometheus({ targets: [scraped.url], alertmanager }),
+    startPrometheus({ targets: [scraped.url] }),
+  ]);
+  await until(async () => expect((await prometheus.api('alertmanagers')).activeAlertmanagers).toHaveLength(1));
   const ask = (url: string, flags: string[] = []) =>
     doctor(['--url', url, '--prometheus-url', prometheus.url, ...flags]);
 
@@ -122,6 +127,8 @@ test('it tells the collector that a real Prometheus scrapes from one that it doe
   expect(healthy.about('Prometheus')).toMatch(/^ok: .* scrapes this collector as .*\nok: It has all \d+ alerts.$/);
   expect(healthy.about('Prices')).toContain('posted-model');
   expect((await ask(other.url)).about('Prometheus')).toMatch(/^warning: .* has not scraped this collector/);
+  const unheard = await ask(scraped.url, ['--prometheus-url', mute.url]);
+  expect(unheard.about('Prometheus')).toMatch(/\nwarning: .*no Alertmanager/);
   const otherJob = await ask(scraped.url, await configFlags({ alerts: { job: 'other' } }));
   expect(otherJob.about('Prometheus')).toMatch(/^fault: .* no target in the job other/);
 

@@ -114,6 +114,8 @@ test("the Job's command reports a job", async () => {
   const [collector, bundle] = await Promise.all([central(), unpacked()]);
   const [container] = parse(readFileSync(inRepository('deploy/kubernetes/agent-job.yaml'), 'utf8')).spec.template.spec
     .containers;
+  const { value: address } = container.env.find(({ name }) => name === 'AGENT_STATE_METRICS_URL');
+  expect(readFileSync(inRepository('docs/fleet.md'), 'utf8')).toContain(`Jobs report to \`${address}\``);
   const values = {
     AGENT_STATE_METRICS_URL: collector.url,
     AGENT_STATE_METRICS_TOKEN_FILE: collector.tokenFile,

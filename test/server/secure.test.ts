@@ -27,6 +27,14 @@ test('with TLS and a token, a command that trusts the certificate gets in, and o
   expect(await status()).toMatchObject({ code: 1, stderr: expect.stringContaining('certificate') });
 });
 
+test('a command says whether its token was missing or wrong', async () => {
+  const [token_file, wrong] = ['s3cret', 'guess'].map((token) => append(join(scratchFolder(), 'token'), token));
+  const { url } = await startCollector({ config: { token_file } });
+  expect((await runCli(['status', '--url', url])).stderr).toContain('needs its token');
+  const { stderr } = await runCli(['status', '--url', url, '--token-file', wrong]);
+  expect(stderr).toContain(`refused the token in ${wrong}`);
+});
+
 test("a key that is missing, or is not the certificate's, stops the start", async () => {
   const start = (key_file: string) => startCollector({ config: { tls: { ...certificate(), key_file } } });
   await expect(start('/nowhere.pem')).rejects.toThrow(/tls.key_file: cannot read \/nowhere.pem/);

@@ -22,7 +22,9 @@ function fleetSize(text: string | undefined): number | undefined {
 
 export async function demoCommand(flags: DemoFlags): Promise<void> {
   const config = loadConfig(flags.config, { listen: flags.listen });
-  const demo = await startDemo({ config, log: createLog(config), sessions: fleetSize(flags.sessions) });
+  // The fleet's first stalls would bury the address under their log lines.
+  const log = createLog({ ...config, log_level: 'error' });
+  const demo = await startDemo({ config, log, sessions: fleetSize(flags.sessions) });
   stopOn(['SIGINT', 'SIGTERM', 'SIGHUP'], demo);
   await demo.ready;
   const { url, collector } = demo;
@@ -30,4 +32,5 @@ export async function demoCommand(flags: DemoFlags): Promise<void> {
   console.log(`  wall      ${url}/\n  metrics   ${url}/metrics\n  terminal  ${NAME} status --watch --url ${url}`);
   console.log("This is a demo: it reads no agent's files and leaves your state alone. Stop it with Ctrl-C.");
   console.log(`Ready, with ${counted(collector.listed().length, 'simulated session')}.`);
+  log.level = config.log_level;
 }

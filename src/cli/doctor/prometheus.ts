@@ -1,4 +1,4 @@
-// Whether Prometheus scrapes this collector and has its rules.
+// Whether Prometheus scrapes this collector, has its rules, and can send their alerts on.
 import { NAME } from '../../base/package.ts';
 import type { AlertsConfig } from '../../config/alerts.ts';
 import { RULE_GROUPS } from '../../generate/rules/index.ts';
@@ -51,13 +51,24 @@ async function checkRules(prometheus: Prometheus, alerts: AlertsConfig): Promise
   return (missing.includes('AgentStalled') ? fault : warning)(`It lacks the rules for ${listed(missing)}.`, fix);
 }
 
+async function checkAlertmanager(prometheus: Prometheus): Promise<Remark[]> {
+  // Other servers with Prometheus' API lack this route.
+  if (await prometheus.hasAlertmanager().catch(() => true)) return [];
+  const fix = `Add the "alerting" block from deploy/prometheus.yml, which ${GENERATE} writes, and reload Prometheus.`;
+  return [warning('It sends its alerts to no Alertmanager, so it pages nobody.', fix)];
+}
+
 export async function checkPrometheus({ config }: Setting, startedAt?: number): Promise<Remark[]> {
   if (config.prometheus_url === undefined) {
     return [note('Not checked. Alerts and wakes need one.', 'Give its address with --prometheus-url.')];
   }
   const prometheus = new Prometheus(config.prometheus_url);
   try {
-    return [...(await checkScrapes(prometheus, config.alerts, startedAt)), await checkRules(prometheus, config.alerts)];
+    return [
+      ...(await checkScrapes(prometheus, config.alerts, startedAt)),
+      await checkRules(prometheus, config.alerts),
+      ...(await checkAlertmanager(prometheus)),
+    ];
   } catch (error) {
     return [fault(`The doctor ${(error as Error).message}.`, 'Start Prometheus, or correct --prometheus-url.')];
   }

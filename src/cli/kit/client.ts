@@ -34,6 +34,7 @@ export class Client {
   /** The collector's clock in epoch milliseconds, if its latest answer gave it. */
   collectorTime?: number;
   private readonly headers: Record<string, string> = {};
+  private readonly tokenFile?: string;
   private readonly isChosen: boolean;
 
   constructor(flags: ClientFlags) {
@@ -42,6 +43,7 @@ export class Client {
       throw new UserError('--url: expected an address such as http://127.0.0.1:9464.');
     }
     const tokenFile = tokenFileOf(flags);
+    this.tokenFile = tokenFile;
     if (tokenFile !== undefined) this.headers.Authorization = `Bearer ${readToken(tokenFile)}`;
     this.isChosen = isChosen(new URL(this.url), tokenFile);
   }
@@ -63,7 +65,14 @@ export class Client {
     this.collectorTime = Number(response.headers['x-collector-time']) || undefined;
     const { statusCode: status = 0 } = response;
     if (status >= 200 && status < 300) return text;
-    if (status === 401) throw new RequestFailed('The collector needs its token. Give it with --token-file.', status);
+    if (status === 401) {
+      const { tokenFile } = this;
+      const refused = `The collector refused the token in ${printable(tokenFile ?? '')}.`;
+      throw new RequestFailed(
+        tokenFile ? refused : 'The collector needs its token. Give it with --token-file.',
+        status,
+      );
+    }
     const { error = `${this.url} answered with status ${status}.` } = attempt(() => JSON.parse(text)) ?? {};
     throw new RequestFailed(printable(String(error)), status);
   }

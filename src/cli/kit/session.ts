@@ -72,7 +72,7 @@ export async function lookUpSession(wanted: string, flags: SessionFlags, at?: nu
   if (!session) {
     const whose = flags.agent === undefined ? '' : ` of agent "${flags.agent}"`;
     const remedy =
-      'If serve is given --config or --source, give the same here. Events that were only posted are in no file.';
+      'If serve is given --config or --source, give the same here. Events that were only posted are in no file: give their collector with --url.';
     throw new UserError(printable(`No file has a session${whose} whose id starts with "${start}". ${remedy}`));
   }
   return session;

@@ -39,7 +39,7 @@ class Writer {
   readonly lines: string[] = [];
   private room: number;
   private parentUuid: string | null = null;
-  private readonly model: string | undefined;
+  private readonly model: string;
   private readonly cwd: string;
 
   constructor(
@@ -50,17 +50,9 @@ class Writer {
     private readonly agentId?: string,
   ) {
     this.room = random.withPercentiles(FILE_BYTES);
-    this.model = this.pick(MODELS);
+    this.model = this.random.pick(MODELS);
     this.cwd = `/home/dev/${session.project}`;
     while (this.room > 0) this.turn();
-  }
-
-  private pick<T>(values: T[]): T | undefined {
-    return values[this.random.between(0, values.length - 1)];
-  }
-
-  private chance(percent: number): boolean {
-    return this.random.between(1, 100) <= percent;
   }
 
   private text(source: string, median: number, sigma: number): string {
@@ -69,7 +61,7 @@ class Writer {
   }
 
   private prose(median: number, sigma: number): string {
-    return this.text(this.chance(40) ? WIDE_PROSE : PROSE, median, sigma);
+    return this.text(this.random.chance(40) ? WIDE_PROSE : PROSE, median, sigma);
   }
 
   private timestamp(): string {
@@ -112,22 +104,22 @@ class Writer {
     if (isMain) this.beforePrompt();
     if (this.room <= 0) return;
     this.link({ type: 'user', message: { role: 'user', content: this.prose(200, 1.7) } });
-    if (this.chance(35))
+    if (this.random.chance(35))
       this.link({ type: 'attachment', attachment: { type: 'file', content: this.text(CODE, 1400, 1.2) } });
-    while (this.room > 0 && this.chance(isMain ? 72 : 93)) this.step();
+    while (this.room > 0 && this.random.chance(isMain ? 72 : 93)) this.step();
     if (this.room <= 0) return;
     for (const row of this.response([{ type: 'text', text: this.prose(600, 1) }], 'end_turn')) this.link(row);
-    if (isMain && this.chance(40)) this.link({ type: 'system', subtype: 'turn_duration', durationMs: 41_000 });
+    if (isMain && this.random.chance(40)) this.link({ type: 'system', subtype: 'turn_duration', durationMs: 41_000 });
     this.time += Math.ceil(this.random.logNormal(60_000, 1));
   }
 
   private beforePrompt(): void {
     const sessionId = this.session.id;
-    for (const operation of this.chance(30) ? ['enqueue', 'dequeue'] : []) {
+    for (const operation of this.random.chance(30) ? ['enqueue', 'dequeue'] : []) {
       this.add({ type: 'queue-operation', operation, timestamp: this.timestamp(), sessionId });
     }
-    if (this.chance(85)) this.add({ type: 'last-prompt', lastPrompt: this.prose(80, 0.5), sessionId });
-    if (!this.chance(80)) return;
+    if (this.random.chance(85)) this.add({ type: 'last-prompt', lastPrompt: this.prose(80, 0.5), sessionId });
+    if (!this.random.chance(80)) return;
     const [messageId, timestamp] = [this.random.uuid(), this.timestamp()];
     const backups = Array.from({ length: this.random.between(0, 9) }, (_, index) => [
       `src/cart/part${index}.ts`,
@@ -156,7 +148,7 @@ class Writer {
       service_tier: 'standard',
     };
     const thinking = { type: 'thinking', thinking: this.prose(400, 1.2), signature: this.text(BASE64, 700, 0.9) };
-    const all = mayThink && this.chance(29) ? [thinking, ...blocks] : blocks;
+    const all = mayThink && this.random.chance(29) ? [thinking, ...blocks] : blocks;
     const [id, requestId] = [`msg_01${random.hex(22)}`, `req_01${random.hex(22)}`];
     return all.map((block, index) => {
       const end = { stop_reason: index === all.length - 1 ? stop : null, stop_sequence: null };
@@ -165,14 +157,14 @@ class Writer {
     });
   }
 
-  private toolUse(name = this.pick(TOOLS)) {
+  private toolUse(name = this.random.pick(TOOLS)) {
     this.usage.tool_calls += 1;
     return { type: 'tool_use', id: `toolu_01${this.random.hex(22)}`, name, input: this.input(name) };
   }
 
   private input(tool: string | undefined): object {
     const file_path = `${this.cwd}/src/cart/part${this.random.between(0, 999)}.ts`;
-    const code = (median: number): string => this.text(this.chance(15) ? NUMBERED_CODE : CODE, median, 1.1);
+    const code = (median: number): string => this.text(this.random.chance(15) ? NUMBERED_CODE : CODE, median, 1.1);
     if (tool === 'Bash') return { command: this.text(CODE, 110, 1), description: 'Run the tests of the cart' };
     if (tool === 'Edit') return { file_path, old_string: code(250), new_string: code(450), replace_all: false };
     if (tool === 'Write') return { file_path, content: code(2500) };
@@ -197,24 +189,24 @@ class Writer {
     }
     if (tool === 'Edit' || tool === 'Write') {
       const structuredPatch = [{ oldStart: 4, oldLines: 7, newStart: 4, lines: this.text(CODE, 500, 0.8).split('\n') }];
-      const originalFile = this.text(this.chance(35) ? NUMBERED_CODE : CODE, 3900, 1.5);
+      const originalFile = this.text(this.random.chance(35) ? NUMBERED_CODE : CODE, 3900, 1.5);
       return row(`The file ${filePath} has been updated.`, { filePath, originalFile, structuredPatch });
     }
-    const stdout = this.text(this.chance(25) ? NUMBERED_CODE : CODE, 260, 1.6);
+    const stdout = this.text(this.random.chance(25) ? NUMBERED_CODE : CODE, 260, 1.6);
     return row(stdout, { stdout, stderr: '', interrupted: false, isImage: false });
   }
 
   /** A response that uses tools, and their results. */
   private step(): void {
-    const delegates = this.agentId === undefined && this.chance(5);
-    const uses = [this.toolUse(delegates ? 'Task' : undefined), ...(this.chance(18) ? [this.toolUse()] : [])];
-    const remark = this.chance(30) ? [{ type: 'text', text: this.prose(120, 0.8) }] : [];
+    const delegates = this.agentId === undefined && this.random.chance(5);
+    const uses = [this.toolUse(delegates ? 'Task' : undefined), ...(this.random.chance(18) ? [this.toolUse()] : [])];
+    const remark = this.random.chance(30) ? [{ type: 'text', text: this.prose(120, 0.8) }] : [];
     for (const row of this.response([...remark, ...uses], 'tool_use')) this.link(row);
     for (const { id, name } of uses) {
       if (name === 'Task') this.subagentProgress(id);
-      if (name === 'Bash' && this.chance(16)) this.shellProgress(id);
+      if (name === 'Bash' && this.random.chance(16)) this.shellProgress(id);
       const hook = { type: 'hook_progress', hookEvent: 'PostToolUse', hookName: `PostToolUse:${name}` };
-      if (this.chance(29)) this.progress(id, { ...hook, command: 'callback' });
+      if (this.random.chance(29)) this.progress(id, { ...hook, command: 'callback' });
       this.link(this.result(id, name));
     }
   }

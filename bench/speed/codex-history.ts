@@ -42,7 +42,7 @@ class Writer {
   readonly id: string;
   private room: number;
   private readonly cwd: string;
-  private readonly model: string | undefined;
+  private readonly model: string;
   private readonly instructions: string;
   /** Versions of 2025 mark no turns, and wrap a command's output in JSON, so that it is escaped twice. */
   private readonly isOf2025: boolean;
@@ -57,24 +57,20 @@ class Writer {
     this.id = random.uuid();
     this.room = random.withPercentiles(FILE_BYTES);
     this.cwd = `/home/dev/project${random.between(0, 11)}`;
-    this.model = MODELS[random.between(0, MODELS.length - 1)];
+    this.model = random.pick(MODELS);
     this.instructions = this.text(WORDS, 2600, 0.7);
-    this.isOf2025 = this.chance(50);
+    this.isOf2025 = this.random.chance(50);
     // A session that is resumed describes itself again.
     do {
-      if (this.lines.length === 0 || this.chance(14)) this.meta();
+      if (this.lines.length === 0 || this.random.chance(14)) this.meta();
       this.turn();
     } while (this.room > 0);
-  }
-
-  private chance(percent: number): boolean {
-    return this.random.between(1, 100) <= percent;
   }
 
   private text([plain, wide]: Source, median: number, sigma: number): string {
     const length = Math.min(this.random.logNormal(median, sigma), 120_000);
     // The longer a text, the likelier that it holds a character beyond ASCII.
-    return excerpt(this.chance((100 * length) / (length + 500)) ? wide : plain, length, this.random);
+    return excerpt(this.random.chance((100 * length) / (length + 500)) ? wide : plain, length, this.random);
   }
 
   private row(type: string, payload: object): void {
@@ -116,8 +112,8 @@ class Writer {
     this.event('user_message', { message, images: [], local_images: [], text_elements: [] });
     this.context(turn_id);
     for (let left = this.random.between(0, 15); left > 0 && this.room > 0; left--) {
-      this.respond(this.chance(50) ? 1 : 2);
-      if (this.chance(30)) this.context(turn_id);
+      this.respond(this.random.chance(50) ? 1 : 2);
+      if (this.random.chance(30)) this.context(turn_id);
     }
     this.respond(0);
     if (turn_id) this.event('task_complete', { turn_id, last_agent_message: this.text(WORDS, 700, 0.8) });
@@ -146,19 +142,19 @@ class Writer {
   private respond(toolCalls: number): void {
     const { random } = this;
     // Older versions repeat the last count when a stream opens.
-    if (this.chance(30)) this.count();
-    if (this.chance(85)) {
+    if (this.random.chance(30)) this.count();
+    if (this.random.chance(85)) {
       const text = this.text(WORDS, 150, 0.9);
-      if (this.chance(55)) this.event('agent_reasoning', { text });
+      if (this.random.chance(55)) this.event('agent_reasoning', { text });
       const encrypted_content = excerpt(BASE64, random.logNormal(1100, 0.7), random);
       this.item('reasoning', { summary: [{ type: 'summary_text', text }], content: null, encrypted_content });
     }
-    if (toolCalls === 0 || this.chance(65)) {
+    if (toolCalls === 0 || this.random.chance(65)) {
       const message = this.text(WORDS, 280, 0.8);
       this.event('agent_message', { message });
       this.message('assistant', message);
     }
-    const answers = Array.from({ length: toolCalls }, () => (this.chance(18) ? this.patch() : this.command()));
+    const answers = Array.from({ length: toolCalls }, () => (this.random.chance(18) ? this.patch() : this.command()));
     this.usage.tool_calls += toolCalls;
     this.bill(random.between(200, 6000), 128 * random.between(50, 1200), random.between(30, 1500));
     for (const answer of answers) answer();
@@ -168,7 +164,7 @@ class Writer {
   private command(): () => void {
     const call_id = `call_${this.random.hex(24)}`;
     const cmd = `rg -n ${this.random.hex(6)} ${this.text(OUTPUT, 190, 1.1)}`;
-    const [workdir, exit_code, text] = [this.cwd, Number(this.chance(6)), this.text(OUTPUT, 1500, 1.65)];
+    const [workdir, exit_code, text] = [this.cwd, Number(this.random.chance(6)), this.text(OUTPUT, 1500, 1.65)];
     const header = `Chunk ID: ${this.random.hex(6)}\nWall time: 0.0510 seconds\nProcess exited with code ${exit_code}`;
     const [name, input, output] = this.isOf2025
       ? ['shell', { command: ['bash', '-lc', cmd], workdir, timeout_ms: 120_000 }, wrapped(text, exit_code)]

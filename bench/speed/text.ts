@@ -6,21 +6,20 @@ import { Random } from '../support/random.ts';
 const LENGTH = 2_000_000;
 const random = new Random(7);
 
-const pick = (choices: readonly string[]): string => choices[random.between(0, choices.length - 1)] ?? '';
 const repeat = (count: number, part: () => string): string[] => Array.from({ length: count }, part);
 
 const WORDS =
   `a an the of to in is it so if and not for with from that each first before after total price item cart rate tax
   order user request config value result error state index handler rounds returns because should missing`.split(/\s+/);
-const word = (): string => pick(WORDS);
+const word = (): string => random.pick(WORDS);
 const words = (most: number): string => repeat(random.between(1, most), word).join(' ');
 const name = (): string => repeat(random.between(1, 3), word).join('_');
-const indent = (): string => pick(['', '  ', '  ', '    ', '    ', '      ', '        ', '\t', '\t\t']);
+const indent = (): string => random.pick(['', '  ', '  ', '    ', '    ', '      ', '        ', '\t', '\t\t']);
 
 /** Each kind of line, after how many of 100 lines are of that kind. */
 const CODE_LINES: [number, () => string][] = [
   [12, () => ''],
-  [12, () => indent() + pick(['}', '});', '},', ')'])],
+  [12, () => indent() + random.pick(['}', '});', '},', ')'])],
   [20, () => `${indent()}const ${name()} = ${name()}(${name()}, ${random.between(0, 999)});`],
   [14, () => `${indent()}if (${name()}.${word()} === "${words(2)}") return ${name()};`],
   [12, () => `${indent()}"${name()}": "${words(4)}",`],
@@ -45,7 +44,7 @@ const PROSE_LINES: [number, () => string][] = [
 function textOf(kinds: [number, () => string][]): string {
   const deck = kinds.flatMap(([share, line]) => Array.from({ length: share }, () => line));
   let text = '';
-  while (text.length < LENGTH) text += `${deck[random.between(0, deck.length - 1)]?.()}\n`;
+  while (text.length < LENGTH) text += `${random.pick(deck)()}\n`;
   return text;
 }
 

@@ -10,6 +10,14 @@ export class Random {
     return low + Math.floor((((bits ^ (bits >>> 14)) >>> 0) / 2 ** 32) * (high - low + 1));
   }
 
+  pick<Item>(items: readonly Item[]): Item {
+    return items[this.between(0, items.length - 1)] as Item;
+  }
+
+  chance(percent: number): boolean {
+    return this.between(1, 100) <= percent;
+  }
+
   /** Half of the values are below `median`. `sigma` is the standard deviation of their logarithm. */
   logNormal(median: number, sigma: number): number {
     const unit = (): number => this.between(1, 2 ** 30) / 2 ** 30;

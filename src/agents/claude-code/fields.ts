@@ -1,6 +1,6 @@
 // The fields of a transcript's rows that are read, and readers for those that several channels share.
 // Thinking, file contents and tool results, apart from refusals, are not among them.
-import { type Fields, StartingWith, UnusedIf, whole } from '../kit/fields.ts';
+import { type Fields, INPUT_HASH, StartingWith, UnusedIf, whole } from '../kit/fields.ts';
 import { asName, asObjects, asText, type JsonObject } from '../kit/json.ts';
 
 /** Rows that no metric needs. */
@@ -31,8 +31,6 @@ export const IGNORED_TYPES: ReadonlySet<unknown> = new Set([
   'started',
 ]);
 export const USED_ATTACHMENTS: ReadonlySet<unknown> = new Set(['model', 'queued_command']);
-/** Where the scanner puts the hash of a tool's whole input. */
-export const INPUT_HASH = '#hash';
 /** How the result of a call that a person refused begins. */
 export const REFUSAL_START = 'The user doesn';
 

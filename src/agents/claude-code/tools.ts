@@ -1,8 +1,8 @@
 // Tool calls as events. The transcript, the stream and hooks all give a call as an id, a name and an input.
 import type { Emit } from '../kit/agent.ts';
 import type { Scope } from '../kit/decoding.ts';
-import { asObject, asSeconds, asText, hashOfMembers, type JsonObject } from '../kit/json.ts';
-import { INPUT_HASH } from './fields.ts';
+import { inputHashOf } from '../kit/fields.ts';
+import { asObject, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 
 const DETAIL_LENGTH = 200;
 /** The tool that returns only once a person has answered. */
@@ -43,11 +43,6 @@ export function detailOf(input: JsonObject | undefined): string | undefined {
   return asText(input?.command ?? input?.description ?? input?.reason ?? input?.file_path)?.slice(0, DETAIL_LENGTH);
 }
 
-function inputHash(input: JsonObject): string {
-  const scanned = input[INPUT_HASH];
-  return String(typeof scanned === 'number' ? scanned : hashOfMembers(input));
-}
-
 export function startTool(
   call: string,
   tool: string | undefined,
@@ -66,7 +61,7 @@ export function startTool(
     // Other tools have a `timeout` too, in units that nothing states.
     timeout_seconds: tool === 'Bash' || tool === 'TaskOutput' ? asSeconds(input?.timeout, 1000) : undefined,
     detail: detailOf(input),
-    input_hash: input && inputHash(input),
+    input_hash: input && inputHashOf(input),
     may_ask: NEVER_ASKING.has(tool) ? false : undefined,
   });
   const isPlan = asksForPlans && subagent === undefined && PLAN_TOOLS.has(tool);

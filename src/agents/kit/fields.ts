@@ -1,4 +1,5 @@
 // How a channel says which parts of a record it reads. The scanner in `ingest/json/` builds only those.
+import { hashOfMembers, type JsonObject } from './json.ts';
 
 /**
  * The members of an object to keep: whole, or in part. An array's items are each treated as the array is.
@@ -44,3 +45,12 @@ export class Abridged {
 
 /** `Fields` that keep the whole of each member in a list of names. */
 export const whole = (names: string): Fields => Object.fromEntries(names.split(/\s+/).map((name) => [name, true]));
+
+/** Where the scanner puts the hash of a tool's whole input, if its fields list this key as a `hash`. */
+export const INPUT_HASH = '#hash';
+
+/** A call's `input_hash`, which is the same whether its input was scanned or parsed whole. */
+export function inputHashOf(input: JsonObject): string {
+  const scanned = input[INPUT_HASH];
+  return String(typeof scanned === 'number' ? scanned : hashOfMembers(input));
+}

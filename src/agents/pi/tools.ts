@@ -1,8 +1,8 @@
 // Tool calls. pi asks for no approval and has no questions or subagents of its own: extensions add those.
 import type { Emit } from '../kit/agent.ts';
 import { pushBounded, requireName, type Scope } from '../kit/decoding.ts';
-import type { Fields } from '../kit/fields.ts';
-import { asName, asObject, asObjects, asSeconds, asText, hashOfMembers, type JsonObject } from '../kit/json.ts';
+import { type Fields, INPUT_HASH, inputHashOf } from '../kit/fields.ts';
+import { asName, asObject, asObjects, asSeconds, asText, type JsonObject } from '../kit/json.ts';
 import { idOf, type Log } from './state.ts';
 import { subagentRuns } from './usage.ts';
 
@@ -16,7 +16,6 @@ const CONTINUES = /^(?:bash|powershell|write|edit|ls|codemode|subagent|todo|mcp|
 const LOOK_UP = /(?:^|[_-])(?:read|grep|find|get|list|query|(?:web)?(?:search|fetch))(?:$|[_-])/;
 /** A subagent writes nothing until it ends, and a whole task often takes longer than a tool's usual grace. */
 const SUBAGENT_SECONDS = 3600;
-const INPUT_HASH = '#hash';
 
 export const TOOL_CALL_FIELDS: Fields = {
   type: true,
@@ -51,7 +50,7 @@ export function startTools(response: JsonObject, scope: Scope, emit: Emit): void
       tool,
       detail: asText(input?.command),
       timeout_seconds: timeoutOf(tool, input),
-      input_hash: input && String(input[INPUT_HASH] ?? hashOfMembers(input)),
+      input_hash: input && inputHashOf(input),
       may_ask: areInstant,
     });
     if (scope.subagent !== undefined || !QUESTION.test(tool ?? '')) continue;

@@ -1,10 +1,8 @@
 // The tool calls and usage that Qwen Code's channels must report alike, so that together they count each once.
 import type { Emit } from '../kit/agent.ts';
 import type { Scope } from '../kit/decoding.ts';
-import type { Fields } from '../kit/fields.ts';
+import { type Fields, INPUT_HASH, inputHashOf } from '../kit/fields.ts';
 import { asName, asObject, asObjects, asSeconds, asText, hashOfMembers, type JsonObject } from '../kit/json.ts';
-
-const INPUT_HASH = '#hash';
 
 const ARGUMENTS: Fields = {
   command: true,
@@ -27,9 +25,9 @@ export const scopedId = ({ session }: Scope, name: string): string => `${session
 
 /** The model words a command's description anew each time. */
 function inputHash(input: JsonObject): string {
-  const { command, directory = '', [INPUT_HASH]: scanned } = input;
+  const { command, directory = '' } = input;
   if (typeof command === 'string') return String(hashOfMembers({ command, directory }));
-  return String(typeof scanned === 'number' ? scanned : hashOfMembers(input));
+  return inputHashOf(input);
 }
 
 /** Tools that the model has to look up first, such as MCP tools, are called through `tool_call`. */

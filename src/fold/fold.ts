@@ -9,7 +9,7 @@ import { dispatch } from './dispatch.ts';
 import { labelValue } from './labels.ts';
 import { limitListing, limitListingSoon } from './listing-limit.ts';
 import { noteQuota } from './quotas.ts';
-import { later, newSession, type Session, sessionKey } from './session.ts';
+import { keyCache, later, newSession, type Session, sessionKey } from './session.ts';
 import { noteHeartbeat } from './silence.ts';
 import type { FleetState, Step, Waiting } from './state.ts';
 import { isDismissed } from './status.ts';
@@ -23,7 +23,7 @@ import { addWaiting, takeDue, takeWaiting } from './waiting.ts';
 const TIMELINE_MS = 7 * 86_400_000;
 
 const agentOf = memoize(labelValue);
-const keyOf = memoize((agent: string) => memoize((session: string) => sessionKey(agent, session)));
+const keyOf = keyCache();
 
 /**
  * With `arrivedAt`, a poorer channel's report may wait for a better one, and the caller must call `foldDue` later.

@@ -1,6 +1,7 @@
 // A session as the fold keeps it: plain JSON, saved in checkpoints, with none of the agent's text.
 // Every moment is in epoch milliseconds, and its name is `at` or ends in `At`.
 import type { EventOf, Outcome, ParkKind } from '../events/event.ts';
+import { memoize } from '../events/hash.ts';
 import type { Turn } from './dedupe/handover.ts';
 import type { TurnCountedSession } from './dedupe/unnamed-turns.ts';
 import type { Job } from './jobs.ts';
@@ -206,6 +207,11 @@ export function newSession(agent: string, id: string, time: number): Session {
 
 export function sessionKey(agent: string, id: string): string {
   return `${agent}\n${id}`;
+}
+
+/** A cache of `sessionKey`, for code that every event passes: a key that is joined anew must be hashed anew. */
+export function keyCache(): (agent: string) => (id: string) => string {
+  return memoize((agent: string) => memoize((id: string) => sessionKey(agent, id)));
 }
 
 export function later(time: number, other: number | undefined): number {

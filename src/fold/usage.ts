@@ -1,20 +1,19 @@
 // Tokens, cost and the size of the context.
 import type { EventOf } from '../events/event.ts';
-import { memoize } from '../events/hash.ts';
 import { NO_AMOUNTS, promptOf, TOKEN_TYPES } from './dedupe/amounts.ts';
 import type { MatchedCall } from './dedupe/calls.ts';
 import { type ContextReading, newerReading } from './dedupe/handover.ts';
 import { UNKNOWN } from './labels.ts';
 import { setModel } from './lifecycle.ts';
 import type { Owner } from './owner.ts';
-import { later, type Session, sessionKey } from './session.ts';
+import { keyCache, later, type Session } from './session.ts';
 import type { FleetState, Step } from './state.ts';
 
 const MAX_REMEMBERED_WINDOWS = 1000;
 
 type Call = EventOf<'model_call'>;
 
-const windowKey = memoize((agent: string) => memoize((model: string) => sessionKey(agent, model)));
+const windowKey = keyCache();
 
 function roleOf(call: Call): NonNullable<Call['role']> {
   return call.role ?? (call.subagent === undefined ? 'main' : 'subagent');

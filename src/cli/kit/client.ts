@@ -66,12 +66,10 @@ export class Client {
     const { statusCode: status = 0 } = response;
     if (status >= 200 && status < 300) return text;
     if (status === 401) {
-      const { tokenFile } = this;
-      const refused = `The collector refused the token in ${printable(tokenFile ?? '')}.`;
-      throw new RequestFailed(
-        tokenFile ? refused : 'The collector needs its token. Give it with --token-file.',
-        status,
-      );
+      const problem = this.tokenFile
+        ? `The collector refused the token in ${printable(this.tokenFile)}.`
+        : 'The collector needs its token. Give it with --token-file.';
+      throw new RequestFailed(problem, status);
     }
     const { error = `${this.url} answered with status ${status}.` } = attempt(() => JSON.parse(text)) ?? {};
     throw new RequestFailed(printable(String(error)), status);

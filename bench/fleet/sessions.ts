@@ -71,7 +71,7 @@ export function fleetSessions(count: number): Session[] {
   return Array.from({ length: count }, (_, index) => ({
     ...storyOf(index),
     id: random.uuid(),
-    agent: AGENTS[random.between(0, AGENTS.length - 1)] as string,
+    agent: random.pick(AGENTS),
   }));
 }
 

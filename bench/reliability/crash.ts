@@ -99,7 +99,7 @@ export class CrashTrial {
 
   private async round(stage: Stage): Promise<void> {
     const { random } = this;
-    const someLog = (): ChurningLog => this.logs[random.between(0, this.logs.length - 1)] as ChurningLog;
+    const someLog = (): ChurningLog => random.pick(this.logs);
     if (stage === 'catching up') someLog().grow(random.between(10_000, 30_000));
     const life = new Life(this.home);
     const load = [

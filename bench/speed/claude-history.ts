@@ -162,7 +162,7 @@ class Writer {
     return { type: 'tool_use', id: `toolu_01${this.random.hex(22)}`, name, input: this.input(name) };
   }
 
-  private input(tool: string | undefined): object {
+  private input(tool: string): object {
     const file_path = `${this.cwd}/src/cart/part${this.random.between(0, 999)}.ts`;
     const code = (median: number): string => this.text(this.random.chance(15) ? NUMBERED_CODE : CODE, median, 1.1);
     if (tool === 'Bash') return { command: this.text(CODE, 110, 1), description: 'Run the tests of the cart' };
@@ -173,7 +173,7 @@ class Writer {
   }
 
   /** The model reads the result in the message, and the terminal shows the one beside it. */
-  private result(call: string, tool: string | undefined): object {
+  private result(call: string, tool: string): object {
     const row = (content: string, toolUseResult: object): object => ({
       type: 'user',
       message: { role: 'user', content: [{ tool_use_id: call, type: 'tool_result', content }] },
